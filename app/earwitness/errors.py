@@ -1,0 +1,44 @@
+"""Errors that are meant for the user. Each message names the cause and the fix."""
+
+from http import HTTPStatus
+from typing import Any, ClassVar
+
+
+class EarwitnessError(Exception):
+    status: ClassVar[int] = 500
+
+    def problem(self) -> dict[str, Any]:
+        return problem(self.status, str(self))
+
+
+class Forbidden(EarwitnessError):
+    status = 403
+
+
+class NotFound(EarwitnessError):
+    status = 404
+
+
+class Conflict(EarwitnessError):
+    """The request is well formed, but what is stored does not allow it."""
+
+    status = 409
+
+
+class TooLarge(EarwitnessError):
+    status = 413
+
+
+class InvalidInput(EarwitnessError, ValueError):
+    status = 422
+
+
+class Unavailable(EarwitnessError):
+    """Something outside the service, such as a download, cannot be had."""
+
+    status = 503
+
+
+def problem(status: int, detail: str) -> dict[str, Any]:
+    """Return an RFC 9457 problem document."""
+    return {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}

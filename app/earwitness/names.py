@@ -1,0 +1,44 @@
+"""What a name may be, and when two tag names mean the same tag."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from earwitness.errors import InvalidInput
+
+MAX_NAME_LENGTH = 500
+CONTROL_CHARACTERS = r"[\x00-\x1f\x7f]"
+_UNSTORABLE = re.compile(rf"{CONTROL_CHARACTERS}|[\ud800-\udfff]")
+
+
+def clean_name(name: str, what: str) -> str:
+    """Trim outer spaces, and refuse what cannot be a name."""
+    name = name.strip()
+    if not name:
+        raise InvalidInput(f"The {what} name is empty. Give it at least one character.")
+    if len(name) > MAX_NAME_LENGTH:
+        raise InvalidInput(f"The {what} name {name[:40]!r}... is longer than {MAX_NAME_LENGTH} characters.")
+    if _UNSTORABLE.search(name):
+        raise InvalidInput(f"The {what} name {name!r} holds a control character. Remove it.")
+    return name
+
+
+def tag_key(name: str) -> str:
+    """Tags match regardless of case, and with `_` for a space."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def file_name(clip: str) -> str:
+    """Return a clip's name without its folders."""
+    return clip.rpartition("/")[2].rpartition("\\")[2]
+
+
+def unknown_tag(name: str, tags: Sequence[str]) -> str:
+    """Say that a tag is unknown, and suggest the nearest one."""
+    by_key = {tag_key(tag): tag for tag in tags}
+    nearest = difflib.get_close_matches(tag_key(name)[:MAX_NAME_LENGTH], by_key, n=1, cutoff=0.5)
+    if nearest:
+        return f"Unknown tag {name[:80]!r}. Did you mean {by_key[nearest[0]]!r}?"
+    listed = ", ".join(map(repr, tags[:10])) + (", ..." if len(tags) > 10 else "")
+    return f"Unknown tag {name[:80]!r}. The project's tags are: {listed or 'none yet'}."
