@@ -1,0 +1,56 @@
+"""What training is given: a project's votes and clips, and a place that holds their audio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import BinaryIO, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earwitness_worker.consensus.votes import Votes
+
+UNKNOWN = -1
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Campaign:
+    """Every list and array has an entry per clip, in the order that `votes` counts them."""
+
+    tags: list[str]
+    votes: Votes
+    gold: NDArray[np.int8]  # (clips, tags): 1, 0 or UNKNOWN
+    audio: list[str | None]  # content keys: equal keys are identical audio
+    splits: list[str | None]  # the user's: "train", "validation" or "test"
+    groups: list[str | None]
+    vectors: Floats | None = None  # (clips, d) for the `embeddings` backbone; a NaN row where there is none
+
+
+class Library(Protocol):
+    """The audio behind a campaign's keys, and what a job keeps between attempts."""
+
+    max_seconds: float
+
+    def open(self, key: str) -> BinaryIO: ...
+
+    def cached(self, fingerprint: str, keys: Sequence[str]) -> dict[str, Floats]:
+        """Return the (windows, d) embeddings of those keys that have some under this backbone."""
+
+    def cache(self, fingerprint: str, embeddings: dict[str, Floats]) -> None: ...
+
+    def load_checkpoint(self) -> bytes | None: ...
+
+    def save_checkpoint(self, data: bytes) -> None: ...
+
+
+class Progress(Protocol):
+    """Called often during long work. It may raise, which cancels the work."""
+
+    def __call__(self, stage: str, done: int, total: int, /) -> None: ...
+
+
+def quiet(stage: str, done: int, total: int) -> None:
+    """The progress report of someone who does not want one."""
