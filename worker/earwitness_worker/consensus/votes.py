@@ -1,24 +1,145 @@
 """The input of every consensus method."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike
+
+from earwitness.errors import InvalidInput
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks
+from earwitness_worker.consensus.compiled import compiled
 
 YES, NO, NOT_ASKED = 1, 0, -1
+
+
+def as_marks(values: ArrayLike, what: str) -> Marks:
+    """Check a table of 1, 0, and -1 or NaN, and return it as int8."""
+    table = np.asarray(values)
+    if table.dtype.kind == "f":
+        table = np.where(np.isnan(table), NOT_ASKED, table)
+    whole = table.dtype.kind in "biu" or (table.dtype.kind == "f" and (table == table.round()).all())
+    if table.ndim != 2 or not whole or table.min(initial=0) < NOT_ASKED or table.max(initial=0) > YES:
+        raise InvalidInput(
+            f"{what} must be a table with a column per tag, of 1 (yes), 0 (no), and -1 or NaN (not asked)."
+        )
+    return np.ascontiguousarray(table, np.int8)
+
+
+def _as_indices(values: ArrayLike, rows: int, limit: int, what: str) -> Indices:
+    indices = np.asarray(values)
+    if indices.shape != (rows,):
+        raise InvalidInput(f"There are {rows} answers, but `{what}` has shape {indices.shape}. Give one each.")
+    if rows and (indices.dtype.kind not in "iu" or indices.min() < 0 or indices.max() >= limit):
+        raise InvalidInput(
+            f"`{what}` must hold whole numbers from 0 to {limit - 1}. For names, use `from_columns`."
+        )
+    return np.ascontiguousarray(indices, np.int32)
 
 
 @dataclass(frozen=True)
 class Votes:
     """A row per answer. Each (clip, annotator) pair occurs at most once."""
 
-    clip: NDArray[np.int32]
-    annotator: NDArray[np.int32]
-    answer: NDArray[np.int8]  # (answers, tags): YES, NO or NOT_ASKED
+    clip: Indices
+    annotator: Indices
+    answer: Marks  # (answers, tags): YES, NO or NOT_ASKED
     n_clips: int
     n_annotators: int
     single: bool = False  # every answer has exactly one YES
 
+    def __post_init__(self) -> None:
+        answer = as_marks(self.answer, "The answers")
+        object.__setattr__(self, "answer", answer)
+        for name, limit in ("clip", self.n_clips), ("annotator", self.n_annotators):
+            object.__setattr__(self, name, _as_indices(getattr(self, name), len(answer), limit, name))
+
     @property
     def n_tags(self) -> int:
         return int(self.answer.shape[1])
+
+    @cached_property
+    def pairs(self) -> Integers:
+        """Each answer's (clip, annotator) pair as one number."""
+        return self.clip.astype(np.int64) * self.n_annotators + self.annotator
+
+    @cached_property
+    def starts(self) -> Integers:
+        """Where each clip's rows start, once they are in order, and where the last one's end."""
+        return np.append(0, np.bincount(self.clip, minlength=self.n_clips).cumsum())
+
+    @cached_property
+    def by_clip(self) -> tuple[Indices, Indices]:
+        """The yes votes, and all votes, of each (clip, tag)."""
+        return _count(self.clip, self.answer, self.n_clips)
+
+    @cached_property
+    def by_annotator(self) -> tuple[Indices, Indices]:
+        """The yes votes, and all votes, of each (annotator, tag)."""
+        return _count(self.annotator, self.answer, self.n_annotators)
+
+    @cached_property
+    def choice(self) -> Integers:
+        """The tag that each single-choice answer picked."""
+        return np.asarray(self.answer.argmax(1))
+
+    def rows(self, which: Bools | Integers) -> Self:
+        return replace(self, clip=self.clip[which], annotator=self.annotator[which], answer=self.answer[which])
+
+    def in_order(self) -> Self:
+        """Sort by clip and annotator, so that row order cannot matter, and refuse what cannot be fitted."""
+        if self.single and len(wrong := np.flatnonzero((self.answer == YES).sum(1) != 1)):
+            raise InvalidInput(f"Row {wrong[0]} does not have exactly one tag, as single choice requires.")
+        if (np.diff(self.pairs) > 0).all():
+            return self
+        ordered = self.rows(np.argsort(self.pairs))
+        if len(repeats := np.flatnonzero(np.diff(ordered.pairs) == 0)):
+            raise InvalidInput(
+                f"Annotator {ordered.annotator[repeats[0]]} answers clip {ordered.clip[repeats[0]]} twice. "
+                "Keep one answer, or use `from_columns`, which keeps the later one."
+            )
+        return ordered
+
+    def evidence(self, weights: Floats) -> Floats:
+        """Sum (annotators, tags, no or yes) weights over the votes on each (clip, tag)."""
+        return _add_up(self.clip, self.annotator, self.answer, np.ascontiguousarray(weights), self.n_clips)
+
+    def tally(self, values: Floats) -> tuple[Floats, Floats]:
+        """Sum (clips, tags) values over each (annotator, tag)'s yes votes, and over all its votes."""
+        return _tally(self.clip, self.annotator, self.answer, np.ascontiguousarray(values), self.n_annotators)
+
+
+@compiled
+def _count(group: Indices, answer: Marks, groups: int) -> tuple[Indices, Indices]:
+    yes = np.zeros((groups, answer.shape[1]), np.int32)
+    asked = np.zeros((groups, answer.shape[1]), np.int32)
+    for row, index in enumerate(group):
+        for tag in range(answer.shape[1]):
+            yes[index, tag] += answer[row, tag] == YES
+            asked[index, tag] += answer[row, tag] != NOT_ASKED
+    return yes, asked
+
+
+@compiled
+def _add_up(clip: Indices, annotator: Indices, answer: Marks, weights: Floats, clips: int) -> Floats:
+    total = np.zeros((clips, answer.shape[1]))
+    for row in range(len(clip)):
+        for tag in range(answer.shape[1]):
+            if answer[row, tag] != NOT_ASKED:
+                total[clip[row], tag] += weights[annotator[row], tag, answer[row, tag]]
+    return total
+
+
+@compiled
+def _tally(
+    clip: Indices, annotator: Indices, answer: Marks, values: Floats, annotators: int
+) -> tuple[Floats, Floats]:
+    yes = np.zeros((annotators, answer.shape[1]))
+    asked = np.zeros((annotators, answer.shape[1]))
+    for row in range(len(clip)):
+        source, target = clip[row], annotator[row]
+        for tag in range(answer.shape[1]):
+            yes[target, tag] += values[source, tag] if answer[row, tag] == YES else 0.0
+            asked[target, tag] += values[source, tag] if answer[row, tag] != NOT_ASKED else 0.0
+    return yes, asked

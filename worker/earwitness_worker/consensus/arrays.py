@@ -1,0 +1,49 @@
+"""Array types, and the arithmetic of probabilities."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Bools = NDArray[np.bool_]
+Indices = NDArray[np.int32]
+Integers = NDArray[np.int64]
+Marks = NDArray[np.int8]  # YES, NO or NOT_ASKED
+Progress = Callable[[int, int], object]
+
+# Sums taken in another order differ in their last digits, which must not decide a tie.
+DECIMALS = 9
+
+
+def sigmoid(x: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(x, -500, 500)))
+
+
+def logit(p: Floats) -> Floats:
+    p = np.clip(p, 1e-9, 1 - 1e-9)
+    return np.log(p / (1 - p))
+
+
+def softmax(scores: Floats) -> Floats:
+    """Turn each row of log scores into probabilities."""
+    shares: Floats = np.exp(scores - scores.max(-1, keepdims=True))
+    shares /= shares.sum(-1, keepdims=True)
+    return shares
+
+
+def ratio(top: Floats | Integers, bottom: Floats | Integers) -> Floats:
+    """Divide, with NaN where there is nothing to divide by."""
+    out = np.full(np.broadcast_shapes(top.shape, bottom.shape), np.nan)
+    np.divide(top, bottom, out=out, where=bottom > 0)
+    return out
+
+
+def surprise(p: Floats) -> Floats:
+    """Return -p log p, the term that entropies sum."""
+    return -p * np.log(np.maximum(p, 1e-300))
+
+
+def ranks_within(groups: Indices | Integers) -> Integers:
+    """Number the members of each run of a sorted array from zero."""
+    return np.arange(len(groups)) - np.searchsorted(groups, groups)

@@ -1,0 +1,110 @@
+"""Run a method by name, and give its result the shape that all share."""
+
+import inspect
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earwitness.errors import InvalidInput
+from earwitness_worker.consensus import reliability
+from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, surprise
+from earwitness_worker.consensus.counting import any_yes, majority
+from earwitness_worker.consensus.hierarchical import hierarchical
+from earwitness_worker.consensus.mace import mace
+from earwitness_worker.consensus.problem import Estimate, Problem, checked_gold, checked_prior
+from earwitness_worker.consensus.result import Consensus
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+
+METHODS: dict[str, Callable[..., Estimate]] = {
+    "hierarchical": hierarchical,
+    "mace": mace,
+    "dawid-skene": hierarchical,
+    "majority": majority,
+    "any": any_yes,
+}
+TAKE_A_PRIOR = ("hierarchical", "dawid-skene")
+
+
+def fit(
+    votes: Votes,
+    method: str = "hierarchical",
+    *,
+    gold: ArrayLike | None = None,
+    prior: ArrayLike | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+    keep: float = 1.0,
+    **options: Any,
+) -> Consensus:
+    """Estimate each clip's tags and each annotator's reliability.
+
+    `gold` is (clips, tags) with -1 for unknown, and is never overturned. `prior` is (clips, tags)
+    probabilities that replace the prevalence wherever they are not NaN. `progress(done, total)` may raise
+    to cancel. `keep` is the share of surest items that get a probability. `options` are the method's own.
+    """
+    _check_request(method, options, prior is not None, seed, keep)
+    if not (votes.answer != NOT_ASKED).any():
+        raise InvalidInput("There are no votes to aggregate. Add annotations first.")
+    progress = progress or (lambda done, total: None)
+    problem = Problem(votes.in_order(), checked_gold(votes, gold), checked_prior(votes, prior), seed, progress)
+    estimate = METHODS[method](problem, **options)
+    hit_rate, false_alarm_rate = reliability.rates(problem.votes, estimate.probabilities)
+    competence = estimate.competence
+    if competence is None:
+        competence = reliability.competence(hit_rate, false_alarm_rate)
+
+    prevalence = problem.mean_probability(estimate.probabilities)
+    probabilities = np.where(problem.known, estimate.probabilities.round(DECIMALS), np.nan)
+    entropy = surprise(probabilities)
+    if not votes.single:
+        entropy += surprise(1 - probabilities)
+    is_gold = problem.gold != NOT_ASKED
+    if keep < 1:
+        dropped = _least_sure(entropy, is_gold, keep, votes.single)
+        probabilities[dropped] = np.nan
+    return Consensus(
+        method=method,
+        probabilities=probabilities,
+        labels=_top_tags(probabilities, prevalence) if votes.single else probabilities > 0.5,
+        entropy=entropy,
+        is_gold=is_gold,
+        prevalence=prevalence,
+        competence=np.where(problem.votes.by_annotator[1].any(1), competence, np.nan),
+        hit_rate=hit_rate,
+        false_alarm_rate=false_alarm_rate,
+        flags=[[] for _ in range(votes.n_annotators)],
+        weights=estimate.weights,
+    )
+
+
+def _check_request(method: str, options: dict[str, Any], has_prior: bool, seed: int, keep: float) -> None:
+    if method not in METHODS:
+        raise InvalidInput(f"Unknown method {method!r}. Choose one of: {', '.join(METHODS)}.")
+    offered = ["keep", *list(inspect.signature(METHODS[method]).parameters)[1:]]
+    if unknown := sorted(options.keys() - offered):
+        raise InvalidInput(f"`{method}` has no option {unknown[0]!r}. Its options are: {', '.join(offered)}.")
+    if has_prior and method not in TAKE_A_PRIOR:
+        raise InvalidInput(f"`{method}` cannot use a prior from audio. Use {' or '.join(TAKE_A_PRIOR)}.")
+    if not isinstance(seed, Integral) or seed < 0:
+        raise InvalidInput(f"`seed` must be a whole number, zero or more, not {seed!r}.")
+    if not isinstance(keep, Real) or not 0 <= keep <= 1:
+        raise InvalidInput(f"`keep` must be a share from 0 to 1, not {keep!r}.")
+
+
+def _least_sure(entropy: Floats, is_gold: Bools, keep: float, single: bool) -> Bools:
+    """Mark the items beyond the surest share. Items that tie at the cut all stay, and so does gold."""
+    known = ~np.isnan(entropy)
+    if single:
+        entropy, known = np.nansum(entropy, 1, keepdims=True).round(DECIMALS), known.any(1, keepdims=True)
+    cut = np.quantile(entropy[known], keep, method="inverted_cdf") if keep else -1.0
+    return np.asarray((entropy > cut) & ~is_gold)
+
+
+def _top_tags(probabilities: Floats, prevalence: Floats) -> Bools:
+    """Pick each clip's likeliest tag. A tie goes to the commoner tag, and then to the earlier one."""
+    order = np.argsort(-prevalence.round(DECIMALS), kind="stable")
+    top = order[np.nan_to_num(probabilities)[:, order].argmax(1)]
+    return np.asarray((top[:, None] == np.arange(len(order))) & (probabilities > 0))

@@ -1,0 +1,91 @@
+"""What every method is given, checked once, and what it hands back."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from earwitness.errors import InvalidInput
+from earwitness_worker.consensus.arrays import Bools, Floats, Marks, Progress, logit, ratio, sigmoid, softmax
+from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_marks
+
+# A classifier's word is never final: enough votes can overturn it.
+PRIOR_FLOOR = 1e-4
+IMPOSSIBLE = -1e9
+
+
+@dataclass(frozen=True)
+class Estimate:
+    probabilities: Floats  # as `Problem.posterior` returns them
+    weights: Floats | None = None
+    competence: Floats | None = None  # where the method has its own
+
+
+@dataclass(frozen=True)
+class Problem:
+    votes: Votes  # in order
+    gold: Marks
+    prior: Floats | None
+    seed: int
+    progress: Progress
+
+    @cached_property
+    def known(self) -> Bools:
+        """The (clip, tag) pairs with a vote or gold."""
+        return (self.votes.by_clip[1] > 0) | (self.gold != NOT_ASKED)
+
+    @cached_property
+    def candidates(self) -> Bools:
+        """The tags that may be a single-choice clip's true one."""
+        return np.asarray(self.known & (self.gold != NO))
+
+    def vote_shares(self) -> Floats:
+        """Each pair's share of yes votes, or its gold. Zero without either."""
+        yes, asked = self.votes.by_clip
+        if self.votes.single:
+            return self.posterior(np.log(yes + 1e-12))
+        return np.where(self.gold == NOT_ASKED, yes / np.maximum(asked, 1), self.gold)
+
+    def prevalence(self, probabilities: Floats) -> Floats:
+        """Each tag's mean probability where it is known, drawn a little from 0 and 1."""
+        others = self.votes.n_tags if self.votes.single else 2
+        return np.asarray((probabilities.sum(0) + 1 / others) / (self.known.sum(0) + 1))
+
+    def prior_scores(self, prevalence: Floats) -> Floats:
+        """The scores before any vote: from the clip's own prior where it has one."""
+        chance = prevalence if self.prior is None else np.where(np.isnan(self.prior), prevalence, self.prior)
+        return np.log(chance) if self.votes.single else logit(chance)
+
+    def posterior(self, scores: Floats) -> Floats:
+        """Turn log-odds (log scores for single choice) into probabilities: gold holds, unknowns are zero."""
+        if self.votes.single:
+            return softmax(np.where(self.candidates, scores, IMPOSSIBLE)) * self.candidates
+        return np.where(self.gold == NOT_ASKED, sigmoid(scores) * self.known, self.gold)
+
+    def mean_probability(self, probabilities: Floats) -> Floats:
+        return ratio(probabilities.sum(0), self.known.sum(0))
+
+
+def checked_gold(votes: Votes, gold: ArrayLike | None) -> Marks:
+    shape = (votes.n_clips, votes.n_tags)
+    if gold is None:
+        return np.full(shape, NOT_ASKED, np.int8)
+    marks = as_marks(gold, "Gold")
+    if marks.shape != shape:
+        raise InvalidInput(f"Gold has shape {marks.shape}. It needs a row per clip and a column per tag: {shape}.")
+    if not votes.single:
+        return marks
+    chosen = (marks == YES).sum(1)
+    if (chosen > 1).any():
+        raise InvalidInput(f"Gold gives clip {chosen.argmax()} several tags. Single choice allows one.")
+    return np.where((chosen == 1)[:, None], marks == YES, marks).astype(np.int8)
+
+
+def checked_prior(votes: Votes, prior: ArrayLike | None) -> Floats | None:
+    if prior is None:
+        return None
+    chances, shape = np.asarray(prior), (votes.n_clips, votes.n_tags)
+    if chances.shape != shape or chances.dtype.kind not in "biuf" or ((chances < 0) | (chances > 1)).any():
+        raise InvalidInput(f"The prior must have shape {shape}, and hold probabilities or NaN.")
+    return np.clip(chances.astype(np.float64), PRIOR_FLOOR, 1 - PRIOR_FLOOR)

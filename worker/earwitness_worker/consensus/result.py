@@ -1,0 +1,31 @@
+"""What every method returns. NaN marks a figure with no evidence behind it."""
+
+from dataclasses import dataclass
+
+from earwitness_worker.consensus.arrays import Bools, Floats
+
+
+@dataclass(frozen=True)
+class Rate:
+    """How often each annotator ticks each tag, as (annotators, tags) arrays."""
+
+    value: Floats
+    low: Floats  # `low` to `high` is a 90% interval
+    high: Floats
+    count: Floats  # the expected number of yes votes...
+    of: Floats  # ...among this expected number of cases that they were asked about
+
+
+@dataclass(frozen=True)
+class Consensus:
+    method: str
+    probabilities: Floats  # (clips, tags)
+    labels: Bools  # (clips, tags)
+    entropy: Floats  # (clips, tags), in nats; under single choice a row sums to the clip's entropy
+    is_gold: Bools  # (clips, tags)
+    prevalence: Floats  # (tags,)
+    competence: Floats  # (annotators,)
+    hit_rate: Rate
+    false_alarm_rate: Rate
+    flags: list[list[str]]  # per annotator: "careless", "always-no" or "tick-everything"
+    weights: Floats | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
