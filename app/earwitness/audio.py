@@ -1,0 +1,162 @@
+"""Decode the audio that users have, in bounded memory. Lengths are counted, never read from headers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import BinaryIO
+
+import av
+import numpy as np
+from av.container import InputContainer
+from numpy.typing import NDArray
+
+from earwitness.errors import InvalidInput, TooLarge
+
+Wave = NDArray[np.float32]
+
+# FFmpeg's demuxers that may run. Its playlist and concat formats would open the paths and URLs in a file.
+MEDIA_TYPES = {
+    "wav": "audio/wav",
+    "flac": "audio/flac",
+    "ogg": "audio/ogg",
+    "mp3": "audio/mpeg",
+    "mov": "audio/mp4",
+    "matroska": "audio/webm",
+}
+MAX_RATE = 2_000_000  # twice the fastest bat recorders; the resampler's filter grows with the rate
+MAX_AMPLITUDE = 2.0**32  # some float files keep an integer scale; far more overflows a spectrogram
+MAX_DAMAGED_PACKETS = 10  # a cut-off end or a tag between MP3 frames costs one each
+_BLOCK_SAMPLES = 1 << 17  # over all channels
+_FIX = "Send a WAV, FLAC, Ogg, Opus, MP3, M4A or WebM file."
+
+
+@dataclass(frozen=True)
+class AudioInfo:
+    duration: float
+    rate: int
+    channels: int
+    media_type: str
+
+
+@dataclass(frozen=True)
+class _Block:
+    mono: Wave
+    rate: int
+    so_far: AudioInfo
+
+
+def probe(file: BinaryIO, max_seconds: float) -> AudioInfo:
+    """Describe a recording. All of it is decoded, so a file that passes can be used later."""
+    for block in _blocks(file, max_seconds):
+        info = block.so_far
+    return info
+
+
+def stream(file: BinaryIO, rate: int, max_seconds: float) -> Iterator[Wave]:
+    """Yield the recording from its start as mono blocks at `rate`."""
+    for own_rate, blocks in groupby(_blocks(file, max_seconds), key=lambda block: block.rate):
+        waves = (block.mono for block in blocks)
+        yield from waves if own_rate == rate else _resample(waves, own_rate, rate)
+
+
+def decode(file: BinaryIO, rate: int, max_seconds: float) -> Wave:
+    """Return the whole recording as one mono wave at `rate`."""
+    return np.concatenate(list(stream(file, rate, max_seconds)))
+
+
+def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[_Block]:
+    file.seek(0)
+    seconds = 0.0
+    try:
+        with av.open(
+            file,
+            mode="r",
+            container_options={"format_whitelist": ",".join(MEDIA_TYPES), "protocol_whitelist": "none"},
+            metadata_errors="ignore",
+        ) as container:
+            media_type = MEDIA_TYPES[container.format.name.partition(",")[0]]
+            # Joined files can change their rate or channels part way.
+            for (rate, channels, *_), frames in groupby(_frames(container), key=_shape):
+                before, samples = seconds, 0
+                for frame in _gather(frames, rate, channels):
+                    samples += frame.samples
+                    seconds = before + samples / rate
+                    if seconds > max_seconds:
+                        raise TooLarge(
+                            f"The audio is longer than the limit of {max_seconds:g} seconds. "
+                            "Split it into shorter recordings."
+                        )
+                    yield _Block(_mono(frame), rate, AudioInfo(seconds, rate, channels, media_type))
+    except av.FFmpegError as error:
+        raise InvalidInput(f"The file cannot be decoded as audio. {_FIX}") from error
+    if not seconds:
+        raise InvalidInput("The audio has no samples. Export the recording again.")
+
+
+def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
+    if not container.streams.audio:
+        raise InvalidInput(f"The file has no audio track. {_FIX}")
+    damaged = 0
+    for packet in container.demux(container.streams.audio[0]):
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError as error:
+            damaged += 1
+            if damaged > MAX_DAMAGED_PACKETS:
+                raise InvalidInput("The audio is damaged and cannot be decoded. Export it again.") from error
+
+
+def _shape(frame: av.AudioFrame) -> tuple[int, int, str, str]:
+    return frame.sample_rate, frame.layout.nb_channels, frame.layout.name, frame.format.name
+
+
+def _gather(frames: Iterator[av.AudioFrame], rate: int, channels: int) -> Iterator[av.AudioFrame]:
+    """Join a codec's small frames into blocks of at most a second, which stay small at any other rate."""
+    if not 0 < rate <= MAX_RATE:
+        raise InvalidInput(f"The sample rate of {rate} Hz is not between 1 and {MAX_RATE}. Resample it.")
+    size = min(rate, _BLOCK_SAMPLES // channels)
+    fifo = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # the queue refuses the gaps that recorders leave in their timestamps
+        fifo.write(frame)
+        while fifo.samples >= size and (block := fifo.read(size)):
+            yield block
+    if rest := fifo.read():
+        yield rest
+
+
+def _mono(frame: av.AudioFrame) -> Wave:
+    """Average the channels. FFmpeg's own downmix of identical stereo is 1.41 times too loud."""
+    samples = frame.to_ndarray()
+    by_channel = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+    if samples.dtype.kind == "f" and not np.abs(samples).max() <= MAX_AMPLITUDE:
+        raise InvalidInput("The audio holds NaN, infinite or absurdly large samples. Export it again.")
+    mono: Wave = np.ascontiguousarray(by_channel, np.float32).mean(axis=0)
+    if samples.dtype.kind != "f":
+        mono /= 2.0 ** (frame.format.bits - 1)
+    if samples.dtype.kind == "u":
+        mono -= 1
+    return mono
+
+
+def _resample(waves: Iterator[Wave], source: int, target: int) -> Iterator[Wave]:
+    resampler = av.AudioResampler(format="flt", layout="mono", rate=target)
+
+    def push(wave: Wave | None) -> list[Wave]:
+        frame = None
+        if wave is not None:
+            frame = av.AudioFrame.from_ndarray(wave[None], format="flt", layout="mono")
+            frame.sample_rate = source
+        return [np.asarray(out.to_ndarray()[0], np.float32) for out in resampler.resample(frame)]
+
+    taken = given = 0
+    for wave in waves:
+        taken += len(wave)
+        for block in push(wave):
+            given += len(block)
+            yield block
+    # The resampler keeps the tail, and all of a wave that is shorter than its filter. Silence pushes it out.
+    owed = max(1, round(taken * target / source)) - given
+    silence = np.zeros(64 * max(1, source // target), np.float32)
+    if owed > 0:
+        yield np.concatenate(push(silence) + push(None))[:owed]

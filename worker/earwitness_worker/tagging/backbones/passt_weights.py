@@ -1,0 +1,1 @@
+PASST_VARIANTS: dict[str, object] = {}

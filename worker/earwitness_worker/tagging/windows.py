@@ -1,0 +1,107 @@
+"""Embed recordings of any length, in overlapping windows and flat memory."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from earwitness import audio
+from earwitness.audio import Wave
+from earwitness.errors import EarwitnessError
+from earwitness_worker.tagging.backbones import Backbone
+from earwitness_worker.tagging.backbones.batching import Embeddings
+
+SLACK_SECONDS = 0.1  # lossy codecs pad a clip by up to this much, which is not worth another window
+
+
+class Window(NamedTuple):
+    start: float
+    end: float
+    embedding: Embeddings
+
+
+class Excerpt(NamedTuple):
+    start: float
+    end: float
+    wave: Wave
+
+
+@dataclass(frozen=True)
+class _End:
+    """Follows a recording's excerpts."""
+
+    error: EarwitnessError | None = None
+
+
+def excerpts(backbone: Backbone, file: BinaryIO, max_seconds: float) -> Generator[Excerpt]:
+    """Cut a recording into windows that overlap by half. The last is moved back to end with the recording."""
+    rate = backbone.rate
+    size, slack = round(backbone.window_seconds * rate), round(SLACK_SECONDS * rate)
+    held, length = np.empty(0, np.float32), 0  # `held` is the end of the `length` samples seen so far
+    start = 0
+    for block in audio.stream(file, rate, max_seconds):
+        held, length = np.concatenate([held[-size - slack :], block]), length + len(block)
+        while length > start + size + slack:
+            yield Excerpt(start / rate, (start + size) / rate, held[start - length :][:size])
+            start += size // 2
+    start = max(0, min(start, length - size))
+    yield Excerpt(start / rate, length / rate, held[start - length :][:size])
+
+
+def embed_windows(
+    backbone: Backbone, file: BinaryIO, max_seconds: float, progress: Callable[[float], None] | None = None
+) -> Iterator[Window]:
+    """Yield a recording's windows in order. `progress` gets the seconds done, and may raise to cancel."""
+    with closing(_embed(backbone, excerpts(backbone, file, max_seconds))) as windows:
+        for window in windows:
+            assert isinstance(window, Window)
+            if progress:
+                progress(window.end)
+            yield window
+
+
+def embed_recordings(
+    backbone: Backbone, openers: Iterable[Callable[[], BinaryIO]], max_seconds: float
+) -> Iterator[list[Window] | EarwitnessError]:
+    """Yield each recording's windows in order, or the error that it gave.
+
+    `openers` is read, and its files are opened and closed, in another thread.
+    """
+
+    def all_excerpts() -> Generator[Excerpt | _End]:
+        for opener in openers:
+            try:
+                with opener() as file:
+                    yield from excerpts(backbone, file, max_seconds)
+            except EarwitnessError as error:
+                yield _End(error)
+            else:
+                yield _End()
+
+    windows: list[Window] = []
+    with closing(_embed(backbone, all_excerpts())) as items:
+        for item in items:
+            if isinstance(item, Window):
+                windows.append(item)
+            else:
+                yield item.error or windows
+                windows = []
+
+
+def _embed(backbone: Backbone, source: Generator[Excerpt | _End]) -> Generator[Window | _End]:
+    """Embed a batch while a thread decodes the next."""
+
+    def take() -> list[Excerpt | _End]:
+        return list(islice(source, 2 * backbone.batch_windows))  # short recordings are an excerpt and an end
+
+    with closing(source), ThreadPoolExecutor(1, thread_name_prefix="decode") as decoder:
+        upcoming = decoder.submit(take)
+        while items := upcoming.result():
+            upcoming = decoder.submit(take)
+            rows = iter(backbone.embed([item.wave for item in items if isinstance(item, Excerpt)]))
+            for item in items:
+                yield Window(item.start, item.end, next(rows)) if isinstance(item, Excerpt) else item
