@@ -1,7 +1,31 @@
 """Labels and annotator reliability from votes: arrays in, arrays out."""
 
+from earwitness_worker.consensus.agreement import Health, health
+from earwitness_worker.consensus.columns import Campaign, from_columns
+from earwitness_worker.consensus.comparison import compare_methods
 from earwitness_worker.consensus.fitting import METHODS, fit
+from earwitness_worker.consensus.planning import Plan, plan_answers
 from earwitness_worker.consensus.result import Consensus, Rate
+from earwitness_worker.consensus.review import Mistakes, mistakes, review_list
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes
 
-__all__ = ["METHODS", "NO", "NOT_ASKED", "YES", "Consensus", "Rate", "Votes", "fit"]
+__all__ = [
+    "METHODS",
+    "NO",
+    "NOT_ASKED",
+    "YES",
+    "Campaign",
+    "Consensus",
+    "Health",
+    "Mistakes",
+    "Plan",
+    "Rate",
+    "Votes",
+    "compare_methods",
+    "fit",
+    "from_columns",
+    "health",
+    "mistakes",
+    "plan_answers",
+    "review_list",
+]

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus import reliability
 from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, surprise
+from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.counting import any_yes, majority
 from earwitness_worker.consensus.hierarchical import hierarchical
 from earwitness_worker.consensus.mace import mace
@@ -49,7 +50,9 @@ def fit(
     if not (votes.answer != NOT_ASKED).any():
         raise InvalidInput("There are no votes to aggregate. Add annotations first.")
     progress = progress or (lambda done, total: None)
-    problem = Problem(votes.in_order(), checked_gold(votes, gold), checked_prior(votes, prior), seed, progress)
+    problem = Problem(
+        votes.in_order(), checked_gold(votes, gold), checked_prior(votes, prior), seed, progress
+    )
     estimate = METHODS[method](problem, **options)
     hit_rate, false_alarm_rate = reliability.rates(problem.votes, estimate.probabilities)
     competence = estimate.competence
@@ -88,8 +91,7 @@ def _check_request(method: str, options: dict[str, Any], has_prior: bool, seed: 
         raise InvalidInput(f"`{method}` has no option {unknown[0]!r}. Its options are: {', '.join(offered)}.")
     if has_prior and method not in TAKE_A_PRIOR:
         raise InvalidInput(f"`{method}` cannot use a prior from audio. Use {' or '.join(TAKE_A_PRIOR)}.")
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InvalidInput(f"`seed` must be a whole number, zero or more, not {seed!r}.")
+    check_count("seed", seed)
     if not isinstance(keep, Real) or not 0 <= keep <= 1:
         raise InvalidInput(f"`keep` must be a share from 0 to 1, not {keep!r}.")
 

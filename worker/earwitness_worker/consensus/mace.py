@@ -7,12 +7,13 @@ All restarts advance together, as the last axis of every array, which the proces
 
 import math
 from collections.abc import Sequence
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.arrays import Floats
+from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.compiled import compiled, decay, exp_digamma
 from earwitness_worker.consensus.mace_items import Items, items_of
 from earwitness_worker.consensus.problem import Estimate, Problem
@@ -37,9 +38,8 @@ def mace(
     votes = problem.votes
     n_labels = votes.n_tags if votes.single else 2
     smoothing = 0.01 / n_labels if smoothing is None else smoothing
-    for name, count in ("restarts", restarts), ("iterations", iterations):
-        if not isinstance(count, Integral) or not 1 <= count <= MOST_ROUNDS:
-            raise InvalidInput(f"`{name}` must be a whole number from 1 to {MOST_ROUNDS}, not {count!r}.")
+    check_count("restarts", restarts, 1, MOST_ROUNDS)
+    check_count("iterations", iterations, 1, MOST_ROUNDS)
     for name, value in ("alpha", alpha), ("beta", beta), ("smoothing", smoothing):
         if not isinstance(value, Real) or not 0 <= value < math.inf or (value == 0 and name != "smoothing"):
             raise InvalidInput(f"`{name}` must be a positive number, not {value!r}.")
@@ -146,7 +146,13 @@ def _expect(items: Items, priors: Floats, gains: Floats, scored: bool) -> tuple[
 
 @compiled
 def _maximise(
-    items: Items, right: Floats, knows: Floats, guesses: Floats, pseudo: Floats, labels: int, variational: bool
+    items: Items,
+    right: Floats,
+    knows: Floats,
+    guesses: Floats,
+    pseudo: Floats,
+    labels: int,
+    variational: bool,
 ) -> None:
     """Update each annotator's chance of knowing, and each cell's chance of being a guess."""
     for annotator in range(len(knows)):

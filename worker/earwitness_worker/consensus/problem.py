@@ -73,7 +73,9 @@ def checked_gold(votes: Votes, gold: ArrayLike | None) -> Marks:
         return np.full(shape, NOT_ASKED, np.int8)
     marks = as_marks(gold, "Gold")
     if marks.shape != shape:
-        raise InvalidInput(f"Gold has shape {marks.shape}. It needs a row per clip and a column per tag: {shape}.")
+        raise InvalidInput(
+            f"Gold has shape {marks.shape}. It needs a row per clip and a column per tag: {shape}."
+        )
     if not votes.single:
         return marks
     chosen = (marks == YES).sum(1)

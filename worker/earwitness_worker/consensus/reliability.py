@@ -24,3 +24,8 @@ def competence(hit: Rate, alarm: Rate) -> Floats:
     return ratio(np.nansum(hit.value * hit.of, 1), hit.of.sum(1)) - ratio(
         np.nansum(alarm.value * alarm.of, 1), alarm.of.sum(1)
     )
+
+
+def vote_weights(hit: Floats, alarm: Floats) -> Floats:
+    """The log-odds that a no [..., 0] and a yes [..., 1] add to a tag."""
+    return np.log(np.stack([(1 - hit) / (1 - alarm), hit / alarm], -1))

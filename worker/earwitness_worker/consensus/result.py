@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.arrays import Bools, Floats
+from earwitness_worker.consensus.votes import Votes
 
 
 @dataclass(frozen=True)
@@ -29,3 +31,11 @@ class Consensus:
     false_alarm_rate: Rate
     flags: list[list[str]]  # per annotator: "careless", "always-no" or "tick-everything"
     weights: Floats | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
+
+    def check_fits(self, votes: Votes) -> None:
+        if (*self.probabilities.shape, len(self.competence)) != (
+            votes.n_clips,
+            votes.n_tags,
+            votes.n_annotators,
+        ):
+            raise InvalidInput("This consensus was fitted to other clips, tags or annotators. Fit it again.")

@@ -30,7 +30,9 @@ def as_marks(values: ArrayLike, what: str) -> Marks:
 def _as_indices(values: ArrayLike, rows: int, limit: int, what: str) -> Indices:
     indices = np.asarray(values)
     if indices.shape != (rows,):
-        raise InvalidInput(f"There are {rows} answers, but `{what}` has shape {indices.shape}. Give one each.")
+        raise InvalidInput(
+            f"There are {rows} answers, but `{what}` has shape {indices.shape}. Give one each."
+        )
     if rows and (indices.dtype.kind not in "iu" or indices.min() < 0 or indices.max() >= limit):
         raise InvalidInput(
             f"`{what}` must hold whole numbers from 0 to {limit - 1}. For names, use `from_columns`."
@@ -85,12 +87,17 @@ class Votes:
         return np.asarray(self.answer.argmax(1))
 
     def rows(self, which: Bools | Integers) -> Self:
-        return replace(self, clip=self.clip[which], annotator=self.annotator[which], answer=self.answer[which])
+        return replace(
+            self, clip=self.clip[which], annotator=self.annotator[which], answer=self.answer[which]
+        )
+
+    def check_choices(self) -> None:
+        if self.single and len(wrong := np.flatnonzero((self.answer == YES).sum(1) != 1)):
+            raise InvalidInput(f"Row {wrong[0]} does not have exactly one tag, as single choice requires.")
 
     def in_order(self) -> Self:
         """Sort by clip and annotator, so that row order cannot matter, and refuse what cannot be fitted."""
-        if self.single and len(wrong := np.flatnonzero((self.answer == YES).sum(1) != 1)):
-            raise InvalidInput(f"Row {wrong[0]} does not have exactly one tag, as single choice requires.")
+        self.check_choices()
         if (np.diff(self.pairs) > 0).all():
             return self
         ordered = self.rows(np.argsort(self.pairs))
