@@ -9,6 +9,7 @@ import torch
 from earwitness.errors import InvalidInput, Unavailable
 from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights
 from earwitness_worker.tagging.backbones.mel_cnn import load_mel_cnn
+from earwitness_worker.tagging.backbones import passt, passt_weights
 from earwitness_worker.tagging.backbones.whisper import load_whisper
 from earwitness_worker.tagging.runtime import Runtime
 
@@ -41,10 +42,14 @@ def load_backbone(
     device = resolve_device(runtime)
     if name == "mel-cnn":
         return load_mel_cnn(device)
-    key = (name, device, runtime.whisper_model)
+    key = (name, device, runtime, variant)
     with _locks[name]:
         if key not in _loaded:
-            _loaded[key] = load_whisper(runtime.whisper_model, device)
+            _loaded[key] = (
+                load_whisper(runtime.whisper_model, device)
+                if name == "whisper"
+                else _passt(runtime, variant, device)
+            )
         return _loaded[key]
 
 
@@ -53,3 +58,19 @@ def wrap_trained(backbone: Backbone, module: torch.nn.Module) -> Backbone:
     network = copy.deepcopy(module).to(backbone.device).eval()
     fingerprint = f"{backbone.name}:trained:{hash_weights(network.state_dict())}"
     return replace(backbone, network=network, fingerprint=fingerprint)
+
+
+def _passt(runtime: Runtime, variant: str | None, device: torch.device) -> Backbone:
+    weights = passt_weights.read_weights(variant or "standard", runtime.passt_weights)
+    digest, network = hash_weights(weights), passt.Passt(weights).to(device).eval()
+    return Backbone(
+        "passt",
+        passt.RATE,
+        10.0,
+        passt.WIDTH,
+        device,
+        digest,
+        f"passt:v1:{digest}:fp32",
+        network,
+        lambda: copy.deepcopy(network).train(),
+    )

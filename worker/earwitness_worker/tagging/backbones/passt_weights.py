@@ -1,1 +1,88 @@
-PASST_VARIANTS: dict[str, object] = {}
+"""Find, download and read PaSST's official checkpoints."""
+
+import shutil
+import tempfile
+from dataclasses import dataclass
+from http.client import HTTPException
+from pathlib import Path
+from urllib.request import urlopen
+
+import torch
+from hear21passt.models.passt import default_cfgs
+from torch import Tensor
+
+from earwitness.errors import InvalidInput, Unavailable
+
+TIMEOUT_SECONDS = 5  # to connect, and between two reads
+
+
+@dataclass(frozen=True)
+class Variant:
+    architecture: str  # hear21passt's name
+    description: str
+
+    @property
+    def url(self) -> str:
+        return str(default_cfgs[self.architecture]["url"])
+
+    @property
+    def file_name(self) -> str:
+        return self.url.rpartition("/")[2]
+
+
+PASST_VARIANTS = {
+    "standard": Variant("passt_s_swa_p16_128_ap476", "hear21passt's default; AudioSet mAP 47.6"),
+    "distilled": Variant("passt_s_kd_p16_128_ap486", "the most accurate, at the same cost; mAP 48.6"),
+    "light": Variant("passt_l_kd_p16_128_ap47", "distilled into 7 blocks of the 12; mAP 47.1"),
+    "stride-16": Variant("passt_s_p16_s16_128_ap468", "496 patches in place of 1,188; mAP 46.8"),
+}
+DEFAULT_VARIANT = "standard"
+
+
+def read_weights(variant: str, configured: Path | None) -> dict[str, Tensor]:
+    """Return a variant's weights. A configured file stands for the default, and other variants may lie beside it."""
+    if variant not in PASST_VARIANTS:
+        raise InvalidInput(f"Unknown PaSST variant {variant!r}. Use one of: {', '.join(PASST_VARIANTS)}.")
+    official = PASST_VARIANTS[variant]
+    if configured and variant == DEFAULT_VARIANT:
+        return _read(configured, official)
+    if configured and (beside := configured.with_name(official.file_name)).exists():
+        return _read(beside, official)
+    cached = Path(torch.hub.get_dir()) / "checkpoints" / official.file_name  # where hear21passt keeps it
+    if not cached.exists():
+        _download(official, cached)
+    return _read(cached, official)
+
+
+def no_weights(cause: str, official: Variant) -> Unavailable:
+    return Unavailable(
+        f"PaSST's weights cannot be had: {cause}. Fetch {official.url} and set EARWITNESS_PASST_WEIGHTS "
+        "to that file, or use the whisper or mel-cnn backbone."
+    )
+
+
+def _read(path: Path, official: Variant) -> dict[str, Tensor]:
+    try:
+        weights = torch.load(path, map_location="cpu", weights_only=True)
+        return {name: tensor.float() for name, tensor in weights.items() if not name.startswith("head")}
+    except OSError as error:
+        raise no_weights(f"{path} cannot be read ({error.strerror})", official) from error
+    except Exception as error:  # unpickling a foreign file can raise anything
+        raise no_weights(f"{path} is not a plain checkpoint", official) from error
+
+
+def _download(official: Variant, target: Path) -> None:
+    """The file takes its name only once it is whole, so neither a crash nor a proxy's page is kept."""
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent) as folder:
+            partial = Path(folder) / target.name
+            with urlopen(official.url, timeout=TIMEOUT_SECONDS) as response, partial.open("wb") as file:
+                shutil.copyfileobj(response, file)
+            try:
+                _read(partial, official)
+            except Unavailable as error:
+                raise no_weights("the download is cut short or is not a checkpoint", official) from error
+            partial.replace(target)
+    except (OSError, HTTPException) as error:
+        raise no_weights(f"the download failed ({error})", official) from error
