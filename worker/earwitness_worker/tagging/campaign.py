@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from earwitness_worker.consensus.votes import Votes
 
 UNKNOWN = -1
+MAX_SECONDS = 24 * 3600.0  # the longest recording, for callers with no limit of their own
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 

@@ -1,0 +1,83 @@
+"""The part of a campaign that training may see. Test clips, and who answered only those, are not in it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy.special import expit, logit
+
+from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes, fit
+from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Indices, Mask, Progress
+
+_SURE = 1e-6  # how near to 0 or 1 a probability from votes may come
+
+
+@dataclass(frozen=True)
+class Lesson:
+    clips: Indices  # their numbers in the campaign
+    annotators: Indices  # likewise
+    votes: Votes  # numbered afresh
+    gold: NDArray[np.int8]
+    fold: Indices
+    validation: Mask
+    own_validation: bool  # the user named the validation clips, so the kept model must not learn from them
+    seed: int
+
+    @classmethod
+    def of(cls, campaign: Campaign, clips: Mask, fold: Indices, use_gold: bool, seed: int) -> "Lesson":
+        votes = campaign.votes.rows(clips[campaign.votes.clip])
+        annotators, annotator = np.unique(votes.annotator, return_inverse=True)
+        clip = (clips.cumsum() - 1)[votes.clip]
+        votes = replace(
+            votes,
+            clip=clip.astype(np.int32),
+            annotator=annotator.astype(np.int32),
+            n_clips=int(clips.sum()),
+            n_annotators=len(annotators),
+        )
+        gold = campaign.gold[clips] if use_gold else np.full_like(campaign.gold[clips], UNKNOWN)
+        fold = np.unique(fold[clips], return_inverse=True)[1]
+        nothing = np.zeros(votes.n_clips, bool)
+        return cls(
+            np.flatnonzero(clips),
+            annotators.astype(np.intp),
+            votes.in_order(),
+            gold,
+            fold,
+            nothing,
+            False,
+            seed,
+        )
+
+    def consensus(self, method: str, progress: Progress, prior: Doubles | None = None) -> Consensus:
+        def report(done: int, total: int) -> None:
+            progress("consensus", done, total)
+
+        return fit(self.votes, method, gold=self.gold, prior=prior, seed=self.seed, progress=report)
+
+    def starting_logits(self) -> torch.Tensor:
+        """Each tag's share of yes votes, which spares a classifier its first steps."""
+        yes, asked = self.votes.by_clip
+        share = (yes.sum(0) + (self.gold == 1).sum(0) + 0.5) / (
+            asked.sum(0) + (self.gold != UNKNOWN).sum(0) + 1
+        )
+        return torch.from_numpy(np.log(share) if self.votes.single else logit(share)).float()
+
+
+def has_votes(campaign: Campaign) -> Mask:
+    heard = np.zeros(campaign.votes.n_clips, bool)
+    heard[campaign.votes.clip[(campaign.votes.answer != NOT_ASKED).any(1)]] = True
+    return heard
+
+
+def evidence(consensus: Consensus, single: bool, prior: Doubles | None = None) -> Doubles:
+    """Take the prior out of a consensus, leaving what the votes alone would say from even odds."""
+    before = np.clip(consensus.prevalence if prior is None else prior, _SURE, 1 - _SURE)
+    after = np.clip(consensus.probabilities, _SURE, 1 - _SURE)
+    if single:
+        odds = after / before
+        chance = odds / np.maximum(np.nansum(odds, 1, keepdims=True), _SURE)
+    else:
+        chance = expit(logit(after) - logit(before))
+    return np.where(consensus.is_gold, consensus.probabilities, chance)

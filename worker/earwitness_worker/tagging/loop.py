@@ -1,0 +1,187 @@
+"""The one training loop, for every backbone and setup."""
+
+import math
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from earwitness.errors import InvalidInput
+from earwitness_worker.tagging.campaign import Indices, Mask, Progress
+from earwitness_worker.tagging.checkpoints import Checkpoints
+from earwitness_worker.tagging.objectives import Objective
+from earwitness_worker.tagging.settings import TrainSettings
+
+NOBODY = -1
+_WARM_UP = 0.1  # share of the steps
+_LAYER_RATE = 0.02  # the crowd layer's; an annotator's vector moves only in batches that hold their answers
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which copies of a classifier learn from a clip, and which is judged on it. Copy 0 is the one kept."""
+
+    learners: Mask  # (clips, copies)
+    judge: Indices  # (clips,): a copy, or NOBODY
+
+    @classmethod
+    def holding_out(cls, validation: Mask) -> "Roles":
+        return cls(~validation[:, None], np.where(validation, 0, NOBODY))
+
+    @classmethod
+    def cross_validating(cls, fold: Indices) -> "Roles":
+        """A copy for each fold that never sees it, beside a copy that sees all."""
+        return cls(fold[:, None] != np.arange(-1, fold.max() + 1), fold + 1)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+
+    def overridden(self, settings: TrainSettings) -> "Schedule":
+        given = {name: getattr(settings, name) for name in vars(self)}
+        return replace(self, **{name: value for name, value in given.items() if value is not None})
+
+
+class Learner(nn.Module):
+    """Maps clips to logits of shape (clips, copies, candidates, tags).
+
+    Candidates differ in their regularisation. The first is the one to use without validation clips.
+    """
+
+    candidates = 1
+
+    def logits(self, batches: list[Indices]) -> Generator[Tensor]:
+        raise NotImplementedError
+
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+        raise NotImplementedError
+
+    def update(self, loss: Tensor, optimizer: torch.optim.Optimizer) -> None:
+        raise NotImplementedError
+
+
+@dataclass
+class Outcome:
+    """The best epoch so far."""
+
+    history: list[dict[str, Any]] = field(default_factory=list)
+    epoch: int = 0
+    candidate: int = 0
+    loss: float = math.inf
+    held_out: Tensor = field(default_factory=lambda: torch.empty(0))  # the judged clips' logits
+    state: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Loop:
+    def __init__(self, learner: Learner, objective: Objective, roles: Roles, schedule: Schedule) -> None:
+        self.learner, self.objective, self.roles, self.schedule = learner, objective, roles, schedule
+        objective.start(roles.learners.shape[1] * learner.candidates)
+        self.model = nn.ModuleList([learner, objective])
+        self.optimizers = [learner.optimizer(schedule.learning_rate)]
+        if layer := list(objective.parameters()):
+            self.optimizers.append(torch.optim.SparseAdam(layer, _LAYER_RATE))
+        self.rates = [group["lr"] for group in self._groups()]
+        self.shares = torch.from_numpy(roles.learners / roles.learners.mean(0)).float()
+
+    def run(self, seed: int, progress: Progress, checkpoints: Checkpoints | None = None) -> Outcome:
+        """Train, and leave the learner and the objective as they were after the best epoch."""
+        best = self._resume(checkpoints)
+        clips = np.flatnonzero(self.roles.learners.any(1))
+        steps = math.ceil(len(clips) / self.schedule.batch_size)
+        total = steps * self.schedule.epochs
+        for epoch in range(len(best.history), self.schedule.epochs):
+            # Each epoch has its own seed, so a resumed run repeats an unbroken one.
+            rng = np.random.default_rng([seed, epoch])
+            torch.manual_seed(int(rng.integers(2**31)))
+            batches = np.array_split(rng.permutation(clips), steps)
+            losses = torch.zeros(self.learner.candidates)
+            self.learner.train()
+            with closing(self.learner.logits(batches)) as outputs:
+                for done, batch in enumerate(batches, epoch * steps):
+                    progress("training", done, total)
+                    losses += self.step(next(outputs), batch, _pace((done + 0.5) / total)) / steps
+            self._judge(best, losses, lambda *_: progress("training", done, total))  # noqa: B023
+            if checkpoints:
+                optimizers = [each.state_dict() for each in self.optimizers]
+                checkpoints.save({"best": vars(best), "now": self.model.state_dict(), "steps": optimizers})
+        progress("training", total, total)
+        self.model.load_state_dict(best.state)
+        return best
+
+    def step(self, logits: Tensor, clips: Indices, pace: float) -> Tensor:
+        """Learn from one batch, and return each candidate's loss in the kept copy."""
+        losses = (self._losses(logits, clips) * self.shares[clips, :, None]).mean(0)
+        for group, rate in zip(self._groups(), self.rates, strict=True):
+            group["lr"] = rate * pace
+        self.learner.update(losses.sum(), self.optimizers[0])
+        for optimizer in self.optimizers[1:]:
+            optimizer.step()
+        self.model.zero_grad()
+        return losses[0].detach()
+
+    def _groups(self) -> list[dict[str, Any]]:
+        return [group for optimizer in self.optimizers for group in optimizer.param_groups]
+
+    def _losses(self, logits: Tensor, clips: Indices) -> Tensor:
+        losses: Tensor = self.objective(logits.flatten(1, 2), clips)
+        return losses.view(logits.shape[:3])
+
+    def _judge(self, best: Outcome, training_losses: Tensor, progress: Progress) -> None:
+        clips = np.flatnonzero(self.roles.judge != NOBODY)
+        losses, held_out = torch.zeros(self.learner.candidates), []
+        for batch, logits in infer(self.learner, clips, self.schedule.batch_size, progress):
+            own = (torch.arange(len(batch)), torch.from_numpy(self.roles.judge[batch]))
+            with torch.no_grad():
+                losses += self._losses(logits, batch)[own].sum(0) / len(clips)
+            held_out.append(logits[own])
+        if not (training_losses + losses).isfinite().all():
+            raise InvalidInput("Training diverged. Lower learning_rate, or leave it out.")
+        candidate = int(losses.argmin())
+        loss = float(losses[candidate])
+        best.history.append(
+            {
+                "epoch": len(best.history) + 1,
+                "loss": float(training_losses[candidate]),
+                "validation_loss": loss if held_out else None,
+            }
+        )
+        if loss <= best.loss:
+            best.epoch, best.candidate, best.loss = len(best.history), candidate, loss
+            best.state = {name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()}
+            if held_out:
+                best.held_out = torch.cat(held_out)[:, candidate]
+
+    def _resume(self, checkpoints: Checkpoints | None) -> Outcome:
+        saved = checkpoints.load() if checkpoints else None
+        if saved is None:
+            return Outcome()
+        self.model.load_state_dict(saved["now"])
+        for optimizer, state in zip(self.optimizers, saved["steps"], strict=True):
+            optimizer.load_state_dict(state)
+        return Outcome(**saved["best"])
+
+
+def infer(
+    learner: Learner, clips: Indices, batch_size: int, progress: Progress
+) -> Generator[tuple[Indices, Tensor]]:
+    """Yield batches of clips with their logits, without augmentation or gradients."""
+    learner.eval()
+    batches = [clips[start : start + batch_size] for start in range(0, len(clips), batch_size)]
+    with closing(learner.logits(batches)) as outputs:
+        for number, batch in enumerate(batches):
+            progress("scoring", number * batch_size, len(clips))
+            with torch.no_grad():
+                logits = next(outputs)
+            yield batch, logits
+
+
+def _pace(share_done: float) -> float:
+    """The learning rate's factor: a short rise, then a cosine fall to zero."""
+    return min(share_done / _WARM_UP, (1 + math.cos(math.pi * share_done)) / 2)

@@ -1,0 +1,108 @@
+"""A backbone that trains together with its linear layer, on audio that is decoded batch by batch."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
+
+from earwitness.audio import Wave
+from earwitness.errors import EarwitnessError
+from earwitness_worker.tagging.backbones import Backbone
+from earwitness_worker.tagging.campaign import Indices, Library
+from earwitness_worker.tagging.head import Head, pool_windows
+from earwitness_worker.tagging.loop import Learner
+from earwitness_worker.tagging.windows import embed_recordings, excerpts
+
+PRETRAINED_RATE = 0.02  # of the linear layer's learning rate
+_WEIGHT_DECAY = 0.01
+_FEW_WINDOWS = 3  # a clip with more is first searched for those that matter
+
+
+class NetworkLearner(Learner):
+    def __init__(
+        self, backbone: Backbone, keys: Sequence[str], library: Library, prior: Tensor, single: bool
+    ) -> None:
+        super().__init__()
+        self.network = backbone.trainable().to(backbone.device)
+        self.live = replace(backbone, network=self.network)  # embeds with the weights as they are now
+        self.weight = nn.Parameter(torch.zeros(backbone.dimension, len(prior), device=backbone.device))
+        self.bias = nn.Parameter(prior.to(backbone.device, copy=True))
+        self.keys, self.library, self.single = keys, library, single
+        half = getattr(self.network, "training_dtype", None) == torch.float16
+        self.scaler = torch.amp.GradScaler(backbone.device.type, enabled=half)
+
+    def head(self, candidate: int) -> Head:
+        return Head(torch.zeros(len(self.weight)), self.weight.detach().cpu(), self.bias.detach().cpu())
+
+    def logits(self, batches: list[Indices]) -> Generator[Tensor]:
+        if not self.training:
+            for clips in batches:
+                pooled = [pool_windows(each, [len(each)], self.single) for each in self._scan(clips)]
+                yield torch.cat(pooled)[:, None, None]
+            return
+        with ThreadPoolExecutor(4, thread_name_prefix="decode") as decoders:
+            upcoming = decoders.map(self._first_windows, batches[0])
+            for clips, later in zip(batches, [*batches[1:], ()], strict=True):
+                waves, upcoming = list(upcoming), decoders.map(self._first_windows, later)
+                for index, clip in enumerate(clips):
+                    if len(waves[index]) > _FEW_WINDOWS:
+                        waves[index] = self._deciding_windows(clip)
+                yield self._forward(waves)[:, None, None]
+
+    def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
+        rate = learning_rate * (PRETRAINED_RATE if self.live.pretrained else 1)
+        groups = [{"params": [self.weight, self.bias]}, {"params": self.network.parameters(), "lr": rate}]
+        return torch.optim.AdamW(groups, learning_rate, weight_decay=_WEIGHT_DECAY, fused=True)
+
+    def update(self, loss: Tensor, optimizer: torch.optim.Optimizer) -> None:
+        self.scaler.scale(loss.to(self.live.device)).backward()
+        self.scaler.unscale_(optimizer)
+        nn.utils.clip_grad_norm_(self.parameters(), 5.0)
+        self.scaler.step(optimizer)
+        self.scaler.update()
+
+    def _forward(self, clips: list[list[Wave]]) -> Tensor:
+        # Short waves are looped to the longest: batch norm needs one batch, and silence would dilute them.
+        length = max(len(wave) for waves in clips for wave in waves)
+        stacked = np.stack([np.resize(wave, length) for waves in clips for wave in waves])
+        chunks = torch.from_numpy(stacked).to(self.live.device).split(len(clips))
+        # Activations are kept for one window per clip, and computed again for the others.
+        embeddings = [self.network(chunks[0])]
+        embeddings += [checkpoint(self.network, chunk, use_reentrant=False) for chunk in chunks[1:]]
+        logits = torch.cat(embeddings) @ self.weight + self.bias
+        return pool_windows(logits.cpu(), [len(waves) for waves in clips], self.single)
+
+    def _scan(self, clips: Indices) -> Generator[Tensor]:
+        """Yield the logits of each clip's windows."""
+        head = self.head(0)
+        openers = [partial(self.library.open, self.keys[clip]) for clip in clips]
+        for windows in embed_recordings(self.live, openers, self.library.max_seconds):
+            if isinstance(windows, EarwitnessError):
+                raise windows
+            yield head.logits(torch.from_numpy(np.stack([window.embedding for window in windows])))
+
+    def _first_windows(self, clip: int) -> list[Wave]:
+        with closing(self._windows(clip)) as waves:
+            return list(islice(waves, _FEW_WINDOWS + 1))
+
+    def _deciding_windows(self, clip: int) -> list[Wave]:
+        """Only a tag's highest window gets a gradient, so a long recording needs at most one per tag."""
+        self.network.eval()
+        (logits,) = self._scan(np.array([clip]))
+        self.network.train()
+        logits = pool_windows(logits, [1] * len(logits), self.single)
+        order = torch.randperm(len(logits))  # all tie before the first step
+        deciding = set(order[logits[order].argmax(0)].tolist())
+        return [wave for index, wave in enumerate(self._windows(clip)) if index in deciding]
+
+    def _windows(self, clip: int) -> Generator[Wave]:
+        with self.library.open(self.keys[clip]) as file:
+            for excerpt in excerpts(self.live, file, self.library.max_seconds):
+                yield excerpt.wave

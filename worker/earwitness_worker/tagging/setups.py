@@ -1,0 +1,53 @@
+"""What each setup teaches a classifier, and what it learns about the annotators."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from earwitness_worker.consensus import Consensus
+from earwitness_worker.tagging.campaign import Doubles
+from earwitness_worker.tagging.informed import inform
+from earwitness_worker.tagging.lesson import Lesson, evidence
+from earwitness_worker.tagging.objectives import Answers, CrowdLayer, Evidence, Labels, Objective
+from earwitness_worker.tagging.sources import Fitted, Frozen, Source
+
+
+def prepare(setup: str, lesson: Lesson, source: Source) -> tuple[Objective, Consensus]:
+    """Return the setup's objective, and the best estimate of the truth that it has."""
+    single, progress = lesson.votes.single, source.progress
+    truth = lesson.consensus("hierarchical", progress)
+    match setup:
+        case "baseline":
+            mace = lesson.consensus("mace", progress)
+            return Labels(np.where(np.isnan(mace.probabilities), np.nan, mace.labels), single), truth
+        case "raw":
+            return Answers(lesson.votes, lesson.gold), truth
+        case "weighted":
+            return Answers(lesson.votes, lesson.gold, _competence(lesson, source)), truth
+        case "crowd":
+            return CrowdLayer(lesson.votes, lesson.gold), truth
+    if not isinstance(source, Frozen):  # a network per fold would cost too much, so it informs itself
+        return Evidence(evidence(truth, single), single), truth
+    truth = inform(source, lesson, truth, partial(lesson.consensus, "hierarchical", progress), slice(None))
+    return Labels(truth.probabilities, single), truth
+
+
+def annotator_vectors(
+    setup: str, lesson: Lesson, objective: Objective, truth: Consensus, fitted: Fitted
+) -> dict[str, Doubles]:
+    """Return (the lesson's annotators, tags) arrays, NaN where no answer stands behind a figure."""
+    if isinstance(objective, CrowdLayer):
+        _, asked = lesson.votes.rows(fitted.roles.learners[lesson.votes.clip, 0]).by_annotator
+        return {"weight": np.where(asked > 0, objective.weights(fitted.outcome.candidate), np.nan)}
+    if setup == "joint":
+        return {"hit_rate": truth.hit_rate.value, "false_alarm_rate": truth.false_alarm_rate.value}
+    return {}
+
+
+def _competence(lesson: Lesson, source: Source) -> Doubles:
+    """MACE's, from the training clips. Someone who answered none of them counts as average."""
+    if lesson.own_validation:
+        lesson = replace(lesson, votes=lesson.votes.rows(~lesson.validation[lesson.votes.clip]))
+    competence = lesson.consensus("mace", source.progress).competence
+    return np.where(np.isnan(competence), np.nanmean(competence), competence)

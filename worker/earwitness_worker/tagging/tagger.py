@@ -1,0 +1,139 @@
+"""A trained model: it tags recordings, and is stored as one safetensors file."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from earwitness.errors import Conflict, EarwitnessError, InvalidInput
+from earwitness_worker.tagging import model_file
+from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
+from earwitness_worker.tagging.campaign import MAX_SECONDS, Floats, Mask
+from earwitness_worker.tagging.head import Head
+from earwitness_worker.tagging.objectives import to_probabilities
+from earwitness_worker.tagging.runtime import Runtime
+from earwitness_worker.tagging.settings import OWN_VECTORS
+from earwitness_worker.tagging.windows import Window, embed_recordings, embed_windows
+
+Prediction = dict[str, Any]
+_DESCRIPTION = ("tags", "single", "thresholds", "backbone", "variant", "precision", "weights_hash", "tuned")
+_DEFAULT_RUNTIME = Runtime()
+
+
+@dataclass(frozen=True, eq=False)
+class Tagger:
+    """Nothing in it changes, so threads may share one."""
+
+    tags: list[str]
+    single: bool
+    thresholds: dict[str, float]  # a single-choice clip gets its top tag whatever they are
+    backbone: str
+    variant: str | None
+    precision: str
+    weights_hash: str  # of the pretrained weights; empty where there are none
+    tuned: bool  # the backbone was trained too, and its weights are part of the model
+    head: Head = field(repr=False)
+    embedder: Backbone | None = field(repr=False)  # None for the user's own vectors
+    provenance: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    def predict(
+        self,
+        file: BinaryIO | str | PathLike[str],
+        max_seconds: float = MAX_SECONDS,
+        progress: Callable[[float], None] | None = None,
+    ) -> Prediction:
+        """Tag a recording. `progress` gets the seconds done, and may raise to cancel."""
+        embedder = self._audio_embedder()
+        with Path(file).open("rb") if isinstance(file, str | PathLike) else nullcontext(file) as opened:
+            return self._recording(embed_windows(embedder, opened, max_seconds, progress))
+
+    def predict_many(
+        self, openers: Iterable[Callable[[], BinaryIO]], max_seconds: float = MAX_SECONDS
+    ) -> Iterator[Prediction | EarwitnessError]:
+        """Yield each recording's prediction in order, or the error that it gave."""
+        results = embed_recordings(self._audio_embedder(), openers, max_seconds)
+        return (each if isinstance(each, EarwitnessError) else self._recording(each) for each in results)
+
+    def predict_vectors(self, vectors: ArrayLike) -> list[Prediction]:
+        """Tag (n, d) embeddings of the kind that the model was trained on."""
+        rows, width = np.array(vectors, np.float32), len(self.head.centre)
+        if rows.ndim != 2 or rows.shape[1] != width:
+            raise InvalidInput(
+                f"The vectors have shape {rows.shape}, but this model takes rows of {width} numbers. "
+                "Make them with the network that made its training vectors."
+            )
+        return [self._clip(scores) for scores in self.score(rows)]
+
+    def score(self, embeddings: Floats) -> Floats:
+        scores = to_probabilities(self.head.logits(torch.from_numpy(embeddings)), self.single).numpy()
+        if not (np.isfinite(embeddings).all() and np.isfinite(scores).all()):
+            raise InvalidInput("A vector holds NaN, infinite or absurdly large values. Compute it again.")
+        return scores
+
+    def decide(self, scores: Floats) -> Mask:
+        """Turn (..., tags) scores into tags."""
+        if self.single:
+            return np.asarray(scores.argmax(-1)[..., None] == np.arange(len(self.tags)))
+        return scores >= np.array([self.thresholds[tag] for tag in self.tags])
+
+    def to_bytes(self, provenance: dict[str, Any]) -> bytes:
+        tensors = {f"head.{name}": tensor for name, tensor in self.head._asdict().items()}
+        if self.tuned:
+            network = self._audio_embedder().network
+            assert network is not None
+            tensors |= network.state_dict(prefix="network.")
+        description = {name: getattr(self, name) for name in _DESCRIPTION}
+        return model_file.write(description | {"provenance": provenance}, tensors)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, runtime: Runtime = _DEFAULT_RUNTIME) -> "Tagger":
+        description, tensors = model_file.read(data)
+        head = Head(*(tensors.pop(f"head.{name}") for name in Head._fields))
+        name, embedder = description["backbone"], None
+        if name != OWN_VECTORS:
+            embedder = load_backbone(name, runtime, description["variant"], description["precision"])
+            if embedder.weights_hash != description["weights_hash"]:
+                raise Conflict(
+                    f"This model was trained on {name} weights {description['weights_hash'][:12]}, but those "
+                    f"here are {embedder.weights_hash[:12]}. Point EARWITNESS_PASST_WEIGHTS or "
+                    "EARWITNESS_WHISPER_MODEL at its own weights, or train a new model."
+                )
+            if description["tuned"]:
+                network = embedder.trainable()
+                network.load_state_dict({key.removeprefix("network."): each for key, each in tensors.items()})
+                embedder = wrap_trained(embedder, network)
+        return cls(**description, head=head, embedder=embedder)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], runtime: Runtime = _DEFAULT_RUNTIME) -> "Tagger":
+        return cls.from_bytes(Path(path).read_bytes(), runtime)
+
+    def _audio_embedder(self) -> Backbone:
+        if self.embedder is None:
+            raise Conflict(
+                "This model was trained on uploaded embeddings, so it cannot read audio. "
+                "Send vectors, or train a model with another backbone."
+            )
+        return self.embedder
+
+    def _recording(self, windows: Iterable[Window]) -> Prediction:
+        highest, timeline = np.zeros(len(self.tags), np.float32), []
+        for window in windows:
+            scores = self.score(window.embedding[None])[0]
+            highest = np.maximum(highest, scores)
+            timeline.append({"start": window.start, "end": window.end, "scores": self._named(scores)})
+        return {"duration": timeline[-1]["end"], **self._clip(highest), "windows": timeline}
+
+    def _clip(self, scores: Floats) -> Prediction:
+        chosen = np.flatnonzero(self.decide(scores))
+        likeliest_first = chosen[np.argsort(-scores[chosen], kind="stable")]
+        return {"tags": [self.tags[index] for index in likeliest_first], "scores": self._named(scores)}
+
+    def _named(self, scores: Floats) -> dict[str, float]:
+        return dict(zip(self.tags, scores.tolist(), strict=True))
