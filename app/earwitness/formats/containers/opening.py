@@ -1,0 +1,64 @@
+"""Tell a file's container from its content. A container's library is imported when it is met."""
+
+import re
+from dataclasses import replace
+
+from bs4.dammit import UnicodeDammit
+
+from earwitness.errors import InvalidInput
+from earwitness.formats.containers.delimited import open_delimited
+from earwitness.formats.containers.json_text import open_document, open_json
+from earwitness.formats.containers.source import Source
+from earwitness.formats.limits import MAX_BYTES, check_limit
+from earwitness.formats.options import ReadOptions
+
+_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
+_YAML = re.compile(rb"""^["']?files["']? *: *($|[#&\[])|^ *- +(filename|annotations) *:""", re.M)
+_OTHER_FILES = {
+    b"\x1f\x8b": "compressed with gzip. Unpack it first",
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV",
+}
+
+
+def open_source(data: bytes, options: ReadOptions) -> Source:
+    check_limit(len(data), MAX_BYTES, "bytes")
+    if data.startswith(b"PAR1"):
+        from earwitness.formats.containers.parquet import open_parquet
+
+        return open_parquet(data)
+    if data.startswith(b"PK\x03\x04"):
+        from earwitness.formats.containers.workbook import open_workbook
+
+        return open_workbook(data, options)
+    for magic, cause in _OTHER_FILES.items():
+        if data.startswith(magic):
+            raise InvalidInput(f"The file is {cause}.")
+
+    text, encoding = _utf8_lines(data, options.encoding)
+    if text.isspace():
+        raise InvalidInput("The file is empty. Check that it is the right one.")
+    if b"\0" in text:
+        raise InvalidInput(
+            "The file is not text, xlsx or Parquet. If it is UTF-16 text, set `encoding` to utf-16-le."
+        )
+    if _JSON.match(text):
+        source = open_json(text)
+    elif options.format == "mats" or _YAML.search(text[:20_000]):
+        from earwitness.formats.containers.yaml_text import parse_yaml
+
+        source = open_document("yaml", parse_yaml(text))
+    else:
+        source = open_delimited(text, options)
+    return replace(source, encoding=encoding)
+
+
+def _utf8_lines(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+    """Return the text as UTF-8 with a line feed after every line, and the encoding that it had."""
+    decoded = UnicodeDammit(data, user_encodings=[encoding] if encoding else ["utf-8", "windows-1252"])
+    text, encoding = (decoded.unicode_markup or "").encode(errors="replace"), decoded.original_encoding
+    del decoded
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if not text.endswith(b"\n"):
+        text += b"\n"
+    return (data if text == data else text), encoding  # Keep one copy of a large clean file.

@@ -1,0 +1,27 @@
+"""Raw votes as a table that imports again unchanged."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from earwitness.answers import VoteArray
+
+# With this before it, a tag can have any name, even `clip` or `label`.
+TAG_PREFIX = "tag:"
+
+
+def votes_frame(
+    clips: pl.Series | Sequence[str],
+    annotators: pl.Series | Sequence[str] | None,
+    tags: Sequence[str],
+    votes: VoteArray,
+) -> pl.DataFrame:
+    """Return a row per answer and a column per tag: 1 for yes, 0 for no, -1 for not asked.
+
+    Gold has no annotators. For CSV, pass the text columns through `spreadsheet.escape`.
+    """
+    columns = [pl.Series("clip", clips, pl.String)]
+    if annotators is not None:
+        columns.append(pl.Series("annotator", annotators, pl.String))
+    columns += [pl.Series(TAG_PREFIX + tag, votes[:, index], pl.Int8) for index, tag in enumerate(tags)]
+    return pl.DataFrame(columns)

@@ -1,0 +1,124 @@
+"""The names that users' columns go by, and which row of a file holds them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from earwitness.errors import InvalidInput
+from earwitness.formats.options import ReadOptions
+from earwitness.names import tag_key
+
+
+def header_key(name: str) -> str:
+    """`Worker ID`, `worker_id` and `WorkerId` are one header."""
+    return re.sub(r"[\W_]", "", tag_key(name))
+
+
+def listing(names: Iterable[str], most: int = 12) -> str:
+    shown = [repr(name[:60]) for name in names]
+    return ", ".join(shown[:most]) + (", ..." if len(shown) > most else "") or "none"
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a column is for. Its usual headers come in ranks, the most telling first."""
+
+    what: str
+    ranks: tuple[str, ...]
+
+    @property
+    def keys(self) -> set[str]:
+        return set(" ".join(self.ranks).split())
+
+    def matches(self, names: Iterable[str]) -> list[str]:
+        """Return the names of the best rank that has any."""
+        keys = {name: header_key(name) for name in names}
+        ranked = ([name for name in keys if keys[name] in rank] for rank in map(str.split, self.ranks))
+        return next(filter(None, ranked), [])
+
+    def find(self, names: Sequence[str], chosen: str | None = None) -> str | None:
+        if chosen:
+            return named(names, chosen, f"{self.what}_column")
+        found = self.matches(names)
+        if len(found) > 1:
+            raise InvalidInput(
+                f"Several columns could hold the {self.what}: {listing(found)}. Set `{self.what}_column` to one."
+            )
+        return found[0] if found else None
+
+    def require(self, names: Sequence[str], chosen: str | None, other_fix: str = "") -> str:
+        found = self.find(names, chosen)
+        if found is None:
+            raise InvalidInput(
+                f"No {self.what} column was found among {listing(names)}. "
+                f"Call it {self.what!r}, or set `{self.what}_column`.{other_fix}"
+            )
+        return found
+
+
+CLIP = Role(
+    "clip",
+    (
+        "clip",
+        "clipname filename file audiofilename audiofile audio fname soundfile slicefilename",
+        "audiourl audiopath filepath path url recording",
+        "clipid fileid audioid recordingid task item",
+        "taskid itemid",
+    ),
+)
+ANNOTATOR = Role(
+    "annotator",
+    (
+        "annotator",
+        "annotatorid worker workerid rater raterid labeler labeller coder",
+        "annotatorname user username performer listener observer volunteer participant",
+        "userid participantid listenerid",
+    ),
+)
+TAG = Role("tag", ("tag tags label labels", "class classes category categories species choice choices"))
+VALUE = Role("value", ("value vote", "present presence heard answer response"))
+SPLIT = Role("split", ("split", "subset partition set"))
+GROUP = Role("group", ("group", "groupid site siteid sensorid"))
+
+
+def named(names: Sequence[str], chosen: str, option: str) -> str:
+    """Return the name that an option means."""
+    if chosen in names:
+        return chosen
+    found = [name for name in names if header_key(name) == header_key(chosen)]
+    if len(found) != 1:
+        raise InvalidInput(f"`{option}` is {chosen[:60]!r}, but the file has {listing(names)}. Choose one.")
+    return found[0]
+
+
+def header_score(cells: Sequence[str], options: ReadOptions) -> tuple[int, int]:
+    """Rank a row as the header: by naming the clip and the annotator, and then by its width."""
+    keys = {header_key(cell) for cell in cells if len(cell) < 200}
+    roles = ((CLIP, options.clip_column), (ANNOTATOR, options.annotator_column))
+    known = sum(header_key(chosen) in keys if chosen else bool(keys & role.keys) for role, chosen in roles)
+    filled = [bool(cell.strip()) for cell in cells]
+    # A data frame's index is written with no header.
+    return known, sum(filled[1:]) + any(filled)
+
+
+def column_names(header: Sequence[str]) -> list[str]:
+    """Trim the headers, and name the empty ones as pandas does."""
+    names: dict[str, None] = {}
+    for index, cell in enumerate(header):
+        name = cell.strip() or f"Unnamed: {index}"
+        if name in names:
+            raise InvalidInput(f"Two columns are called {name[:60]!r}. Rename or remove one.")
+        names[name] = None
+    return list(names)
+
+
+_BOOKKEEPING = re.compile(
+    r"(.* )?(id|uuid|index|time|timestamp|date|datetime|at|seconds|duration|comments?|remarks?|confidence"
+    r"|proximity|version)|unnamed:? \d+|index level \d+|notes?|row|round|batch|session|attempt|fold|status|gold"
+    r"|is gold|ground truth|expert|verified|checked|done|borough|block|year|month|week|day|hour|total"
+)
+
+
+def is_bookkeeping(name: str) -> bool:
+    """Whether a header names an id, a time, a comment or the like."""
+    return bool(_BOOKKEEPING.fullmatch(tag_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))))

@@ -1,0 +1,38 @@
+"""What a user can say about a file that does not explain itself."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from earwitness.errors import InvalidInput
+
+Kind = Literal["annotations", "gold", "clips"]
+Format = Literal["list", "long", "wide", "sonyc", "mace", "mats", "label-studio", "zooniverse", "mturk"]
+Asked = Literal["all", "listed"]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    kind: Kind = "annotations"
+    format: Format | None = None
+    asked: Asked | None = None  # whether a tag with no mark is a no ("all") or was not asked ("listed")
+    clip_column: str | None = None
+    annotator_column: str | None = None
+    tag_column: str | None = None
+    value_column: str | None = None
+    tag_columns: Sequence[str] = ()  # a wide table's columns, or a tool's questions; `*` is a wildcard
+    url_folders: int = 0  # how many of a URL's last folders stay in the clip's name
+    encoding: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for option, choices in (("kind", Kind), ("format", Format), ("asked", Asked)):
+            value = getattr(self, option)
+            if value is not None and value not in get_args(choices):
+                raise InvalidInput(f"Unknown {option} {value!r}. Use one of: {', '.join(get_args(choices))}.")
+        if self.url_folders < 0:
+            raise InvalidInput("`url_folders` is a number of folders. Give 0 or more.")
+        try:
+            "a".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise InvalidInput(f"Unknown encoding {self.encoding!r}. Use a name such as cp1250.") from None

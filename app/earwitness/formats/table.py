@@ -1,0 +1,160 @@
+"""A table of text in which each column holds its distinct values once.
+
+Work on text is then done per distinct value, and a cell of a wide table takes one byte.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from earwitness.errors import InvalidInput
+from earwitness.formats.containers.archive import damaged
+from earwitness.formats.containers.source import Rows, Source
+from earwitness.formats.spreadsheet import unescape
+from earwitness.names import CONTROL_CHARACTERS, MAX_NAME_LENGTH, clean_name
+
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.integer[Any]]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Column:
+    values: pl.Series  # distinct and trimmed, each used by some row; an empty cell is ""
+    codes: Codes  # for each row, its index in `values`
+
+    @classmethod
+    def of(cls, cells: pl.Series | Sequence[str]) -> "Column":
+        cells = pl.Series("", cells, pl.String).fill_null("")
+        values = cells.unique()
+        return cls(values, cells.cast(pl.Enum(values)).to_physical().to_numpy())
+
+    def text(self) -> pl.Series:
+        return self.values.gather(self.codes)
+
+    def where(self, test: pl.Series) -> Mask:
+        """Spread a test of the values over the rows."""
+        return np.asarray(test.to_numpy()[self.codes], bool)
+
+    @property
+    def is_empty(self) -> Mask:
+        return self.where(self.values == "")
+
+    def renamed(self, values: pl.Series) -> "Column":
+        merged = Column.of(values)
+        return Column(merged.values, merged.codes[self.codes])
+
+    def take(self, index: Mask | Rows) -> "Column":
+        codes = self.codes[index]
+        used = np.zeros(len(self.values), bool)
+        used[codes] = True
+        if used.all():
+            return Column(self.values, codes)
+        return Column(self.values.filter(used), (np.cumsum(used) - 1).astype(codes.dtype)[codes])
+
+    def parsed(self, parse: Callable[[str], T], rows: Rows) -> list[T]:
+        """Parse each distinct value, and give an error the first row that it applies to."""
+        results, first_rows = {}, self.first_rows
+        texts = self.values.to_list()
+        for code in np.argsort(first_rows).tolist():
+            try:
+                results[code] = parse(texts[code])
+            except InvalidInput as error:
+                raise InvalidInput(f"Row {rows[first_rows[code]]}: {error}") from None
+        return [results[code] for code in range(len(texts))]
+
+    @cached_property
+    def first_rows(self) -> Rows:
+        """The index of the first row that has each value."""
+        first = np.full(len(self.values), len(self.codes))
+        np.minimum.at(first, self.codes, np.arange(len(self.codes)))
+        return first
+
+    def check_names(self, what: str, rows: Rows) -> None:
+        length = self.values.str.len_chars()
+        bad = (length == 0) | (length > MAX_NAME_LENGTH) | self.values.str.contains(CONTROL_CHARACTERS)
+        if bad.any():
+            index = self.where(bad)
+            self.take(index).parsed(lambda name: _refuse_name(name, what), rows[index])
+
+
+def _refuse_name(name: str, what: str) -> None:
+    clean_name(name, what)
+    raise InvalidInput(f"The {what} name {name!r} holds a control character. Remove it.")
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, Column]
+    rows: Rows  # each row's number in the file
+
+    def __getitem__(self, name: str) -> Column:
+        return self.columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.columns)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.columns)
+
+    def take(self, index: Mask | Rows) -> "Table":
+        return Table({name: self[name].take(index) for name in self}, self.rows[index])
+
+    def without(self, unwanted: Mask) -> "Table":
+        return self.take(~unwanted) if unwanted.any() else self
+
+
+def load_table(source: Source) -> Table:
+    """Gather a source's blocks, leaving out the rows that are empty."""
+    parts: dict[str, list[tuple[int, Column]]] = defaultdict(list)
+    numbers, count = [np.zeros(0, np.int64)], 0
+    for rows, frame in source.blocks:
+        for cells in frame:
+            parts[cells.name].append((count, Column.of(as_text(cells))))
+        numbers.append(rows)
+        count += len(rows)
+    columns = {name: _joined(parts.pop(name), count, source.escaped) for name in list(parts)}
+    empty = np.ones(count, bool)
+    for column in columns.values():
+        if empty.any():
+            empty &= column.is_empty
+    return Table(columns, np.concatenate(numbers)).without(empty)
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    """Write typed cells as a CSV file would hold them."""
+    if cells.dtype == pl.String:
+        return cells
+    with damaged(f"column {cells.name[:60]!r}"):
+        if cells.dtype.is_nested():
+            objects = cells.alias("v").to_frame().to_struct().struct.json_encode()
+            return objects.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", "")
+        if cells.dtype.is_float():  # pandas turns whole numbers into floats beside a missing one
+            return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return (cells.to_physical() if cells.dtype == pl.Duration else cells).cast(pl.String)
+
+
+def trimmed(text: pl.Series, escaped: bool) -> pl.Series:
+    text = text.str.strip_chars()
+    if escaped and text.str.starts_with("'").any():
+        return pl.select(unescape(pl.lit(text)).str.strip_chars()).to_series()
+    return text
+
+
+def _joined(parts: list[tuple[int, Column]], count: int, escaped: bool) -> Column:
+    # A key that some blocks of JSON records lack leaves a gap, which reads as empty cells.
+    gap = [pl.Series([""])] if sum(len(part.codes) for _, part in parts) < count else []
+    merged = Column.of(trimmed(pl.concat([part.values for _, part in parts] + gap), escaped))
+    codes = np.full(count, merged.codes[-1] if gap else 0, merged.codes.dtype)
+    offset = 0
+    for start, part in parts:
+        codes[start : start + len(part.codes)] = merged.codes[offset:].take(part.codes)
+        offset += len(part.values)
+    return Column(merged.values, codes)

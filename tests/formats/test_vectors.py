@@ -1,0 +1,71 @@
+import io
+
+import numpy as np
+import polars as pl
+import pytest
+
+from earwitness.errors import InvalidInput, TooLarge
+from earwitness.formats.containers import archive
+from earwitness.formats.vectors import read_vectors
+from tests.formats.files import written
+from tests.support import shared
+
+NAMES, VECTORS = ["007", "site/b.wav"], [[0.5, -1.0], [2.0, 3.25]]
+
+
+def npz(**arrays):
+    file = io.BytesIO()
+    np.savez_compressed(file, **arrays)
+    return file.getvalue()
+
+
+COLUMNS = pl.DataFrame({"clip": NAMES, "split": ["train", "test"], "f0": [0.5, 2.0], "f1": [-1.0, 3.25]})
+LISTS = pl.DataFrame({"file": NAMES, "embedding": VECTORS})
+FILES = {
+    **{container: written(COLUMNS, container) for container in ("csv", "jsonl", "parquet", "xlsx")},
+    **{f"lists in {container}": written(LISTS, container) for container in ("jsonl", "parquet")},
+    "npz": npz(names=NAMES, vectors=VECTORS, split=["train", "test"]),
+    "decimal commas": b"My features\r\nClip;a;b\r\n007;0,5; -1\r\n;;\r\nsite/b.wav;2;3,25",
+    "pandas index": b",0,1\n007,0.5,-1\nsite/b.wav,2,3.25\n",
+    "a class is no feature": b",clip,label,0,1\n0,007,1,0.5,-1\n1,site/b.wav,0,2,3.25\n",
+}
+
+
+@pytest.mark.parametrize("form", FILES)
+def test_every_form_gives_the_same_vectors(form):
+    names, vectors = read_vectors(FILES[form])
+    assert (names, vectors.tolist(), vectors.dtype) == (NAMES, VECTORS, np.float32)
+
+
+def test_real_features():
+    names, vectors = read_vectors(shared("data/music-features/features.csv").read_bytes())
+    assert (names[0], vectors.shape, vectors[0, 0]) == ("m0000", (1000, 124), np.float32(0.030257))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"clip,f\na,1\nb,NaN\n", "Row 3 has a value"),
+        (b"clip,f,g\na,1,2\nb,1\n", "Row 3 has a value"),
+        (b"clip,f\na,1\nb,loud\n", "Row 3: 'loud'"),
+        (b"clip,f\na,1\n,2\n", "Row 3: The clip name is empty"),
+        (b"clip,f\na,1\nb,2\na,3\n", "Rows 2 and 4"),
+        (b"a,1,2\nb,3,4\n", "Call the column of clip names"),
+        (b"clip,split\na,train\n", "no vectors"),
+        (b'{"clip":"a","v":[1,2]}\n{"clip":"b","v":[1]}\n', "Row 2 has a vector of another length"),
+        (npz(names=np.array(NAMES, object), vectors=VECTORS), "pickled"),
+        (npz(names=NAMES, vectors=[[1.0], [1e300]]), "Row 2 has a value"),
+        (npz(names=NAMES[:1], vectors=VECTORS), "a row for each"),
+        (npz(names=NAMES, vectors=VECTORS)[:-30], "damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_vectors_are_refused(data, message):
+    with pytest.raises(InvalidInput, match=message):
+        read_vectors(data)
+
+
+def test_unpacked_size_is_limited(monkeypatch):
+    monkeypatch.setattr(archive, "MAX_BYTES", 10_000)
+    with pytest.raises(TooLarge, match="unpacked"):
+        read_vectors(npz(names=NAMES, vectors=np.zeros((2, 5000))))
