@@ -77,7 +77,7 @@ def clip_field(fields: Mapping[str, str], chosen: str | None) -> str:
     if chosen:
         return named(list(fields), chosen, "clip_column")
     audio = [key for key, value in fields.items() if _AUDIO.search(value)]
-    bare = {key.removeprefix("Input."): key for key in audio or fields}
+    bare = {re.sub(r"(?i)^input\.", "", key): key for key in audio or fields}
     found = [bare[key] for key in CLIP.matches(bare) or bare]
     if len({fields[key] for key in found}) != 1:
         raise InvalidInput(f"It is not clear which of {listing(fields)} names the clip. Set `clip_column`.")

@@ -1,5 +1,6 @@
 """The names that users' columns go by, and which row of a file holds them."""
 
+import fnmatch
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,10 @@ from earwitness.names import tag_key
 def header_key(name: str) -> str:
     """`Worker ID`, `worker_id` and `WorkerId` are one header."""
     return re.sub(r"[\W_]", "", tag_key(name))
+
+
+def by_key(names: Iterable[str]) -> dict[str, str]:
+    return {header_key(name): name for name in names}
 
 
 def listing(names: Iterable[str], most: int = 12) -> str:
@@ -91,6 +96,16 @@ def named(names: Sequence[str], chosen: str, option: str) -> str:
     return found[0]
 
 
+def picked(names: Sequence[str], patterns: Iterable[str]) -> list[str]:
+    """Return the names that `tag_columns` selects, in the file's order."""
+    chosen = set()
+    for pattern in patterns:
+        wildcard = re.compile(fnmatch.translate(pattern), re.IGNORECASE)
+        found = [pattern] if pattern in names else list(filter(wildcard.match, names))
+        chosen.update(found or [named(names, pattern, "tag_columns")])
+    return [name for name in names if name in chosen]
+
+
 def header_score(cells: Sequence[str], options: ReadOptions) -> tuple[int, int]:
     """Rank a row as the header: by naming the clip and the annotator, and then by its width."""
     keys = {header_key(cell) for cell in cells if len(cell) < 200}
@@ -99,6 +114,10 @@ def header_score(cells: Sequence[str], options: ReadOptions) -> tuple[int, int]:
     filled = [bool(cell.strip()) for cell in cells]
     # A data frame's index is written with no header.
     return known, sum(filled[1:]) + any(filled)
+
+
+def header_row(rows: Sequence[Sequence[str]], options: ReadOptions) -> int:
+    return max(range(len(rows)), key=lambda index: header_score(rows[index], options))
 
 
 def column_names(header: Sequence[str]) -> list[str]:
@@ -113,7 +132,7 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 
 _BOOKKEEPING = re.compile(
-    r"(.* )?(id|uuid|index|time|timestamp|date|datetime|at|seconds|duration|comments?|remarks?|confidence"
+    r"(.* )?(id|uuid|index|time|timestamp|date|datetime|at|seconds|duration|comments?|remarks?|feedback|confidence"
     r"|proximity|version)|unnamed:? \d+|index level \d+|notes?|row|round|batch|session|attempt|fold|status|gold"
     r"|is gold|ground truth|expert|verified|checked|done|borough|block|year|month|week|day|hour|total"
 )

@@ -25,6 +25,11 @@ class ReadOptions:
     encoding: str | None = None
     sheet: str | None = None
 
+    @property
+    def questions(self) -> list[str]:
+        """The questions of a tool's form that hold the tags, under either option."""
+        return [*self.tag_columns, *filter(None, [self.tag_column])]
+
     def __post_init__(self) -> None:
         for option, choices in (("kind", Kind), ("format", Format), ("asked", Asked)):
             value = getattr(self, option)

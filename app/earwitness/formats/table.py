@@ -5,6 +5,7 @@ Work on text is then done per distinct value, and a cell of a wide table takes o
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
@@ -22,6 +23,14 @@ from earwitness.names import CONTROL_CHARACTERS, MAX_NAME_LENGTH, clean_name
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.integer[Any]]
 T = TypeVar("T")
+
+
+@contextmanager
+def at_row(row: int) -> Iterator[None]:
+    try:
+        yield
+    except InvalidInput as error:
+        raise InvalidInput(f"Row {row}: {error}") from None
 
 
 @dataclass(frozen=True)
@@ -63,10 +72,8 @@ class Column:
         results, first_rows = {}, self.first_rows
         texts = self.values.to_list()
         for code in np.argsort(first_rows).tolist():
-            try:
+            with at_row(rows[first_rows[code]]):
                 results[code] = parse(texts[code])
-            except InvalidInput as error:
-                raise InvalidInput(f"Row {rows[first_rows[code]]}: {error}") from None
         return [results[code] for code in range(len(texts))]
 
     @cached_property
@@ -109,6 +116,34 @@ class Table:
 
     def without(self, unwanted: Mask) -> "Table":
         return self.take(~unwanted) if unwanted.any() else self
+
+    def sample(self, names: Sequence[str]) -> dict[str, str]:
+        """Return the first row's cells."""
+        return {name: "".join(self[name].values.gather(self[name].codes[:1])) for name in names}
+
+    def combinations(self, names: Sequence[str]) -> tuple[list[list[int]], Rows]:
+        """Return the distinct combinations of some columns' codes, and each row's index among them."""
+        index = np.zeros(len(self.rows), np.int64)
+        first = index[:1]
+        for name in names:
+            keys = index * len(self[name].values) + self[name].codes
+            _, first, index = np.unique(keys, return_index=True, return_inverse=True)
+        codes = np.array([self[name].codes[first] for name in names]).reshape(len(names), len(first))
+        return codes.T.tolist(), index
+
+    def repeated_headers(self) -> Mask:
+        """Find the headers that joining several files leaves among the rows."""
+        repeats = np.full(len(self.rows), len(self.columns) > 1)
+        for name, column in self.columns.items():
+            if repeats.any() and not name.startswith("Unnamed: "):
+                repeats &= column.where(column.values.str.strip_prefix("\ufeff") == name)
+        return repeats & any(not name.startswith("Unnamed: ") for name in self)
+
+
+def table_of(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> Table:
+    """Build a table from records that each start with their row."""
+    columns = {name: Column.of([record[at] for record in records]) for at, name in enumerate(names, 1)}
+    return Table(columns, np.array([record[0] for record in records], np.int64))
 
 
 def load_table(source: Source) -> Table:

@@ -12,7 +12,7 @@ import polars as pl
 
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.source import Block, Rows, Source, block_rows, filled_rows, numbered
-from earwitness.formats.headers import column_names, header_score
+from earwitness.formats.headers import column_names, header_row, header_score
 from earwitness.formats.limits import MAX_ROWS, MAX_TITLE_ROWS, MB, check_limit, check_shape
 from earwitness.formats.options import ReadOptions
 
@@ -31,8 +31,8 @@ def open_delimited(text: bytes, options: ReadOptions) -> Source:
         first = 0
         names = [str(index) for index in range(max(map(len, heads[separator]), default=0))]
     else:
-        places = [(separator, row) for separator, rows in heads.items() for row in range(len(rows))]
-        separator, row = max(places, key=lambda at: (header_score(heads[at[0]][at[1]], options), -at[1]))
+        separator = max(SEPARATORS, key=lambda separator: _table_score(heads[separator], options))
+        row = header_row(heads[separator], options)
         first, names = row + 1, heads[separator][row]
     check_shape(0, len(names))
 
@@ -56,6 +56,12 @@ def _first_rows(text: str, separator: str) -> list[list[str]]:
     with suppress(csv.Error):  # Broken quoting is reported later, with its row.
         rows.extend(islice(reader, MAX_TITLE_ROWS + 1))
     return rows or [[]]
+
+
+def _table_score(rows: list[list[str]], options: ReadOptions) -> tuple[int, bool, int]:
+    """Rank a separator by the header that it gives, and then by how many rows match that in width."""
+    header = rows[header_row(rows, options)]
+    return header_score(header, options)[0], len(header) > 1, sum(len(row) == len(header) for row in rows)
 
 
 def _row_ends(text: bytes, separator: str) -> Rows | None:

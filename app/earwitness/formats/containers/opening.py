@@ -13,7 +13,8 @@ from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 
 _JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
-_YAML = re.compile(rb"""^["']?files["']? *: *($|[#&\[])|^ *- +(filename|annotations) *:""", re.M)
+_YAML_START = re.compile(rb"""(\s*+#.*+)*+\s*+(---|%YAML|- |["']?[\w -]+["']? *:\s)""")
+_MATS_KEY = re.compile(rb"""^[ -]*+["']?(files|filename)["']? *:(\s+[^\s,;]|\s*$)""", re.MULTILINE)
 _OTHER_FILES = {
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook. Save it as xlsx or CSV",
@@ -43,13 +44,17 @@ def open_source(data: bytes, options: ReadOptions) -> Source:
         )
     if _JSON.match(text):
         source = open_json(text)
-    elif options.format == "mats" or _YAML.search(text[:20_000]):
+    elif options.format == "mats" or _is_yaml(text[:20_000]):
         from earwitness.formats.containers.yaml_text import parse_yaml
 
         source = open_document("yaml", parse_yaml(text))
     else:
         source = open_delimited(text, options)
     return replace(source, encoding=encoding)
+
+
+def _is_yaml(start: bytes) -> bool:
+    return bool(_YAML_START.match(start) and _MATS_KEY.search(start) and b"annotations" in start)
 
 
 def _utf8_lines(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:

@@ -10,7 +10,7 @@ import polars as pl
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.archive import damaged, open_archive
 from earwitness.formats.containers.source import Source, filled_rows, numbered
-from earwitness.formats.headers import column_names, header_score, listing, named
+from earwitness.formats.headers import column_names, header_row, header_score, listing, named
 from earwitness.formats.limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MB, check_limit, check_shape
 from earwitness.formats.options import ReadOptions
 
@@ -27,8 +27,7 @@ def open_workbook(data: bytes, options: ReadOptions) -> Source:
             for name in names
         }
     heads = {name: _first_rows(frame) for name, frame in sheets.items() if not frame.is_empty()}
-    scores = {name: [header_score(row, options) for row in head] for name, head in heads.items()}
-    known = {name: max(scores[name])[0] for name in heads}
+    known = {name: max(header_score(row, options)[0] for row in head) for name, head in heads.items()}
     needed = min(max(known.values(), default=0), 2 if options.kind == "annotations" else 1)
     fitting = [name for name in heads if known[name] >= needed]
     if not fitting:
@@ -42,7 +41,7 @@ def open_workbook(data: bytes, options: ReadOptions) -> Source:
     if options.format == "mace":
         first, frame.columns = 0, [str(index) for index in range(frame.width)]
     else:
-        first = scores[sheet].index(max(scores[sheet])) + 1
+        first = header_row(head, options) + 1
         frame.columns = column_names(head[first - 1])
     titles = filled_rows(head[: max(first - 1, 0)])
     return Source("xlsx", [numbered(first + 1, frame[first:])], escaped=True, title_rows=titles, sheet=sheet)

@@ -1,0 +1,98 @@
+"""What every layout is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from earwitness.answers import NO, NOT_ASKED, VoteArray
+from earwitness.formats.clip_names import cut_urls
+from earwitness.formats.containers.source import Rows
+from earwitness.formats.options import ReadOptions
+from earwitness.formats.report import Skipped
+from earwitness.formats.table import Column, Mask, Table
+from earwitness.names import tag_key
+
+
+@dataclass(frozen=True)
+class Who:
+    """Each answer's clip, annotator and row."""
+
+    clips: Column
+    annotators: Column | None
+    rows: Rows
+
+    def take(self, index: Mask | Rows) -> "Who":
+        return Who(self.clips.take(index), self.annotators and self.annotators.take(index), self.rows[index])
+
+    def pair_keys(self) -> Rows:
+        keys = self.clips.codes.astype(np.int64)
+        return keys * len(self.annotators.values) + self.annotators.codes if self.annotators else keys
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A layout's answers, earliest first, before gold is set apart."""
+
+    layout: str
+    who: Who
+    tags: list[str]
+    votes: VoteArray
+    unlisted: int  # the vote on tags that the file does not mention
+    unticked: str
+    is_gold: Mask | None = None
+    unasked: Mask | None = None  # answers to other questions only
+
+
+@dataclass
+class Context:
+    """The options and the project, and notes on how the file is being read."""
+
+    options: ReadOptions
+    project_tags: Sequence[str]
+    single: bool
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)  # besides a table's unused columns
+    skipped: list[Skipped] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    @cached_property
+    def spelling(self) -> dict[str, str]:
+        return {tag_key(tag): tag for tag in self.project_tags}
+
+    def knows(self, tag: str) -> bool:
+        return tag_key(tag) in self.spelling
+
+    def use(self, role: str, *names: str | None) -> None:
+        if used := [name for name in names if name is not None]:
+            self.columns.setdefault(role, []).extend(used)
+
+    def skip(self, rows: Rows | Sequence[int], reason: str) -> None:
+        if len(rows):
+            self.skipped.append({"reason": reason, "count": len(rows), "rows": np.sort(rows)[:10].tolist()})
+
+    def drop(self, table: Table, unwanted: Mask, reason: str) -> Table:
+        self.skip(table.rows[unwanted], reason)
+        return table.without(unwanted)
+
+    def who(self, table: Table, clip: str, annotator: str | None, cut: bool = True) -> Who:
+        self.use("clip", clip)
+        self.use("annotator", annotator)
+        clips = cut_urls(table[clip], table.rows, self.options.url_folders) if cut else table[clip]
+        clips.check_names("clip", table.rows)
+        if annotator is None:
+            return Who(clips, None, table.rows)
+        table[annotator].check_names("annotator", table.rows)
+        return Who(clips, table[annotator], table.rows)
+
+    def unmarked(self, default: int) -> int:
+        """Return the vote on a tag with no mark: what `asked` says, or else the layout's default."""
+        return {"all": NO, "listed": NOT_ASKED, None: default}[self.options.asked]
+
+
+def meaning(subject: str, vote: int) -> str:
+    """Say what a tag with no mark was taken to mean, and how to change that."""
+    if vote == NOT_ASKED:
+        return f"{subject} was not asked. Set `asked` to all if it means no."
+    return f"{subject} counts as no. Set `asked` to listed if it was not asked."

@@ -1,0 +1,68 @@
+"""Sort a layout's answers into votes, gold, and those that say nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from earwitness.answers import NOT_ASKED, YES
+from earwitness.errors import InvalidInput
+from earwitness.formats.context import Context, Draft
+from earwitness.formats.table import Mask
+
+
+def divide(draft: Draft, context: Context) -> tuple[Draft | None, Draft | None]:
+    """Leave out the answers that say nothing, and set gold apart."""
+    rows = draft.who.rows
+    kept = np.ones(len(rows), bool)
+
+    def skip(unwanted: Mask, reason: str) -> None:
+        context.skip(rows[unwanted & kept], reason)
+        kept[unwanted] = False
+
+    if draft.unasked is not None:
+        skip(draft.unasked, "answers other questions only")
+    if draft.unlisted == NOT_ASKED:
+        skip(~(draft.votes != NOT_ASKED).any(axis=1), "has no vote on any tag")
+    if context.single:
+        ticks = (draft.votes == YES).sum(axis=1)
+        if (several := kept & (ticks > 1)).any():
+            raise InvalidInput(
+                f"Row {rows[several.argmax()]}: the answer has {ticks[several.argmax()]} tags, but the project "
+                "is single-choice. Keep one, or use a multiple-choice project."
+            )
+        skip(ticks == 0, "makes no choice")
+    is_gold = np.zeros(len(rows), bool) if draft.is_gold is None else draft.is_gold
+    if context.options.kind == "gold":
+        if is_gold.any():
+            skip(~is_gold, "is not marked as gold")
+        is_gold = kept
+    if not kept.any() or not (draft.tags or context.project_tags):
+        reasons = "".join(f" Skipped {entry['count']:,}: {entry['reason']}." for entry in context.skipped)
+        raise InvalidInput(f"The file holds no votes.{reasons} Check the file and the options.")
+    gold = _part(draft, kept & is_gold)
+    if gold and not (draft.is_gold is not None and draft.is_gold.any()):
+        _check_one_voice(gold)
+    return _part(draft, kept & ~is_gold), gold and replace(gold, who=replace(gold.who, annotators=None))
+
+
+def _part(draft: Draft, index: Mask) -> Draft | None:
+    if index.all():
+        return draft
+    return replace(draft, who=draft.who.take(index), votes=draft.votes[index]) if index.any() else None
+
+
+def _check_one_voice(gold: Draft) -> None:
+    """A crowd's file sent as gold would make each clip's last annotator the truth."""
+    clips, annotators = gold.who.clips, gold.who.annotators
+    if annotators is None:
+        return
+    first = clips.first_rows[clips.codes]
+    later = np.flatnonzero(annotators.codes != annotators.codes[first])
+    one, other = gold.votes[first[later]], gold.votes[later]
+    differs = (((one == YES) != (other == YES)) & (one != NOT_ASKED) & (other != NOT_ASKED)).any(axis=1)
+    if differs.any():
+        index = later[differs.argmax()]
+        raise InvalidInput(
+            f"Rows {gold.who.rows[first[index]]} and {gold.who.rows[index]} are two annotators who disagree on "
+            "a clip, so they cannot both be gold. Keep one, or set `kind` to annotations."
+        )

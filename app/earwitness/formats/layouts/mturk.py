@@ -1,0 +1,115 @@
+"""Batch results of Amazon Mechanical Turk."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from earwitness.answers import NO, YES
+from earwitness.errors import InvalidInput
+from earwitness.formats.clip_names import clip_field
+from earwitness.formats.context import Context, Draft
+from earwitness.formats.headers import by_key, header_key, named
+from earwitness.formats.layouts.questions import (
+    Boxes,
+    Form,
+    Forms,
+    earliest_first,
+    objects,
+    parse_json,
+    read_forms,
+    ticked_boxes,
+)
+from earwitness.formats.marks import BLANK, mark_of, marks_of
+from earwitness.formats.table import Column, Table
+
+_LOOSE_BOXES = "boxes"  # the question that boxes without a group belong to
+Field = tuple[str, Boxes]  # a question, and some of its boxes
+
+
+def is_mturk(table: Table) -> bool:
+    return "workerid" in by_key(table) and bool(_starting(table, "answer."))
+
+
+def _starting(table: Table, prefix: str) -> list[str]:
+    return [name for name in table if name.lower().startswith(prefix)]
+
+
+def read_mturk(table: Table, context: Context) -> Draft:
+    options, keys = context.options, by_key(table)
+    inputs, answers = _starting(table, "input."), _starting(table, "answer.")
+    if not answers:
+        raise InvalidInput("The file has no `Answer.` column. Send the batch results of Mechanical Turk.")
+    if status := keys.get("assignmentstatus"):
+        context.use("status", status)
+        rejected = table[status].where(table[status].values.str.to_lowercase() == "rejected")
+        table = context.drop(table, rejected, "the work was rejected")
+    if time := keys.get("submittime"):
+        context.use("order", time)
+        zoneless = table[time].text().str.replace(r" [A-Z]{3,4} (\d{4})$", " $1")
+        times = zoneless.str.to_datetime("%a %b %d %H:%M:%S %Y", strict=False).cast(pl.String).fill_null("")
+        table = earliest_first(table, times, None)
+
+    chosen = options.clip_column
+    if chosen and header_key(chosen) not in keys:
+        chosen = f"Input.{chosen}"
+    clip = clip_field(table.sample(table.names if chosen or not inputs else inputs), chosen)
+    who = context.who(
+        table, clip, named(table.names, options.annotator_column or "WorkerId", "annotator_column")
+    )
+
+    context.use("answers", *answers)
+    parsed = [
+        table[name].parsed(partial(_cell, name=name, is_box=_is_box(table[name])), table.rows)
+        for name in answers
+    ]
+    combinations, codes = table.combinations(answers)
+    forms = [
+        _form([field for fields, code in zip(parsed, combination, strict=True) for field in fields[code]])
+        for combination in combinations
+    ]
+    return read_forms("mturk", who, Forms(forms, codes), context)
+
+
+def _is_box(column: Column) -> bool:
+    return set(marks_of(column).tolist()) <= {YES, NO, BLANK}
+
+
+def _cell(cell: str, name: str, is_box: bool) -> list[Field]:
+    path = name[len("answer.") :]
+    if header_key(path) == "taskanswers":
+        answers = objects(parse_json(cell, name), repr(name))
+        return [field for answer in answers for key, value in answer.items() for field in _group(key, value)]
+    group, _, member = path.partition(".")
+    if member.lower() in ("label", "labels"):
+        return list(_group(group, parse_json(cell, name) if cell.startswith("[") else cell))
+    if is_box:
+        ticked = mark_of(cell) == YES
+        return [] if mark_of(cell) == BLANK else list(_group(group, {member: ticked} if member else ticked))
+    return [(path, ticked_boxes(cell.split("|")))]  # A plain HTML form joins its ticks.
+
+
+def _group(name: str, value: Any) -> Iterator[Field]:
+    if isinstance(value, bool):
+        yield _LOOSE_BOXES, {name.strip(): value}
+    elif isinstance(value, dict):
+        for member, inner in value.items():
+            if not isinstance(inner, bool):
+                if member in ("label", "labels"):
+                    yield name, ticked_boxes(inner)
+            elif member.lower() == "on":  # HTML's value for a box that was given none
+                yield _LOOSE_BOXES, {name.strip(): inner}
+            elif len(value) == 1 and header_key(member) == header_key(name):
+                yield _LOOSE_BOXES, {member.strip(): inner}
+            else:
+                yield name, {member.strip(): inner}
+    elif not isinstance(value, list) or all(isinstance(item, str) for item in value):
+        yield name, ticked_boxes(value)
+
+
+def _form(fields: list[Field]) -> Form:
+    form: dict[str, Boxes] = {}
+    for question, boxes in fields:
+        form.setdefault(question, {}).update(boxes)
+    return form

@@ -1,0 +1,148 @@
+"""What the labelling tools share: a form of several questions, of which some are about the tags."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import orjson
+import polars as pl
+
+from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES
+from earwitness.errors import InvalidInput
+from earwitness.formats.context import Context, Draft, Who, meaning
+from earwitness.formats.headers import is_bookkeeping, listing, picked
+from earwitness.formats.labels import NO_TAG, index_tags
+from earwitness.formats.limits import check_shape
+from earwitness.formats.marks import marks_of
+from earwitness.formats.table import Codes, Column, Mask, Table
+from earwitness.names import tag_key
+
+Boxes = dict[str, bool]  # whether each label was ticked
+Form = Mapping[str, Boxes]  # by question
+
+
+@dataclass(frozen=True)
+class Forms:
+    distinct: Sequence[Form]
+    codes: Codes  # for each answer, its index in `distinct`
+
+
+def read_forms(
+    layout: str, who: Who, forms: Forms, context: Context, absent_is_unseen: bool = False
+) -> Draft:
+    """`absent_is_unseen` says that the tool records every question that it showed, even with no tick."""
+    labels: dict[str, set[str]] = {}
+    for form in forms.distinct:
+        for question, boxes in form.items():
+            labels.setdefault(question, set()).update(boxes)
+    check_shape(len(forms.distinct), len(labels))
+    chosen = _choose(labels, forms.distinct, context)
+    context.use("tags", *chosen)
+    context.ignored += [question for question in labels if question not in chosen]
+
+    codes, texts, ticks, shown = [], [], [], np.zeros((len(chosen), len(forms.distinct)), bool)
+    ends = []
+    for number, question in enumerate(chosen):
+        for code, form in enumerate(forms.distinct):
+            if (found := form.get(question)) is not None:
+                shown[number, code] = True
+                codes += [code] * len(found)
+                texts += found
+                ticks += found.values()
+        ends.append(len(codes))
+    form_of, ticked = np.array(codes, np.int64), np.array(ticks, bool)
+    first_rows = np.zeros(len(forms.distinct), np.int64)
+    first_rows[forms.codes[::-1]] = who.rows[::-1]
+    tags, places = index_tags(Column.of(texts), first_rows[form_of], len(who.rows), context)
+
+    # A form that records its empty boxes shows which tags were asked.
+    unlisted = context.unmarked(UNTICKED if ticked.all() else NOT_ASKED)
+    votes = np.full((len(forms.distinct), len(tags)), unlisted, np.int8)
+    if absent_is_unseen and context.options.asked != "all":
+        seen = np.zeros(votes.shape, bool)
+        for was_shown, own in zip(shown, np.split(places, ends[:-1]), strict=True):
+            seen[np.ix_(was_shown, np.unique(own[own != NO_TAG]))] = True
+        votes[~seen] = NOT_ASKED
+    for vote, boxes_with_it in ((NO, ~ticked), (YES, ticked)):
+        index = boxes_with_it & (places != NO_TAG)
+        votes[form_of[index], places[index]] = vote
+    subject = "A tag that was not ticked" if ticked.all() else "An empty box counts as no. A tag with no box"
+    unseen = ~shown.any(axis=0)[forms.codes] if absent_is_unseen else None
+    return Draft(layout, who, tags, votes[forms.codes], unlisted, meaning(subject, unlisted), unasked=unseen)
+
+
+def _choose(labels: dict[str, set[str]], forms: Sequence[Form], context: Context) -> list[str]:
+    if context.options.questions:
+        return picked(list(labels), context.options.questions)
+    keys = {question: set(map(tag_key, texts)) for question, texts in labels.items() if texts}
+    fitting = [question for question in keys if not keys[question].isdisjoint(context.spelling)]
+    candidates = fitting or [question for question in keys if not is_bookkeeping(question)] or list(labels)
+    if not candidates:
+        raise InvalidInput("No answer in the file holds a choice of tags. Check that it is the right export.")
+    # Questions on different tags add up. Two on the same tag ask different things about it.
+    together = {tuple(question for question in form if question in fitting) for form in forms}
+    overlap = any(keys[one] & keys[other] for asked in together for one, other in combinations(asked, 2))
+    if len(candidates) > 1 and (overlap or not fitting):
+        raise several_questions(candidates)
+    return candidates
+
+
+def several_questions(names: Sequence[str]) -> InvalidInput:
+    return InvalidInput(
+        f"The tags could be in any of {listing(names)}. Set `tag_columns` to those that hold them."
+    )
+
+
+def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Table:
+    """Sort by ISO time, or by the tool's rising ids where a spreadsheet has respelled the times."""
+    keys = []
+    if times is not None and times.str.contains(r"^\d{4}-\d\d-\d\d").all():
+        keys.append(times.str.strip_suffix("Z").alias("time"))
+    if ids is not None:
+        keys.append(table[ids].text().cast(pl.Int64, strict=False).alias("id"))
+    if not keys:
+        return table
+    frame = pl.DataFrame(keys)
+    return table.take(frame.with_row_index().sort(frame.columns, maintain_order=True)["index"].to_numpy())
+
+
+def parse_json(cell: str, name: str) -> Any:
+    try:
+        return orjson.loads(cell)
+    except orjson.JSONDecodeError as error:
+        raise InvalidInput(
+            f"{name[:60]!r} holds broken JSON ({error.msg}). Export again, and import the file as it comes."
+        ) from None
+
+
+def objects(value: Any, what: str) -> list[dict[str, Any]]:
+    """Check that a value is a list of objects. Null is an empty one."""
+    if value is None:
+        return []
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        raise InvalidInput(f"{what} must be a list of objects. Mend it or export again.")
+    return value
+
+
+def text_of(value: Any) -> str:
+    """Return a name that a document may hold as text or as a number."""
+    if isinstance(value, list | dict):
+        raise InvalidInput("A list or an object stands where a name belongs. Mend it or export again.")
+    return "" if value is None else str(value).strip()
+
+
+def ticked_boxes(labels: Any) -> Boxes:
+    """Return the boxes for a list of labels, one label, or null."""
+    return dict.fromkeys(filter(None, map(text_of, labels if isinstance(labels, list) else [labels])), True)
+
+
+def plain_fields(fields: Mapping[str, Any]) -> dict[str, str]:
+    return {key: text_of(value) for key, value in fields.items() if not isinstance(value, list | dict | None)}
+
+
+def flagged(table: Table, name: str | None) -> Mask:
+    if name is None:
+        return np.zeros(len(table.rows), bool)
+    return np.asarray(marks_of(table[name])[table[name].codes] == YES)

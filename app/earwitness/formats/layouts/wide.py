@@ -1,0 +1,100 @@
+"""A row per answer and a column per tag. SONYC-UST and our own export are of this kind."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from earwitness.answers import NO, NOT_ASKED, YES
+from earwitness.errors import InvalidInput
+from earwitness.formats.context import Context, Draft, Who
+from earwitness.formats.export_layout import TAG_PREFIX
+from earwitness.formats.headers import header_key, is_bookkeeping, listing, picked
+from earwitness.formats.limits import check_votes
+from earwitness.formats.marks import BLANK, UNREADABLE, checked_marks, fill_blanks, marks_of
+from earwitness.formats.table import Column, Table
+from earwitness.names import clean_name, tag_key
+
+_PRESENCE = re.compile(r"(?<=.)[_ ]presence$", re.IGNORECASE)
+_ROWS_IN_CACHE = 8192
+
+
+def is_marked_as_tag(name: str) -> bool:
+    return name.startswith(TAG_PREFIX) or bool(_PRESENCE.search(name))
+
+
+def read_wide(table: Table, who: Who, names: Sequence[str], context: Context) -> Draft:
+    """Read the tag columns among `names`."""
+    options = context.options
+    chosen = (
+        picked(names, options.tag_columns) if options.tag_columns else _tag_columns(table, names, context)
+    )
+    if not chosen:
+        raise InvalidInput(
+            f"No column of tags or votes was found among {listing(table.names)}. Set `tag_column` to the one "
+            "that names the tags, or `tag_columns` to those that hold yes or no."
+        )
+    check_votes(len(table.rows), len(chosen))
+    context.use("tags", *chosen)
+    by_key: dict[str, str] = {}
+    for name in chosen:
+        if (other := by_key.setdefault(tag_key(_tag_name(name, context)), name)) != name:
+            raise InvalidInput(f"The columns {listing([other, name])} are one tag. Rename or remove one.")
+    tags = [context.spelling.get(key) or _tag_name(name, context) for key, name in by_key.items()]
+
+    fix = "If the column is no tag, list the others in `tag_columns`."
+    marks = [checked_marks(table[name], name, table.rows, fix) for name in chosen]
+    sentence = fill_blanks(marks, context)
+    votes = np.empty((len(table.rows), len(tags)), np.int8)
+    for start in range(0, len(votes), _ROWS_IN_CACHE):
+        rows = slice(start, start + _ROWS_IN_CACHE)
+        for index, name in enumerate(chosen):
+            votes[rows, index] = marks[index].take(table[name].codes[rows])
+
+    unlisted = context.unmarked(NOT_ASKED)
+    sentence += f" A tag with no column {'counts as no' if unlisted == NO else 'was not asked'}."
+    if who.annotators and _is_sonyc(table, context):
+        is_gold = who.annotators.where(who.annotators.values == "0")
+        return Draft("sonyc", who, tags, votes, unlisted, sentence, is_gold)
+    return Draft("wide", who, tags, votes, unlisted, sentence)
+
+
+def _is_sonyc(table: Table, context: Context) -> bool:
+    if context.options.format:
+        return context.options.format == "sonyc"
+    has_headers = {"audiofilename", "annotatorid", "sensorid"} <= set(map(header_key, table))
+    return has_headers and any(map(_PRESENCE.search, table))
+
+
+def _tag_name(name: str, context: Context) -> str:
+    if name.startswith(TAG_PREFIX):
+        return clean_name(name.removeprefix(TAG_PREFIX), "tag")
+    return clean_name(name if context.knows(name) else _PRESENCE.sub("", name), "tag")
+
+
+def _tag_columns(table: Table, names: Sequence[str], context: Context) -> list[str]:
+    """Take every column that may be a tag: a wrong one is then refused, where a dropped one would be lost."""
+    taken = {name for name in names if _may_be_tag(name, table[name], context)}
+    if not any(NO in marks_of(table[name]) for name in taken):
+        # Where only ticks are marked, an empty column is a tag that nobody heard.
+        empty = (name for name in names if table[name].is_empty.all() and not is_bookkeeping(name))
+        taken.update(empty)
+    return [name for name in names if name in taken]
+
+
+def _may_be_tag(name: str, column: Column, context: Context) -> bool:
+    if is_marked_as_tag(name) or context.knows(name):
+        return True
+    marks = marks_of(column)
+    if unnamed := re.fullmatch(r"Unnamed: ([1-9]\d{0,5})", name):
+        if YES in marks and UNREADABLE not in marks:
+            raise InvalidInput(f"Column {int(unnamed[1]) + 1} holds votes but has no header. Give it one.")
+        return False
+    counts = np.bincount(column.codes, minlength=len(marks))
+    unreadable, filled = counts[marks == UNREADABLE].sum(), counts[marks != BLANK].sum()
+    if is_bookkeeping(name) and unreadable:
+        return False
+    if difflib.get_close_matches(tag_key(name)[:100], context.spelling, n=1, cutoff=0.8):
+        return bool(unreadable < filled or not filled)
+    return bool(2 * unreadable < filled) and not is_bookkeeping(name)
