@@ -20,10 +20,11 @@ class Backbone:
     window_seconds: float
     dimension: int
     device: torch.device
-    weights_hash: str  # of the pretrained weights; empty where there are none
-    fingerprint: str  # equal fingerprints give equal embeddings
     network: nn.Module | None = field(repr=False)  # on the device, in eval mode; None until trained
     trainable: Callable[[], nn.Module] = field(repr=False)  # a fresh (batch, samples) -> (batch, dimension)
+    weights_hash: str = ""  # of the pretrained weights, where there are some
+    features: str = "v1"  # changes with anything else that changes the embeddings
+    precision: str = "fp32"  # the arithmetic that `embed` runs in
 
     def __post_init__(self) -> None:
         self._embed: Embed | None = None
@@ -36,6 +37,11 @@ class Backbone:
     @property
     def pretrained(self) -> bool:
         return bool(self.weights_hash)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal fingerprints give equal embeddings."""
+        return f"{self.name}:{self.features}:{self.weights_hash}:{self.precision}"
 
     @property
     def batch_windows(self) -> int:

@@ -47,7 +47,7 @@ class LengthBatcher:
         return np.stack([rows[index] for index in range(len(waves))])
 
     def _attempt(self, waves: list[Wave]) -> Embeddings | None:
-        """Return None when memory runs out. Leaving the handler frees the tensors that its traceback holds."""
+        """Return None when memory runs out. Only then does the error let go of its tensors."""
         batch = torch.from_numpy(np.stack(waves, dtype=np.float32))
         try:
             with torch.inference_mode():

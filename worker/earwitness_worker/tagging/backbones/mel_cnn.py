@@ -40,4 +40,4 @@ class MelCnn(nn.Module):
 
 
 def load_mel_cnn(device: torch.device) -> Backbone:
-    return Backbone("mel-cnn", RATE, 10.0, DIMENSION, device, "", "mel-cnn:v1", None, MelCnn)
+    return Backbone("mel-cnn", RATE, 10.0, DIMENSION, device, network=None, trainable=MelCnn)

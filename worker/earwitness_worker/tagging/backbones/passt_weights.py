@@ -9,9 +9,9 @@ from urllib.request import urlopen
 
 import torch
 from hear21passt.models.passt import default_cfgs
-from torch import Tensor
 
 from earwitness.errors import InvalidInput, Unavailable
+from earwitness_worker.tagging.backbones.passt import Passt
 
 TIMEOUT_SECONDS = 5  # to connect, and between two reads
 
@@ -39,8 +39,8 @@ PASST_VARIANTS = {
 DEFAULT_VARIANT = "standard"
 
 
-def read_weights(variant: str, configured: Path | None) -> dict[str, Tensor]:
-    """Return a variant's weights. A configured file stands for the default, and other variants may lie beside it."""
+def load_network(variant: str, configured: Path | None) -> Passt:
+    """A configured file stands for the default variant. Others may lie beside it, under official names."""
     if variant not in PASST_VARIANTS:
         raise InvalidInput(f"Unknown PaSST variant {variant!r}. Use one of: {', '.join(PASST_VARIANTS)}.")
     official = PASST_VARIANTS[variant]
@@ -49,29 +49,29 @@ def read_weights(variant: str, configured: Path | None) -> dict[str, Tensor]:
     if configured and (beside := configured.with_name(official.file_name)).exists():
         return _read(beside, official)
     cached = Path(torch.hub.get_dir()) / "checkpoints" / official.file_name  # where hear21passt keeps it
-    if not cached.exists():
-        _download(official, cached)
-    return _read(cached, official)
+    return _read(cached, official) if cached.exists() else _download(official, cached)
 
 
-def no_weights(cause: str, official: Variant) -> Unavailable:
+def _no_weights(cause: str, official: Variant) -> Unavailable:
     return Unavailable(
         f"PaSST's weights cannot be had: {cause}. Fetch {official.url} and set EARWITNESS_PASST_WEIGHTS "
         "to that file, or use the whisper or mel-cnn backbone."
     )
 
 
-def _read(path: Path, official: Variant) -> dict[str, Tensor]:
+def _read(path: Path, official: Variant) -> Passt:
     try:
         weights = torch.load(path, map_location="cpu", weights_only=True)
-        return {name: tensor.float() for name, tensor in weights.items() if not name.startswith("head")}
+        return Passt(
+            {name: tensor.float() for name, tensor in weights.items() if not name.startswith("head")}
+        )
     except OSError as error:
-        raise no_weights(f"{path} cannot be read ({error.strerror})", official) from error
+        raise _no_weights(f"{path} cannot be read ({error.strerror})", official) from error
     except Exception as error:  # unpickling a foreign file can raise anything
-        raise no_weights(f"{path} is not a plain checkpoint", official) from error
+        raise _no_weights(f"{path} is not a PaSST checkpoint in the official format", official) from error
 
 
-def _download(official: Variant, target: Path) -> None:
+def _download(official: Variant, target: Path) -> Passt:
     """The file takes its name only once it is whole, so neither a crash nor a proxy's page is kept."""
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -80,9 +80,10 @@ def _download(official: Variant, target: Path) -> None:
             with urlopen(official.url, timeout=TIMEOUT_SECONDS) as response, partial.open("wb") as file:
                 shutil.copyfileobj(response, file)
             try:
-                _read(partial, official)
+                network = _read(partial, official)
             except Unavailable as error:
-                raise no_weights("the download is cut short or is not a checkpoint", official) from error
+                raise _no_weights("the download is cut short or is not a checkpoint", official) from error
             partial.replace(target)
+            return network
     except (OSError, HTTPException) as error:
-        raise no_weights(f"the download failed ({error})", official) from error
+        raise _no_weights(f"the download failed ({error})", official) from error

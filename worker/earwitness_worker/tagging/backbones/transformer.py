@@ -1,9 +1,14 @@
 """The pre-norm transformer block that PaSST and Whisper share. Its weights have hear21passt's names."""
 
+from collections.abc import Callable
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 HEAD_SIZE = 64
+LINEAR_LAYERS = ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
 
 
 class Block(nn.Module):
@@ -16,8 +21,34 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor, keep: int | None = None) -> Tensor:
         """Transform (batch, tokens, width). With `keep`, compute only that many leading tokens."""
-        heads = self.attn["qkv"](self.norm1(tokens)).unflatten(-1, (3, -1, HEAD_SIZE))
-        query, key, value = heads.permute(2, 0, 3, 1, 4)
-        mixed = functional.scaled_dot_product_attention(query[:, :, :keep], key, value)
-        tokens = tokens[:, :keep] + self.attn["proj"](mixed.transpose(1, 2).flatten(2))
-        return tokens + self.mlp["fc2"](functional.gelu(self.mlp["fc1"](self.norm2(tokens))))
+        tokens = tokens[:, :keep] + self.attn["proj"](self._attend(tokens, keep))
+        hidden = _after(self.norm2, self.mlp["fc1"], tokens)
+        gelu = functional.gelu if torch.is_grad_enabled() else torch.ops.aten.gelu_
+        return tokens + _after(gelu, self.mlp["fc2"], hidden)
+
+    def _attend(self, tokens: Tensor, keep: int | None) -> Tensor:
+        heads = _after(self.norm1, self.attn["qkv"], tokens).unflatten(-1, (3, -1, HEAD_SIZE))
+        query, key, value = (part.transpose(1, 2) for part in heads.unbind(2))
+        return (
+            functional.scaled_dot_product_attention(query[:, :, :keep], key, value).transpose(1, 2).flatten(2)
+        )
+
+
+def _after(cheap: Callable[[Tensor], Tensor], linear: nn.Module, tokens: Tensor) -> Tensor:
+    """Return `linear(cheap(tokens))`, and keep nothing but `tokens` for the backward pass.
+
+    That pass repeats only the cheap step: a checkpoint stops as soon as it has the product's inputs.
+    """
+
+    def both(tokens: Tensor) -> Tensor:
+        result: Tensor = linear(cheap(tokens))
+        return result
+
+    if not torch.is_grad_enabled():
+        return both(tokens)
+    result: Tensor = checkpoint(both, tokens, use_reentrant=False, preserve_rng_state=False)
+    return result
+
+
+def count_blocks(weights: dict[str, Tensor]) -> int:
+    return sum(name.endswith("fc1.weight") for name in weights)

@@ -16,7 +16,7 @@ from torchaudio.functional import melscale_fbanks
 from earwitness.errors import InvalidInput, Unavailable
 from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights
 from earwitness_worker.tagging.backbones.spectrogram import MelPower, pad_short
-from earwitness_worker.tagging.backbones.transformer import Block
+from earwitness_worker.tagging.backbones.transformer import Block, count_blocks
 
 RATE = 16_000
 FFT, HOP = 400, 160
@@ -41,7 +41,7 @@ class WhisperFeatures(nn.Module):
         with torch.device("meta"):
             self.conv1 = nn.Conv1d(bands, width, 3, padding=1)
             self.conv2 = nn.Conv1d(width, width, 3, stride=2, padding=1)
-            self.blocks = nn.ModuleList(Block(width, eps=1e-5) for _ in range(_depth(weights)))
+            self.blocks = nn.ModuleList(Block(width, eps=1e-5) for _ in range(count_blocks(weights)))
         self.register_buffer("positions", weights["positions"])
         self.load_state_dict(weights, assign=True)
         self.pooled = {len(self.blocks) * step // POOLED_LAYERS for step in range(1, POOLED_LAYERS + 1)}
@@ -74,9 +74,9 @@ def load_whisper(model: str, device: torch.device) -> Backbone:
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise Unavailable(_no_weights(model, error)) from error
     digest = hash_weights(weights)
-    fingerprint = f"whisper:v1:{digest}:fp32"
-    network = network.to(device).eval()
-    return Backbone("whisper", RATE, 10.0, network.dimension, device, digest, fingerprint, network, _frozen)
+    return Backbone(
+        "whisper", RATE, 10.0, network.dimension, device, network.to(device).eval(), _frozen, digest
+    )
 
 
 def _frozen() -> NoReturn:
@@ -101,10 +101,6 @@ def _no_weights(model: str, error: Exception) -> str:
     )
 
 
-def _depth(weights: dict[str, Tensor]) -> int:
-    return sum(name.endswith("fc1.weight") for name in weights)
-
-
 def read_encoder(path: Path) -> dict[str, Tensor]:
     """Return the tensors that we use, under our names."""
     with safe_open(path, "pt") as file:
@@ -112,7 +108,7 @@ def read_encoder(path: Path) -> dict[str, Tensor]:
         theirs = {name.partition("encoder.")[2]: file.get_tensor(name).float() for name in names}
     ours = {name: tensor for name, tensor in theirs.items() if name.startswith("conv")}
     ours["positions"] = theirs["embed_positions.weight"]
-    for index in range(_depth(theirs) * 3 // 4):  # the last layers specialise in speech
+    for index in range(count_blocks(theirs) * 3 // 4):  # the last layers specialise in speech
         layer = f"layers.{index}"
         theirs[f"{layer}.self_attn.k_proj.bias"] = torch.zeros_like(theirs["conv1.bias"])
         for kind in ("weight", "bias"):
