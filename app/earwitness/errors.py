@@ -33,6 +33,10 @@ class InvalidInput(EarwitnessError, ValueError):
     status = 422
 
 
+class TooMany(EarwitnessError):
+    status = 429
+
+
 class Unavailable(EarwitnessError):
     """Something outside the service, such as a download, cannot be had."""
 

@@ -1,0 +1,24 @@
+"""The `earwitness` command. Commands import what they need when they run, which keeps `--help` fast."""
+
+import sys
+
+import typer
+
+from earwitness.cli import serving
+from earwitness.errors import EarwitnessError
+
+app = typer.Typer(
+    help="Labels, annotator reliability and audio taggers from many unreliable annotators.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serving.serve)
+app.command()(serving.worker)
+
+
+def main() -> None:
+    try:
+        app()
+    except EarwitnessError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,129 @@
+"""What all routes share: parameters, the way to the project, and replies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, Literal, TypeVar
+from urllib.parse import quote
+
+import orjson
+from fastapi import APIRouter, Depends, Path, Query, Request, Response, UploadFile
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.tables import Project
+from earwitness.names import clean_name
+from earwitness.services import archives, projects
+from earwitness.services.paging import Page
+
+T = TypeVar("T")
+LARGEST_ID = 2**53
+
+# Ids of annotators are often numbers in the tools that users export from.
+Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+Seed = Annotated[int, Field(ge=0, lt=2**31, description="The same seed and data give the same result.")]
+Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
+OptionalId = Annotated[int | None, Field(ge=1, le=LARGEST_ID)]
+RunId = Annotated[
+    int | None,
+    Query(alias="consensus", ge=1, le=LARGEST_ID, description="A run's id. The newest by default."),
+]
+Split = Literal["train", "validation", "test"]
+Backbone = Literal["passt", "whisper", "mel-cnn", "embeddings"]
+
+
+class Body(BaseModel):
+    """A request body. Unknown fields are refused, so that a misspelt option is never ignored."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Schema(BaseModel):
+    """Describes a reply in the OpenAPI document. The tests hold the replies to it."""
+
+    model_config = ConfigDict(use_attribute_docstrings=True)
+
+
+class Listing(Schema, Generic[T]):
+    items: list[T]
+    next: str | None
+    """The `cursor` of the next page, or null on the last."""
+
+
+class FromRun(Schema):
+    consensus: int | None
+    """The run that this comes from."""
+    stale: bool
+    """Whether the project has changed since that run."""
+
+
+class Rename(Body):
+    name: Name
+
+
+class Title(Body):
+    name: Annotated[Name, BeforeValidator(lambda name: clean_name(str(name), "new"))] | None
+    """A name to know it by, or null for none."""
+
+
+async def _backend(request: Request) -> Backend:
+    backend: Backend = request.app.state.backend
+    return backend
+
+
+async def _page(
+    limit: Annotated[int, Query(ge=1, le=10_000)] = 1_000,
+    cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
+) -> Page:
+    return Page(limit, cursor or None)
+
+
+@dataclass(frozen=True)
+class ProjectScope:
+    """Routes open their own transactions, so a failed commit fails the request."""
+
+    backend: Backend
+    name: str
+
+    @contextmanager
+    def read(self) -> Iterator[tuple[Session, Project]]:
+        with self.backend.read() as session:
+            yield session, projects.get(session, self.name)
+
+    @contextmanager
+    def write(self) -> Iterator[tuple[Session, Project]]:
+        with self.backend.write() as session:
+            yield session, projects.get(session, self.name, lock=True)
+
+    def unpack(self, files: list[UploadFile]) -> list[archives.Upload]:
+        return archives.unpack([(file.filename or "", file.file) for file in files], self.backend.settings)
+
+
+async def _scope(
+    request: Request, project: Annotated[str, Path(description="The project's name.")]
+) -> ProjectScope:
+    return ProjectScope(request.app.state.backend, project)
+
+
+BackendDep = Annotated[Backend, Depends(_backend)]
+Paging = Annotated[Page, Depends(_page)]
+Scope = Annotated[ProjectScope, Depends(_scope)]
+
+
+def project_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1/projects/{project}", tags=[tag])
+
+
+def reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    """Skips validating what we made ourselves, which would dominate a large page. NaN becomes null."""
+    return Response(orjson.dumps(content), status, headers, media_type="application/json")
+
+
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+
+
+def yields(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Document a reply that is a file."""
+    return {200: {"content": {media_type: {} for media_type in media_types}}}

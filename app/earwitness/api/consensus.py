@@ -1,0 +1,162 @@
+from datetime import datetime
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import Response
+from pydantic import Field, model_validator
+
+from earwitness.api.common import (
+    Backbone,
+    Body,
+    FromRun,
+    Id,
+    Listing,
+    Name,
+    Paging,
+    RunId,
+    Schema,
+    Scope,
+    Seed,
+    Title,
+    project_router,
+    reply,
+)
+from earwitness.api.jobs import Job, accepted
+from earwitness.api.models import BackboneOptions
+from earwitness.api.projects import Counts
+from earwitness.services import comparisons, consensus, jobs
+
+router = project_router("consensus")
+Positive = Annotated[float, Field(gt=0, le=1e6)]
+
+
+class MaceOptions(Body):
+    variational: bool | None = None
+    """`mace` only. False is plain EM. True by default."""
+    restarts: Annotated[int, Field(ge=1, le=1_000)] | None = None
+    """`mace` only. 10 by default."""
+    iterations: Annotated[int, Field(ge=1, le=1_000)] | None = None
+    """`mace` only. 50 by default."""
+    alpha: Positive | None = None
+    """`mace` only. With `beta`, the Beta prior on guessing. 0.5 by default."""
+    beta: Positive | None = None
+    smoothing: Annotated[float, Field(ge=0, le=1e6)] | None = None
+    """`mace` with plain EM only. Added to every count."""
+    label_priors: list[Positive] | None = None
+    """`mace` only. The weights of no and yes, or of each tag under single choice. Equal by default."""
+
+
+class NewConsensus(MaceOptions, BackboneOptions):
+    method: Literal["hierarchical", "mace", "dawid-skene", "majority", "any"] = "hierarchical"
+    backbone: Backbone | None = None
+    """Lets the audio inform the labels. For `hierarchical` and `dawid-skene`."""
+    use_gold: bool = True
+    exclude: list[Name] = []
+    """Annotators whose answers are left out."""
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _options_fit_the_method(self) -> Self:
+        if self.method != "mace" and (options := self.mace_options()):
+            raise ValueError(
+                f"`{next(iter(options))}` is an option of the method 'mace', not of {self.method!r}"
+            )
+        if self.backbone and self.method not in ("hierarchical", "dawid-skene"):
+            raise ValueError(f"{self.method!r} cannot use the audio. Use 'hierarchical', or name no backbone")
+        return self
+
+    def mace_options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(MaceOptions.model_fields), exclude_none=True)
+
+
+class Consensus(Schema):
+    id: int
+    name: str | None
+    settings: dict[str, Any]
+    counts: Counts
+    stale: bool
+    """Whether the project has changed since."""
+    created_at: datetime
+
+
+class TagHealth(Schema):
+    prevalence: float | None
+    """The estimated share of clips that have the tag."""
+    yes: int
+    votes: int
+    clips: int
+    """The clips on which somebody was asked about it."""
+    coverage: float
+    """Those clips, as a share of all."""
+    votes_per_clip: float | None
+    alpha: float | None
+    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same."""
+
+
+class Health(FromRun):
+    counts: Counts
+    tags: dict[str, TagHealth]
+    isolated_annotators: list[str]
+    """Those who overlap with nobody, so that other votes cannot check theirs."""
+
+
+class NewComparison(Body):
+    seed: Seed = 0
+
+
+@router.post("/consensus", status_code=202, response_model=Job)
+def run_consensus(scope: Scope, new: NewConsensus | None = None) -> Response:
+    """Aggregate the votes into labels and annotator reliability. The job's result has `consensus`, an id."""
+    new = new or NewConsensus()
+    request = {**new.model_dump(exclude=set(MaceOptions.model_fields)), "options": new.mace_options()}
+    with scope.write() as (session, project):
+        job = consensus.start(session, project, request, scope.backend.settings)
+        return accepted(jobs.describe(job, project.name))
+
+
+@router.get("/consensus", response_model=Listing[Consensus])
+def list_consensus(scope: Scope, page: Paging) -> Response:
+    """Newest first. The first is what other reads use by default."""
+    with scope.read() as (session, project):
+        return reply(consensus.listing(session, project, page))
+
+
+@router.get("/consensus/{run}", response_model=Consensus)
+def read_consensus(scope: Scope, run: Id) -> Response:
+    """A run's settings, and whether it is stale."""
+    with scope.read() as (session, project):
+        return reply(consensus.describe(session, project, consensus.get(session, project, run)))
+
+
+@router.patch("/consensus/{run}", response_model=Consensus)
+def name_consensus(scope: Scope, run: Id, title: Title) -> Response:
+    """Give a run a name."""
+    with scope.write() as (session, project):
+        stored = consensus.get(session, project, run)
+        stored.name = title.name
+        return reply(consensus.describe(session, project, stored))
+
+
+@router.delete("/consensus/{run}", status_code=204)
+def delete_consensus(scope: Scope, run: Id) -> None:
+    """Delete a run and its labels."""
+    with scope.write() as (session, project):
+        consensus.remove(session, project, run)
+
+
+@router.get("/health", response_model=Health)
+def read_health(scope: Scope, run: RunId = None) -> Response:
+    """Prevalence, coverage and agreement per tag."""
+    with scope.read() as (session, project):
+        return reply(consensus.health(session, project, run))
+
+
+@router.post("/comparisons", status_code=202, response_model=Job)
+def compare_methods(scope: Scope, new: NewComparison | None = None) -> Response:
+    """Score every method on gold that it did not see.
+
+    The job's result has `methods`, best first, each with `wrong`, `error_rate`, `brier`, `f1` and a
+    paired 95% interval `versus_majority`; and `best`, `majority_is_as_good` and `verdict`.
+    """
+    with scope.write() as (session, project):
+        job = comparisons.start(session, project, (new or NewComparison()).seed, scope.backend.settings)
+        return accepted(jobs.describe(job, project.name))

@@ -1,0 +1,35 @@
+from fastapi import Response, UploadFile
+
+from earwitness.api.common import Schema, Scope, project_router, reply
+from earwitness.formats.vectors import read_vectors
+from earwitness.services import vectors
+
+router = project_router("embeddings")
+
+
+class Embeddings(Schema):
+    clips: int
+    dimension: int | None
+
+
+@router.post("/embeddings", response_model=Embeddings)
+def upload_embeddings(scope: Scope, file: UploadFile) -> Response:
+    """Store your own vectors for the `embeddings` backbone, from a table or an .npz file."""
+    names, values = read_vectors(file.file.read())
+    with scope.write() as (session, project):
+        vectors.store(session, project, names, values)
+        return reply(vectors.describe(session, project))
+
+
+@router.get("/embeddings", response_model=Embeddings)
+def read_embeddings(scope: Scope) -> Response:
+    """How many clips have a vector, and its length."""
+    with scope.read() as (session, project):
+        return reply(vectors.describe(session, project))
+
+
+@router.delete("/embeddings", status_code=204)
+def delete_embeddings(scope: Scope) -> None:
+    """Delete all uploaded vectors."""
+    with scope.write() as (session, project):
+        vectors.remove(session, project)

@@ -1,0 +1,80 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+import orjson
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+
+from earwitness.api.common import Schema
+from earwitness.db.engine import OUTAGES, outage
+from earwitness.errors import EarwitnessError, problem
+
+logger = logging.getLogger(__name__)
+MEDIA_TYPE = "application/problem+json"
+LISTED_FAULTS = 5
+
+
+class Problem(Schema):
+    type: str
+    title: str
+    status: int
+    detail: str
+    """The cause, and what to do about it."""
+
+
+DOCUMENTED: dict[int | str, dict[str, Any]] = {
+    "default": {
+        "description": "An error.",
+        "content": {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
+    }
+}
+
+
+def respond(document: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+    # A message may quote input that is not valid Unicode.
+    detail = document["detail"].encode(errors="replace").decode()
+    return Response(orjson.dumps({**document, "detail": detail}), document["status"], headers, MEDIA_TYPE)
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(EarwitnessError)
+    async def expected(request: Request, error: EarwitnessError) -> Response:
+        return respond(error.problem())
+
+    @app.exception_handler(RequestValidationError)
+    async def malformed(request: Request, error: RequestValidationError) -> Response:
+        faults = error.errors()
+        more = f" And {len(faults) - LISTED_FAULTS} more." if len(faults) > LISTED_FAULTS else ""
+        return respond(problem(422, " ".join(map(_describe, faults[:LISTED_FAULTS])) + more))
+
+    @app.exception_handler(HTTPException)
+    async def refused(request: Request, error: HTTPException) -> Response:
+        detail = error.detail
+        if error.status_code in (404, 405):
+            detail = f"There is no call {request.method} {request.url.path}. /openapi.json lists them all."
+        return respond(problem(error.status_code, detail), error.headers)
+
+    async def unreachable(request: Request, error: Exception) -> Response:
+        logger.warning("The database failed: %s", error)
+        return respond(outage(error).problem(), {"Retry-After": "2"})
+
+    for kind in OUTAGES:
+        app.add_exception_handler(kind, unreachable)
+
+    @app.exception_handler(Exception)
+    async def unexpected(request: Request, error: Exception) -> Response:
+        return respond(problem(500, "Something went wrong in the service. Its log has the cause."))
+
+
+def _describe(fault: Mapping[str, Any]) -> str:
+    if fault["type"] == "json_invalid":
+        return f"The body is not valid JSON: {fault['ctx']['error']} at character {fault['loc'][1]}."
+    if isinstance(fault.get("input"), bytes):
+        return "The body must be JSON. Send it with the header 'Content-Type: application/json'."
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"][1:])
+    message = "There is no such field" if fault["type"] == "extra_forbidden" else fault["msg"]
+    return f"{place.lstrip('.') or fault['loc'][0]}: {message.removeprefix('Value error, ').rstrip('.')}."

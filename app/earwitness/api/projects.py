@@ -1,0 +1,81 @@
+from datetime import datetime
+from typing import Literal
+
+from fastapi import APIRouter, Response
+
+from earwitness.api.common import BackendDep, Body, Listing, Name, OptionalId, Paging, Schema, Scope, reply
+from earwitness.services import models, projects
+
+router = APIRouter(prefix="/v1/projects", tags=["projects"])
+Choice = Literal["multiple", "single"]
+
+
+class NewProject(Body):
+    name: Name
+    tags: list[Name]
+    """May be empty, and added later."""
+    choice: Choice = "multiple"
+    """Whether a clip has any number of tags, or exactly one. It cannot be changed."""
+
+
+class ProjectChange(Body):
+    name: Name | None = None
+    pinned_model: OptionalId = None
+    """The model that predictions use by default. Null goes back to the newest."""
+
+
+class Counts(Schema):
+    clips: int
+    annotators: int
+    annotations: int
+
+
+class Project(Schema):
+    name: str
+    tags: list[str]
+    choice: Choice
+    counts: Counts
+    pinned_model: int | None
+    created_at: datetime
+
+
+@router.post("", status_code=201, response_model=Project)
+def create_project(backend: BackendDep, new: NewProject) -> Response:
+    """Start a campaign."""
+    with backend.write() as session:
+        project = projects.create(session, new.name, new.tags, new.choice, backend.settings.max_tags)
+        return reply(projects.describe(session, project), 201)
+
+
+@router.get("", response_model=Listing[Project])
+def list_projects(backend: BackendDep, page: Paging) -> Response:
+    """Oldest first."""
+    with backend.read() as session:
+        return reply(projects.listing(session, page))
+
+
+@router.get("/{project}", response_model=Project)
+def read_project(scope: Scope) -> Response:
+    """A project's tags and counts."""
+    with scope.read() as (session, project):
+        return reply(projects.describe(session, project))
+
+
+@router.patch("/{project}", response_model=Project)
+def change_project(scope: Scope, change: ProjectChange) -> Response:
+    """Rename a project, or pin a model."""
+    with scope.write() as (session, project):
+        if change.name is not None:
+            projects.rename(session, project, change.name)
+        if "pinned_model" in change.model_fields_set:
+            project.pinned_model_id = (
+                change.pinned_model and models.get(session, project, change.pinned_model).id
+            )
+        return reply(projects.describe(session, project))
+
+
+@router.delete("/{project}", status_code=204)
+def delete_project(scope: Scope) -> None:
+    """Delete a project and all that is in it. Audio that another project also holds is kept."""
+    with scope.write() as (session, project):
+        projects.remove(session, project)

@@ -1,0 +1,291 @@
+"""The schema. A change here needs a migration.
+
+Each tag owns a slot in `Project.tags` for good. Bit masks and arrays that hold something per tag are
+indexed by slot, so adding, renaming or deleting a tag rewrites no rows. See `services/tagset.py`.
+"""
+
+import time
+from typing import Annotated, Any, ClassVar
+
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
+
+Id = Annotated[int, mapped_column(primary_key=True)]
+Now = Annotated[float, mapped_column(default=time.time)]  # all times are seconds since the epoch
+Document = dict[str, Any]
+
+NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
+CLUSTERED = {"sqlite_with_rowid": False}
+
+
+def owner(table: str, **options: Any) -> MappedColumn[Any]:
+    """Refer to a row whose deletion deletes this one."""
+    return mapped_column(ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+def stored_file() -> MappedColumn[Any]:
+    """Refer to a file, which keeps it in the object store."""
+    return mapped_column(ForeignKey("files.id"), index=True)
+
+
+class Base(DeclarativeBase):
+    metadata = MetaData(
+        naming_convention={
+            "pk": "pk_%(table_name)s",
+            "fk": "fk_%(table_name)s_%(column_0_name)s",
+            "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+            "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+        }
+    )
+    type_annotation_map: ClassVar = {
+        int: BigInteger().with_variant(Integer(), "sqlite"),
+        float: Double(),
+        str: Text(),
+        Document: JSON(none_as_null=True),
+        list[Any]: JSON(),
+    }
+
+
+class File(Base):
+    __tablename__ = "files"
+    id: Mapped[str] = mapped_column(primary_key=True)  # the content key
+    maybe_unused: Mapped[bool] = mapped_column(index=True)
+
+
+class Hold(Base):
+    """Keeps a file from collection between its upload and the row that refers to it."""
+
+    __tablename__ = "holds"
+    token: Mapped[str] = mapped_column(primary_key=True)
+    file_id: Mapped[str] = mapped_column(ForeignKey("files.id"), primary_key=True, index=True)
+    until: Mapped[float]
+
+
+class Embedding(Base):
+    __tablename__ = "embeddings"
+    file_id: Mapped[str] = owner("files", primary_key=True)
+    fingerprint: Mapped[str] = mapped_column(primary_key=True)
+    windows: Mapped[int]
+    values: Mapped[bytes]
+
+
+class Project(Base):
+    __tablename__ = "projects"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    name: Mapped[str] = mapped_column(unique=True)
+    choice: Mapped[str]
+    tags: Mapped[list[Any]]  # a name per slot; None where the tag was deleted
+    annotation_count: Mapped[int] = mapped_column(default=0)
+    revision: Mapped[int] = mapped_column(default=0)  # grows when votes, gold or the set of tags change
+    audio_revision: Mapped[int] = mapped_column(default=0)  # the same for audio, vectors and groups
+    pinned_model_id: Mapped[int | None]
+    created_at: Mapped[Now]
+
+
+class Clip(Base):
+    __tablename__ = "clips"
+    __table_args__ = (
+        UniqueConstraint("project_id", "name"),
+        Index(None, "project_id", "id"),
+        Index(None, "project_id", "file_name"),
+        NEVER_REUSE_IDS,
+    )
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects")
+    name: Mapped[str]
+    file_name: Mapped[str]
+    split: Mapped[str | None]
+    group: Mapped[str | None]
+    file_id: Mapped[str | None] = stored_file()
+    audio: Mapped[Document | None]  # duration, rate, channels and media type
+    # The clip whose audio this one uses for sharing its file name. See `services/audio_links.py`.
+    recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
+
+
+class Vector(Base):
+    """A user's own embedding of a clip."""
+
+    __tablename__ = "vectors"
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    values: Mapped[bytes]
+
+
+class Annotator(Base):
+    __tablename__ = "annotators"
+    __table_args__ = (
+        UniqueConstraint("project_id", "name"),
+        Index(None, "project_id", "id"),
+        NEVER_REUSE_IDS,
+    )
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects")
+    name: Mapped[str]
+
+
+class Annotation(Base):
+    __tablename__ = "annotations"
+    __table_args__ = (Index(None, "annotator_id", "clip_id"), CLUSTERED)
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    annotator_id: Mapped[int] = owner("annotators", primary_key=True)
+    yes: Mapped[bytes]
+    asked: Mapped[bytes]
+    revision: Mapped[int]  # the project's, when this last changed
+
+
+class Gold(Base):
+    __tablename__ = "gold"
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    yes: Mapped[bytes]
+    asked: Mapped[bytes]
+    revision: Mapped[int]
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+    __table_args__ = (Index(None, "status", "queue"), Index(None, "project_id", "id"), NEVER_REUSE_IDS)
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects")
+    parent_id: Mapped[int | None] = owner("jobs", index=True)
+    kind: Mapped[str]
+    queue: Mapped[str]
+    status: Mapped[str]
+    settings: Mapped[Document]
+    progress: Mapped[Document]
+    result: Mapped[Document | None]
+    error: Mapped[Document | None]
+    attempt: Mapped[int] = mapped_column(default=0)
+    crashes: Mapped[int] = mapped_column(default=0)
+    worker: Mapped[str | None]
+    lease_until: Mapped[float | None]
+    created_at: Mapped[Now]
+    queued_at: Mapped[Now]
+    announced_at: Mapped[Now]
+    ended_at: Mapped[float | None]
+
+
+class JobFile(Base):
+    """A file that a job needs until it ends: an upload, a snapshot or a checkpoint."""
+
+    __tablename__ = "job_files"
+    id: Mapped[Id]
+    job_id: Mapped[int] = owner("jobs", index=True)
+    role: Mapped[str]
+    name: Mapped[str]
+    file_id: Mapped[str] = stored_file()
+
+
+class Consensus(Base):
+    __tablename__ = "consensus"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects", index=True)
+    name: Mapped[str | None]
+    settings: Mapped[Document]
+    revision: Mapped[int]
+    audio_revision: Mapped[int | None]  # None where the audio played no part
+    counts: Mapped[Document]
+    health: Mapped[bytes] = mapped_column(deferred=True)
+    review: Mapped[bytes] = mapped_column(deferred=True)
+    created_at: Mapped[Now]
+
+
+class Label(Base):
+    __tablename__ = "labels"
+    __table_args__ = CLUSTERED
+    consensus_id: Mapped[int] = owner("consensus", primary_key=True)
+    clip_id: Mapped[int] = owner("clips", primary_key=True, index=True)
+    yes: Mapped[bytes]
+    probabilities: Mapped[bytes]
+
+
+class Reliability(Base):
+    __tablename__ = "reliabilities"
+    consensus_id: Mapped[int] = owner("consensus", primary_key=True)
+    annotator_id: Mapped[int] = owner("annotators", primary_key=True, index=True)
+    competence: Mapped[float | None]
+    flags: Mapped[str]  # joined by spaces
+    isolated: Mapped[bool]
+    rates: Mapped[bytes]
+    weights: Mapped[bytes]
+    mistakes: Mapped[bytes]
+
+
+class Plan(Base):
+    __tablename__ = "plans"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects", index=True)
+    settings: Mapped[Document]
+    size: Mapped[int]
+    created_at: Mapped[Now]
+
+
+class Assignment(Base):
+    __tablename__ = "assignments"
+    __table_args__ = CLUSTERED
+    plan_id: Mapped[int] = owner("plans", primary_key=True)
+    rank: Mapped[int] = mapped_column(primary_key=True)
+    clip_id: Mapped[int] = owner("clips", index=True)
+    annotator_id: Mapped[int] = owner("annotators", index=True)
+    gain: Mapped[float]
+
+
+class Experiment(Base):
+    __tablename__ = "experiments"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects", index=True)
+    job_id: Mapped[int]
+    name: Mapped[str | None]
+    settings: Mapped[Document]
+    created_at: Mapped[Now]
+
+
+class Model(Base):
+    __tablename__ = "models"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects", index=True)
+    experiment_id: Mapped[int | None] = owner("experiments", index=True)
+    name: Mapped[str | None]
+    settings: Mapped[Document]
+    provenance: Mapped[Document]
+    thresholds: Mapped[Document]  # by the tags' names at training time, in the order of the model's outputs
+    training: Mapped[Document]
+    metrics: Mapped[Document] = mapped_column(deferred=True)
+    layer: Mapped[list[Any]]  # the names of the crowd layer's vectors
+    file_id: Mapped[str] = stored_file()
+    snapshot_id: Mapped[str] = stored_file()
+    created_at: Mapped[Now]
+
+
+class ModelAnnotator(Base):
+    __tablename__ = "model_annotators"
+    model_id: Mapped[int] = owner("models", primary_key=True)
+    annotator_id: Mapped[int] = owner("annotators", primary_key=True, index=True)
+    vectors: Mapped[bytes]
+
+
+class ModelClip(Base):
+    __tablename__ = "model_clips"
+    __table_args__ = CLUSTERED
+    model_id: Mapped[int] = owner("models", primary_key=True)
+    clip_id: Mapped[int] = owner("clips", primary_key=True, index=True)
+    split: Mapped[str]
+
+
+class Prediction(Base):
+    __tablename__ = "predictions"
+    __table_args__ = (Index(None, "project_id", "id"), Index(None, "job_id", "id"), NEVER_REUSE_IDS)
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects")
+    clip_id: Mapped[int | None] = owner("clips", index=True)
+    # Plain numbers, because a prediction outlives its job and its model.
+    job_id: Mapped[int]
+    model_id: Mapped[int]
+    position: Mapped[int]  # identifies its input within its job
+    name: Mapped[str]
+    summary: Mapped[Document]  # duration, tags and scores
+    timeline: Mapped[Document] = mapped_column(deferred=True)  # windows and events
+    created_at: Mapped[Now]

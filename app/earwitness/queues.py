@@ -1,0 +1,31 @@
+"""Job queues, and the Celery settings that the API and the workers share."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from celery import Celery
+
+# Each queue has a process of its own, with this many threads, so nothing waits behind training.
+THREADS = {"votes": 2, "predict": 4, "train": 1}
+
+
+def task_name(kind: str) -> str:
+    return f"earwitness.{kind}"
+
+
+def create_celery(broker_url: str | None) -> "Celery":
+    from celery import Celery
+
+    celery = Celery("earwitness", broker=broker_url, set_as_current=False)
+    celery.conf.update(
+        # The job's row is the truth. A late ack would deliver a running job again after an hour.
+        task_acks_late=False,
+        task_ignore_result=True,
+        task_publish_retry=False,
+        worker_disable_prefetch=True,
+        worker_enable_remote_control=False,
+        worker_hijack_root_logger=False,
+        broker_connection_max_retries=None,
+        broker_transport_options={"socket_connect_timeout": 2, "socket_keepalive": True},
+    )
+    return celery

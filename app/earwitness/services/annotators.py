@@ -1,0 +1,90 @@
+"""Annotators, with their reliability under a run where there is one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Row, Select, and_, delete, func, select
+from sqlalchemy.orm import Session
+
+from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Project, Reliability
+from earwitness.services import consensus, members, paging, projects
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.tagset import TagSet
+
+_ANSWERS = select(func.count()).where(Annotation.annotator_id == Annotator.id).scalar_subquery()
+
+
+def listing(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
+    run = _run(session, project, run_id)
+    rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
+    return {**consensus.source(project, run), "items": _items(project, rows), "next": cursor}
+
+
+def describe(session: Session, project: Project, run_id: int | None, name: str) -> Item:
+    run, annotator = _run(session, project, run_id), projects.named(session, project, Annotator, name)
+    query = _query(project, run).add_columns(Reliability.mistakes)
+    row = session.execute(query.where(Annotator.id == annotator.id)).one()
+    stored = np.frombuffer(row.mistakes or b"", consensus.MISTAKE)
+    clips = members.names_of(session, Clip, stored["clip_id"].tolist())
+    mistakes = [
+        {
+            "clip": clips[clip_id],
+            "tag": project.tags[slot],
+            "vote": bool(vote),
+            "probability": round(chance, 6),
+        }
+        for clip_id, slot, vote, chance in stored.tolist()
+        if clip_id in clips and project.tags[slot] is not None
+    ]
+    return {**consensus.source(project, run), **_items(project, [row])[0], "mistakes": mistakes}
+
+
+def rename(session: Session, project: Project, name: str, new_name: str) -> str:
+    annotator = projects.named(session, project, Annotator, name)
+    projects.rename_member(session, annotator, new_name)
+    return annotator.name
+
+
+def remove(session: Session, project: Project, name: str) -> None:
+    chosen = Annotator.id == projects.named(session, project, Annotator, name).id
+    project.annotation_count -= session.scalars(select(_ANSWERS).select_from(Annotator).where(chosen)).one()
+    project.revision += 1
+    session.execute(delete(Annotator).where(chosen))
+
+
+def _run(session: Session, project: Project, run_id: int | None) -> Consensus | None:
+    return consensus.newest(session, project) if run_id is None else consensus.get(session, project, run_id)
+
+
+def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
+    in_run = and_(
+        Reliability.consensus_id == (run.id if run else 0), Reliability.annotator_id == Annotator.id
+    )
+    return (
+        select(Annotator.name, _ANSWERS, Reliability.competence, Reliability.flags, Reliability.rates)
+        .outerjoin(Reliability, in_run)
+        .where(Annotator.project_id == project.id)
+    )
+
+
+def _items(project: Project, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Item]:
+    tags = TagSet(project.tags)
+    rates = tags.unpack_floats([row.rates or b"" for row in rows], 2, len(consensus.RATE_FIELDS))
+    return [
+        {
+            "name": row[0],
+            "annotations": row[1],
+            "competence": row.competence,
+            "flags": (row.flags or "").split(),
+            "tags": {
+                tag: {"hit_rate": _rate(*hit), "false_alarm_rate": _rate(*false_alarm)}
+                for tag, (hit, false_alarm) in zip(tags.names, by_tag.tolist(), strict=True)
+            },
+        }
+        for row, by_tag in zip(rows, rates, strict=True)
+    ]
+
+
+def _rate(value: float, low: float, high: float, count: float, of: float) -> Item:
+    return {"value": value, "low": low, "high": high, "count": count, "of": of}

@@ -1,0 +1,24 @@
+"""Scoring every consensus method on the project's gold."""
+
+from sqlalchemy import exists, select
+from sqlalchemy.orm import Session
+
+from earwitness.db.tables import Annotation, Clip, Gold, Job, Project
+from earwitness.errors import Conflict
+from earwitness.services import jobs, snapshots
+from earwitness.settings import Settings
+
+
+def start(session: Session, project: Project, seed: int, limits: Settings) -> Job:
+    snapshots.require_votes(project)
+    voted = exists().where(Annotation.clip_id == Gold.clip_id)
+    if (
+        session.scalar(select(Gold.clip_id).join(Clip).where(Clip.project_id == project.id, voted).limit(1))
+        is None
+    ):
+        raise Conflict(
+            f"No clip has both gold and votes. Add gold with POST /v1/projects/{project.name}/gold."
+        )
+    return jobs.submit(
+        session, project, "comparison", "votes", {"seed": seed}, max_queued=limits.max_queued_jobs
+    )

@@ -1,0 +1,90 @@
+"""The life of a stored file: held while it is uploaded, kept while a row refers to it, then collected."""
+
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, BinaryIO
+
+from sqlalchemy import Select, delete, exists, or_, select, update
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.bulk import upsert
+from earwitness.db.tables import Clip, File, Hold, JobFile, Model
+from earwitness.storage import content_key
+
+HOLD_SECONDS = 6 * 3600  # frees the files of a process that was killed during an upload
+COLLECTED_AT_ONCE = 200
+_REFERENCES = (Clip.file_id, JobFile.file_id, Model.file_id, Model.snapshot_id)
+
+
+class Staging:
+    """Stores files, and protects them from collection until the rows that refer to them are written."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._token = uuid.uuid4().hex
+        self.holding = False
+
+    def hold(self, keys: list[str]) -> None:
+        """Call before putting these keys in the store. Sorting keeps two uploads from deadlocking."""
+        if not keys:
+            return
+        keys, until, self.holding = sorted(set(keys)), time.time() + HOLD_SECONDS, True
+        with self._backend.write() as session:
+            known = upsert(session, File).on_conflict_do_update(
+                index_elements=["id"], set_={"maybe_unused": True}
+            )
+            session.execute(known, [{"id": key, "maybe_unused": True} for key in keys])
+            holds = [{"token": self._token, "file_id": key, "until": until} for key in keys]
+            session.execute(upsert(session, Hold).on_conflict_do_nothing(), holds)
+
+    def put(self, file: BinaryIO) -> str:
+        key = content_key(file)
+        self.hold([key])
+        self._backend.storage.put(key, file)
+        return key
+
+    def let_go(self) -> None:
+        with self._backend.write() as session:
+            session.execute(delete(Hold).where(Hold.token == self._token))
+
+
+@contextmanager
+def staging(backend: Backend) -> Iterator[Staging]:
+    staged = Staging(backend)
+    try:
+        yield staged
+    finally:
+        if staged.holding:
+            staged.let_go()
+
+
+def release(session: Session, keys: Select[Any]) -> None:
+    """Call before removing references to these files, so that the collector looks at them."""
+    in_order = select(File.id).where(File.id.in_(keys)).order_by(File.id).with_for_update(key_share=True)
+    session.execute(update(File).where(File.id.in_(in_order)).values(maybe_unused=True))
+
+
+def collect(backend: Backend) -> None:
+    """Delete the files that nothing refers to, and their cached embeddings."""
+    held = exists().where(Hold.file_id == File.id, Hold.until > time.time())
+    candidates = select(File.id).where(File.maybe_unused, ~held).limit(COLLECTED_AT_ONCE)
+    used = or_(*(exists().where(column == File.id) for column in _REFERENCES))
+    while True:
+        with backend.read() as session:
+            if session.scalar(candidates) is None:
+                return
+        with backend.write() as session:
+            locked = session.scalars(candidates.with_for_update(skip_locked=True)).all()
+            if not locked:
+                return
+            # A hold may have been committed between that statement's snapshot and its locks.
+            free = File.id.in_(locked) & ~held
+            unused = session.scalars(select(File.id).where(free, ~used)).all()
+            session.execute(delete(Hold).where(Hold.file_id.in_(locked), Hold.until <= time.time()))
+            session.execute(delete(File).where(File.id.in_(unused)))
+            session.execute(update(File).where(free).values(maybe_unused=False))
+            # Before the commit, so that an upload of the same bytes waits until the old copy is gone.
+            backend.storage.delete(unused)

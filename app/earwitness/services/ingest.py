@@ -1,0 +1,183 @@
+"""The one way in for answers and gold, from a request or from a file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sqlalchemy import literal, select, update
+from sqlalchemy.orm import Session
+
+from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
+from earwitness.db.bulk import chunks, insert_rows
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
+from earwitness.errors import Conflict, InvalidInput, TooLarge
+from earwitness.names import clean_name
+from earwitness.services import audio_links, members
+from earwitness.services.tagset import TagSet
+
+OnConflict = Literal["fail", "replace", "keep"]
+Ids = NDArray[np.int64]
+PACKED_AT_ONCE = 50_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    created: int
+    updated: int
+    unchanged: int
+
+
+def from_records(
+    records: Sequence[Mapping[str, Any]], tags: TagSet, max_votes: int, *, gold: bool
+) -> Answers:
+    """Read `{clip, annotator, tags, asked?}` records."""
+    _check_size(len(records), tags, max_votes)
+    votes = np.full((len(records), len(tags)), UNTICKED, np.int8)
+    clips, annotators = [], []
+    known: dict[tuple[str, ...], list[int]] = {}
+
+    def columns(names: Sequence[str]) -> list[int]:
+        if (key := tuple(names)) not in known:
+            known[key] = [tags.column(name) for name in names]
+        return known[key]
+
+    for row, record in enumerate(records):
+        try:
+            clips.append(clean_name(record["clip"], "clip"))
+            if not gold:
+                annotators.append(clean_name(record["annotator"], "annotator"))
+            ticked = columns(record["tags"])
+            if record.get("asked") is not None:
+                asked = columns(record["asked"])
+                if unasked := set(ticked).difference(asked):
+                    raise InvalidInput(f"{tags.names[min(unasked)]!r} is in `tags`. Add it to `asked` too.")
+                votes[row] = NOT_ASKED
+                votes[row, asked] = NO
+            for column in ticked:
+                votes[row, column] = YES
+        except InvalidInput as error:
+            raise InvalidInput(f"Item {row}: {error} Nothing was stored.") from None
+    who = None if gold else pl.Series(annotators, dtype=pl.String)
+    return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes)
+
+
+def store(
+    session: Session, project: Project, answers: Answers, max_votes: int, on_conflict: OnConflict = "replace"
+) -> Outcome:
+    """Lay answers, or gold, over what is stored. The caller holds the project's lock."""
+    tags, single = TagSet(project.tags), project.choice == "single"
+    table = Gold if answers.annotators is None else Annotation
+    if len(answers) == 0:
+        return Outcome(0, 0, 0)
+    if len(tags) == 0:
+        raise Conflict(f"The project has no tags yet. Add them with POST /v1/projects/{project.name}/tags.")
+    _check_size(len(answers), tags, max_votes)
+    votes = _aligned(answers, tags)
+    if single:
+        _require_one_choice(answers, votes)
+
+    clip_ids, clip = _identify(session, project, Clip, answers.clips)
+    annotator_ids, annotator = np.zeros(1, np.int64), np.zeros(len(answers), np.int64)
+    if answers.annotators is not None:
+        annotator_ids, annotator = _identify(session, project, Annotator, answers.annotators)
+    keys = clip * len(annotator_ids) + annotator
+    old_keys, old = _stored(session, table, tags, clip_ids, annotator_ids, keys)
+    if len(old):
+        keys, votes = np.concatenate([old_keys, keys]), np.concatenate([old, votes])
+    keys, votes = combine(keys, votes, single)
+
+    existing = np.searchsorted(keys, old_keys)
+    overturned = (old != NOT_ASKED) & (votes[existing] != old)
+    if on_conflict == "fail" and overturned.any():
+        what = "gold labels" if table is Gold else "votes"
+        raise Conflict(
+            f"The file would change {overturned.sum()} stored {what}, so nothing was stored. Set on_conflict "
+            "to 'replace' to take the file's, or to 'keep' to leave the stored ones."
+        )
+    if on_conflict == "keep":
+        kept = overturned.any(axis=1, keepdims=True) if single else overturned
+        votes[existing] = np.where(kept, old, votes[existing])
+    updated = existing[(votes[existing] != old).any(axis=1)]
+    created = np.delete(np.arange(len(keys)), existing)
+
+    def rows(positions: Ids) -> Iterator[tuple[Any, ...]]:
+        for start in range(0, len(positions), PACKED_AT_ONCE):
+            part = positions[start : start + PACKED_AT_ONCE]
+            clip, annotator = np.divmod(keys[part], len(annotator_ids))
+            ids = [clip_ids[clip].tolist()] + ([] if table is Gold else [annotator_ids[annotator].tolist()])
+            yield from zip(*ids, *tags.pack_votes(votes[part]), [project.revision] * len(part), strict=True)
+
+    columns = [column.name for column in table.__table__.columns]
+    if len(created) or len(updated):
+        project.revision += 1
+    if len(created):
+        insert_rows(session, table, columns, rows(created))
+        project.annotation_count += 0 if table is Gold else len(created)
+        audio_links.relink(session, project, answers.clips.unique())
+    for chunk in chunks(rows(updated)):
+        session.execute(update(table), [dict(zip(columns, row, strict=True)) for row in chunk])
+    return Outcome(len(created), len(updated), len(existing) - len(updated))
+
+
+def _check_size(answers: int, tags: TagSet, max_votes: int) -> None:
+    if answers * len(tags) > max_votes:
+        raise TooLarge(
+            f"{answers:,} answers on {len(tags):,} tags are more than {max_votes:,} votes at once "
+            "(EARWITNESS_MAX_BATCH_VOTES). Send them in parts."
+        )
+
+
+def _aligned(answers: Answers, tags: TagSet) -> VoteArray:
+    columns = [tags.column(name) for name in answers.tags]
+    if columns == list(range(len(tags))):
+        return answers.votes
+    votes = np.full((len(answers), len(tags)), answers.other_tags, np.int8)
+    votes[:, columns] = answers.votes
+    return votes
+
+
+def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
+    ticks = (votes == YES).sum(axis=1)
+    for wrong in np.flatnonzero(ticks != 1)[:1]:
+        place = f"Item {wrong}" if answers.rows is None else f"Row {answers.rows[wrong]}"
+        raise InvalidInput(
+            f"{place}: the answer on {answers.clips[int(wrong)]!r} has {ticks[wrong]} tags, "
+            "but a single-choice project takes exactly one. Nothing was stored."
+        )
+
+
+def _identify(session: Session, project: Project, table: members.Table, names: pl.Series) -> tuple[Ids, Ids]:
+    """Return the sorted distinct ids of these names, and each name's position among them."""
+    ids = members.ensure(session, project, table, names.unique().to_list())
+    by_id = sorted(ids, key=ids.__getitem__)
+    positions = names.cast(pl.Enum(by_id)).to_physical().to_numpy().astype(np.int64)
+    return np.array(sorted(ids.values()), np.int64), positions
+
+
+def _stored(
+    session: Session,
+    table: type[Annotation | Gold],
+    tags: TagSet,
+    clip_ids: Ids,
+    annotator_ids: Ids,
+    keys: Ids,
+) -> tuple[Ids, VoteArray]:
+    """Return those of the keys that are stored, and their votes."""
+    who = Annotation.annotator_id if table is Annotation else literal(0)
+    query = select(table.clip_id, who, table.yes, table.asked)
+    if len(annotator_ids) == 1:
+        query = query.where(who == int(annotator_ids[0]))
+    found_keys, found = [np.empty(0, np.int64)], [np.empty((0, len(tags)), np.int8)]
+    for chunk in chunks(clip_ids.tolist()):
+        if rows := session.connection().execute(query.where(table.clip_id.in_(chunk))).all():
+            clip, annotator, yes, asked = zip(*rows, strict=True)
+            position = np.searchsorted(annotator_ids, annotator).clip(max=len(annotator_ids) - 1)
+            named = annotator_ids[position] == annotator
+            found_keys.append((np.searchsorted(clip_ids, clip) * len(annotator_ids) + position)[named])
+            found.append(tags.unpack_votes(yes, asked)[named])
+    stored_keys = np.concatenate(found_keys)
+    wanted = np.isin(stored_keys, keys)
+    return stored_keys[wanted], np.concatenate(found)[wanted]

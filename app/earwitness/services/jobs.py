@@ -1,0 +1,174 @@
+"""Jobs as users see them. The row is the truth; a Celery message carries only its id."""
+
+import time
+from collections.abc import Iterable
+from typing import Any
+
+from sqlalchemy import bindparam, delete, func, select
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.tables import Job, JobFile, Project
+from earwitness.errors import Conflict, NotFound, TooMany, problem
+from earwitness.services import files, paging, projects
+from earwitness.services.paging import Item, Listing, Page
+
+QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = "queued", "running", "succeeded", "failed", "cancelled"
+UNFINISHED = (QUEUED, RUNNING)
+_STATUS = select(Job.status).where(Job.id == bindparam("id"))
+
+
+def submit(
+    session: Session,
+    project: Project,
+    kind: str,
+    queue: str,
+    settings: dict[str, Any],
+    *,
+    max_queued: int | None,
+    parent_id: int | None = None,
+) -> Job:
+    if max_queued is not None:
+        queued = (
+            select(func.count()).select_from(Job).where(Job.status == QUEUED, Job.project_id == project.id)
+        )
+        if session.scalars(queued).one() >= max_queued:
+            raise TooMany(
+                f"The project has {max_queued} queued jobs (EARWITNESS_MAX_QUEUED_JOBS). Wait for some."
+            )
+    job = Job(project_id=project.id, parent_id=parent_id, kind=kind, queue=queue, settings=settings)
+    session.add(job)
+    enqueue(session, job)
+    session.flush()
+    return job
+
+
+def enqueue(session: Session, job: Job) -> None:
+    job.status, job.lease_until, job.queued_at = QUEUED, None, time.time()
+    job.progress = {"done": 0, "total": 0, "stage": QUEUED}
+    announce(session, job)
+
+
+def announce(session: Session, job: Job) -> None:
+    """Have the job's message published once the transaction has committed."""
+    job.announced_at = time.time()
+    session.info.setdefault("queued_jobs", []).append(job)
+
+
+def get(session: Session, job_id: int, *, lock: bool = False) -> Job:
+    if lock and (project_id := session.scalar(select(Job.project_id).where(Job.id == job_id))):
+        projects.get(session, project_id, lock=True)
+    job = session.get(
+        Job, job_id, with_for_update={"key_share": True} if lock else None, populate_existing=True
+    )
+    if job is None:
+        raise NotFound(f"There is no job {job_id}. GET /v1/jobs lists them.")
+    return job
+
+
+def is_unfinished(backend: Backend, job_id: int) -> bool:
+    """Waiting requests poll this, so it goes without a session."""
+    with backend.database.engine.connect() as connection:
+        return connection.scalar(_STATUS, {"id": job_id}) in UNFINISHED
+
+
+def end(
+    session: Session, job: Job, status: str, result: Item | None = None, error: Item | None = None
+) -> None:
+    """End a locked job. Its worker's later writes are refused from here on."""
+    job.status, job.error, job.lease_until, job.ended_at = status, error, None, time.time()
+    job.result = result or job.result
+    total = job.progress["total"]
+    job.progress = {
+        "done": total if status == SUCCEEDED else job.progress["done"],
+        "total": total,
+        "stage": status,
+    }
+    detach(session, job.id)
+    if job.parent_id is not None:
+        _report_to_parent(session, job.parent_id)
+
+
+def cancel(session: Session, job_id: int) -> Job:
+    job = get(session, job_id, lock=True)
+    if job.status in UNFINISHED:
+        end(session, job, CANCELLED)
+        children = select(Job).where(Job.parent_id == job.id, Job.status.in_(UNFINISHED))
+        for child in session.scalars(children.with_for_update(key_share=True)).all():
+            end(session, child, CANCELLED)
+    return job
+
+
+def remove(session: Session, job_id: int) -> None:
+    job = get(session, job_id, lock=True)
+    if job.status in UNFINISHED:
+        raise Conflict(f"The job has not ended. First POST /v1/jobs/{job.id}/cancel.")
+    if job.parent_id is not None:
+        raise Conflict(f"The job is part of job {job.parent_id}. Delete that one.")
+    session.delete(job)
+
+
+def attach(session: Session, job_id: int, role: str, named_keys: Iterable[tuple[str, str]]) -> None:
+    session.add_all(JobFile(job_id=job_id, role=role, name=name, file_id=key) for name, key in named_keys)
+
+
+def attached(session: Session, job_id: int, role: str) -> list[tuple[str, str]]:
+    query = select(JobFile.name, JobFile.file_id).where(JobFile.job_id == job_id, JobFile.role == role)
+    return [(name, key) for name, key in session.execute(query.order_by(JobFile.id))]
+
+
+def detach(session: Session, job_id: int, role: str | None = None) -> None:
+    chosen = [JobFile.job_id == job_id, *([JobFile.role == role] if role else [])]
+    files.release(session, select(JobFile.file_id).where(*chosen))
+    session.execute(delete(JobFile).where(*chosen))
+
+
+def describe(job: Job, project_name: str) -> Item:
+    return {
+        "id": job.id,
+        "project": project_name,
+        "parent": job.parent_id,
+        "kind": job.kind,
+        "status": job.status,
+        "progress": job.progress,
+        "result": job.result,
+        "error": job.error,
+        "attempts": job.attempt,
+        "created_at": projects.timestamp(job.created_at),
+        "ended_at": projects.timestamp(job.ended_at),
+    }
+
+
+def read(session: Session, job_id: int) -> Item:
+    job = get(session, job_id)
+    return describe(job, projects.get(session, job.project_id).name)
+
+
+def listing(session: Session, page: Page, project_name: str | None, status: str | None) -> Listing:
+    query = select(Job, Project.name).join(Project)
+    if project_name is not None:
+        query = query.where(Job.project_id == projects.get(session, project_name).id)
+    if status is not None:
+        query = query.where(Job.status == status)
+    rows, cursor = paging.fetch(session, query, page, Job.id, newest_first=True)
+    return {"items": [describe(row[0], row[1]) for row in rows], "next": cursor}
+
+
+def _report_to_parent(session: Session, parent_id: int) -> None:
+    """A job that has handed its work to others ends with the last of them."""
+    parent = session.get_one(Job, parent_id)
+    if parent.status not in UNFINISHED:
+        return
+    children = session.scalars(select(Job).where(Job.parent_id == parent_id).order_by(Job.id)).all()
+    ended = [child for child in children if child.status not in UNFINISHED]
+    parent.progress = {**parent.progress, "done": len(ended), "total": len(children)}
+    if len(ended) < len(children):
+        return
+    if failed := [child for child in children if child.status != SUCCEEDED]:
+        cause = failed[0].error or problem(409, "It was cancelled.")
+        detail = (
+            f"{len(failed)} of {len(children)} parts did not succeed. Job {failed[0].id}: {cause['detail']}"
+        )
+        end(session, parent, FAILED, error=problem(cause["status"], detail))
+    else:
+        end(session, parent, SUCCEEDED)

@@ -1,0 +1,67 @@
+"""Clips and annotators come into being when first named."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from earwitness.db.bulk import chunks, insert_rows
+from earwitness.db.tables import Annotator, Clip, Project
+from earwitness.errors import InvalidInput
+from earwitness.names import clean_name, file_name
+
+Table = type[Clip] | type[Annotator]
+
+
+def find(session: Session, project: Project, table: Table, names: Iterable[str]) -> dict[str, int]:
+    query = select(table.name, table.id).where(table.project_id == project.id)
+    return {
+        name: number
+        for chunk in chunks(names)
+        for name, number in session.connection().execute(query.where(table.name.in_(chunk))).all()
+    }
+
+
+def ensure(session: Session, project: Project, table: Table, names: Sequence[str]) -> dict[str, int]:
+    """Return the ids of these distinct names. The caller holds the project's lock."""
+    ids = find(session, project, table, names)
+    new = sorted(name for name in names if name not in ids)
+    if not new:
+        return ids
+    if table is Clip:
+        rows = ((project.id, name, file_name(name)) for name in new)
+        insert_rows(session, Clip, ("project_id", "name", "file_name"), rows)
+    else:
+        insert_rows(session, Annotator, ("project_id", "name"), ((project.id, name) for name in new))
+    return ids | find(session, project, table, new)
+
+
+def require(session: Session, project: Project, table: Table, names: Sequence[str]) -> list[int]:
+    """Return the distinct ids of names that must exist."""
+    names = [name.strip() for name in names]
+    ids = find(session, project, table, (clean_name(name, table.__name__.lower()) for name in names))
+    for name in names:
+        if name not in ids:
+            raise InvalidInput(f"Project {project.name!r} has no {table.__name__.lower()} named {name!r}.")
+    return sorted(set(ids.values()))
+
+
+def names_of(session: Session, table: Table, ids: Iterable[int]) -> dict[int, str]:
+    """Those that have been deleted are left out."""
+    return {
+        number: name
+        for chunk in chunks(set(ids))
+        for number, name in session.connection().execute(
+            select(table.id, table.name).where(table.id.in_(chunk))
+        )
+    }
+
+
+def remaining(
+    session: Session, project: Project, table: Table, ids: Sequence[int], revision: int
+) -> list[bool]:
+    """Mark the ids, read at `revision`, that have not been deleted while a job computed."""
+    if revision == project.revision:
+        return [True] * len(ids)
+    stored = set(session.scalars(select(table.id).where(table.project_id == project.id)))
+    return [number in stored for number in ids]

@@ -1,0 +1,51 @@
+"""Keyset paging, so that a late page costs no more than the first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Row, Select, tuple_
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from earwitness.errors import InvalidInput
+
+Item = dict[str, Any]
+Listing = dict[str, Any]  # `items` and `next`
+
+
+@dataclass(frozen=True)
+class Page:
+    limit: int
+    cursor: str | None = None
+
+    def position(self, size: int = 1) -> list[int] | None:
+        if self.cursor is None:
+            return None
+        parts = self.cursor.split(".")
+        if len(parts) != size or not all(
+            part.isascii() and part.isdigit() and len(part) < 19 for part in parts
+        ):
+            raise InvalidInput("The cursor is not from this list. Pass the `next` of its previous page.")
+        return [int(part) for part in parts]
+
+
+def fetch(
+    session: Session,
+    query: Select[*tuple[Any, ...]],
+    page: Page,
+    *keys: InstrumentedAttribute[int],
+    newest_first: bool = False,
+) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
+    """Return a page of rows, each with `keys` appended, and the cursor of the next page."""
+    query = query.add_columns(*(key.label(f"key_{index}") for index, key in enumerate(keys)))
+    if position := page.position(len(keys)):
+        if newest_first:
+            query = query.where(keys[0] < position[0])
+        else:
+            # The first condition is redundant, but lets both databases seek when the keys span a join.
+            query = query.where(keys[0] >= position[0], tuple_(*keys) > tuple_(*position))
+    order = [key.desc() for key in keys] if newest_first else keys
+    rows = session.execute(query.order_by(*order).limit(page.limit + 1)).all()
+    if len(rows) <= page.limit:
+        return rows, None
+    return rows[:-1], ".".join(map(str, rows[-2][-len(keys) :]))

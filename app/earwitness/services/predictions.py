@@ -1,0 +1,113 @@
+"""Tags for new audio, one recording or many."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.tables import Clip, Job, Model, Prediction, Project
+from earwitness.errors import InvalidInput
+from earwitness.events import find_events
+from earwitness.names import clean_name
+from earwitness.services import files, jobs, members, models, paging, projects
+from earwitness.services.archives import Upload
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.settings import Settings
+
+
+def start_on_files(
+    backend: Backend, project_name: str, model_id: int | None, uploads: Sequence[Upload], kind: str
+) -> Item:
+    """The files are kept only until the job ends."""
+    with backend.read() as session:
+        model_id = models.get(session, projects.get(session, project_name), model_id).id
+    stored, failed = [], []
+    with files.staging(backend) as staged:
+        for upload in uploads:
+            try:
+                with upload.open() as file:
+                    stored.append((clean_name(upload.name, "file"), staged.put(file)))
+            except InvalidInput as error:
+                if kind == "prediction":
+                    raise
+                failed.append({"name": upload.name, "detail": str(error)})
+        with backend.write() as session:
+            project = projects.get(session, project_name, lock=True)
+            job = _submit(session, project, kind, {"model": model_id, "failed": failed}, backend.settings)
+            jobs.attach(session, job.id, "input", stored)
+            return jobs.describe(job, project.name)
+
+
+def start_on_clips(
+    session: Session, project: Project, model_id: int | None, names: Sequence[str] | None, limits: Settings
+) -> Job:
+    """With no names, tag every clip that has what the model takes."""
+    model = models.get(session, project, model_id)
+    clip_ids = names and members.require(session, project, Clip, names)
+    return _submit(session, project, "batch", {"model": model.id, "clips": clip_ids}, limits)
+
+
+def store(
+    session: Session, job: Job, model: Model, position: int, name: str, clip_id: int | None, found: Item
+) -> int | None:
+    """Returns the prediction's id, or None where its clip has been deleted meanwhile."""
+    if clip_id is not None and session.get(Clip, clip_id) is None:
+        return None
+    windows = found.get("windows", [])
+    prediction = Prediction(
+        project_id=job.project_id,
+        job_id=job.id,
+        model_id=model.id,
+        clip_id=clip_id,
+        position=position,
+        name=name,
+        summary={"duration": found.get("duration"), "tags": found["tags"], "scores": found["scores"]},
+        timeline={"windows": windows, "events": find_events(windows, model.thresholds)},
+    )
+    session.add(prediction)
+    session.flush()
+    return prediction.id
+
+
+def positions_done(session: Session, job: Job) -> set[int]:
+    return set(session.scalars(select(Prediction.position).where(Prediction.job_id == job.id)))
+
+
+def describe(session: Session, project: Project, prediction_id: int) -> Item:
+    prediction = projects.numbered(session, project, Prediction, prediction_id)
+    clip = session.get(Clip, prediction.clip_id) if prediction.clip_id else None
+    return {**_summary(prediction, clip.name if clip else None), **prediction.timeline}
+
+
+def listing(
+    session: Session, project: Project, page: Page, job_id: int | None, model_id: int | None
+) -> Listing:
+    query = select(Prediction, Clip.name).outerjoin(Clip).where(Prediction.project_id == project.id)
+    if job_id is not None:
+        query = query.where(Prediction.job_id == job_id)
+    if model_id is not None:
+        query = query.where(Prediction.model_id == model_id)
+    rows, cursor = paging.fetch(session, query, page, Prediction.id)
+    return {"items": [_summary(row[0], row[1]) for row in rows], "next": cursor}
+
+
+def remove(session: Session, project: Project, prediction_id: int) -> None:
+    prediction = projects.numbered(session, project, Prediction, prediction_id)
+    session.execute(delete(Prediction).where(Prediction.id == prediction.id))
+
+
+def _submit(session: Session, project: Project, kind: str, settings: dict[str, Any], limits: Settings) -> Job:
+    return jobs.submit(session, project, kind, "predict", settings, max_queued=limits.max_queued_jobs)
+
+
+def _summary(prediction: Prediction, clip_name: str | None) -> Item:
+    return {
+        "id": prediction.id,
+        "name": clip_name or prediction.name,
+        "model": prediction.model_id,
+        "job": prediction.job_id,
+        **prediction.summary,
+        "created_at": projects.timestamp(prediction.created_at),
+    }

@@ -1,0 +1,120 @@
+"""Projects, and finding what belongs to one."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from sqlalchemy import delete, func, select
+from sqlalchemy.exc import IntegrityError
+from sqlalchemy.orm import Session
+
+from earwitness.db.tables import (
+    Annotator,
+    Clip,
+    Consensus,
+    Experiment,
+    Job,
+    JobFile,
+    Model,
+    Plan,
+    Prediction,
+    Project,
+)
+from earwitness.errors import Conflict, InvalidInput, NotFound
+from earwitness.names import clean_name
+from earwitness.services import audio_links, files, paging, tags
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.tagset import TagSet
+
+Numbered = TypeVar("Numbered", Consensus, Experiment, Model, Plan, Prediction)
+Named = TypeVar("Named", Clip, Annotator)
+
+
+def create(session: Session, name: str, tag_names: Sequence[str], choice: str, max_tags: int) -> Project:
+    project = Project(choice=choice, tags=[], revision=0)
+    tags.add(project, tag_names, max_tags)
+    session.add(project)
+    rename(session, project, name)
+    return project
+
+
+def rename(session: Session, project: Project, name: str) -> None:
+    name = clean_name(name, "project")
+    if "/" in name or name in (".", ".."):
+        raise InvalidInput(
+            f"A project's name is part of its address, so it cannot be {name!r}. Leave out '/'."
+        )
+    project.name = name
+    try:
+        session.flush()
+    except IntegrityError:
+        raise Conflict(f"A project named {name!r} exists already. Choose another name.") from None
+
+
+def get(session: Session, name_or_id: str | int, *, lock: bool = False) -> Project:
+    """Writers take the lock, before any other, which puts a project's changes in one order."""
+    match = Project.id == name_or_id if isinstance(name_or_id, int) else Project.name == name_or_id.strip()
+    query = select(Project).where(match)
+    project = session.scalar(query.with_for_update(key_share=True) if lock else query)
+    if project is None:
+        raise NotFound(f"There is no project {name_or_id!r}. GET /v1/projects lists them.")
+    return project
+
+
+def numbered(session: Session, project: Project, table: type[Numbered], number: int) -> Numbered:
+    row = session.get(table, number)
+    if row is None or row.project_id != project.id:
+        raise NotFound(f"Project {project.name!r} has no {table.__name__.lower()} {number}.")
+    return row
+
+
+def named(session: Session, project: Project, table: type[Named], name: str) -> Named:
+    row = session.scalar(select(table).where(table.project_id == project.id, table.name == name.strip()))
+    if row is None:
+        raise NotFound(f"Project {project.name!r} has no {table.__name__.lower()} named {name!r}.")
+    return row
+
+
+def rename_member(session: Session, row: Named, name: str) -> None:
+    what = type(row).__name__.lower()
+    row.name = name = clean_name(name, what)
+    try:
+        session.flush()
+    except IntegrityError:
+        raise Conflict(f"Another {what} is named {name!r}. Choose another name.") from None
+
+
+def remove(session: Session, project: Project) -> None:
+    files.release(session, select(Clip.file_id).where(Clip.project_id == project.id))
+    files.release(session, select(JobFile.file_id).join(Job).where(Job.project_id == project.id))
+    for column in (Model.file_id, Model.snapshot_id):
+        files.release(session, select(column).where(Model.project_id == project.id))
+    session.execute(delete(Project).where(Project.id == project.id))
+
+
+def describe(session: Session, project: Project) -> Item:
+    clips = select(func.count()).select_from(Clip).where(Clip.project_id == project.id)
+    annotators = select(func.count()).select_from(Annotator).where(Annotator.project_id == project.id)
+    return {
+        "name": project.name,
+        "tags": TagSet(project.tags).names,
+        "choice": project.choice,
+        "counts": {
+            "clips": session.scalar(clips.where(audio_links.NOT_LENT)),
+            "annotators": session.scalar(annotators),
+            "annotations": project.annotation_count,
+        },
+        "pinned_model": project.pinned_model_id,
+        "created_at": timestamp(project.created_at),
+    }
+
+
+def listing(session: Session, page: Page) -> Listing:
+    rows, cursor = paging.fetch(session, select(Project), page, Project.id)
+    return {"items": [describe(session, row[0]) for row in rows], "next": cursor}
+
+
+def timestamp(seconds: float | None) -> str | None:
+    return (
+        None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
+    )

@@ -1,0 +1,109 @@
+"""Storing uploaded audio as clips."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
+
+from sqlalchemy import select, update
+from sqlalchemy.orm import Session
+
+from earwitness import audio
+from earwitness.backend import Backend
+from earwitness.db.bulk import chunks
+from earwitness.db.tables import Clip, Project
+from earwitness.errors import Conflict, InvalidInput, TooLarge
+from earwitness.names import clean_name
+from earwitness.services import audio_links, files, members, projects
+from earwitness.services.archives import Upload
+from earwitness.services.paging import Item
+from earwitness.storage import content_key
+
+
+@dataclass
+class _Entry:
+    upload: Upload
+    name: str
+    key: str = ""
+    info: dict[str, Any] | None = None
+    status: str | None = None  # None while it is still to be stored
+    detail: str | None = None
+
+
+def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replace: bool) -> list[Item]:
+    """Store each good file, and say of every file what became of it."""
+    entries = [_Entry(upload, upload.name) for upload in uploads]
+    with ThreadPoolExecutor(os.cpu_count()) as pool, files.staging(backend) as staged:
+        list(pool.map(_identify, entries))
+        with backend.read() as session:
+            pending = _sift(session, projects.get(session, project_name), entries, replace)
+        staged.hold([entry.key for entry in pending])
+        list(pool.map(partial(_check_and_put, backend), pending))
+        with backend.write() as session:
+            project = projects.get(session, project_name, lock=True)
+            # Again, because another upload may have taken a name during the decoding.
+            _attach(session, project, _sift(session, project, entries, replace))
+    return [
+        {"name": entry.name, "status": entry.status, **({"detail": entry.detail} if entry.detail else {})}
+        for entry in entries
+    ]
+
+
+@contextmanager
+def _rejecting(entry: _Entry) -> Iterator[None]:
+    try:
+        yield
+    except (InvalidInput, TooLarge, Conflict) as error:
+        entry.status, entry.detail = "rejected", str(error)
+
+
+def _identify(entry: _Entry) -> None:
+    with _rejecting(entry), entry.upload.open() as file:
+        entry.name, entry.key = clean_name(entry.name, "clip"), content_key(file)
+
+
+def _sift(session: Session, project: Project, entries: list[_Entry], replace: bool) -> list[_Entry]:
+    """Settle the entries that repeat or clash with stored audio, and return the others."""
+    pending = [entry for entry in entries if entry.status is None]
+    query = select(Clip.name, Clip.file_id).where(Clip.project_id == project.id, Clip.file_id.is_not(None))
+    stored = {
+        name: key
+        for chunk in chunks(entry.name for entry in pending)
+        for name, key in session.execute(query.where(Clip.name.in_(chunk)))
+    }
+    for entry in pending:
+        with _rejecting(entry):
+            if stored.get(entry.name) == entry.key:
+                entry.status = "unchanged"
+            elif entry.name in stored and not replace:
+                raise Conflict(
+                    "Different audio is stored under this name. Rename the file, or pass replace=true."
+                )
+    return [entry for entry in pending if entry.status is None]
+
+
+def _check_and_put(backend: Backend, entry: _Entry) -> None:
+    with _rejecting(entry), entry.upload.open() as file:
+        file.seek(0)
+        entry.info = asdict(audio.probe(file, backend.settings.max_audio_seconds))
+        backend.storage.put(entry.key, file)
+
+
+def _attach(session: Session, project: Project, entries: list[_Entry]) -> None:
+    first: dict[str, _Entry] = {}
+    for entry in entries:
+        with _rejecting(entry):
+            if first.setdefault(entry.name, entry).key != entry.key:
+                raise Conflict(
+                    "Another file in this request has the same name. Put their folders in the names."
+                )
+            entry.status = "created" if first[entry.name] is entry else "unchanged"
+    ids = members.ensure(session, project, Clip, list(first))
+    for chunk in chunks(first.values()):
+        files.release(session, select(Clip.file_id).where(Clip.id.in_([ids[entry.name] for entry in chunk])))
+        session.execute(update(Clip), [{"id": ids[e.name], "file_id": e.key, "audio": e.info} for e in chunk])
+        project.audio_revision += 1
+    audio_links.relink(session, project, first)

@@ -1,0 +1,61 @@
+"""Users' own embeddings of their clips, for the `embeddings` backbone."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import delete, func, select
+from sqlalchemy.orm import Session
+
+from earwitness.db.bulk import chunks, insert_rows
+from earwitness.db.tables import Clip, Project, Vector
+from earwitness.errors import Conflict
+from earwitness.services import audio_links, members
+from earwitness.services.paging import Item
+from earwitness.services.tagset import FLOAT
+
+
+def store(session: Session, project: Project, names: Sequence[str], values: NDArray[np.float32]) -> None:
+    """A clip's new vector replaces its old one."""
+    if (stored := dimension(session, project)) not in (None, values.shape[1]):
+        raise Conflict(
+            f"These vectors have {values.shape[1]} values, and the stored ones {stored}. "
+            f"To change the kind, first DELETE /v1/projects/{project.name}/embeddings."
+        )
+    ids = members.ensure(session, project, Clip, names)
+    for chunk in chunks(ids.values()):
+        session.execute(delete(Vector).where(Vector.clip_id.in_(chunk)))
+    rows = ((ids[name], row.astype(FLOAT).tobytes()) for name, row in zip(names, values, strict=True))
+    insert_rows(session, Vector, ("clip_id", "values"), rows)
+    project.audio_revision += 1
+    audio_links.relink(session, project, names)
+
+
+def load(session: Session, project: Project, clip_ids: Sequence[int]) -> NDArray[np.float32]:
+    """Return a row per clip, NaN where it has no vector."""
+    row_of = {clip_id: row for row, clip_id in enumerate(clip_ids)}
+    values = np.full((len(clip_ids), dimension(session, project) or 0), np.nan, np.float32)
+    for chunk in chunks(clip_ids):
+        for clip_id, data in session.execute(
+            select(Vector.clip_id, Vector.values).where(Vector.clip_id.in_(chunk))
+        ):
+            values[row_of[clip_id]] = np.frombuffer(data, FLOAT)
+    return values
+
+
+def dimension(session: Session, project: Project) -> int | None:
+    query = select(func.length(Vector.values)).join(Clip).where(Clip.project_id == project.id)
+    size = session.scalar(query.limit(1))
+    return None if size is None else int(size) // FLOAT.itemsize
+
+
+def describe(session: Session, project: Project) -> Item:
+    count = select(func.count()).select_from(Vector).join(Clip).where(Clip.project_id == project.id)
+    return {"clips": session.scalar(count), "dimension": dimension(session, project)}
+
+
+def remove(session: Session, project: Project) -> None:
+    session.execute(
+        delete(Vector).where(Vector.clip_id.in_(select(Clip.id).where(Clip.project_id == project.id)))
+    )
+    project.audio_revision += 1

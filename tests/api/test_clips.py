@@ -1,0 +1,131 @@
+import io
+import zipfile
+from hashlib import sha256
+
+import numpy as np
+import pytest
+
+from earwitness.errors import NotFound
+from earwitness.services import files
+from tests.sounds import encode, sound
+
+
+def statuses(items):
+    return {item["name"]: item["status"] for item in items}
+
+
+def zipped(members):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return file.getvalue()
+
+
+def test_audio_is_kept_byte_for_byte(project):
+    data = encode(np.zeros((44_100, 2)) + 0.1, 44_100, "FLAC")
+    assert project.upload({"site 1/é.flac": data}) == [{"name": "site 1/é.flac", "status": "created"}]
+    audio = project.get("/clips/site 1/é.flac")["audio"]
+    assert (audio["duration"], audio["rate"], audio["channels"]) == (1, 44_100, 2)
+    download = project.get("/audio/site 1/é.flac")
+    assert (download.content, download.headers["content-type"]) == (data, "audio/flac")
+
+
+def test_bad_files_are_rejected_by_name_and_the_others_stored(project):
+    uploads = {"good.wav": sound(), "notes.wav": b"not audio", "empty.wav": encode(np.zeros(0))}
+    items = project.upload(uploads | {"nan.wav": encode(np.full(800, np.nan), subtype="FLOAT")})
+    assert [item["status"] for item in items] == ["created", "rejected", "rejected", "rejected"]
+    assert "no samples" in items[2]["detail"] and "NaN" in items[3]["detail"]
+    assert [clip["name"] for clip in project.all("/clips")] == ["good.wav"]
+
+
+def test_different_audio_under_a_name_needs_replace(project):
+    first, second = sound(seed=1), sound(seed=2)
+    project.upload({"a.wav": first})
+    assert statuses(project.upload({"a.wav": first})) == {"a.wav": "unchanged"}
+    assert "replace=true" in project.upload({"a.wav": second})[0]["detail"]
+    assert project.upload({"a.wav": b"broken"}, replace=True)[0]["status"] == "rejected"
+    assert project.get("/audio/a.wav").content == first
+    project.upload({"a.wav": second}, replace=True)
+    assert project.get("/audio/a.wav").content == second
+
+
+def test_two_files_with_one_name_in_a_request_do_not_overwrite_each_other(project):
+    parts = [("files", ("a.wav", sound(seed=seed))) for seed in (1, 1, 2)]
+    items = project.post("/clips", files=parts, params={"replace": True})["items"]
+    assert [item["status"] for item in items] == ["created", "unchanged", "rejected"]
+    assert project.get("/audio/a.wav").content == sound(seed=1)
+
+
+def test_a_zip_keeps_its_folders_in_the_names(project):
+    members = {
+        "n/a.wav": sound(seed=1),
+        "s/a.wav": sound(seed=2),
+        "__MACOSX/n/._a.wav": b"",
+        "n/list.txt": b"x",
+    }
+    items = project.upload({"audio.zip": zipped(members)})
+    assert statuses(items) == {"n/a.wav": "created", "s/a.wav": "created", "n/list.txt": "rejected"}
+    assert "damaged" in project.upload({"cut.zip": zipped(members)[:200]}, 422)["detail"]
+
+
+@pytest.mark.parametrize("votes_first", [True, False])
+def test_votes_find_the_only_recording_with_their_file_name(project, votes_first):
+    steps = [
+        lambda: project.annotate(("a.wav", "x", [])),
+        lambda: project.upload({"north/a.wav": sound(seed=1)}),
+    ]
+    for step in steps if votes_first else reversed(steps):
+        step()
+    project.patch("/clips", {"clips": [{"name": "north/a.wav", "split": "test"}]})
+    (clip,) = project.all("/clips")
+    assert (clip["name"], clip["audio"]["name"], clip["split"]) == ("a.wav", "north/a.wav", "test")
+    assert project.get()["counts"]["clips"] == 1
+
+    project.upload({"south/a.wav": sound(seed=2)})
+    assert project.get("/clips/a.wav")["audio"] is None
+    project.delete("/clips/north/a.wav")
+    assert project.get("/audio/a.wav").content == sound(seed=2)
+    project.delete("/clips/a.wav")
+    assert project.all("/clips") == []
+
+
+def test_a_clip_in_another_folder_does_not_borrow_its_namesakes_audio(project):
+    project.upload({"north/a.wav": sound()})
+    project.annotate(("south/a.wav", "x", []), ("north/a.wav", "x", []))
+    assert "no audio" in project.get("/audio/south/a.wav", 404)["detail"]
+
+
+def test_splits_and_groups_are_set_kept_and_cleared(project):
+    project.patch("/clips", {"clips": [{"name": "a", "split": "train", "group": 12}, {"name": "b"}]})
+    project.patch("/clips", {"clips": [{"name": "a", "split": "test"}]})
+    assert (project.get("/clips/a")["split"], project.get("/clips/a")["group"]) == ("test", "12")
+    changed = project.patch("/clips/a", {"name": "c", "split": None})
+    assert (changed["name"], changed["split"], changed["group"]) == ("c", None, "12")
+    project.patch("/clips/c", {"name": "b"}, 409)
+    assert (
+        "'validation'" in project.patch("/clips", {"clips": [{"name": "b", "split": "dev"}]}, 422)["detail"]
+    )
+
+
+def test_deleting_a_project_removes_its_audio_but_spares_what_another_shares(api, project):
+    own, common, other = sound(seed=901), sound(seed=902), api.project()
+    project.upload({"own.wav": own, "common.wav": common})
+    other.upload({"same.wav": common})
+    files.collect(api.backend)
+    assert project.get("/audio/own.wav").content == own
+    project.delete()
+    files.collect(api.backend)
+    assert other.get("/audio/same.wav").content == common
+    with pytest.raises(NotFound):
+        api.backend.storage.read(sha256(own).hexdigest())
+
+
+def test_a_file_that_is_being_uploaded_is_not_collected(api):
+    with files.staging(api.backend) as staged:
+        key = staged.put(io.BytesIO(b"on its way"))
+        files.collect(api.backend)
+        assert api.backend.storage.read(key) == b"on its way"
+    files.collect(api.backend)
+    with pytest.raises(NotFound):
+        api.backend.storage.read(key)

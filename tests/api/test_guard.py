@@ -1,0 +1,60 @@
+import pytest
+
+from tests.api.test_clips import zipped
+from tests.service import in_process
+from tests.sounds import sound
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    limits = {"max_json_bytes": 2_000, "max_upload_bytes": 100_000, "max_unpacked_bytes": 200_000}
+    limits |= {"max_files": 3, "max_audio_seconds": 1, "max_tags": 4, "max_batch_votes": 9}
+    with in_process(
+        [], data_dir=tmp_path_factory.mktemp("data"), allowed_hosts=["lab.example"], **limits
+    ) as api:
+        yield api
+
+
+@pytest.mark.parametrize(
+    ("host", "status"), [("rebound.example", 403), ("LAB.example:80", 200), ("[::1]:8", 200)]
+)
+def test_only_known_host_names_are_answered(strict, host, status):
+    strict.request("GET", "/v1/projects", status, headers={"host": host})
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"origin": "http://other.example"}, 403),
+        ({"origin": "null"}, 403),
+        ({"origin": "http://localhost:9999", "sec-fetch-site": "same-site"}, 403),
+        ({"origin": "http://localhost"}, 200),
+        ({"sec-fetch-site": "same-origin"}, 200),
+    ],
+)
+def test_pages_on_other_sites_cannot_write(strict, headers, status):
+    strict.project().post("/clips", expect=status, files={"files": ("a.wav", sound())}, headers=headers)
+
+
+def test_input_past_a_limit_is_refused_by_the_limits_name(strict):
+    project, as_json = strict.project(), {"content-type": "application/json"}
+    refusals = {
+        "MAX_JSON_BYTES": project.post(
+            "/gold", expect=413, content=iter([b" " * 1_500] * 2), headers=as_json
+        ),
+        "MAX_UPLOAD_BYTES": project.upload({"a.wav": bytes(100_001)}, 413),
+        "MAX_UNPACKED_BYTES": project.upload({"a.zip": zipped({"a.wav": bytes(200_001)})}, 413),
+        "MAX_FILES": project.upload({"a.zip": zipped(dict.fromkeys("abcd", b""))}, 413),
+        "MAX_TAGS": project.post("/tags", {"tags": ["a", "b"]}, 413),
+        "MAX_BATCH_VOTES": project.annotate(*[("a", who, []) for who in "wxyz"], expect=413),
+    }
+    for setting, refusal in refusals.items():
+        assert setting in refusal["detail"]
+    assert project.upload({"long.wav": sound(seconds=1.5)})[0]["status"] == "rejected"
+    assert project.get()["counts"]["clips"] == 0
+
+
+def test_odd_addresses_get_a_problem_document(api):
+    api.get("/v1/projects/a%00b", 422)
+    api.get("/v1/jobs/99999999999999999999", 422)
+    assert "openapi.json" in api.get("/v1/nothing", 404)["detail"]

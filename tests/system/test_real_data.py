@@ -1,0 +1,100 @@
+"""The main job over HTTP, on real recordings and real crowd votes."""
+
+from contextlib import ExitStack
+
+import polars as pl
+import pytest
+
+from tests import servers
+from tests.service import in_process, served
+from tests.support import shared
+from tests.weights import passt_checkpoint
+
+
+def read(path):
+    return pl.read_csv(shared(f"data/{path}"), infer_schema=False)
+
+
+def audio(names):
+    return {name: shared(f"data/esc10/audio/{name}").read_bytes() for name in names}
+
+
+def esc10_project(api, clips):
+    votes = read("esc10/votes.csv").filter(pl.col("clip").is_in(clips["clip"].implode()))
+    project = api.project(sorted(read("esc10/gold.csv")["tag"].unique()))
+    project.annotate(*[(clip, who, [tag] if tag else []) for clip, who, tag in votes.rows()])
+    project.patch("/clips", {"clips": clips.rename({"clip": "name"}).to_dicts()})
+    uploaded = project.upload(
+        audio(clips.filter(split="train")["clip"]) | audio(clips.filter(split="validation")["clip"])
+    )
+    assert {item["status"] for item in uploaded} == {"created"}
+    return project
+
+
+@pytest.fixture(scope="module")
+def distributed(postgres, tmp_path_factory):
+    with ExitStack() as stack:
+        settings = {
+            "data_dir": tmp_path_factory.mktemp("data"),
+            "database_url": postgres.new_database(),
+            "broker_url": stack.enter_context(servers.running(servers.Redis)).url,
+            "passt_weights": passt_checkpoint(),
+        }
+        stack.enter_context(servers.earwitness("worker", **settings))
+        yield stack.enter_context(served(**settings))
+
+
+def test_esc10_from_votes_to_tags_for_new_audio(distributed):
+    clips, truth = read("esc10/clips.csv"), dict(read("esc10/gold.csv").rows())
+    project = esc10_project(distributed, clips)
+    project.run("/consensus", {"method": "mace"})
+    labels = project.all("/labels")
+    assert len(labels) == 321
+    assert sum(label["tags"] == [truth[label["clip"]]] for label in labels) >= 0.95 * 321
+
+    project.run("/models", {"backbone": "whisper", "setup": "crowd"})
+    new = audio(clips.filter(split="test")["clip"])
+    scores = {name: project.predict(data)["scores"] for name, data in new.items()}
+    assert sum(max(found, key=found.get) == truth[name] for name, found in scores.items()) >= 0.85 * len(new)
+
+
+def test_the_same_flow_runs_on_passt_from_a_checkpoint_file(distributed):
+    voted = read("esc10/clips.csv").join(
+        read("esc10/votes.csv").unique("clip"), "clip", maintain_order="left"
+    )
+    clips = voted.filter(split="train").unique("tag", keep="first", maintain_order=True).head(6)
+    project = esc10_project(distributed, clips.select("clip", "group", "split"))
+    model = project.run("/models", {"setup": "crowd"})["model"]
+    assert project.get(f"/models/{model}")["settings"]["backbone"] == "passt"
+    (heard,) = audio(clips["clip"][:1]).values()
+    found = project.predict(heard)
+    assert found["model"] == model and len(set(found["scores"].values())) > 1
+
+
+def test_missing_passt_weights_fail_the_job_and_name_the_ways_out(tmp_path):
+    with in_process(["train"], data_dir=tmp_path, passt_weights=tmp_path / "absent.pt") as api:
+        project = esc10_project(api, read("esc10/clips.csv").head(20))
+        detail = project.wait(project.post("/models", expect=202))["error"]["detail"]
+        assert all(way in detail for way in ("https://", "EARWITNESS_PASST_WEIGHTS", "whisper", "mel-cnn"))
+        assert project.all("/models") == []
+
+
+def test_mace_gives_the_reference_programs_result_on_sonyc(distributed):
+    votes, gold = read("sonyc/coarse-votes.csv"), read("sonyc/coarse-gold.csv")
+    tags = gold.columns[1:]
+    project = distributed.project(tags)
+    project.annotate(
+        *[
+            (
+                row["clip"],
+                row["annotator"],
+                [t for t in tags if row[t] == "1"],
+                [t for t in tags if row[t] in "01"],
+            )
+            for row in votes.to_dicts()
+        ]
+    )
+    project.run("/consensus", {"method": "mace"})
+    labels = {label["clip"]: label["tags"] for label in project.all("/labels")}
+    wrong = sum((tag in labels[row["clip"]]) != (row[tag] == "1") for row in gold.to_dicts() for tag in tags)
+    assert 85 <= wrong <= 93

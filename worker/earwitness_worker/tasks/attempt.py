@@ -1,0 +1,95 @@
+"""One attempt at a job: claim it, keep its lease, and let only its owner write."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.engine import OUTAGES
+from earwitness.db.tables import Job, Project
+from earwitness.errors import EarwitnessError, problem
+from earwitness.services import jobs, leases, projects
+from earwitness.services.paging import Item
+
+logger = logging.getLogger(__name__)
+HEARTBEAT_SECONDS = 0.5
+
+
+class Attempt:
+    def __init__(self, backend: Backend, job: Job) -> None:
+        self.backend, self.job = backend, job
+        self._progress = job.progress
+        self._lost = False
+
+    def progress(self, stage: str, done: int = 0, total: int = 0) -> None:
+        """Cheap enough to call often. It raises once the job is cancelled, which is how work stops."""
+        if self._lost:
+            raise leases.LeaseLost
+        self._progress = {"done": int(done), "total": int(total), "stage": stage}
+
+    @contextmanager
+    def read(self) -> Iterator[tuple[Session, Project]]:
+        with self.backend.read() as session:
+            yield session, projects.get(session, self.job.project_id)
+
+    @contextmanager
+    def write(self) -> Iterator[tuple[Session, Project, Job]]:
+        with self.backend.write() as session:
+            project, job = leases.confirm(session, self.job)
+            job.progress = self._progress
+            yield session, project, job
+
+    @contextmanager
+    def finish(self) -> Iterator[tuple[Session, Project, Item]]:
+        """What the block stores and the job's success are one commit. The block fills in the result."""
+        result: Item = {}
+        with self.write() as (session, project, job):
+            yield session, project, result
+            jobs.end(session, job, jobs.SUCCEEDED, result)
+
+    def fail(self, error: Item) -> None:
+        with self.write() as (session, _, job):
+            jobs.end(session, job, jobs.FAILED, error=error)
+
+    def keep_lease(self, done: threading.Event) -> None:
+        lease = self.backend.settings.lease_seconds
+        while not self._lost and not done.wait(min(HEARTBEAT_SECONDS, lease / 3)):
+            try:
+                with self.backend.write() as session:
+                    self._lost = not leases.renew(session, self.job, lease, self._progress)
+            except OUTAGES as error:
+                logger.warning("Job %s could not renew its lease: %s", self.job.id, error)
+
+
+def run(backend: Backend, job_id: int, worker: str, work: Callable[[Attempt], None]) -> None:
+    with backend.write() as session:
+        job = leases.claim(session, job_id, worker, backend.settings.lease_seconds)
+    if job is None:
+        return
+    attempt, done = Attempt(backend, job), threading.Event()
+    threading.Thread(target=attempt.keep_lease, args=(done,), daemon=True).start()
+    try:
+        _work_or_fail(attempt, work)
+    except leases.LeaseLost:
+        logger.info("Job %s was cancelled or taken over.", job_id)
+    except OUTAGES as error:
+        logger.warning("Job %s lost the database, and will run again when its lease ends: %s", job_id, error)
+    finally:
+        done.set()
+
+
+def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
+    try:
+        work(attempt)
+    except (leases.LeaseLost, *OUTAGES):
+        raise
+    except EarwitnessError as error:
+        attempt.fail(error.problem())
+    except Exception as error:
+        logger.exception("Job %s failed.", attempt.job.id)
+        attempt.fail(
+            problem(500, f"The job failed with {type(error).__name__}. The worker's log has the cause.")
+        )

@@ -1,0 +1,17 @@
+"""The job that turns an experiment into training jobs."""
+
+import io
+
+from earwitness.services import experiments, files, snapshots
+from earwitness_worker.tasks.attempt import Attempt
+
+
+def hand_out(attempt: Attempt) -> None:
+    with attempt.read() as (session, project):
+        snapshot = snapshots.take(
+            session, project, with_vectors="embeddings" in attempt.job.settings["backbones"]
+        )
+    with files.staging(attempt.backend) as staged:
+        key = staged.put(io.BytesIO(snapshot.to_bytes()))
+        with attempt.write() as (session, project, job):
+            experiments.hand_out(session, project, job, key)

@@ -1,0 +1,63 @@
+"""Turn a fit into the rows that its reports are read from."""
+
+from typing import Any
+
+import numpy as np
+
+from earwitness.services import consensus as runs
+from earwitness.services.snapshots import Snapshot
+from earwitness_worker import consensus
+from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
+
+
+def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.Findings:
+    tags, health = snapshot.tags, consensus.health(votes)
+    labelled = (np.bincount(votes.clip, minlength=votes.n_clips) > 0) | (snapshot.gold != NOT_ASKED).any(
+        axis=1
+    )
+    clips = np.flatnonzero(labelled)
+    clips = clips[np.argsort(snapshot.clip_ids[clips])]  # the order of the table's key, which inserts fastest
+    labels = (
+        snapshot.clip_ids[clips].tolist(),
+        tags.pack(fitted.labels[clips]),
+        tags.pack_floats(fitted.probabilities[clips]),
+    )
+    doubtful_clips, doubtful_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
+    review = np.rec.fromarrays([snapshot.clip_ids[doubtful_clips], tags.slots[doubtful_tags]], runs.DOUBT)
+    reliabilities = _reliabilities(snapshot, votes, fitted, health.isolated.tolist())
+    return runs.Findings(
+        counts={"clips": votes.n_clips, "annotators": len(reliabilities), "annotations": len(votes.clip)},
+        health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, health.alpha]),
+        review=review,
+        labels=list(zip(*labels, strict=True)),
+        reliabilities=reliabilities,
+    )
+
+
+def _reliabilities(
+    snapshot: Snapshot, votes: Votes, fitted: Consensus, isolated: list[bool]
+) -> list[tuple[Any, ...]]:
+    tags, wrong = snapshot.tags, consensus.mistakes(votes, fitted, runs.MISTAKES_PER_ANNOTATOR)
+    columns = [snapshot.clip_ids[wrong.clip], tags.slots[wrong.tag], wrong.vote, wrong.probability]
+    mistakes = np.rec.fromarrays(columns, runs.MISTAKE).view(np.ndarray)
+    starts = np.searchsorted(wrong.annotator, np.arange(votes.n_annotators + 1)).tolist()
+    figures = [
+        getattr(rate, name)
+        for rate in (fitted.hit_rate, fitted.false_alarm_rate)
+        for name in runs.RATE_FIELDS
+    ]
+    rates = tags.pack_floats(np.stack(figures, axis=-1, dtype=np.float32))
+    weights = [b""] * votes.n_annotators if fitted.weights is None else tags.pack_floats(fitted.weights)
+    ids, competence = snapshot.annotator_ids.tolist(), fitted.competence.round(6).tolist()
+    return [
+        (
+            ids[who],
+            None if np.isnan(competence[who]) else competence[who],
+            " ".join(fitted.flags[who]),
+            isolated[who],
+            rates[who],
+            weights[who],
+            mistakes[starts[who] : starts[who + 1]].tobytes(),
+        )
+        for who in np.flatnonzero(np.bincount(votes.annotator)).tolist()
+    ]

@@ -1,0 +1,59 @@
+"""What `tagging` needs from the service: the campaign, its audio, the embedding cache and checkpoints."""
+
+import io
+from collections.abc import Sequence
+from typing import BinaryIO
+
+from earwitness.services import embeddings, files, jobs
+from earwitness.services.snapshots import Snapshot
+from earwitness.settings import Settings
+from earwitness_worker.consensus import Votes
+from earwitness_worker.tagging.campaign import Campaign, Floats
+from earwitness_worker.tagging.runtime import Runtime
+from earwitness_worker.tasks.attempt import Attempt
+
+
+def runtime_of(settings: Settings) -> Runtime:
+    return Runtime(settings.device, settings.passt_weights, settings.whisper_model)
+
+
+def campaign_of(snapshot: Snapshot, votes: Votes) -> Campaign:
+    clips = snapshot.audio, snapshot.splits, snapshot.groups, snapshot.vectors
+    return Campaign(snapshot.tags.names, votes, snapshot.gold, *clips)
+
+
+class JobLibrary:
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt, self._backend = attempt, attempt.backend
+        self.max_seconds = attempt.backend.settings.max_audio_seconds
+
+    def open(self, key: str) -> BinaryIO:
+        return self._backend.storage.open(key)
+
+    def cached(self, fingerprint: str, keys: Sequence[str]) -> dict[str, Floats]:
+        with self._backend.read() as session:
+            return embeddings.load(session, fingerprint, keys)
+
+    def cache(self, fingerprint: str, found: dict[str, Floats]) -> None:
+        with self._backend.write() as session:
+            embeddings.store(session, fingerprint, found)
+
+    def load_checkpoint(self) -> bytes | None:
+        key = self.kept("checkpoint")
+        return None if key is None else self._backend.storage.read(key)
+
+    def save_checkpoint(self, data: bytes) -> None:
+        self.keep("checkpoint", data)
+
+    def kept(self, role: str) -> str | None:
+        with self._backend.read() as session:
+            return next((key for _, key in jobs.attached(session, self._attempt.job.id, role)), None)
+
+    def keep(self, role: str, data: bytes) -> str:
+        """Store a file for later attempts at this job, in place of the last one with this role."""
+        with files.staging(self._backend) as staged:
+            key = staged.put(io.BytesIO(data))
+            with self._attempt.write() as (session, _, job):
+                jobs.detach(session, job.id, role)
+                jobs.attach(session, job.id, role, [("", key)])
+        return key

@@ -1,0 +1,139 @@
+"""The jobs that tag one recording, or many."""
+
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from earwitness.backend import Backend
+from earwitness.db.tables import Clip, Model
+from earwitness.errors import EarwitnessError, InvalidInput
+from earwitness.formats.vectors import read_vectors
+from earwitness.services import audio_links, jobs, models, predictions, vectors
+from earwitness.services.paging import Item
+from earwitness_worker.tagging.tagger import Tagger
+from earwitness_worker.tasks.attempt import Attempt
+from earwitness_worker.tasks.library import runtime_of
+
+LOADED_MODELS = 4
+STORE_EVERY_SECONDS = 2.0
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class _Input:
+    position: int  # the same in every attempt at the job
+    name: str
+    clip_id: int | None = None
+    key: str | None = None
+    vector: np.ndarray | None = None
+
+
+def predict_one(attempt: Attempt) -> None:
+    backend = attempt.backend
+    with attempt.read() as (session, project):
+        model = models.get(session, project, attempt.job.settings["model"])
+        ((name, key),) = jobs.attached(session, attempt.job.id, "input")
+    tagger = _tagger(attempt, model)
+    if tagger.backbone == "embeddings":
+        names, values = read_vectors(backend.storage.read(key))
+        if len(names) != 1:
+            raise InvalidInput(
+                f"The file has {len(names)} vectors. Send one, or use POST .../predictions/files."
+            )
+        name, (found,) = names[0], tagger.predict_vectors(values)
+    else:
+        with backend.storage.open(key) as file:
+            found = tagger.predict(
+                file, backend.settings.max_audio_seconds, partial(attempt.progress, "seconds")
+            )
+    with attempt.finish() as (session, _, result):
+        result["prediction"] = predictions.store(session, attempt.job, model, 0, name, None, found)
+
+
+def predict_many(attempt: Attempt) -> None:
+    """Results are stored as they come, and a later attempt skips them."""
+    with attempt.read() as (session, project):
+        model = models.get(session, project, attempt.job.settings["model"])
+        done = predictions.positions_done(session, attempt.job)
+    tagger, failed = _tagger(attempt, model), list(attempt.job.settings.get("failed", []))
+    inputs = list((_clips if "clips" in attempt.job.settings else _files)(attempt, tagger, failed))
+    pending = [entry for entry in inputs if entry.position not in done]
+    predicted, unstored, stored_at = len(done), [], time.monotonic()
+    for count, (entry, found) in enumerate(
+        zip(pending, _score(attempt.backend, tagger, pending), strict=True), 1
+    ):
+        attempt.progress("tagging", len(done) + count, len(done) + len(pending))
+        if isinstance(found, EarwitnessError):
+            failed.append({"name": entry.name, "detail": str(found)})
+        else:
+            unstored.append((entry.position, entry.name, entry.clip_id, found))
+        if (
+            count == len(pending)
+            or time.monotonic() - stored_at > STORE_EVERY_SECONDS
+            or len(unstored) == 500
+        ):
+            with attempt.write() as (session, _, job):
+                predicted += sum(predictions.store(session, job, model, *row) is not None for row in unstored)
+            unstored, stored_at = [], time.monotonic()
+    with attempt.finish() as (_, _, result):
+        result.update(model=model.id, predicted=predicted, failed=failed)
+
+
+def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[Item | EarwitnessError]:
+    if not inputs:
+        return iter([])
+    if tagger.backbone == "embeddings":
+        return iter(tagger.predict_vectors(np.array([entry.vector for entry in inputs])))
+    openers = (partial(backend.storage.open, str(entry.key)) for entry in inputs)
+    return tagger.predict_many(openers, backend.settings.max_audio_seconds)
+
+
+def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
+    with attempt.backend.read() as session:
+        uploads = jobs.attached(session, attempt.job.id, "input")
+    for index, (name, key) in enumerate(uploads):
+        if tagger.backbone != "embeddings":
+            yield _Input(index, name, key=key)
+            continue
+        try:
+            names, values = read_vectors(attempt.backend.storage.read(key))
+            tagger.predict_vectors(values[:1])  # refuses vectors of another length
+        except EarwitnessError as error:
+            failed.append({"name": name, "detail": str(error)})
+        else:
+            yield from (
+                _Input(index << 32 | row, names[row], vector=values[row]) for row in range(len(names))
+            )
+
+
+def _clips(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
+    chosen, own_vectors = set(attempt.job.settings["clips"] or []), tagger.backbone == "embeddings"
+    with attempt.read() as (session, project):
+        query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)
+        clips = session.execute(query if chosen else query.where(audio_links.NOT_LENT)).all()
+        clips = [clip for clip in clips if not chosen or clip.id in chosen]
+        values = vectors.load(session, project, [clip.id for clip in clips]) if own_vectors else None
+    for row, clip in enumerate(clips):
+        if values is None and clip.file_id:
+            yield _Input(clip.id, clip.name, clip.id, key=clip.file_id)
+        elif values is not None and np.isfinite(values[row]).any():
+            yield _Input(clip.id, clip.name, clip.id, vector=values[row])
+        elif chosen:
+            failed.append(
+                {"name": clip.name, "detail": f"The clip has no {'vector' if own_vectors else 'audio'}."}
+            )
+
+
+def _tagger(attempt: Attempt, model: Model) -> Tagger:
+    attempt.progress("loading the model")
+    with _loading:
+        return _load(attempt.backend, model.file_id)
+
+
+@lru_cache(LOADED_MODELS)
+def _load(backend: Backend, key: str) -> Tagger:
+    return Tagger.from_bytes(backend.storage.read(key), runtime_of(backend.settings))

@@ -1,0 +1,36 @@
+"""The Celery tasks: one per kind of job."""
+
+from functools import partial
+from pkgutil import resolve_name
+
+from celery import Celery
+
+from earwitness.backend import Backend
+from earwitness.queues import create_celery, task_name
+from earwitness_worker.tasks import attempt
+
+# By name, so that a worker imports torch only when a job needs it.
+HANDLERS = {
+    "consensus": "consensus:aggregate",
+    "comparison": "consensus:compare",
+    "plan": "consensus:plan",
+    "experiment": "experiments:hand_out",
+    "training": "training:train_model",
+    "prediction": "prediction:predict_one",
+    "batch": "prediction:predict_many",
+}
+
+
+def create_tasks(backend: Backend, worker: str) -> Celery:
+    celery = create_celery(backend.settings.broker_url)
+    for kind, handler in HANDLERS.items():
+
+        def task(job_id: int, handler: str = handler) -> None:
+            attempt.run(backend, job_id, worker, partial(_handle, handler))
+
+        celery.task(task, name=task_name(kind), shared=False, lazy=False)
+    return celery
+
+
+def _handle(handler: str, current: attempt.Attempt) -> None:
+    resolve_name(f"{__package__}.{handler}")(current)

@@ -1,0 +1,63 @@
+"""The job that trains a model."""
+
+import io
+from collections import Counter
+from dataclasses import replace
+from importlib.metadata import version
+
+from earwitness.db.tables import Model
+from earwitness.services import files, models, snapshots
+from earwitness.services.snapshots import Snapshot
+from earwitness_worker.tagging.settings import TrainSettings
+from earwitness_worker.tagging.training import train
+from earwitness_worker.tasks.attempt import Attempt
+from earwitness_worker.tasks.consensus import votes_of
+from earwitness_worker.tasks.library import JobLibrary, campaign_of, runtime_of
+
+
+def train_model(attempt: Attempt) -> None:
+    settings, library = attempt.job.settings["model"], JobLibrary(attempt)
+    snapshot = _snapshot(attempt, library)
+    campaign, runtime = campaign_of(snapshot, votes_of(snapshot)), runtime_of(attempt.backend.settings)
+    trained = train(campaign, TrainSettings(**settings), library, runtime, attempt.progress)
+
+    with attempt.read() as (_, project):
+        provenance = {
+            "earwitness": version("earwitness"),
+            "project": project.name,
+            "revision": snapshot.revision,
+            "audio_revision": snapshot.audio_revision,
+            "annotations": len(snapshot.answer),
+            "votes_sha256": snapshot.votes_hash(),
+            "backbone_sha256": trained.tagger.weights_hash or None,
+        }
+    usage = {"clips": dict(Counter(filter(None, trained.splits))), "left_out": trained.left_out}
+    with files.staging(attempt.backend) as staged:
+        model = Model(
+            experiment_id=attempt.job.settings.get("experiment"),
+            settings=settings,
+            provenance=provenance,
+            thresholds=trained.tagger.thresholds,
+            training={**usage, "chosen": trained.chosen, "history": trained.history},
+            metrics=trained.metrics,
+            file_id=staged.put(
+                io.BytesIO(trained.tagger.to_bytes({**provenance, **usage, "settings": settings}))
+            ),
+            snapshot_id=staged.put(io.BytesIO(replace(snapshot, vectors=None).to_bytes())),
+        )
+        with attempt.finish() as (session, project, result):
+            model_id = models.store(
+                session, project, model, snapshot, trained.splits, trained.annotator_vectors
+            )
+            result.update(model=model_id, **usage)
+
+
+def _snapshot(attempt: Attempt, library: JobLibrary) -> Snapshot:
+    """Every attempt trains on the same snapshot, so that a checkpoint still fits after a restart."""
+    if key := library.kept("snapshot"):
+        return Snapshot.from_bytes(attempt.backend.storage.read(key))
+    with attempt.read() as (session, project):
+        own_vectors = attempt.job.settings["model"]["backbone"] == "embeddings"
+        snapshot = snapshots.take(session, project, with_vectors=own_vectors)
+    library.keep("snapshot", snapshot.to_bytes())
+    return snapshot
