@@ -56,12 +56,15 @@ class Lesson:
 
         return fit(self.votes, method, gold=self.gold, prior=prior, seed=self.seed, progress=report)
 
+    def without_own_validation(self) -> "Lesson":
+        hidden = self.validation & self.own_validation
+        gold = np.where(hidden[:, None], np.int8(UNKNOWN), self.gold)
+        return replace(self, votes=self.votes.rows(~hidden[self.votes.clip]), gold=gold)
+
     def starting_logits(self) -> torch.Tensor:
         """Each tag's share of yes votes, which spares a classifier its first steps."""
-        yes, asked = self.votes.by_clip
-        share = (yes.sum(0) + (self.gold == 1).sum(0) + 0.5) / (
-            asked.sum(0) + (self.gold != UNKNOWN).sum(0) + 1
-        )
+        yes, asked = self.without_own_validation().votes.by_clip
+        share = (yes.sum(0) + 0.5) / (asked.sum(0) + 1)
         return torch.from_numpy(np.log(share) if self.votes.single else logit(share)).float()
 
 

@@ -13,10 +13,10 @@ from earwitness_worker.tagging.loop import Learner, Schedule
 
 # The prior deviation of a logit, which means the same for any number of clips and dimensions.
 SPREADS = (3.0, 0.375, 0.75, 1.5, 6.0, 12.0)
-_AXES = 512
+_FEWEST_AXES, _MOST_AXES = 512, 2048  # in between, one for every four clips
 _SAMPLE = 4096  # windows from which the axes are found
 _CURVATURE = 0.05  # a typical p * (1 - p)
-_STEPS, _BATCH, _RATE = 140, 256, 0.1
+_STEPS, _BATCH, _RATE = 140, 256, 0.4
 
 
 class Features:
@@ -25,14 +25,18 @@ class Features:
     def __init__(self, embeddings: Sequence[Floats], seed: int) -> None:
         self.counts = np.array([len(windows) for windows in embeddings])
         rows = torch.from_numpy(np.concatenate(embeddings))
-        self.centre = rows.mean(0)
+        # In doubles, a part at a time: the squares of a user's vectors may not fit in singles.
+        parts = rows.split(_SAMPLE)
+        self.centre = (torch.stack([part.double().sum(0) for part in parts]).sum(0) / len(rows)).float()
         rows -= self.centre
-        deviation = rows.norm(dim=0) / math.sqrt(len(rows))
+        squares = torch.stack([part.double().square().sum(0) for part in parts]).sum(0)
+        deviation = (squares / len(rows)).sqrt().float()
         scale = torch.where(deviation > 1e-6 * self.centre.abs(), 1 / deviation, 0) / math.sqrt(rows.shape[1])
         rows *= scale
         torch.manual_seed(seed)
         sample = rows[torch.randperm(len(rows))[:_SAMPLE]]
-        _, _, axes = torch.svd_lowrank(sample, min(_AXES, *sample.shape), niter=1)
+        rank = min(max(len(embeddings) // 4, _FEWEST_AXES), _MOST_AXES, *sample.shape)
+        _, _, axes = torch.svd_lowrank(sample, rank, niter=1)
         rows = rows @ axes
         self.projection = scale[:, None] * axes
         self.variances = rows.square().mean(0)
@@ -53,7 +57,7 @@ class LinearLearner(Learner):
         self.decay = 1 / (len(features.counts) * torch.tensor(spreads)[:, None] ** 2)
         # Steps are taken in units in which the loss curves alike along every axis.
         self.unit = (_CURVATURE * features.variances[:, None, None, None] + self.decay).rsqrt()
-        self.unit *= 0.2
+        self.unit /= math.sqrt(len(self.unit))
         self.steps = nn.Parameter(torch.zeros(len(self.unit), copies, len(spreads), len(prior)))
         self.bias = nn.Parameter(prior.expand(self.steps.shape[1:]).clone())
 
@@ -67,8 +71,7 @@ class LinearLearner(Learner):
             yield pool_windows(logits.view(-1, *self.bias.shape) + self.bias, counts.tolist(), self.single)
 
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
-        groups = [{"params": [self.steps]}, {"params": [self.bias], "lr": 4 * learning_rate}]
-        return torch.optim.Adam(groups, learning_rate, betas=(0.8, 0.99), fused=True)
+        return torch.optim.Adam(self.parameters(), learning_rate, betas=(0.8, 0.99), fused=True)
 
     def update(self, loss: Tensor, optimizer: torch.optim.Optimizer) -> None:
         loss.backward()

@@ -33,9 +33,10 @@ class Roles:
         return cls(~validation[:, None], np.where(validation, 0, NOBODY))
 
     @classmethod
-    def cross_validating(cls, fold: Indices) -> "Roles":
-        """A copy for each fold that never sees it, beside a copy that sees all."""
-        return cls(fold[:, None] != np.arange(-1, fold.max() + 1), fold + 1)
+    def cross_validating(cls, fold: Indices, enough: float = math.inf) -> "Roles":
+        """A copy that sees all, and a copy without each fold in turn, until `enough` clips are judged."""
+        folds = min(fold.max(), (np.bincount(fold).cumsum() < enough).sum()) + 1
+        return cls(fold[:, None] != np.arange(-1, folds), np.where(fold < folds, fold + 1, NOBODY))
 
 
 @dataclass(frozen=True)

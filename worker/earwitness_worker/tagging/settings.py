@@ -33,5 +33,7 @@ class TrainSettings:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise InvalidInput(f"{name} is {value}. Make it greater than 0, or leave it out.")
+        if not 0 <= self.seed < 2**63:
+            raise InvalidInput(f"seed is {self.seed}. Use a whole number from 0 to 2^63 - 1.")
         if self.threshold is not None and not 0 < self.threshold < 1:
             raise InvalidInput(f"threshold is {self.threshold}. Put it between 0 and 1, or leave it out.")

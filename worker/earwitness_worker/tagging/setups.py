@@ -1,6 +1,5 @@
 """What each setup teaches a classifier, and what it learns about the annotators."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -47,7 +46,5 @@ def annotator_vectors(
 
 def _competence(lesson: Lesson, source: Source) -> Doubles:
     """MACE's, from the training clips. Someone who answered none of them counts as average."""
-    if lesson.own_validation:
-        lesson = replace(lesson, votes=lesson.votes.rows(~lesson.validation[lesson.votes.clip]))
-    competence = lesson.consensus("mace", source.progress).competence
+    competence = lesson.without_own_validation().consensus("mace", source.progress).competence
     return np.where(np.isnan(competence), np.nanmean(competence), competence)

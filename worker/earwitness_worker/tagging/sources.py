@@ -24,6 +24,7 @@ from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
 from earwitness_worker.tagging.windows import embed_recordings
 
+_ENOUGH_VALIDATION = 3000  # clips
 _FROM_SCRATCH = Schedule(epochs=30, batch_size=16, learning_rate=2e-3)
 _FINE_TUNING = Schedule(epochs=30, batch_size=8, learning_rate=1e-3)
 
@@ -87,7 +88,7 @@ class Frozen(Source):
     def fit(self, lesson: Lesson, objective: Objective) -> Fitted:
         if lesson.own_validation or not lesson.fold.any():
             return self._fit(lesson, objective, Roles.holding_out(lesson.validation))
-        return self._fit(lesson, objective, Roles.cross_validating(lesson.fold))
+        return self._fit(lesson, objective, Roles.cross_validating(lesson.fold, _ENOUGH_VALIDATION))
 
     def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
         return self._fit(lesson, objective, Roles.cross_validating(lesson.fold)).outcome.held_out
