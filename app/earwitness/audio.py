@@ -127,14 +127,16 @@ def _gather(frames: Iterator[av.AudioFrame], rate: int, channels: int) -> Iterat
 
 def _mono(frame: av.AudioFrame) -> Wave:
     """Average the channels. FFmpeg's own downmix of identical stereo is 1.41 times too loud."""
-    samples = frame.to_ndarray()
+    kind = {"u": "u", "s": "i"}.get(frame.format.name[0], "f")
+    count = frame.samples * frame.layout.nb_channels // len(frame.planes)
+    samples = np.stack([np.frombuffer(plane, f"{kind}{frame.format.bytes}", count) for plane in frame.planes])
     by_channel = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
-    if samples.dtype.kind == "f" and not np.abs(samples).max() <= MAX_AMPLITUDE:
+    if kind == "f" and not np.abs(samples).max() <= MAX_AMPLITUDE:
         raise InvalidInput("The audio holds NaN, infinite or absurdly large samples. Export it again.")
     mono: Wave = np.ascontiguousarray(by_channel, np.float32).mean(axis=0)
-    if samples.dtype.kind != "f":
+    if kind != "f":
         mono /= 2.0 ** (frame.format.bits - 1)
-    if samples.dtype.kind == "u":
+    if kind == "u":
         mono -= 1
     return mono
 

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 GROUP = 32  # channels that are rotated together
 CLASS_TOKENS = 2
 FEWEST_TOKENS = 200  # with fewer, errors cancel less and there is little time to gain
+_SLICE_VALUES = 1 << 20
 _TINY = 1e-20
 
 
@@ -50,10 +51,7 @@ class Int8Linear(nn.Module):
     def _multiply(self, tokens: Tensor) -> Tensor:
         mean = tokens.mean(1, keepdim=True)
         exact = self.exact(torch.cat([tokens[:, :CLASS_TOKENS], mean], 1))
-        rest = self._rotate(torch.addcmul(-mean * self.balance, tokens, self.balance))
-        steps = torch.maximum(rest.amax(2, keepdim=True), -rest.amin(2, keepdim=True)) / 127 + _TINY
-        # Flipping the top bit adds 128, and is several times faster than converting to uint8.
-        levels = rest.div_(steps).round_().to(torch.int8).view(torch.uint8).bitwise_xor_(128)
+        levels, steps = self._quantise(tokens, mean)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
             levels,
             1.0,
@@ -72,6 +70,19 @@ class Int8Linear(nn.Module):
         torch.addcmul(exact[:, CLASS_TOKENS:], product, steps, out=product)
         product[:, :CLASS_TOKENS] = exact[:, :CLASS_TOKENS]
         return product
+
+    def _quantise(self, tokens: Tensor, mean: Tensor) -> tuple[Tensor, Tensor]:
+        """Work in slices, whose temporaries stay in the cache and with the allocator."""
+        levels, steps = torch.empty(tokens.shape, dtype=torch.int8), torch.empty(*tokens.shape[:2], 1)
+        shift, size = -mean * self.balance, _SLICE_VALUES // tokens.shape[2]
+        for part, level, step in zip(
+            *(whole.split(size, 1) for whole in (tokens, levels, steps)), strict=True
+        ):
+            rest = self._rotate(torch.addcmul(shift, part, self.balance))
+            step.copy_(torch.maximum(rest.amax(2, keepdim=True), -rest.amin(2, keepdim=True)) / 127 + _TINY)
+            level.copy_(rest.div_(step).round_())
+        # Flipping the top bit adds 128, and is several times faster than converting to uint8.
+        return levels.view(torch.uint8).bitwise_xor_(128), steps
 
     def _rotate(self, rows: Tensor) -> Tensor:
         return (rows.unflatten(-1, (-1, GROUP)) @ self.rotation).flatten(-2)

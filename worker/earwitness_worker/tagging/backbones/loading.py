@@ -74,6 +74,9 @@ def _once(load: Callable[..., Backbone], *arguments: object) -> Backbone:
 
 def _load_passt(variant: str, configured: Path | None, precision: str, device: torch.device) -> Backbone:
     network = load_network(variant, configured)
+    # Once a block this large is freed, glibc keeps a layer's memory for the next (mallopt(3), on its dynamic
+    # threshold). Faulting it in again each time takes a tenth of the run time.
+    torch.empty(31 << 20, dtype=torch.uint8)
     digest = hash_weights(network.net.state_dict())
     network.to(device).eval()
     if precision == "auto":
