@@ -20,6 +20,19 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_files_maybe_unused"), ["maybe_unused"], unique=False)
 
     op.create_table(
+        "keys",
+        sa.Column("id", INTEGER, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("read_only", sa.Boolean(), nullable=False),
+        sa.Column("project_id", INTEGER, nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("revoked_at", sa.Double(), nullable=True),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_keys")),
+        sa.UniqueConstraint("digest", name=op.f("uq_keys_digest")),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
         "projects",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -33,6 +46,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_projects")),
         sa.UniqueConstraint("name", name=op.f("uq_projects_name")),
         sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "workers",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("queue", sa.Text(), nullable=False),
+        sa.Column("alive_until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
     )
     op.create_table(
         "annotators",
@@ -359,6 +379,17 @@ def upgrade() -> None:
     with op.batch_alter_table("reliabilities", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_reliabilities_annotator_id"), ["annotator_id"], unique=False)
 
+    op.create_table(
+        "rulings",
+        sa.Column("clip_id", INTEGER, nullable=False),
+        sa.Column("slot", INTEGER, nullable=False),
+        sa.Column("earlier", INTEGER, nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["clip_id"], ["clips.id"], name=op.f("fk_rulings_clip_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("clip_id", "slot", name=op.f("pk_rulings")),
+    )
     op.create_table(
         "vectors",
         sa.Column("clip_id", INTEGER, nullable=False),

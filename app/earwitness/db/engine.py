@@ -43,16 +43,15 @@ class Database:
             connect_args={"timeout": SQLITE_BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 5},
         )
         self._turn: AbstractContextManager[Any] = nullcontext()
+        self._reader = self._writer = self.engine
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
-            self._reader = self.engine
             self._writer = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
             # SQLite's own wait sleeps and polls. A lock hands over at once.
             self._turn = threading.Lock()
         else:
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
-            self._writer = self.engine
 
     @contextmanager
     def read(self) -> Iterator[Session]:

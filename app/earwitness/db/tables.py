@@ -141,6 +141,36 @@ class Gold(Base):
     revision: Mapped[int]
 
 
+class Ruling(Base):
+    """Marks a gold label as the settling of a dispute, which makes it a biased sample."""
+
+    __tablename__ = "rulings"
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    slot: Mapped[int] = mapped_column(primary_key=True)
+    earlier: Mapped[int]  # the gold vote that undoing it restores
+    created_at: Mapped[Now]
+
+
+class Key(Base):
+    __tablename__ = "keys"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    digest: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    read_only: Mapped[bool]
+    # No foreign key: were a key deleted with its project, losing the last one would open the service.
+    project_id: Mapped[int | None]
+    created_at: Mapped[Now]
+    revoked_at: Mapped[float | None]
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+    id: Mapped[str] = mapped_column(primary_key=True)
+    queue: Mapped[str]
+    alive_until: Mapped[float]
+
+
 class Job(Base):
     __tablename__ = "jobs"
     __table_args__ = (Index(None, "status", "queue"), Index(None, "project_id", "id"), NEVER_REUSE_IDS)

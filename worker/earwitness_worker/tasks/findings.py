@@ -38,7 +38,7 @@ def _reliabilities(
     snapshot: Snapshot, votes: Votes, fitted: Consensus, isolated: list[bool]
 ) -> list[tuple[Any, ...]]:
     tags, wrong = snapshot.tags, consensus.mistakes(votes, fitted, runs.MISTAKES_PER_ANNOTATOR)
-    columns = [snapshot.clip_ids[wrong.clip], tags.slots[wrong.tag], wrong.vote, wrong.probability]
+    columns: list[Any] = [snapshot.clip_ids[wrong.clip], tags.slots[wrong.tag], wrong.vote, wrong.probability]
     mistakes = np.rec.fromarrays(columns, runs.MISTAKE).view(np.ndarray)
     starts = np.searchsorted(wrong.annotator, np.arange(votes.n_annotators + 1)).tolist()
     figures = [
