@@ -64,3 +64,8 @@ def csv_of(*rows, separator=","):
     cells = ([json.dumps(cell) if isinstance(cell, list | dict) else cell for cell in row] for row in rows)
     csv.writer(text, delimiter=separator, lineterminator="\n").writerows(cells)
     return text.getvalue()
+
+
+def by_message(value):
+    """Name a case by its expected message, not by its file."""
+    return value if isinstance(value, str) and "\n" not in value else ""

@@ -7,7 +7,7 @@ import pytest
 from earwitness.errors import InvalidInput, TooLarge
 from earwitness.formats.containers import archive
 from earwitness.formats.vectors import read_vectors
-from tests.formats.files import written
+from tests.formats.files import by_message, written
 from tests.support import shared
 
 NAMES, VECTORS = ["007", "site/b.wav"], [[0.5, -1.0], [2.0, 3.25]]
@@ -58,7 +58,7 @@ def test_real_features():
         (npz(names=NAMES[:1], vectors=VECTORS), "a row for each"),
         (npz(names=NAMES, vectors=VECTORS)[:-30], "damaged"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
+    ids=by_message,
 )
 def test_bad_vectors_are_refused(data, message):
     with pytest.raises(InvalidInput, match=message):

@@ -44,9 +44,9 @@ def cut_urls(clips: Column, rows: Rows, folders: int) -> Column:
     if len(clashes):
         one, other = clashes.filter(pl.col("name") == clashes["name"][0]).head(2).rows(named=True)
         raise InvalidInput(
-            f"{one['text'][:300]!r} (row {one['row']}) and {other['text'][:300]!r} (row {other['row']}) would "
-            f"both become the clip {one['name'][:100]!r}. Set `url_folders` to {folders + 1} to keep a folder "
-            "more in each name, or set `clip_column` to a column that tells them apart."
+            f"{one['text'][:300]!r} (row {one['row']}) and {other['text'][:300]!r} (row {other['row']}) "
+            f"would both become the clip {one['name'][:100]!r}. Set `url_folders` to {folders + 1} to keep "
+            "one more folder in each name, or set `clip_column` to a column that tells them apart."
         )
     return clips.renamed(frame["name"])
 

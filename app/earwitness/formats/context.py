@@ -7,12 +7,15 @@ from functools import cached_property
 import numpy as np
 
 from earwitness.answers import NO, NOT_ASKED, VoteArray
+from earwitness.errors import InvalidInput
 from earwitness.formats.clip_names import cut_urls
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Skipped
 from earwitness.formats.table import Column, Mask, Table
 from earwitness.names import tag_key
+
+_SPREADSHEET_ERRORS = ["#NAME?", "#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"]
 
 
 @dataclass(frozen=True)
@@ -76,15 +79,21 @@ class Context:
         self.skip(table.rows[unwanted], reason)
         return table.without(unwanted)
 
-    def who(self, table: Table, clip: str, annotator: str | None, cut: bool = True) -> Who:
+    def who(self, table: Table, clip: str, annotator: str | None, verbatim: bool = False) -> Who:
+        """`verbatim` is for names that the project already holds, however odd."""
         self.use("clip", clip)
         self.use("annotator", annotator)
-        clips = cut_urls(table[clip], table.rows, self.options.url_folders) if cut else table[clip]
-        clips.check_names("clip", table.rows)
-        if annotator is None:
-            return Who(clips, None, table.rows)
-        table[annotator].check_names("annotator", table.rows)
-        return Who(clips, table[annotator], table.rows)
+        clips = table[clip] if verbatim else cut_urls(table[clip], table.rows, self.options.url_folders)
+        who = Who(clips, table[annotator] if annotator else None, table.rows)
+        for what, names in (("clip", who.clips), ("annotator", who.annotators)):
+            if names:
+                names.check_names(what, table.rows)
+                if not verbatim and (lost := names.values.is_in(_SPREADSHEET_ERRORS)).any():
+                    raise InvalidInput(
+                        f"Row {table.rows[names.where(lost).argmax()]}: a spreadsheet's error stands "
+                        f"in place of the {what}. Put the name back."
+                    )
+        return who
 
     def unmarked(self, default: int) -> int:
         """Return the vote on a tag with no mark: what `asked` says, or else the layout's default."""

@@ -27,8 +27,8 @@ def divide(draft: Draft, context: Context) -> tuple[Draft | None, Draft | None]:
         ticks = (draft.votes == YES).sum(axis=1)
         if (several := kept & (ticks > 1)).any():
             raise InvalidInput(
-                f"Row {rows[several.argmax()]}: the answer has {ticks[several.argmax()]} tags, but the project "
-                "is single-choice. Keep one, or use a multiple-choice project."
+                f"Row {rows[several.argmax()]}: the answer has {ticks[several.argmax()]} tags, "
+                "but the project is single-choice. Keep one, or use a multiple-choice project."
             )
         skip(ticks == 0, "makes no choice")
     is_gold = np.zeros(len(rows), bool) if draft.is_gold is None else draft.is_gold
@@ -39,6 +39,8 @@ def divide(draft: Draft, context: Context) -> tuple[Draft | None, Draft | None]:
     if not kept.any() or not (draft.tags or context.project_tags):
         reasons = "".join(f" Skipped {entry['count']:,}: {entry['reason']}." for entry in context.skipped)
         raise InvalidInput(f"The file holds no votes.{reasons} Check the file and the options.")
+    if not draft.tags or draft.votes.max() < YES:
+        context.remarks.append("No answer ticks any tag. Check that the right columns were read.")
     gold = _part(draft, kept & is_gold)
     if gold and not (draft.is_gold is not None and draft.is_gold.any()):
         _check_one_voice(gold)
@@ -63,6 +65,6 @@ def _check_one_voice(gold: Draft) -> None:
     if differs.any():
         index = later[differs.argmax()]
         raise InvalidInput(
-            f"Rows {gold.who.rows[first[index]]} and {gold.who.rows[index]} are two annotators who disagree on "
-            "a clip, so they cannot both be gold. Keep one, or set `kind` to annotations."
+            f"Rows {gold.who.rows[first[index]]} and {gold.who.rows[index]} are two annotators who "
+            "disagree on a clip, so they cannot both be gold. Keep one, or set `kind` to annotations."
         )

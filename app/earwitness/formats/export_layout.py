@@ -1,6 +1,6 @@
 """Raw votes as a table that imports again unchanged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import polars as pl
 
@@ -8,6 +8,10 @@ from earwitness.answers import VoteArray
 
 # With this before it, a tag can have any name, even `clip` or `label`.
 TAG_PREFIX = "tag:"
+
+
+def is_export(columns: Iterable[str]) -> bool:
+    return any(name.startswith(TAG_PREFIX) for name in columns)
 
 
 def votes_frame(

@@ -47,7 +47,8 @@ class Role:
         found = self.matches(names)
         if len(found) > 1:
             raise InvalidInput(
-                f"Several columns could hold the {self.what}: {listing(found)}. Set `{self.what}_column` to one."
+                f"Several columns could hold the {self.what}: {listing(found)}. "
+                f"Set `{self.what}_column` to one."
             )
         return found[0] if found else None
 
@@ -80,7 +81,10 @@ ANNOTATOR = Role(
         "userid participantid listenerid",
     ),
 )
-TAG = Role("tag", ("tag tags label labels", "class classes category categories species choice choices"))
+TAG = Role(
+    "tag",
+    ("tag tags label labels", "class classes category categories species choice choices", "answer response"),
+)
 VALUE = Role("value", ("value vote", "present presence heard answer response"))
 SPLIT = Role("split", ("split", "subset partition set"))
 GROUP = Role("group", ("group", "groupid site siteid sensorid"))
@@ -126,15 +130,19 @@ def column_names(header: Sequence[str]) -> list[str]:
     for index, cell in enumerate(header):
         name = cell.strip() or f"Unnamed: {index}"
         if name in names:
-            raise InvalidInput(f"Two columns are called {name[:60]!r}. Rename or remove one.")
+            raise InvalidInput(
+                f"Two columns are called {name[:60]!r}. Rename or remove one. "
+                "If the file is MACE's matrix, which has no header, set `format` to mace."
+            )
         names[name] = None
     return list(names)
 
 
 _BOOKKEEPING = re.compile(
-    r"(.* )?(id|uuid|index|time|timestamp|date|datetime|at|seconds|duration|comments?|remarks?|feedback|confidence"
-    r"|proximity|version)|unnamed:? \d+|index level \d+|notes?|row|round|batch|session|attempt|fold|status|gold"
-    r"|is gold|ground truth|expert|verified|checked|done|borough|block|year|month|week|day|hour|total"
+    r"(.* )?(id|uuid|index|time|timestamp|date|datetime|at|seconds|duration|comments?|remarks?|feedback"
+    r"|confidence|proximity|version)|unnamed:? \d+|index level \d+|notes?|row|round|batch|session|attempt"
+    r"|fold|status|gold|is gold|ground truth|expert|verified|checked|done|total"
+    r"|borough|block|year|month|week|day|hour|start|end|onset|offset|channel"
 )
 
 

@@ -21,7 +21,7 @@ _NONE = ("none", "none of these", "none of the above", "nothing", "nothing here"
 
 def index_tags(labels: Column, rows: Rows, answers: int, context: Context) -> tuple[list[str], Rows]:
     """Return the tags that the labels name, and each label's index among them or NO_TAG."""
-    check_votes(0, len(labels.values))
+    check_votes(0, int((labels.values != "").sum()))
     filled = ~labels.is_empty
     labels.take(filled).check_names("tag", rows[filled])
     texts = labels.values.to_list()
@@ -59,7 +59,8 @@ def split_cells(cells: Column, context: Context) -> tuple[Rows, Column]:
     joined = joined_cells(cells, context)
     is_list = joined & cells.values.str.contains(r"""(?s)^\[\s*(["'\d\]-].*)?\]$""")
     parts = [frame.filter(~joined), _split_lists(frame.filter(is_list))]
-    rest = frame.filter(joined & ~is_list)
+    unbracketed = pl.col("text").str.replace(rf"^\[([^\[\]]*[{SEPARATORS}][^\[\]]*)\]$", "${1}")
+    rest = frame.filter(joined & ~is_list).with_columns(unbracketed)
     if len(rest):
         parts.append(_split_text(rest, parts[0]["text"], context))
     labels = pl.concat(parts)

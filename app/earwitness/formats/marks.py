@@ -1,6 +1,6 @@
 """The ways in which people write yes and no in a cell."""
 
-import re
+import unicodedata
 
 import numpy as np
 
@@ -13,23 +13,35 @@ from earwitness.formats.table import Column
 BLANK, UNREADABLE = 2, 3
 # Excel writes true and false in its user's language.
 _WORDS = {
-    YES: "1|+1|yes|y|true|t|x|on|present|checked|wahr|vrai|verdadero|vero|waar|\u2713|\u2714|\u2705|\u2611",
-    NO: "0|-0|no|n|false|f|off|absent|unchecked|falsch|faux|falso|onwaar|\u2610",
-    NOT_ASKED: "-1|\u22121|n/a|not asked",
+    YES: "yes|y|true|t|x|on|present|checked|\u2713|\u2714|\u2705|\u2611|wahr|vrai|verdadero|vero|waar|ja|oui",
+    NO: "no|n|false|f|off|absent|unchecked|\u2610|falsch|faux|falso|onwaar|nein|non",
+    NOT_ASKED: "\u22121|n/a|not asked",
     BLANK: "|na|nan|null|<na>",
 }
 _MARKS = {word: mark for mark, words in _WORDS.items() for word in words.split("|")}
-_ZERO_DECIMALS = r"[.,]0+$|\ufe0f"
+_NUMBERS = {1.0: YES, 0.0: NO, -1.0: NOT_ASKED}
 
 
 def mark_of(cell: str) -> int:
-    return _MARKS.get(re.sub(_ZERO_DECIMALS, "", cell.lower()), UNREADABLE)
+    word = unicodedata.normalize("NFKC", cell).lower().removesuffix("\ufe0f")
+    if word in _MARKS:
+        return _MARKS[word]
+    try:
+        return _NUMBERS.get(float(word.replace(",", ".")), UNREADABLE)
+    except ValueError:
+        return UNREADABLE
 
 
 def marks_of(column: Column) -> VoteArray:
     """Return the mark of each of a column's distinct values."""
-    words = column.values.str.to_lowercase().str.replace_all(_ZERO_DECIMALS, "")
-    return words.replace_strict(_MARKS, default=UNREADABLE).to_numpy().astype(np.int8)
+    return np.array([mark_of(cell) for cell in column.values.to_list()], np.int8)
+
+
+def only_marks(column: Column) -> set[int]:
+    """Return the marks that a column uses, or none if it holds anything else."""
+    if any(mark_of(cell) == UNREADABLE for cell in column.values):
+        return set()
+    return set(marks_of(column).tolist())
 
 
 def checked_marks(column: Column, name: str, rows: Rows, other_fix: str) -> VoteArray:
@@ -37,8 +49,8 @@ def checked_marks(column: Column, name: str, rows: Rows, other_fix: str) -> Vote
     if UNREADABLE in marks:
         index = int(np.argmax(marks[column.codes] == UNREADABLE))
         raise InvalidInput(
-            f"Row {rows[index]}: {column.values[int(column.codes[index])][:40]!r} in the column {name[:60]!r} "
-            f"is not a vote. Write 1 or 0, yes or no, or -1 for not asked. {other_fix}"
+            f"Row {rows[index]}: {column.values[int(column.codes[index])][:40]!r} in the column "
+            f"{name[:60]!r} is not a vote. Write 1 or 0, yes or no, or -1 for not asked. {other_fix}"
         )
     return marks
 

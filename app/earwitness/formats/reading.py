@@ -11,6 +11,7 @@ from earwitness.errors import InvalidInput
 from earwitness.formats.containers.opening import open_source
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.dividing import divide
+from earwitness.formats.export_layout import is_export
 from earwitness.formats.layouts import label_studio, mace, mats, mturk, plain, zooniverse
 from earwitness.formats.layouts.clips import read_clips
 from earwitness.formats.options import ReadOptions
@@ -82,6 +83,8 @@ def _read_table(table: Table, context: Context) -> tuple[Draft | None, pl.DataFr
     options = context.options
     if options.format != "mace":
         table = context.drop(table, table.repeated_headers(), "repeats the header")
+        if not is_export(table):
+            table = context.drop(table, table.totals(), "is a row of totals")
     if len(table.rows) == 0:
         raise InvalidInput("The file has no rows below its header. Check that it is the right one.")
     if options.format == "mats":

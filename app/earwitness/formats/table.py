@@ -133,11 +133,25 @@ class Table:
 
     def repeated_headers(self) -> Mask:
         """Find the headers that joining several files leaves among the rows."""
-        repeats = np.full(len(self.rows), len(self.columns) > 1)
-        for name, column in self.columns.items():
-            if repeats.any() and not name.startswith("Unnamed: "):
-                repeats &= column.where(column.values.str.strip_prefix("\ufeff") == name)
-        return repeats & any(not name.startswith("Unnamed: ") for name in self)
+        names = [name for name in self if not name.startswith("Unnamed: ")]
+        repeats = np.full(len(self.rows), len(names) > 1)
+        for name in names:
+            if repeats.any():
+                repeats &= self[name].where(self[name].values.str.strip_prefix("\ufeff") == name)
+        return repeats
+
+    def totals(self) -> Mask:
+        """Find a spreadsheet's closing row of sums."""
+        found = np.zeros(len(self.rows), bool)
+        if len(self.rows) > 1:
+            last = (self[name].values[int(self[name].codes[-1])] for name in self)
+            found[-1] = next(filter(None, last)).lower().rstrip(":") in (
+                "total",
+                "totals",
+                "grand total",
+                "sum",
+            )
+        return found
 
 
 def table_of(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> Table:
@@ -152,7 +166,7 @@ def load_table(source: Source) -> Table:
     numbers, count = [np.zeros(0, np.int64)], 0
     for rows, frame in source.blocks:
         for cells in frame:
-            parts[cells.name].append((count, Column.of(as_text(cells))))
+            parts[cells.name].append((count, _few_values(cells) or Column.of(as_text(cells))))
         numbers.append(rows)
         count += len(rows)
     columns = {name: _joined(parts.pop(name), count, source.escaped) for name in list(parts)}
@@ -161,6 +175,20 @@ def load_table(source: Source) -> Table:
         if empty.any():
             empty &= column.is_empty
     return Table(columns, np.concatenate(numbers)).without(empty)
+
+
+def _few_values(cells: pl.Series) -> Column | None:
+    """Encode a column of votes by comparing, which is several times as fast as hashing."""
+    if not (cells.dtype in (pl.String, pl.Boolean) or cells.dtype.is_numeric()) or len(cells) < 1000:
+        return None
+    codes, unmatched, firsts = np.zeros(len(cells), np.uint8), np.ones(len(cells), bool), []
+    for _ in range(4):
+        firsts.append(first := int(unmatched.argmax()))
+        unmatched &= cells.ne_missing(cells.slice(first, 1)).to_numpy()
+        if not unmatched.any():
+            return Column(as_text(cells.gather(firsts)).fill_null(""), codes)
+        codes += unmatched
+    return None
 
 
 def as_text(cells: pl.Series) -> pl.Series:

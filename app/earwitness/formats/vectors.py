@@ -70,7 +70,8 @@ def _read_npz(data: bytes) -> tuple[pl.Series, Vectors, Rows] | None:
         if len(lists) != 1 or len(matrices) != 1 or lists[0].shape != matrices[0].shape[:1]:
             shapes = (f"{member[:-4]} {array.shape}" for member, array in zip(members, arrays, strict=True))
             raise InvalidInput(
-                f"The .npz file holds {listing(shapes)}. It needs `names`, and one matrix with a row for each."
+                f"The .npz file holds {listing(shapes)}. "
+                "It needs `names`, and one matrix with a row for each."
             )
         check_shape(*matrices[0].shape)
         names = [name.decode() if isinstance(name, bytes) else str(name) for name in lists[0].tolist()]
@@ -158,7 +159,7 @@ def _numbers(cells: pl.Series, rows: Rows) -> Vectors:
         if (wrong := (numbers.is_null() & cells.is_not_null()).to_numpy()).any():
             index = int(wrong.argmax())
             raise InvalidInput(
-                f"Row {rows[index * len(rows) // len(cells)]}: {cells[index][:40]!r} in the column {name[:60]!r} "
-                "is no number. Mend it, or remove the column if it is no feature."
+                f"Row {rows[index * len(rows) // len(cells)]}: {cells[index][:40]!r} in the column "
+                f"{name[:60]!r} is no number. Mend it, or remove the column if it is no feature."
             )
     return numbers.to_numpy().reshape(len(rows), -1)

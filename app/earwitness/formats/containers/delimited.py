@@ -102,7 +102,8 @@ def _tidied(text: bytes, separator: str, first_row: int, width: int | None = Non
             row += 1
     except csv.Error:
         raise InvalidInput(
-            f"Row {row} has a quoted cell that does not end properly. Close the quote, and double any inside it."
+            f"Row {row} has a quoted cell that does not end properly. "
+            "Close the quote, and double any inside it."
         ) from None
     return output.getvalue().encode()
 

@@ -22,6 +22,7 @@ def open_json(text: bytes) -> Source:
     start = list(islice(lines, 2))
     first, second = [line.strip() for _, line in start] if len(start) == 2 else (b"", b"")
     if first.startswith(b"{") and first.endswith(b"}") and not second.startswith((b",", b"]", b"}")):
+        check_shape(text.count(b"\n"), 1)
         records = ((number, _parse(line, number)) for number, line in chain(start, lines))
         return _source("jsonl", records, len(text))
     check_limit(len(text), MAX_JSON_BYTES, "bytes of JSON", "Split it, or export it as CSV.")
@@ -59,7 +60,7 @@ def _source(container: str, records: Iterator[tuple[int, Any]], size: int) -> So
         check_limit(size, MAX_JSON_BYTES, "bytes of JSON")
         return Source(container, document=[record for _, record in records])
     width = max((len(record) for _, record in start if isinstance(record, dict)), default=1)
-    return Source(container, _blocks(records, max(1, block_rows(width) // 10)))
+    return Source(container, _blocks(records, min(10_000, 1 + block_rows(width) // 10)))
 
 
 def _blocks(records: Iterator[tuple[int, Any]], step: int) -> Iterator[Block]:

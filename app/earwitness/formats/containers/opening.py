@@ -13,7 +13,7 @@ from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 
 _JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[\[\]{])')
-_YAML_START = re.compile(rb"""(\s*+#.*+)*+\s*+(---|%YAML|- |["']?[\w -]+["']? *:\s)""")
+_YAML_START = re.compile(rb"""(\s*+#.*+)*+\s*+(---|%YAML|- |["']?\w[\w -]{0,80}["']? *:\s)""")
 _MATS_KEY = re.compile(rb"""^[ -]*+["']?(files|filename)["']? *:(\s+[^\s,;]|\s*$)""", re.MULTILINE)
 _OTHER_FILES = {
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
@@ -38,10 +38,6 @@ def open_source(data: bytes, options: ReadOptions) -> Source:
     text, encoding = _utf8_lines(data, options.encoding)
     if text.isspace():
         raise InvalidInput("The file is empty. Check that it is the right one.")
-    if b"\0" in text:
-        raise InvalidInput(
-            "The file is not text, xlsx or Parquet. If it is UTF-16 text, set `encoding` to utf-16-le."
-        )
     if _JSON.match(text):
         source = open_json(text)
     elif options.format == "mats" or _is_yaml(text[:20_000]):
@@ -59,8 +55,15 @@ def _is_yaml(start: bytes) -> bool:
 
 def _utf8_lines(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     """Return the text as UTF-8 with a line feed after every line, and the encoding that it had."""
-    decoded = UnicodeDammit(data, user_encodings=[encoding] if encoding else ["utf-8", "windows-1252"])
+    decoded = UnicodeDammit(
+        data or b"\n", user_encodings=[encoding] if encoding else ["utf-8", "windows-1252"]
+    )
     text, encoding = (decoded.unicode_markup or "").encode(errors="replace"), decoded.original_encoding
+    if decoded.contains_replacement_characters or b"\0" in text:
+        raise InvalidInput(
+            "The file is not xlsx, Parquet or readable text. If it is text, save it as UTF-8, "
+            "or set `encoding`, for example to cp1250 or utf-16-le."
+        )
     del decoded
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -1,10 +1,10 @@
 """Parquet files."""
 
+import io
 from collections.abc import Iterator
 
 import polars as pl
-import pyarrow
-import pyarrow.parquet
+import pyarrow.parquet  # type: ignore[import-untyped]
 
 from earwitness.formats.containers.archive import check_unpacked, damaged
 from earwitness.formats.containers.source import Block, Source, block_rows, numbered
@@ -15,7 +15,7 @@ from earwitness.formats.limits import MAX_CELLS, check_limit, check_shape
 def open_parquet(data: bytes) -> Source:
     with damaged("Parquet file"):
         # Polars does not show the sizes in the footer.
-        footer = pyarrow.parquet.read_metadata(pyarrow.BufferReader(data))
+        footer = pyarrow.parquet.read_metadata(io.BytesIO(data))
         check_shape(footer.num_rows, footer.num_columns)
         groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
         chunks = [group.column(index) for group in groups for index in range(group.num_columns)]

@@ -1,8 +1,10 @@
 """Excel workbooks."""
 
 import io
-import re
 import zipfile
+from dataclasses import dataclass
+from functools import lru_cache
+from xml.parsers import expat
 
 import fastexcel
 import polars as pl
@@ -11,10 +13,8 @@ from earwitness.errors import InvalidInput
 from earwitness.formats.containers.archive import damaged, open_archive
 from earwitness.formats.containers.source import Source, filled_rows, numbered
 from earwitness.formats.headers import column_names, header_row, header_score, listing, named
-from earwitness.formats.limits import MAX_SHEET_CELLS, MAX_TITLE_ROWS, MB, check_limit, check_shape
+from earwitness.formats.limits import MAX_COLUMNS, MAX_SHEET_CELLS, MAX_TITLE_ROWS, check_limit, check_shape
 from earwitness.formats.options import ReadOptions
-
-_FILLED_CELL = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]{1,9})(\d{1,12})["'][^<>/]*>""")
 
 
 def open_workbook(data: bytes, options: ReadOptions) -> Source:
@@ -57,22 +57,41 @@ def _check_size(archive: zipfile.ZipFile) -> None:
         raise InvalidInput("The file is a zip archive, but no xlsx workbook. Send the table itself.")
     cells = 0
     for member in archive.infolist():
-        rows, columns, tail = 0, 0, b""
         with archive.open(member) as stream:
-            while piece := stream.read(4 * MB):
-                if found := _FILLED_CELL.findall(tail + piece):
-                    letters, numbers = zip(*found, strict=True)
-                    columns = max(columns, *map(_column_number, set(letters)))
-                    rows = max(rows, *map(int, set(numbers)))
-                    check_limit(
-                        cells + rows * columns,
-                        MAX_SHEET_CELLS,
-                        "cells, empty ones included",
-                        "Clear stray cells far from the table, or save it as CSV.",
-                    )
-                tail = piece[-1000:]
-        cells += rows * columns
+            content = stream.read(member.file_size)
+        if b"sheetData" in content:
+            extent, parser = _Extent(), expat.ParserCreate(namespace_separator=" ")
+            parser.StartElementHandler = extent.visit
+            parser.Parse(content, True)
+            cells += extent.rows * extent.columns
+            fix = "Clear stray cells far from the table, or save it as CSV."
+            check_limit(cells, MAX_SHEET_CELLS, "cells, empty ones included", fix)
 
 
-def _column_number(letters: bytes) -> int:
-    return sum(int(26**place) * (letter - 64) for place, letter in enumerate(reversed(letters.upper())))
+@dataclass(slots=True)
+class _Extent:
+    """How far a sheet's filled cells reach. A row or cell with no reference follows the one before."""
+
+    row: int = 0
+    cell_row: int = 0
+    column: int = 0
+    rows: int = 0
+    columns: int = 0
+
+    def visit(self, element: str, attributes: dict[str, str]) -> None:
+        name = element.rpartition(" ")[2]
+        if name == "c":
+            if reference := attributes.get("r"):
+                letters = reference.rstrip("0123456789")
+                self.cell_row, self.column = int(reference[len(letters) :]), _column_number(letters[:9])
+            else:
+                self.cell_row, self.column = self.row, self.column + 1
+        elif name == "row":
+            self.row, self.column = int(attributes.get("r", self.row + 1)), 0
+        elif name in ("v", "is", "f"):
+            self.rows, self.columns = max(self.rows, self.cell_row), max(self.columns, self.column)
+
+
+@lru_cache(maxsize=MAX_COLUMNS)
+def _column_number(letters: str) -> int:
+    return sum(int(26**place) * (ord(letter) - 64) for place, letter in enumerate(reversed(letters.upper())))

@@ -31,7 +31,8 @@ _UNANSWERED = "nobody answered the task"
 
 
 def read_tasks(tasks: list[Any], context: Context) -> Draft:
-    records, forms, unanswered, cancelled, clip_keys = [], [], [], [], set()
+    records, unanswered, cancelled, clip_keys = [], [], [], set()
+    forms: list[Form] = []
     for row, task in enumerate(objects(tasks, "A Label Studio export"), 1):
         with at_row(row):
             annotations = objects(task.get("annotations", task.get("completions")), "`annotations`")

@@ -10,7 +10,8 @@ from earwitness.formats.table import at_row, table_of
 
 
 def read_mats(files: list[Any], context: Context) -> Draft:
-    records, unanswered, others = [], [], set()
+    records, unanswered = [], []
+    others: set[str] = set()
     forms: list[Form] = []
     for row, file in enumerate(objects(files, "`files`"), 1):
         with at_row(row):

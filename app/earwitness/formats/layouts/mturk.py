@@ -21,8 +21,8 @@ from earwitness.formats.layouts.questions import (
     read_forms,
     ticked_boxes,
 )
-from earwitness.formats.marks import BLANK, mark_of, marks_of
-from earwitness.formats.table import Column, Table
+from earwitness.formats.marks import mark_of, only_marks
+from earwitness.formats.table import Table
 
 _LOOSE_BOXES = "boxes"  # the question that boxes without a group belong to
 Field = tuple[str, Boxes]  # a question, and some of its boxes
@@ -61,7 +61,7 @@ def read_mturk(table: Table, context: Context) -> Draft:
 
     context.use("answers", *answers)
     parsed = [
-        table[name].parsed(partial(_cell, name=name, is_box=_is_box(table[name])), table.rows)
+        table[name].parsed(partial(_cell, name=name, is_box=bool(only_marks(table[name]))), table.rows)
         for name in answers
     ]
     combinations, codes = table.combinations(answers)
@@ -70,10 +70,6 @@ def read_mturk(table: Table, context: Context) -> Draft:
         for combination in combinations
     ]
     return read_forms("mturk", who, Forms(forms, codes), context)
-
-
-def _is_box(column: Column) -> bool:
-    return set(marks_of(column).tolist()) <= {YES, NO, BLANK}
 
 
 def _cell(cell: str, name: str, is_box: bool) -> list[Field]:
@@ -86,7 +82,11 @@ def _cell(cell: str, name: str, is_box: bool) -> list[Field]:
         return list(_group(group, parse_json(cell, name) if cell.startswith("[") else cell))
     if is_box:
         ticked = mark_of(cell) == YES
-        return [] if mark_of(cell) == BLANK else list(_group(group, {member: ticked} if member else ticked))
+        return (
+            []
+            if mark_of(cell) not in (YES, NO)
+            else list(_group(group, {member: ticked} if member else ticked))
+        )
     return [(path, ticked_boxes(cell.split("|")))]  # A plain HTML form joins its ticks.
 
 

@@ -3,11 +3,12 @@
 import re
 
 import numpy as np
+import polars as pl
 
-from earwitness.answers import NO, YES
+from earwitness.answers import YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Context, Draft, Who
-from earwitness.formats.export_layout import TAG_PREFIX
+from earwitness.formats.export_layout import is_export
 from earwitness.formats.headers import (
     ANNOTATOR,
     CLIP,
@@ -23,7 +24,7 @@ from earwitness.formats.labels import joined_cells
 from earwitness.formats.layouts.listed import read_list
 from earwitness.formats.layouts.long import read_long, read_long_with_value
 from earwitness.formats.layouts.wide import is_marked_as_tag, read_wide
-from earwitness.formats.marks import UNREADABLE, marks_of
+from earwitness.formats.marks import only_marks
 from earwitness.formats.table import Column, Table
 from earwitness.names import tag_key
 
@@ -37,7 +38,7 @@ def free_columns(table: Table, context: Context) -> list[str]:
         for name in table
         if not is_marked_as_tag(name)
         and name not in context.options.tag_columns
-        and not (context.knows(name) and UNREADABLE not in marks_of(table[name]))
+        and not (context.knows(name) and only_marks(table[name]))
     ]
 
 
@@ -53,8 +54,7 @@ def name_rows(table: Table, context: Context) -> Who:
         annotator: str | None = ANNOTATOR.require(free, options.annotator_column, other_kinds)
     else:
         annotator = ANNOTATOR.find(free, options.annotator_column) if options.kind == "gold" else None
-    is_our_export = any(name.startswith(TAG_PREFIX) for name in table)
-    return context.who(table, clip, annotator, cut=not is_our_export)
+    return context.who(table, clip, annotator, verbatim=is_export(table))
 
 
 def read_plain(table: Table, who: Who, context: Context) -> Draft:
@@ -93,8 +93,8 @@ def read_plain(table: Table, who: Who, context: Context) -> Draft:
 def _check_no_votes(table: Table, names: list[str]) -> None:
     """To overlook a column of yeses and noes would turn each no into a yes."""
     for name in names:
-        marks = set(marks_of(table[name]).tolist())
-        if {YES, NO} <= marks and UNREADABLE not in marks and not is_bookkeeping(name):
+        marks = set() if is_bookkeeping(name) else only_marks(table[name])
+        if YES in marks and len(marks) > 1:
             raise InvalidInput(
                 f"The column {name[:60]!r} holds yes and no. Set `value_column` to it if that is the vote on "
                 "the row's tag. Otherwise set `format` to long, list or wide."
@@ -102,21 +102,25 @@ def _check_no_votes(table: Table, names: list[str]) -> None:
 
 
 def _list_or_long(who: Who, name: str, cells: Column, context: Context) -> str:
-    joined = joined_cells(cells, context)
-    if header_key(name) in _PLURALS:
-        if not joined.any() and not context.single:
-            _check_no_changed_answers(who, cells)
-        return "list"
-    if not joined.any():
+    """The two differ in whether a second row adds to an answer or replaces it."""
+    joined, is_plural = joined_cells(cells, context), header_key(name) in _PLURALS
+    if not is_plural and not _joins_tags(who, cells, joined, context):
         return "long"
-    if cells.values.filter(joined).str.contains(r"\||^\[").any():
-        return "list"
-    if context.single:
-        return "long"
+    if not context.single and not (is_plural and joined.any()):
+        _check_no_changed_answers(who, cells)
+    return "list"
+
+
+def _joins_tags(who: Who, cells: Column, joined: pl.Series, context: Context) -> bool:
+    if cells.values.filter(joined).str.contains(r"""\||^\[(["'\d\]]|.*,)""").any():
+        return True
+    joined = joined & cells.values.str.contains("[;,]")
+    if context.single or not joined.any():
+        return False
     known = {*context.spelling, *map(tag_key, cells.values.filter(~joined).head(10_000))} - {""}
     examples = cells.values.filter(joined).head(10_000)
     if any(tag_key(piece) in known for text in examples for piece in re.split("[;,]", text)):
-        return "list"
+        return True
     index = int(cells.where(joined).argmax())
     raise InvalidInput(
         f"Row {who.rows[index]}: {cells.values[int(cells.codes[index])][:80]!r} could be one tag or several. "
@@ -132,5 +136,5 @@ def _check_no_changed_answers(who: Who, cells: Column) -> None:
         one, other = who.rows[order[repeats[0] : repeats[0] + 2]]
         raise InvalidInput(
             f"Rows {one} and {other} give one answer different tags. "
-            "Set `format` to long if both tags were ticked, or to list if the later row replaces the earlier."
+            "Set `format` to long if each row is one tick, or to list if the later row replaces the earlier."
         )

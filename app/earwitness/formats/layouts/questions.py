@@ -42,17 +42,13 @@ def read_forms(
     context.use("tags", *chosen)
     context.ignored += [question for question in labels if question not in chosen]
 
-    codes, texts, ticks, shown = [], [], [], np.zeros((len(chosen), len(forms.distinct)), bool)
-    ends = []
-    for number, question in enumerate(chosen):
-        for code, form in enumerate(forms.distinct):
-            if (found := form.get(question)) is not None:
-                shown[number, code] = True
-                codes += [code] * len(found)
-                texts += found
-                ticks += found.values()
-        ends.append(len(codes))
-    form_of, ticked = np.array(codes, np.int64), np.array(ticks, bool)
+    shown = np.array([[question in form for form in forms.distinct] for question in chosen], np.bool_)
+    boxes_of = [form.get(question, {}) for question in chosen for form in forms.distinct]
+    question_of, form_of = np.divmod(
+        np.repeat(np.arange(shown.size), list(map(len, boxes_of))), shown.shape[1]
+    )
+    texts = [label for boxes in boxes_of for label in boxes]
+    ticked = np.array([tick for boxes in boxes_of for tick in boxes.values()], np.bool_)
     first_rows = np.zeros(len(forms.distinct), np.int64)
     first_rows[forms.codes[::-1]] = who.rows[::-1]
     tags, places = index_tags(Column.of(texts), first_rows[form_of], len(who.rows), context)
@@ -62,14 +58,14 @@ def read_forms(
     votes = np.full((len(forms.distinct), len(tags)), unlisted, np.int8)
     if absent_is_unseen and context.options.asked != "all":
         seen = np.zeros(votes.shape, bool)
-        for was_shown, own in zip(shown, np.split(places, ends[:-1]), strict=True):
-            seen[np.ix_(was_shown, np.unique(own[own != NO_TAG]))] = True
+        for number, was_shown in enumerate(shown):
+            seen[np.ix_(was_shown, np.unique(places[(question_of == number) & (places != NO_TAG)]))] = True
         votes[~seen] = NOT_ASKED
     for vote, boxes_with_it in ((NO, ~ticked), (YES, ticked)):
         index = boxes_with_it & (places != NO_TAG)
         votes[form_of[index], places[index]] = vote
     subject = "A tag that was not ticked" if ticked.all() else "An empty box counts as no. A tag with no box"
-    unseen = ~shown.any(axis=0)[forms.codes] if absent_is_unseen else None
+    unseen = (shown.sum(axis=0) == 0)[forms.codes] if absent_is_unseen else None
     return Draft(layout, who, tags, votes[forms.codes], unlisted, meaning(subject, unlisted), unasked=unseen)
 
 

@@ -12,12 +12,13 @@ from earwitness.formats.context import Context, Draft, Who
 from earwitness.formats.export_layout import TAG_PREFIX
 from earwitness.formats.headers import header_key, is_bookkeeping, listing, picked
 from earwitness.formats.limits import check_votes
-from earwitness.formats.marks import BLANK, UNREADABLE, checked_marks, fill_blanks, marks_of
+from earwitness.formats.marks import BLANK, UNREADABLE, checked_marks, fill_blanks, marks_of, only_marks
 from earwitness.formats.table import Column, Table
 from earwitness.names import clean_name, tag_key
 
 _PRESENCE = re.compile(r"(?<=.)[_ ]presence$", re.IGNORECASE)
 _ROWS_IN_CACHE = 8192
+_MOST_SPELLINGS = 50  # a column with more different values is no column of votes
 
 
 def is_marked_as_tag(name: str) -> bool:
@@ -55,7 +56,7 @@ def read_wide(table: Table, who: Who, names: Sequence[str], context: Context) ->
     unlisted = context.unmarked(NOT_ASKED)
     sentence += f" A tag with no column {'counts as no' if unlisted == NO else 'was not asked'}."
     if who.annotators and _is_sonyc(table, context):
-        is_gold = who.annotators.where(who.annotators.values == "0")
+        is_gold = who.annotators.where(who.annotators.values.is_in(["0", "0.0"]))
         return Draft("sonyc", who, tags, votes, unlisted, sentence, is_gold)
     return Draft("wide", who, tags, votes, unlisted, sentence)
 
@@ -76,7 +77,7 @@ def _tag_name(name: str, context: Context) -> str:
 def _tag_columns(table: Table, names: Sequence[str], context: Context) -> list[str]:
     """Take every column that may be a tag: a wrong one is then refused, where a dropped one would be lost."""
     taken = {name for name in names if _may_be_tag(name, table[name], context)}
-    if not any(NO in marks_of(table[name]) for name in taken):
+    if not context.project_tags and not any(NO in marks_of(table[name]) for name in taken):
         # Where only ticks are marked, an empty column is a tag that nobody heard.
         empty = (name for name in names if table[name].is_empty.all() and not is_bookkeeping(name))
         taken.update(empty)
@@ -86,15 +87,20 @@ def _tag_columns(table: Table, names: Sequence[str], context: Context) -> list[s
 def _may_be_tag(name: str, column: Column, context: Context) -> bool:
     if is_marked_as_tag(name) or context.knows(name):
         return True
-    marks = marks_of(column)
     if unnamed := re.fullmatch(r"Unnamed: ([1-9]\d{0,5})", name):
-        if YES in marks and UNREADABLE not in marks:
+        if YES in only_marks(column):
             raise InvalidInput(f"Column {int(unnamed[1]) + 1} holds votes but has no header. Give it one.")
         return False
-    counts = np.bincount(column.codes, minlength=len(marks))
-    unreadable, filled = counts[marks == UNREADABLE].sum(), counts[marks != BLANK].sum()
-    if is_bookkeeping(name) and unreadable:
-        return False
-    if difflib.get_close_matches(tag_key(name)[:100], context.spelling, n=1, cutoff=0.8):
-        return bool(unreadable < filled or not filled)
-    return bool(2 * unreadable < filled) and not is_bookkeeping(name)
+    is_near = bool(difflib.get_close_matches(tag_key(name)[:100], context.spelling, n=1, cutoff=0.8))
+    if is_bookkeeping(name):
+        return is_near and bool(only_marks(column))
+    if is_near or len(column.values) > _MOST_SPELLINGS:
+        return is_near
+    marks = marks_of(column)
+    is_vote = (marks != BLANK) & (marks != UNREADABLE)
+    if UNREADABLE not in marks or not is_vote.any():
+        return bool(is_vote.any())
+    # Votes with slips among them, such as `maybe`. A count or a rating is mostly other numbers.
+    counts = np.bincount(column.codes)
+    has_words = column.values.filter(is_vote).str.contains("[^-+0-9.,]").any()
+    return has_words or bool(counts[is_vote].sum() >= counts[marks == UNREADABLE].sum())

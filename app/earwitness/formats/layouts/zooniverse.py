@@ -69,9 +69,9 @@ def read_zooniverse(table: Table, context: Context) -> Draft:
 
 def _file_name(cell: str, chosen: str | None) -> str:
     subjects = parse_json(cell, "subject_data")
-    if not isinstance(subjects, dict) or len(subjects) != 1 or not isinstance(*subjects.values(), dict):
+    metadata = next(iter(subjects.values())) if isinstance(subjects, dict) and len(subjects) == 1 else None
+    if not isinstance(metadata, dict):
         raise InvalidInput("`subject_data` must hold one subject. Or set `clip_column` to subject_ids.")
-    [metadata] = subjects.values()
     fields = plain_fields({key: value for key, value in metadata.items() if key != "retired"})
     if not fields:
         raise InvalidInput("The subject has no file name. Set `clip_column` to subject_ids.")

@@ -1,0 +1,52 @@
+import pytest
+
+from earwitness.errors import InvalidInput
+from tests.formats.files import csv_of, reading
+
+
+def clips(*sources, **options):
+    rows = ([source, number, "siren"] for number, source in enumerate(sources))
+    return reading(csv_of(["clip", "annotator", "tags"], *rows), **options).answers.clips.to_list()
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("https://example.org/a/caf%C3%A9%201.wav?v=2#t=3", "café 1.wav"),
+        ("s3://bucket/day/take #1 50%25.wav", "take #1 50%25.wav"),
+        ("/data/upload/3/d06c405d-park.wav", "park.wav"),
+        ("http://example.org/data/upload/3/d06c405d-0badcafe-park.wav", "0badcafe-park.wav"),
+        ("/data/local-files/?d=site/park.wav", "park.wav"),
+        ("/tasks/7/resolve/?fileuri=czM6Ly9iL3Bhcmsud2F2", "park.wav"),
+        ("https://example.org/20240101-park.wav", "20240101-park.wav"),
+        ("site1/a.wav", "site1/a.wav"),
+        ("d06c405d-park.wav", "d06c405d-park.wav"),
+    ],
+)
+def test_only_a_url_is_cut(source, name):
+    assert clips(source) == [name]
+
+
+def test_two_signed_links_are_one_recording():
+    links = (f"https://example.org/a.wav?X-Amz-Signature={number}&Expires={number}" for number in "12")
+    assert clips(*links) == ["a.wav", "a.wav"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("https://example.org/1/a.wav", "https://example.org/2/a.wav"),
+        ("/data/upload/3/d06c405d-a.wav", "/data/upload/3/00000000-a.wav"),
+        ("https://example.org/get?id=1", "https://example.org/get?id=2"),
+        ("https://example.org/a.wav", "a.wav"),
+    ],
+)
+def test_two_recordings_are_never_merged(one, other):
+    with pytest.raises(InvalidInput, match="url_folders") as refusal:
+        clips(one, other)
+    assert f"{one!r} (row 2) and {other!r} (row 3)" in str(refusal.value)
+
+
+def test_folders_tell_recordings_apart():
+    sources = "gs://b/x/1/a.wav", "gs://b/x/2/a.wav", "/data/upload/3/d06c405d-a.wav"
+    assert clips(*sources, url_folders=1) == ["1/a.wav", "2/a.wav", "3/d06c405d-a.wav"]
