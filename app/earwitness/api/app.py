@@ -15,20 +15,24 @@ from earwitness.api import (
     jobs,
     labels,
     models,
+    operations,
     plans,
     predictions,
     problems,
     projects,
+    rulings,
     tags,
 )
 from earwitness.api.common import Schema, reply
 from earwitness.api.guard import Guard
+from earwitness.api.body_limit import BodyLimit
+from earwitness.api.observing import Metrics, Observer
 from earwitness.backend import Backend
 
 RESOURCES = (
     *(projects, tags, clips, embeddings, annotations),
-    *(consensus, labels, annotators, plans),
-    *(models, experiments, predictions, jobs),
+    *(consensus, labels, annotators, rulings, plans),
+    *(models, experiments, predictions, jobs, operations),
 )
 DESCRIPTION = """\
 Labels, annotator reliability and audio taggers from many unreliable annotators.
@@ -36,11 +40,8 @@ Labels, annotator reliability and audio taggers from many unreliable annotators.
 Create a project, send it annotations and audio, run a consensus, train a model, and tag new audio.
 Long work answers 202 with a job; `GET /v1/jobs/{id}?wait=60` blocks until it ends.
 Lists are paged with `limit` and `cursor`. Errors are RFC 9457 problem documents.
+Once a key exists, every call but the two health checks needs `Authorization: Bearer KEY`.
 """
-
-
-class Alive(Schema):
-    status: Literal["ok"]
 
 
 def create_app(backend: Backend) -> FastAPI:
@@ -55,14 +56,12 @@ def create_app(backend: Backend) -> FastAPI:
         redoc_url=None,
     )
     app.state.backend = backend
-    app.add_middleware(Guard, settings=backend.settings)
+    app.state.metrics = Metrics(backend)
+    app.add_middleware(BodyLimit, settings=backend.settings)
+    app.add_middleware(Guard, backend=backend)
+    app.add_middleware(Observer, metrics=app.state.metrics)
     problems.install(app)
     for resource in RESOURCES:
         app.include_router(resource.router)
-
-    @app.get("/healthz", response_model=Alive, tags=["service"])
-    async def check_health() -> Response:
-        """Answers as long as the process serves requests."""
-        return reply({"status": "ok"})
 
     return app

@@ -100,6 +100,8 @@ class Health(FromRun):
 
 
 class NewComparison(Body):
+    include_rulings: bool = False
+    """Score on rulings too. They are left out because disputed clips are a biased sample."""
     seed: Seed = 0
 
 
@@ -157,6 +159,7 @@ def compare_methods(scope: Scope, new: NewComparison | None = None) -> Response:
     The job's result has `methods`, best first, each with `wrong`, `error_rate`, `brier`, `f1` and a
     paired 95% interval `versus_majority`; and `best`, `majority_is_as_good` and `verdict`.
     """
+    settings = (new or NewComparison()).model_dump()
     with scope.write() as (session, project):
-        job = comparisons.start(session, project, (new or NewComparison()).seed, scope.backend.settings)
+        job = comparisons.start(session, project, settings, scope.backend.settings)
         return accepted(jobs.describe(job, project.name))

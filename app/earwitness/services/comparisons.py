@@ -1,5 +1,7 @@
 """Scoring every consensus method on the project's gold."""
 
+from typing import Any
+
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
@@ -9,7 +11,7 @@ from earwitness.services import jobs, snapshots
 from earwitness.settings import Settings
 
 
-def start(session: Session, project: Project, seed: int, limits: Settings) -> Job:
+def start(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
     snapshots.require_votes(project)
     voted = exists().where(Annotation.clip_id == Gold.clip_id)
     if (
@@ -19,6 +21,4 @@ def start(session: Session, project: Project, seed: int, limits: Settings) -> Jo
         raise Conflict(
             f"No clip has both gold and votes. Add gold with POST /v1/projects/{project.name}/gold."
         )
-    return jobs.submit(
-        session, project, "comparison", "votes", {"seed": seed}, max_queued=limits.max_queued_jobs
-    )
+    return jobs.submit(session, project, "comparison", "votes", settings, max_queued=limits.max_queued_jobs)

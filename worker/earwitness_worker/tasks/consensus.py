@@ -6,10 +6,10 @@ import numpy as np
 
 from earwitness.errors import InvalidInput
 from earwitness.services import consensus as runs
-from earwitness.services import plans, snapshots
+from earwitness.services import plans, rulings, snapshots
 from earwitness.services.snapshots import Snapshot
 from earwitness_worker import consensus
-from earwitness_worker.consensus import Consensus, Votes
+from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.findings import pack_findings
 
@@ -35,10 +35,19 @@ def aggregate(attempt: Attempt) -> None:
 
 
 def compare(attempt: Attempt) -> None:
+    settings = attempt.job.settings
     with attempt.read() as (session, project):
         snapshot = snapshots.take(session, project)
-    seed, progress = attempt.job.settings["seed"], partial(attempt.progress, "comparing")
-    comparison = consensus.compare_methods(votes_of(snapshot), snapshot.gold, seed=seed, progress=progress)
+        gold = (
+            snapshot.gold if settings["include_rulings"] else rulings.gold_without(session, project, snapshot)
+        )
+    if (gold[np.unique(snapshot.clip)] == NOT_ASKED).all() and (gold != snapshot.gold).any():
+        raise InvalidInput(
+            "All the gold on clips with votes comes from rulings, and disputed clips are a biased sample. "
+            "Add gold for randomly chosen clips, or set `include_rulings`."
+        )
+    seed, progress = settings["seed"], partial(attempt.progress, "comparing")
+    comparison = consensus.compare_methods(votes_of(snapshot), gold, seed=seed, progress=progress)
     with attempt.finish() as (_, _, result):
         result.update(comparison)
 

@@ -1,0 +1,123 @@
+"""A ruling settles a dispute. It is gold that remembers what it replaced, and never touches a vote."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import ColumnElement, Row, Select, delete, func, select
+from sqlalchemy.orm import Session
+
+from earwitness.answers import NOT_ASKED, YES, VoteArray
+from earwitness.db.tables import Clip, Gold, Project, Ruling
+from earwitness.errors import InvalidInput, NotFound
+from earwitness.services import annotations, ingest, paging, projects
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.snapshots import Snapshot
+from earwitness.services.tagset import TagSet
+
+
+def make(session: Session, project: Project, record: Mapping[str, Any], max_votes: int) -> Item:
+    """Take `{clip, tags, asked?}`. A single-choice ruling speaks of every tag."""
+    clip, tags = projects.named(session, project, Clip, record["clip"]), TagSet(project.tags)
+    everything = record.get("asked") is None or project.choice == "single"
+    asked = tags.names if everything else record["asked"]
+    if not asked:
+        raise InvalidInput("The ruling is about no tag. Name at least one in `asked`, or leave that out.")
+    ruled = tags.slots[[tags.column(name) for name in asked]].tolist()
+    # A second ruling on a label replaces the first, so undoing it goes back to before both.
+    earlier = dict(zip(tags.slots.tolist(), _gold(session, tags, clip).tolist(), strict=True))
+    earlier |= {row.slot: row.earlier for row in _rows(session, [clip.id])}
+    answers = ingest.from_records([{**record, "asked": asked}], tags, max_votes, gold=True)
+    ingest.store(session, project, answers, max_votes)
+    session.execute(delete(Ruling).where(Ruling.clip_id == clip.id, Ruling.slot.in_(ruled)))
+    session.add_all(Ruling(clip_id=clip.id, slot=slot, earlier=earlier[slot]) for slot in set(ruled))
+    return _items(session, project, session.execute(_clips(project).where(Ruling.clip_id == clip.id)).all())[
+        0
+    ]
+
+
+def undo(session: Session, project: Project, clip_name: str, tag: str | None) -> None:
+    """Put back the gold that the clip had, on one tag or all. A single choice is undone whole."""
+    clip, tags = projects.named(session, project, Clip, clip_name), TagSet(project.tags)
+    rows = _rows(session, [clip.id])
+    if tag is not None:
+        slot = tags.slots[tags.column(tag)]
+        rows = [row for row in rows if row.slot == slot or project.choice == "single"]
+    if not rows:
+        about = "" if tag is None else f" about {tag!r}"
+        raise NotFound(f"{clip.name!r} has no ruling{about}. GET .../rulings lists them.")
+    votes = _gold(session, tags, clip)
+    for row in rows:
+        votes[tags.slots == row.slot] = row.earlier
+    session.execute(delete(Ruling).where(Ruling.clip_id == clip.id, Ruling.slot.in_(r.slot for r in rows)))
+    # The earlier choice may be a tag that has been deleted since.
+    if (votes == YES if project.choice == "single" else votes != NOT_ASKED).any():
+        gold = session.get_one(Gold, clip.id)
+        project.revision += 1
+        (gold.yes,), (gold.asked,) = tags.pack_votes(votes[None])
+        gold.revision = project.revision
+    else:
+        annotations.remove_gold(session, project, clip.name)
+
+
+def listing(session: Session, project: Project, page: Page, clip_name: str | None = None) -> Listing:
+    query = _clips(project)
+    if clip_name is not None:
+        query = query.where(Ruling.clip_id == projects.named(session, project, Clip, clip_name).id)
+    rows, cursor = paging.fetch(session, query, page, Ruling.clip_id)
+    return {"items": _items(session, project, rows), "next": cursor}
+
+
+def latest(session: Session, project: Project, limit: int) -> list[Item]:
+    query = _clips(project).order_by(func.max(Ruling.created_at).desc()).limit(limit)
+    return _items(session, project, session.execute(query).all())
+
+
+def gold_without(session: Session, project: Project, snapshot: Snapshot) -> VoteArray:
+    """Return the snapshot's gold as it would be with every ruling undone."""
+    gold = snapshot.gold.copy()
+    row_of = {clip_id: row for row, clip_id in enumerate(snapshot.clip_ids.tolist())}
+    column_of = {slot: column for column, slot in enumerate(snapshot.tags.slots.tolist())}
+    for ruling in session.scalars(select(Ruling).where(_in(project))):
+        if ruling.slot in column_of:
+            gold[row_of[ruling.clip_id], column_of[ruling.slot]] = ruling.earlier
+    return gold
+
+
+def _in(project: Project) -> ColumnElement[bool]:
+    """Rulings are few. With a join, the database might go through all the project's clips to find them."""
+    return _of_clip(Clip.project_id) == project.id
+
+
+def _of_clip(column: Any) -> ColumnElement[Any]:
+    return select(column).where(Clip.id == Ruling.clip_id).correlate(Ruling).scalar_subquery()
+
+
+def _clips(project: Project) -> Select[*tuple[Any, ...]]:
+    columns = Ruling.clip_id, _of_clip(Clip.name), func.max(Ruling.created_at)
+    return select(*columns).where(_in(project)).group_by(Ruling.clip_id)
+
+
+def _rows(session: Session, clip_ids: Sequence[int]) -> Sequence[Row[int, int, int]]:
+    query = select(Ruling.clip_id, Ruling.slot, Ruling.earlier).where(Ruling.clip_id.in_(clip_ids))
+    return session.execute(query).all()
+
+
+def _gold(session: Session, tags: TagSet, clip: Clip) -> VoteArray:
+    gold = session.execute(select(Gold.yes, Gold.asked).where(Gold.clip_id == clip.id)).first()
+    votes: VoteArray = tags.unpack_votes([gold.yes if gold else b""], [gold.asked if gold else b""])[0]
+    return votes
+
+
+def _items(session: Session, project: Project, clips: Sequence[Row[*tuple[Any, ...]]]) -> list[Item]:
+    tags, row_of = TagSet(project.tags), {clip[0]: row for row, clip in enumerate(clips)}
+    ruled = np.zeros((len(clips), len(project.tags)), bool)
+    for ruling in _rows(session, list(row_of)):
+        ruled[row_of[ruling.clip_id], ruling.slot] = True
+    ruled = ruled[:, tags.slots]
+    yes = dict(session.execute(select(Gold.clip_id, Gold.yes).where(Gold.clip_id.in_(row_of))).all())
+    heard = tags.named(tags.pack(tags.unpack([yes.get(clip_id, b"") for clip_id in row_of]) & ruled))
+    return [
+        {"clip": clip[1], "tags": ticked, "asked": asked, "created_at": projects.timestamp(clip[2])}
+        for clip, ticked, asked in zip(clips, heard, tags.named(tags.pack(ruled)), strict=True)
+    ]
