@@ -92,12 +92,11 @@ def in_process(queues=THREADS, **values):
     settings = Settings.model_construct(**values)  # unmoved by the user's own environment
     backend = Backend(settings, lambda queue: queue in pollers and pollers[queue].wake())
     migrate(backend.database)
-    tasks = create_tasks(backend, "test")
-    pollers.update({queue: Poller(backend, tasks, queue) for queue in queues})
+    pollers.update({queue: Poller(backend, create_tasks(backend, queue, "test"), queue) for queue in queues})
     for poller in pollers.values():
         poller.start()
     try:
-        with TestClient(create_app(backend), "http://localhost") as http:
+        with TestClient(create_app(backend), "http://localhost", client=("127.0.0.1", 50000)) as http:
             yield Api(http, backend=backend)
     finally:
         for poller in pollers.values():

@@ -1,6 +1,7 @@
 """What a process needs to serve requests or run jobs: settings, database, files and queue."""
 
 import logging
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
@@ -8,19 +9,28 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.engine import Database
 from earwitness.db.tables import Job
+from earwitness.errors import Unavailable
 from earwitness.queues import create_celery, task_name
 from earwitness.settings import Settings
 from earwitness.storage import Storage
 
 logger = logging.getLogger(__name__)
+DATABASE_FILE = "earwitness.db"
 
 
 class Backend:
-    def __init__(self, settings: Settings, wake: Callable[[str], None] = lambda queue: None) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        wake: Callable[[str], None] = lambda queue: None,
+        max_idle_seconds: float | None = None,
+    ) -> None:
         """With no broker, `wake` tells a queue's embedded worker to look at the job table."""
         self.settings = settings
-        self.database = Database(settings.database_url or f"sqlite:///{settings.folder() / 'earwitness.db'}")
+        url = settings.database_url or f"sqlite:///{settings.folder() / DATABASE_FILE}"
+        self.database = Database(url, max_idle_seconds)
         self.storage = Storage(settings)
+        self.stopping = threading.Event()  # set at shutdown, so that waiting requests return
         self._wake = wake
         self._celery = create_celery(settings.broker_url) if settings.broker_url else None
 
@@ -33,6 +43,20 @@ class Backend:
         with self.database.write() as session:
             yield session
         self._announce(session.info.get("queued_jobs", []))
+
+    def check(self) -> None:
+        """Raise unless the database, the object store and any broker answer."""
+        with self.database.engine.connect() as connection:
+            connection.exec_driver_sql("SELECT 1")
+        self.storage.check()
+        if self._celery is not None:
+            try:
+                with self._celery.connection_for_write() as broker:
+                    broker.ensure_connection(max_retries=0)
+            except Exception as error:
+                raise Unavailable(
+                    "The broker cannot be reached. Jobs are kept, and start when it is back."
+                ) from error
 
     def _announce(self, jobs: list[Job]) -> None:
         if self._celery is None:

@@ -11,6 +11,10 @@ class EarwitnessError(Exception):
         return problem(self.status, str(self))
 
 
+class Unauthorized(EarwitnessError):
+    status = 401
+
+
 class Forbidden(EarwitnessError):
     status = 403
 
@@ -41,6 +45,11 @@ class Unavailable(EarwitnessError):
     """Something outside the service, such as a download, cannot be had."""
 
     status = 503
+
+
+class DiskFull(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("The service's disk is full, so nothing was stored. Free some space, and try again.")
 
 
 def problem(status: int, detail: str) -> dict[str, Any]:

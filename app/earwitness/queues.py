@@ -26,6 +26,6 @@ def create_celery(broker_url: str | None) -> "Celery":
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         broker_connection_max_retries=None,
-        broker_transport_options={"socket_connect_timeout": 2, "socket_keepalive": True},
+        broker_transport_options={"socket_connect_timeout": 2, "socket_timeout": 5, "max_retries": 0},
     )
     return celery

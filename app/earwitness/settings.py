@@ -1,15 +1,11 @@
 """Settings, read from `EARWITNESS_*` variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, PositiveFloat, PositiveInt
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-
-
-def _split_commas(value: object) -> object:
-    return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
 class Settings(BaseSettings):
@@ -19,7 +15,7 @@ class Settings(BaseSettings):
     database_url: str | None = None
     broker_url: str | None = None
     storage_url: str | None = None
-    allowed_hosts: Annotated[list[str], NoDecode, BeforeValidator(_split_commas)] = []
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     device: str = "auto"
     passt_weights: Path | None = None

@@ -1,16 +1,23 @@
 """The object store. A file's key is the SHA-256 of its bytes."""
 
+import errno
 import hashlib
+import logging
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from datetime import timedelta
+from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
 
+from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
 
-from earwitness.errors import NotFound
+from earwitness.errors import DiskFull, NotFound, Unavailable
 from earwitness.settings import Settings
 
+logger = logging.getLogger(__name__)
 IN_MEMORY_BYTES = 8 * 2**20
 
 
@@ -35,37 +42,70 @@ class Storage:
         elif url.startswith("file:"):
             self._store = LocalStore.from_url(url, mkdir=True)
         else:
-            self._store = from_url(url)
+            self._store = from_url(
+                url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
+            )
 
     def put(self, key: str, file: BinaryIO) -> None:
         file.seek(0)
-        self._store.put(_path(key), file)
+        with _reporting_outages():
+            self._store.put(_path(key), file)
+            if isinstance(self._store, LocalStore) and self._store.prefix:
+                _flush_to_disk(self._store.prefix / _path(key))
 
     def stream(self, key: str) -> Iterator[bytes]:
-        try:
-            result = self._store.get(_path(key))
-        except FileNotFoundError:
-            raise NotFound(
-                f"The file {key} is not in the object store. Either it was deleted meanwhile, "
-                "or this process has another EARWITNESS_STORAGE_URL than the one that stored it."
-            ) from None
+        with _reporting_outages():
+            try:
+                result = self._store.get(_path(key))
+            except FileNotFoundError:
+                raise NotFound(
+                    f"The file {key} is not in the object store. Either it was deleted meanwhile, "
+                    "or this process has another EARWITNESS_STORAGE_URL than the one that stored it."
+                ) from None
         return map(bytes, result.stream(min_chunk_size=2**20))
 
     def read(self, key: str) -> bytes:
-        return b"".join(self.stream(key))
+        with _reporting_outages():
+            return b"".join(self.stream(key))
 
     def open(self, key: str) -> BinaryIO:
         """Return a seekable copy, as decoders need."""
         file = scratch_file()
-        for block in self.stream(key):
-            file.write(block)
+        with _reporting_outages():
+            for block in self.stream(key):
+                file.write(block)
         file.seek(0)
         return file
 
     def delete(self, keys: Sequence[str]) -> None:
         for key in keys:
-            with suppress(FileNotFoundError):
+            with _reporting_outages(), suppress(FileNotFoundError):
                 self._store.delete(_path(key))
+
+    def check(self) -> None:
+        with _reporting_outages():
+            self._store.list_with_delimiter("nothing")
+
+
+@contextmanager
+def _reporting_outages() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        logger.warning("The object store failed: %s", error)
+        if os.strerror(errno.ENOSPC) in str(error):
+            raise DiskFull from error
+        raise Unavailable("The object store cannot be used now. Try again; the log has the cause.") from error
+
+
+def _flush_to_disk(path: Path) -> None:
+    """obstore renames a finished file into place, but does not make it outlast a power cut."""
+    for each in (path, path.parent, path.parent.parent):
+        descriptor = os.open(each, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _path(key: str) -> str:

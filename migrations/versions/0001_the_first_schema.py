@@ -33,11 +33,20 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
+        "presence",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("role", sa.Text(), nullable=False),
+        sa.Column("until", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_presence")),
+    )
+    op.create_table(
         "projects",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("choice", sa.Text(), nullable=False),
         sa.Column("tags", sa.JSON(), nullable=False),
+        sa.Column("clip_count", INTEGER, nullable=False),
+        sa.Column("annotator_count", INTEGER, nullable=False),
         sa.Column("annotation_count", INTEGER, nullable=False),
         sa.Column("revision", INTEGER, nullable=False),
         sa.Column("audio_revision", INTEGER, nullable=False),
@@ -48,17 +57,11 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_table(
-        "workers",
-        sa.Column("id", sa.Text(), nullable=False),
-        sa.Column("queue", sa.Text(), nullable=False),
-        sa.Column("alive_until", sa.Double(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name=op.f("pk_workers")),
-    )
-    op.create_table(
         "annotators",
         sa.Column("id", INTEGER, nullable=False),
         sa.Column("project_id", INTEGER, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("annotation_count", INTEGER, server_default="0", nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_annotators_project_id"), ondelete="CASCADE"
         ),
@@ -97,7 +100,9 @@ def upgrade() -> None:
             batch_op.f("ix_clips_project_id_file_name"), ["project_id", "file_name"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_clips_project_id_id"), ["project_id", "id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_clips_recording_id"), ["recording_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_clips_recording_id_project_id"), ["recording_id", "project_id"], unique=False
+        )
 
     op.create_table(
         "consensus",
@@ -274,6 +279,7 @@ def upgrade() -> None:
             ["job_id"], ["jobs.id"], name=op.f("fk_job_files_job_id"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_job_files")),
+        sqlite_autoincrement=True,
     )
     with op.batch_alter_table("job_files", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_job_files_file_id"), ["file_id"], unique=False)

@@ -1,4 +1,5 @@
 import pytest
+from fastapi.testclient import TestClient
 
 from tests.api.test_clips import zipped
 from tests.service import in_process
@@ -9,16 +10,14 @@ from tests.sounds import sound
 def strict(tmp_path_factory):
     limits = {"max_json_bytes": 2_000, "max_upload_bytes": 100_000, "max_unpacked_bytes": 200_000}
     limits |= {"max_files": 3, "max_audio_seconds": 1, "max_tags": 4, "max_batch_votes": 9}
-    with in_process(
-        [], data_dir=tmp_path_factory.mktemp("data"), allowed_hosts=["lab.example"], **limits
-    ) as api:
+    with in_process([], data_dir=tmp_path_factory.mktemp("data"), **limits) as api:
         yield api
 
 
 @pytest.mark.parametrize(
-    ("host", "status"), [("rebound.example", 403), ("LAB.example:80", 200), ("[::1]:8", 200)]
+    ("host", "status"), [("rebound.example", 403), ("LOCALHOST:80", 200), ("[::1]:8", 200)]
 )
-def test_only_known_host_names_are_answered(strict, host, status):
+def test_with_no_keys_only_loopback_names_are_answered(strict, host, status):
     strict.request("GET", "/v1/projects", status, headers={"host": host})
 
 
@@ -52,6 +51,24 @@ def test_input_past_a_limit_is_refused_by_the_limits_name(strict):
         assert setting in refusal["detail"]
     assert project.upload({"long.wav": sound(seconds=1.5)})[0]["status"] == "rejected"
     assert project.get()["counts"]["clips"] == 0
+
+
+def test_with_no_keys_a_caller_from_elsewhere_is_refused(strict):
+    through_proxy = TestClient(strict.http.app, "http://localhost", client=("192.0.2.1", 50000))
+    assert "earwitness keys create" in through_proxy.get("/v1/projects").json()["detail"]
+
+
+def test_a_json_call_cannot_borrow_the_limit_for_uploads(strict):
+    headers = {"content-type": "multipart/form-data; boundary=x"}
+    assert (
+        "MAX_JSON_BYTES"
+        in strict.post("/v1/projects", expect=413, content=bytes(3_000), headers=headers)["detail"]
+    )
+
+
+def test_deeply_nested_json_is_refused(api):
+    headers = {"content-type": "application/json"}
+    assert "nested" in api.post("/v1/projects", expect=422, content=b"[" * 100_000, headers=headers)["detail"]
 
 
 def test_odd_addresses_get_a_problem_document(api):

@@ -1,47 +1,70 @@
-"""One queue's worker process, as the supervisor starts it.
-
-Its settings are the first line of its input, which keeps secrets off the command line. Each later byte
-announces a job, and the end of the input means that the supervisor is gone.
-"""
+"""One queue's worker process, as the supervisor starts it."""
 
 import os
-import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
+from contextlib import suppress
+
+from celery import Celery
+from celery.signals import setup_logging
 
 from earwitness import logs
 from earwitness.backend import Backend
 from earwitness.queues import THREADS
+from earwitness.services import presence
 from earwitness.settings import Settings
 from earwitness_worker.polling import Poller
 from earwitness_worker.tasks.registry import create_tasks
 
+TRAINING_NICENESS = 10  # on a shared machine, requests and predictions go first
+
 
 def main(queue: str, worker: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the supervisor's to handle
-    logs.configure()
-    backend = Backend(Settings.model_validate_json(sys.stdin.buffer.readline()))
-    tasks = create_tasks(backend, worker)
+    settings = Settings.model_validate_json(sys.stdin.buffer.readline())
+    logs.configure(settings.log_level)
+    if queue == "train":
+        os.nice(TRAINING_NICENESS)
+    backend = Backend(settings, max_idle_seconds=settings.lease_seconds)
+    tasks = create_tasks(backend, queue, worker)
+    poller = Poller(backend, tasks, queue)
+    threading.Thread(target=_show_life, daemon=True).start()
+    threading.Thread(target=_follow_supervisor, args=(poller.wake,), daemon=True).start()
     if queue == "votes":
-        from earwitness_worker.tasks.consensus import warm_up
+        threading.Thread(target=_warm_up, daemon=True).start()
+    with presence.kept_up(backend, worker, queue):
+        if settings.broker_url:
+            _consume(tasks, queue, worker)
+        else:
+            poller.start()
+            threading.Event().wait()
 
-        threading.Thread(target=warm_up, daemon=True).start()
-    if backend.settings.broker_url is None:
-        poller = Poller(backend, tasks, queue)
-        poller.start()
-        _follow_supervisor(poller.wake)
-    threading.Thread(target=_follow_supervisor, args=(lambda: None,), daemon=True).start()
+
+def _consume(tasks: Celery, queue: str, worker: str) -> None:
+    setup_logging.connect(lambda **_: None, weak=False)  # tells Celery to leave our logging alone
     # Threads, because forked children can neither start CUDA nor have data loaders of their own.
-    options = (
-        f"--pool threads --concurrency {THREADS[queue]} --without-gossip --without-mingle --without-heartbeat"
-    )
-    tasks.worker_main(["--quiet", "worker", "--queues", queue, "--hostname", worker, *options.split()])
+    pool = ["--pool", "threads", "--concurrency", str(THREADS[queue])]
+    alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
+    tasks.worker_main(["--quiet", "worker", "--queues", queue, "--hostname", worker, *pool, *alone])
+
+
+def _warm_up() -> None:
+    from earwitness_worker.tasks.consensus import warm_up
+
+    warm_up()
+
+
+def _show_life() -> None:
+    with suppress(OSError):
+        while os.write(sys.stdin.fileno(), b"."):
+            time.sleep(0.5)
 
 
 def _follow_supervisor(wake: Callable[[], None]) -> None:
-    while sys.stdin.buffer.read(1):
-        wake()
+    with suppress(OSError):
+        while os.read(sys.stdin.fileno(), 1):
+            wake()
     os._exit(0)  # a running job is not waited for: its row is the truth, and it will run again
 
 

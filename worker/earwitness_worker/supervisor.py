@@ -1,34 +1,39 @@
-"""Keeps a worker process running for each queue."""
+"""Keeps a worker process running for each queue, and replaces one that dies or freezes.
+
+The two talk over a socket that is the worker's standard input. It carries the settings down, which keeps
+secrets off the command line, then a byte down for each new job and a byte up for each second of life.
+"""
 
 import logging
-import os
+import select
+import signal
+import socket
 import subprocess
 import sys
 import threading
-import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
-from earwitness.services import leases
+from earwitness.services import leases, presence
 
 logger = logging.getLogger(__name__)
 RESTART_PAUSE_SECONDS = 0.5
+FROZEN_LEASES = 3  # a frozen worker blocks its queue, and on SQLite perhaps every writer
 
 
 class Supervisor:
     def __init__(self, queues: Iterable[str]) -> None:
         self._queues = list(queues)
-        self._children: dict[str, subprocess.Popen[bytes]] = {}
+        self._lines: dict[str, socket.socket] = {}
         self._stopping = threading.Event()
-        self._starting = threading.Lock()
 
     def wake(self, queue: str) -> None:
         """A worker that is dead or far behind misses nothing by this: it reads the table anyway."""
-        if (child := self._children.get(queue)) and child.stdin:
-            with suppress(OSError, ValueError):
-                child.stdin.write(b".")
+        if line := self._lines.get(queue):
+            with suppress(OSError):
+                line.send(b".", socket.MSG_DONTWAIT)
 
     @contextmanager
     def running(self, backend: Backend) -> Iterator[None]:
@@ -38,34 +43,50 @@ class Supervisor:
         try:
             yield
         finally:
-            with self._starting:
-                self._stopping.set()
-                for child in self._children.values():
-                    child.kill()
+            self._stopping.set()
+            for line in list(self._lines.values()):
+                with suppress(OSError):
+                    line.shutdown(socket.SHUT_RDWR)
             for keeper in keepers:
                 keeper.join()
 
     def _keep(self, backend: Backend, queue: str) -> None:
-        while True:
-            worker = f"{queue}@{uuid.uuid4().hex[:12]}"
-            with self._starting:
-                if self._stopping.is_set():
-                    return
-                child = self._children[queue] = _start(backend, queue, worker)
-            with child:  # closes its input afterwards
-                status = child.wait()
-            planned = self._stopping.is_set()
+        while not self._stopping.is_set():
+            worker = presence.new_name()
+            with suppress(*OUTAGES):
+                presence.renew(
+                    backend, worker, queue
+                )  # so that a job does not look unserved during the start
+            status = self._run(backend, queue, worker)
+            planned = self._stopping.is_set() or status == -signal.SIGTERM
             if not planned:
                 logger.warning("The %s worker ended with status %s. Starting another.", queue, status)
-            with suppress(*OUTAGES):  # then the lease runs out, to the same effect
+            with suppress(*OUTAGES):  # then the leases run out, to the same effect
                 leases.recover_from(backend, worker, planned=planned)
+                presence.withdraw(backend, worker)
             self._stopping.wait(RESTART_PAUSE_SECONDS)
 
+    def _run(self, backend: Backend, queue: str, worker: str) -> int:
+        line, far_end = socket.socketpair()
+        with line:
+            with far_end:
+                line.sendall(backend.settings.model_dump_json().encode() + b"\n")
+                command = [sys.executable, "-P", "-m", "earwitness_worker", queue, worker]
+                # In a session of its own, so that Ctrl-C reaches only us.
+                child = subprocess.Popen(command, stdin=far_end, start_new_session=True)
+            self._lines[queue] = line
+            with suppress(ConnectionError):
+                self._watch(line, FROZEN_LEASES * backend.settings.lease_seconds)
+        child.kill()
+        return child.wait()
 
-def _start(backend: Backend, queue: str, worker: str) -> subprocess.Popen[bytes]:
-    command = [sys.executable, "-P", "-m", "earwitness_worker", queue, worker]
-    child = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
-    assert child.stdin
-    child.stdin.write(backend.settings.model_dump_json().encode() + b"\n")
-    os.set_blocking(child.stdin.fileno(), False)
-    return child
+    def _watch(self, line: socket.socket, frozen_seconds: float) -> None:
+        # Counted in turns of the loop and not by the clock, so that a machine's sleep does not count.
+        silent_seconds, started = 0, False
+        while silent_seconds < frozen_seconds and not self._stopping.is_set():
+            if not select.select([line], [], [], 1)[0]:
+                silent_seconds += started
+            elif line.recv(4096):
+                silent_seconds, started = 0, True
+            else:
+                return

@@ -1,9 +1,8 @@
 """The application factory."""
 
 from importlib.metadata import version
-from typing import Literal
 
-from fastapi import FastAPI, Response
+from fastapi import FastAPI
 
 from earwitness.api import (
     annotations,
@@ -23,9 +22,8 @@ from earwitness.api import (
     rulings,
     tags,
 )
-from earwitness.api.common import Schema, reply
-from earwitness.api.guard import Guard
 from earwitness.api.body_limit import BodyLimit
+from earwitness.api.guard import Guard
 from earwitness.api.observing import Metrics, Observer
 from earwitness.backend import Backend
 

@@ -15,6 +15,7 @@ from earwitness.backend import Backend
 from earwitness.db.tables import Project
 from earwitness.names import clean_name
 from earwitness.services import archives, projects
+from earwitness.services.keys import Access
 from earwitness.services.paging import Page
 
 T = TypeVar("T")
@@ -72,6 +73,11 @@ async def _backend(request: Request) -> Backend:
     return backend
 
 
+async def _access(request: Request) -> Access:
+    access: Access = request.state.access
+    return access
+
+
 async def _page(
     limit: Annotated[int, Query(ge=1, le=10_000)] = 1_000,
     cursor: Annotated[str | None, Query(description="The `next` of the previous page.")] = None,
@@ -107,6 +113,7 @@ async def _scope(
 
 
 BackendDep = Annotated[Backend, Depends(_backend)]
+Caller = Annotated[Access, Depends(_access)]
 Paging = Annotated[Page, Depends(_page)]
 Scope = Annotated[ProjectScope, Depends(_scope)]
 

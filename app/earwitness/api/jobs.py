@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from earwitness.api.common import BackendDep, Id, Listing, Paging, Schema, reply
+from earwitness.api.common import BackendDep, Caller, Id, Listing, Paging, Schema, reply
 from earwitness.api.problems import Problem
 from earwitness.backend import Backend
 from earwitness.services import jobs
@@ -35,6 +35,8 @@ class Job(Schema):
     result: dict[str, Any] | None
     """The call that started the job says what this holds."""
     error: Problem | None
+    warning: str | None
+    """Set while no worker serves the job's queue."""
     attempts: int
     created_at: datetime
     ended_at: datetime | None
@@ -47,7 +49,7 @@ def accepted(job: Item) -> Response:
 async def wait_for(backend: Backend, job_id: int, seconds: float) -> Item:
     """Holds no thread or connection while it waits, and notices the end within 3% of the job's time."""
     started = time.monotonic()
-    while (waited := time.monotonic() - started) < seconds:
+    while (waited := time.monotonic() - started) < seconds and not backend.stopping.is_set():
         if not await run_in_threadpool(jobs.is_unfinished, backend, job_id):
             break
         await asyncio.sleep(min(max(0.004, 0.03 * waited), 0.25))
@@ -61,11 +63,17 @@ def _read(backend: Backend, job_id: int) -> Item:
 
 @router.get("", response_model=Listing[Job])
 def list_jobs(
-    backend: BackendDep, page: Paging, project: str | None = None, status: Status | None = None
+    backend: BackendDep,
+    access: Caller,
+    page: Paging,
+    project: str | None = None,
+    status: Status | None = None,
 ) -> Response:
     """Newest first."""
+    if project is not None:
+        access.require_project(project)
     with backend.read() as session:
-        return reply(jobs.listing(session, page, project, status))
+        return reply(jobs.listing(session, page, project or access.project_name, status))
 
 
 @router.get("/{job}", response_model=Job)

@@ -1,5 +1,6 @@
 """Every error leaves as an RFC 9457 problem document."""
 
+import errno
 import logging
 from collections.abc import Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from earwitness.api.common import Schema
 from earwitness.db.engine import OUTAGES, outage
-from earwitness.errors import EarwitnessError, problem
+from earwitness.errors import DiskFull, EarwitnessError, problem
 
 logger = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
@@ -40,6 +41,11 @@ def respond(document: Mapping[str, Any], headers: Mapping[str, str] | None = Non
     return Response(orjson.dumps({**document, "detail": detail}), document["status"], headers, MEDIA_TYPE)
 
 
+def respond_to_outage(error: Exception) -> Response:
+    logger.warning("The database failed: %s", error)
+    return respond(outage(error).problem(), {"Retry-After": "2"})
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(EarwitnessError)
     async def expected(request: Request, error: EarwitnessError) -> Response:
@@ -54,13 +60,20 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
         detail = error.detail
+        if isinstance(error.__cause__, OSError) and error.__cause__.errno == errno.ENOSPC:
+            return respond(DiskFull().problem())
+        if isinstance(error.__cause__, RecursionError):
+            return respond(
+                problem(422, "The JSON is nested too deeply. No call takes more than four levels.")
+            )
+        if isinstance(error.__cause__, UnicodeError):
+            return respond(problem(422, "The body is not valid JSON, because it is not UTF-8."))
         if error.status_code in (404, 405):
             detail = f"There is no call {request.method} {request.url.path}. /openapi.json lists them all."
         return respond(problem(error.status_code, detail), error.headers)
 
     async def unreachable(request: Request, error: Exception) -> Response:
-        logger.warning("The database failed: %s", error)
-        return respond(outage(error).problem(), {"Retry-After": "2"})
+        return respond_to_outage(error)
 
     for kind in OUTAGES:
         app.add_exception_handler(kind, unreachable)

@@ -3,7 +3,18 @@ from typing import Literal
 
 from fastapi import APIRouter, Response
 
-from earwitness.api.common import BackendDep, Body, Listing, Name, OptionalId, Paging, Schema, Scope, reply
+from earwitness.api.common import (
+    BackendDep,
+    Body,
+    Caller,
+    Listing,
+    Name,
+    OptionalId,
+    Paging,
+    Schema,
+    Scope,
+    reply,
+)
 from earwitness.services import models, projects
 
 router = APIRouter(prefix="/v1/projects", tags=["projects"])
@@ -48,10 +59,10 @@ def create_project(backend: BackendDep, new: NewProject) -> Response:
 
 
 @router.get("", response_model=Listing[Project])
-def list_projects(backend: BackendDep, page: Paging) -> Response:
+def list_projects(backend: BackendDep, access: Caller, page: Paging) -> Response:
     """Oldest first."""
     with backend.read() as session:
-        return reply(projects.listing(session, page))
+        return reply(projects.listing(session, page, access.project_id))
 
 
 @router.get("/{project}", response_model=Project)

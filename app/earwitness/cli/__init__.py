@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from earwitness.cli import serving
+from earwitness.cli import admin, serving
 from earwitness.errors import EarwitnessError
 
 app = typer.Typer(
@@ -15,6 +15,9 @@ app = typer.Typer(
 )
 app.command()(serving.serve)
 app.command()(serving.worker)
+app.command()(admin.backup)
+app.command()(admin.restore)
+app.add_typer(admin.keys_app, name="keys")
 
 
 def main() -> None:

@@ -19,21 +19,26 @@ def serve(
     data_dir: DataDir = None,
 ) -> None:
     """Run the API. With no EARWITNESS_BROKER_URL, run its workers too."""
-    from earwitness.cli import processes
+    from earwitness.cli import installation, processes
 
-    processes.serve(processes.load_settings(data_dir), host, port)
+    processes.serve(installation.load_settings(data_dir), host, port)
 
 
 def worker(
     queues: Annotated[str, typer.Option(help="The queues to serve, with commas between.")] = ",".join(
         THREADS
     ),
+    check: Annotated[
+        bool, typer.Option("--check", help="Only test that a worker is alive on this host.")
+    ] = False,
     data_dir: DataDir = None,
 ) -> None:
     """Run Celery workers, a process per queue."""
-    from earwitness.cli import processes
+    from earwitness.cli import installation, processes
 
+    if check:
+        return processes.check_workers(installation.load_settings(data_dir))
     chosen = {queue.strip() for queue in queues.split(",")}
     if unknown := chosen - THREADS.keys():
         raise InvalidInput(f"There is no queue {min(unknown)!r}. The queues are: {', '.join(THREADS)}.")
-    processes.work(processes.load_settings(data_dir), chosen)
+    return processes.work(installation.load_settings(data_dir), chosen)

@@ -4,35 +4,38 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, QueuePool, create_engine, event, exc, make_url
+from sqlalchemy import Connection, QueuePool, Row, Select, create_engine, event, exc, make_url
+from sqlalchemy.engine.interfaces import DBAPIConnection
 from sqlalchemy.orm import Session
 
-from earwitness.errors import Unavailable
+from earwitness.errors import DiskFull, Unavailable
 
 SQLITE_BUSY_SECONDS = 120
-# The driver's own errors are here because bulk writes go around SQLAlchemy.
-OUTAGES = (exc.OperationalError, exc.TimeoutError, sqlite3.OperationalError)
+OUTAGES = (exc.OperationalError, exc.TimeoutError)
 
 
 def outage(error: Exception) -> Unavailable:
-    cause = getattr(error, "orig", error)
-    reason = (
-        f" ({cause})" if isinstance(cause, sqlite3.Error) else ""
-    )  # PostgreSQL's may name hosts and users
-    return Unavailable(f"The database cannot be used now{reason}. Try again; the log has the cause.")
+    """Describe one of the `OUTAGES` without its text, which may name hosts and users."""
+    cause = getattr(error, "orig", None)
+    if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
+        return DiskFull()
+    return Unavailable("The database cannot be used now. Try again; the log has the cause.")
 
 
 class Database:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, max_idle_seconds: float | None = None) -> None:
+        """PostgreSQL ends a transaction that idles past `max_idle_seconds`, and so frees its locks."""
         address = make_url(url)
         if address.drivername in ("postgres", "postgresql"):
             address = address.set(drivername="postgresql+psycopg")
         self.is_sqlite = address.get_backend_name() == "sqlite"
         self.engine = create_engine(
             address,
+            hide_parameters=True,
             poolclass=QueuePool,
             pool_size=10,
             max_overflow=30,
@@ -43,15 +46,24 @@ class Database:
             connect_args={"timeout": SQLITE_BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 5},
         )
         self._turn: AbstractContextManager[Any] = nullcontext()
-        self._reader = self._writer = self.engine
+        self._reader = self._writer = self._peeker = self.engine
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
             self._writer = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
+            self._peeker = self.engine.execution_options(sqlite_begin=None)
             # SQLite's own wait sleeps and polls. A lock hands over at once.
             self._turn = threading.Lock()
         else:
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
+            self._peeker = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+            if max_idle_seconds:
+                event.listen(self.engine, "connect", partial(_limit_idling, max_idle_seconds))
+
+    def peek(self, query: Select[*tuple[Any, ...]], **values: object) -> Row[*tuple[Any, ...]] | None:
+        """Return a query's first row with no session or transaction, for what runs on every request."""
+        with self._peeker.connect() as connection:
+            return connection.execute(query, values).first()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
@@ -62,8 +74,16 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """Hold this across no decoding or computing: on SQLite it stops all other writers."""
-        with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
-            yield session
+        try:
+            with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+                yield session
+        except self.engine.dialect.loaded_dbapi.OperationalError as error:  # bulk writes go around SQLAlchemy
+            raise exc.OperationalError(None, None, error) from error
+
+
+def _limit_idling(seconds: float, connection: DBAPIConnection, _record: object) -> None:
+    connection.cursor().execute(f"SET idle_in_transaction_session_timeout = {round(1000 * seconds)}")
+    connection.commit()
 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
@@ -73,4 +93,5 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    connection.exec_driver_sql(connection.get_execution_options().get("sqlite_begin", "BEGIN"))
+    if begin := connection.get_execution_options().get("sqlite_begin", "BEGIN"):
+        connection.exec_driver_sql(begin)

@@ -76,6 +76,9 @@ class Project(Base):
     name: Mapped[str] = mapped_column(unique=True)
     choice: Mapped[str]
     tags: Mapped[list[Any]]  # a name per slot; None where the tag was deleted
+    # Kept in step by the writers, because counting a large project's rows would slow every page.
+    clip_count: Mapped[int] = mapped_column(default=0)
+    annotator_count: Mapped[int] = mapped_column(default=0)
     annotation_count: Mapped[int] = mapped_column(default=0)
     revision: Mapped[int] = mapped_column(default=0)  # grows when votes, gold or the set of tags change
     audio_revision: Mapped[int] = mapped_column(default=0)  # the same for audio, vectors and groups
@@ -89,6 +92,7 @@ class Clip(Base):
         UniqueConstraint("project_id", "name"),
         Index(None, "project_id", "id"),
         Index(None, "project_id", "file_name"),
+        Index(None, "recording_id", "project_id"),
         NEVER_REUSE_IDS,
     )
     id: Mapped[Id]
@@ -100,7 +104,7 @@ class Clip(Base):
     file_id: Mapped[str | None] = stored_file()
     audio: Mapped[Document | None]  # duration, rate, channels and media type
     # The clip whose audio this one uses for sharing its file name. See `services/audio_links.py`.
-    recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
+    recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"))
 
 
 class Vector(Base):
@@ -121,6 +125,7 @@ class Annotator(Base):
     id: Mapped[Id]
     project_id: Mapped[int] = owner("projects")
     name: Mapped[str]
+    annotation_count: Mapped[int] = mapped_column(server_default="0")
 
 
 class Annotation(Base):
@@ -164,11 +169,13 @@ class Key(Base):
     revoked_at: Mapped[float | None]
 
 
-class Worker(Base):
-    __tablename__ = "workers"
+class Presence(Base):
+    """A process that others need to know of: a queue's worker, or a backup."""
+
+    __tablename__ = "presence"
     id: Mapped[str] = mapped_column(primary_key=True)
-    queue: Mapped[str]
-    alive_until: Mapped[float]
+    role: Mapped[str]
+    until: Mapped[float]
 
 
 class Job(Base):
@@ -198,6 +205,7 @@ class JobFile(Base):
     """A file that a job needs until it ends: an upload, a snapshot or a checkpoint."""
 
     __tablename__ = "job_files"
+    __table_args__ = NEVER_REUSE_IDS
     id: Mapped[Id]
     job_id: Mapped[int] = owner("jobs", index=True)
     role: Mapped[str]

@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
 from earwitness.errors import NotFound
-from earwitness.services import audio_links, paging, projects
+from earwitness.services import audio_links, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
@@ -39,7 +39,7 @@ def remove(session: Session, project: Project, clip_name: str, annotator_name: s
     )
     if annotation is None:
         raise NotFound(f"{annotator_name!r} has given no answer on {clip_name!r}.")
-    project.annotation_count -= 1
+    members.count_answers(session, project, {annotation.annotator_id: -1})
     _remove(session, project, clip, annotation)
 
 

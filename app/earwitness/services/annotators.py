@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, Select, and_, delete, func, select
+from sqlalchemy import Row, Select, and_, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Project, Reliability
+from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
 from earwitness.services import consensus, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
-
-_ANSWERS = select(func.count()).where(Annotation.annotator_id == Annotator.id).scalar_subquery()
 
 
 def listing(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
@@ -47,10 +45,11 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
 
 
 def remove(session: Session, project: Project, name: str) -> None:
-    chosen = Annotator.id == projects.named(session, project, Annotator, name).id
-    project.annotation_count -= session.scalars(select(_ANSWERS).select_from(Annotator).where(chosen)).one()
+    annotator = projects.named(session, project, Annotator, name)
+    project.annotation_count -= annotator.annotation_count
+    project.annotator_count -= 1
     project.revision += 1
-    session.execute(delete(Annotator).where(chosen))
+    session.delete(annotator)
 
 
 def _run(session: Session, project: Project, run_id: int | None) -> Consensus | None:
@@ -62,7 +61,13 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
         Reliability.consensus_id == (run.id if run else 0), Reliability.annotator_id == Annotator.id
     )
     return (
-        select(Annotator.name, _ANSWERS, Reliability.competence, Reliability.flags, Reliability.rates)
+        select(
+            Annotator.name,
+            Annotator.annotation_count,
+            Reliability.competence,
+            Reliability.flags,
+            Reliability.rates,
+        )
         .outerjoin(Reliability, in_run)
         .where(Annotator.project_id == project.id)
     )

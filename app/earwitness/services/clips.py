@@ -74,12 +74,12 @@ def remove(session: Session, project: Project, name: str) -> None:
     """Delete a clip with its answers and its audio, also where that was uploaded under a longer name."""
     clip = projects.named(session, project, Clip, name)
     lent = select(Clip).where(Clip.id == clip.recording_id, ~audio_links.NOT_LENT)
-    project.annotation_count -= session.scalars(
-        select(_ANSWERS).select_from(Clip).where(Clip.id == clip.id)
-    ).one()
+    answered = session.scalars(select(Annotation.annotator_id).where(Annotation.clip_id == clip.id))
+    members.count_answers(session, project, dict.fromkeys(answered, -1))
     for doomed in (clip, *session.scalars(lent)):
         files.release(session, select(Clip.file_id).where(Clip.id == doomed.id))
         session.delete(doomed)
+        project.clip_count -= 1
     project.revision += 1
     audio_links.relink(session, project, [clip.name])
 

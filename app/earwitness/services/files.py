@@ -3,7 +3,7 @@
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
 from sqlalchemy import Select, delete, exists, or_, select, update
@@ -11,12 +11,14 @@ from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
 from earwitness.db.bulk import upsert
+from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Clip, File, Hold, JobFile, Model
+from earwitness.services import presence
 from earwitness.storage import content_key
 
 HOLD_SECONDS = 6 * 3600  # frees the files of a process that was killed during an upload
 COLLECTED_AT_ONCE = 200
-_REFERENCES = (Clip.file_id, JobFile.file_id, Model.file_id, Model.snapshot_id)
+REFERENCES = (Clip.file_id, JobFile.file_id, Model.file_id, Model.snapshot_id)
 
 
 class Staging:
@@ -58,7 +60,8 @@ def staging(backend: Backend) -> Iterator[Staging]:
         yield staged
     finally:
         if staged.holding:
-            staged.let_go()
+            with suppress(*OUTAGES):  # the holds run out by themselves, and what was stored is stored
+                staged.let_go()
 
 
 def release(session: Session, keys: Select[Any]) -> None:
@@ -71,10 +74,10 @@ def collect(backend: Backend) -> None:
     """Delete the files that nothing refers to, and their cached embeddings."""
     held = exists().where(Hold.file_id == File.id, Hold.until > time.time())
     candidates = select(File.id).where(File.maybe_unused, ~held).limit(COLLECTED_AT_ONCE)
-    used = or_(*(exists().where(column == File.id) for column in _REFERENCES))
+    used = or_(*(exists().where(column == File.id) for column in REFERENCES))
     while True:
         with backend.read() as session:
-            if session.scalar(candidates) is None:
+            if session.scalar(candidates) is None or presence.count(session)[presence.BACKUP]:
                 return
         with backend.write() as session:
             locked = session.scalars(candidates.with_for_update(skip_locked=True)).all()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,9 +18,9 @@ from earwitness.names import clean_name
 from earwitness.services import audio_links, members
 from earwitness.services.tagset import TagSet
 
-OnConflict = Literal["fail", "replace", "keep"]
 Ids = NDArray[np.int64]
 PACKED_AT_ONCE = 50_000
+CONFLICT_EXAMPLES = 5
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,14 @@ class Outcome:
     created: int
     updated: int
     unchanged: int
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    """The stored votes that a batch contradicts."""
+
+    count: int
+    examples: list[dict[str, Any]]  # clip, annotator, tag, and the stored vote
 
 
 def from_records(
@@ -64,14 +72,19 @@ def from_records(
     return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes)
 
 
-def store(
-    session: Session, project: Project, answers: Answers, max_votes: int, on_conflict: OnConflict = "replace"
-) -> Outcome:
+def store(session: Session, project: Project, answers: Answers, max_votes: int) -> Outcome:
     """Lay answers, or gold, over what is stored. The caller holds the project's lock."""
+    return merge(session, project, answers, max_votes, keep=False)[0]
+
+
+def merge(
+    session: Session, project: Project, answers: Answers, max_votes: int, *, keep: bool
+) -> tuple[Outcome, Conflicts]:
+    """With `keep`, a stored vote stands against one that contradicts it."""
     tags, single = TagSet(project.tags), project.choice == "single"
     table = Gold if answers.annotators is None else Annotation
     if len(answers) == 0:
-        return Outcome(0, 0, 0)
+        return Outcome(0, 0, 0), Conflicts(0, [])
     if len(tags) == 0:
         raise Conflict(f"The project has no tags yet. Add them with POST /v1/projects/{project.name}/tags.")
     _check_size(len(answers), tags, max_votes)
@@ -91,13 +104,13 @@ def store(
 
     existing = np.searchsorted(keys, old_keys)
     overturned = (old != NOT_ASKED) & (votes[existing] != old)
-    if on_conflict == "fail" and overturned.any():
-        what = "gold labels" if table is Gold else "votes"
-        raise Conflict(
-            f"The file would change {overturned.sum()} stored {what}, so nothing was stored. Set on_conflict "
-            "to 'replace' to take the file's, or to 'keep' to leave the stored ones."
-        )
-    if on_conflict == "keep":
+    examples = []
+    for row in np.flatnonzero(overturned.any(axis=1))[:CONFLICT_EXAMPLES]:
+        column, (which, whose) = overturned[row].argmax(), divmod(old_keys[row], len(annotator_ids))
+        who = None if table is Gold else session.get_one(Annotator, int(annotator_ids[whose])).name
+        where = {"clip": session.get_one(Clip, int(clip_ids[which])).name, "annotator": who}
+        examples.append({**where, "tag": tags.names[column], "stored": bool(old[row, column] == YES)})
+    if keep:
         kept = overturned.any(axis=1, keepdims=True) if single else overturned
         votes[existing] = np.where(kept, old, votes[existing])
     updated = existing[(votes[existing] != old).any(axis=1)]
@@ -115,11 +128,15 @@ def store(
         project.revision += 1
     if len(created):
         insert_rows(session, table, columns, rows(created))
-        project.annotation_count += 0 if table is Gold else len(created)
+        if table is Annotation:
+            gained = np.bincount(keys[created] % len(annotator_ids), minlength=len(annotator_ids))
+            changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
+            members.count_answers(session, project, changes)
         audio_links.relink(session, project, answers.clips.unique())
     for chunk in chunks(rows(updated)):
         session.execute(update(table), [dict(zip(columns, row, strict=True)) for row in chunk])
-    return Outcome(len(created), len(updated), len(existing) - len(updated))
+    outcome = Outcome(len(created), len(updated), len(existing) - len(updated))
+    return outcome, Conflicts(int(overturned.sum()), examples)
 
 
 def _check_size(answers: int, tags: TagSet, max_votes: int) -> None:

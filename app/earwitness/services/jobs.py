@@ -1,21 +1,23 @@
 """Jobs as users see them. The row is the truth; a Celery message carries only its id."""
 
+import logging
 import time
 from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import bindparam, delete, func, select
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, object_session
 
 from earwitness.backend import Backend
 from earwitness.db.tables import Job, JobFile, Project
 from earwitness.errors import Conflict, NotFound, TooMany, problem
-from earwitness.services import files, paging, projects
+from earwitness.services import files, paging, presence, projects
 from earwitness.services.paging import Item, Listing, Page
 
+logger = logging.getLogger(__name__)
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = "queued", "running", "succeeded", "failed", "cancelled"
 UNFINISHED = (QUEUED, RUNNING)
-_STATUS = select(Job.status).where(Job.id == bindparam("id"))
+_IS_UNFINISHED = select(Job.id).where(Job.id == bindparam("id"), Job.ended_at.is_(None))
 
 
 def submit(
@@ -40,6 +42,7 @@ def submit(
     session.add(job)
     enqueue(session, job)
     session.flush()
+    logger.info("Job queued.", extra={"fields": {"job": job.id, "kind": kind}})
     return job
 
 
@@ -67,9 +70,7 @@ def get(session: Session, job_id: int, *, lock: bool = False) -> Job:
 
 
 def is_unfinished(backend: Backend, job_id: int) -> bool:
-    """Waiting requests poll this, so it goes without a session."""
-    with backend.database.engine.connect() as connection:
-        return connection.scalar(_STATUS, {"id": job_id}) in UNFINISHED
+    return backend.database.peek(_IS_UNFINISHED, id=job_id) is not None
 
 
 def end(
@@ -133,6 +134,7 @@ def describe(job: Job, project_name: str) -> Item:
         "progress": job.progress,
         "result": job.result,
         "error": job.error,
+        "warning": _unserved(job),
         "attempts": job.attempt,
         "created_at": projects.timestamp(job.created_at),
         "ended_at": projects.timestamp(job.ended_at),
@@ -152,6 +154,19 @@ def listing(session: Session, page: Page, project_name: str | None, status: str 
         query = query.where(Job.status == status)
     rows, cursor = paging.fetch(session, query, page, Job.id, newest_first=True)
     return {"items": [describe(row[0], row[1]) for row in rows], "next": cursor}
+
+
+def _unserved(job: Job) -> str | None:
+    session = object_session(job)
+    assert session is not None
+    queue = job.queue if job.status == QUEUED else None
+    if job.status == RUNNING and job.lease_until is None:  # it waits for its parts
+        queue = session.scalar(
+            select(Job.queue).where(Job.parent_id == job.id, Job.status == QUEUED).limit(1)
+        )
+    if queue is None or presence.count(session)[queue]:
+        return None
+    return f"No worker serves the queue {queue!r} now. Start one with `earwitness worker --queues {queue}`."
 
 
 def _report_to_parent(session: Session, parent_id: int) -> None:

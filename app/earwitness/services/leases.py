@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, select, update
+from sqlalchemy import ColumnElement, Row, bindparam, select, update
 from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
@@ -13,6 +13,12 @@ from earwitness.services import jobs, projects
 
 MAX_ATTEMPTS = 3
 MIN_ANNOUNCE_SECONDS = 3
+_LAST_ATTEMPT = select(Job.id).where(Job.id == bindparam("id"), Job.crashes >= MAX_ATTEMPTS - 1)
+_KEEPS_DYING = problem(
+    500,
+    f"The worker stopped during each of {MAX_ATTEMPTS} attempts at this job. "
+    "It may be running out of memory; see its log.",
+)
 
 
 class LeaseLost(Exception):
@@ -22,6 +28,10 @@ class LeaseLost(Exception):
 def next_queued(session: Session, queue: str) -> Row[int, str] | None:
     query = select(Job.id, Job.kind).where(Job.status == jobs.QUEUED, Job.queue == queue)
     return session.execute(query.order_by(Job.id).limit(1)).first()
+
+
+def is_on_last_attempt(backend: Backend, job_id: int) -> bool:
+    return backend.database.peek(_LAST_ATTEMPT, id=job_id) is not None
 
 
 def claim(session: Session, job_id: int, worker: str, seconds: float) -> Job | None:
@@ -48,6 +58,14 @@ def confirm(session: Session, job: Job) -> tuple[Project, Job]:
     return project, current
 
 
+def retry_or_fail(session: Session, job: Job, error: dict[str, Any]) -> None:
+    job.crashes += 1
+    if job.crashes < MAX_ATTEMPTS:
+        jobs.enqueue(session, job)
+    else:
+        jobs.end(session, job, jobs.FAILED, error=error)
+
+
 def sweep(backend: Backend) -> None:
     now = time.time()
     _recover(backend, Job.lease_until < now)
@@ -56,6 +74,8 @@ def sweep(backend: Backend) -> None:
     # The broker may have lost a message. Backing off keeps a long wait from piling up copies.
     silence = now - Job.announced_at
     overdue = (Job.status == jobs.QUEUED, silence > MIN_ANNOUNCE_SECONDS, silence * 5 > now - Job.queued_at)
+    if backend.database.peek(select(Job.id).where(*overdue).limit(1)) is None:
+        return
     with backend.write() as session:
         for job in session.scalars(select(Job).where(*overdue).with_for_update(skip_locked=True)):
             jobs.announce(session, job)
@@ -79,12 +99,7 @@ def _recover(backend: Backend, abandoned: ColumnElement[bool], planned: bool = F
             job = jobs.get(session, job_id, lock=True)
             if session.scalar(query.where(Job.id == job_id)) is None:
                 continue
-            job.crashes += not planned  # restarting the service must not use up a long job's attempts
-            if job.crashes < MAX_ATTEMPTS:
+            if planned:  # restarting the service must not use up a long job's attempts
                 jobs.enqueue(session, job)
-                continue
-            detail = (
-                f"The worker stopped during each of {MAX_ATTEMPTS} attempts at this job. "
-                "It may be running out of memory; see its log."
-            )
-            jobs.end(session, job, jobs.FAILED, error=problem(500, detail))
+            else:
+                retry_or_fail(session, job, _KEEPS_DYING)

@@ -1,8 +1,8 @@
 """Clips and annotators come into being when first named."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
 from earwitness.db.bulk import chunks, insert_rows
@@ -11,6 +11,11 @@ from earwitness.errors import InvalidInput
 from earwitness.names import clean_name, file_name
 
 Table = type[Clip] | type[Annotator]
+_COUNT_ANSWERS = (
+    update(Annotator)
+    .where(Annotator.id == bindparam("who"))
+    .values(annotation_count=Annotator.annotation_count + bindparam("change"))
+)
 
 
 def find(session: Session, project: Project, table: Table, names: Iterable[str]) -> dict[str, int]:
@@ -31,9 +36,18 @@ def ensure(session: Session, project: Project, table: Table, names: Sequence[str
     if table is Clip:
         rows = ((project.id, name, file_name(name)) for name in new)
         insert_rows(session, Clip, ("project_id", "name", "file_name"), rows)
+        project.clip_count += len(new)
     else:
         insert_rows(session, Annotator, ("project_id", "name"), ((project.id, name) for name in new))
+        project.annotator_count += len(new)
     return ids | find(session, project, table, new)
+
+
+def count_answers(session: Session, project: Project, changes: Mapping[int, int]) -> None:
+    """Add to the numbers of answers, by annotator id. Whoever adds or deletes answers calls this."""
+    project.annotation_count += sum(changes.values())
+    if rows := [{"who": who, "change": change} for who, change in changes.items() if change]:
+        session.connection().execute(_COUNT_ANSWERS, rows)
 
 
 def require(session: Session, project: Project, table: Table, names: Sequence[str]) -> list[int]:

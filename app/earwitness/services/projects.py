@@ -1,12 +1,13 @@
 """Projects, and finding what belongs to one."""
 
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, aliased
 
 from earwitness.db.tables import (
     Annotator,
@@ -15,6 +16,7 @@ from earwitness.db.tables import (
     Experiment,
     Job,
     JobFile,
+    Key,
     Model,
     Plan,
     Prediction,
@@ -89,19 +91,18 @@ def remove(session: Session, project: Project) -> None:
     files.release(session, select(JobFile.file_id).join(Job).where(Job.project_id == project.id))
     for column in (Model.file_id, Model.snapshot_id):
         files.release(session, select(column).where(Model.project_id == project.id))
+    session.execute(update(Key).where(Key.project_id == project.id).values(revoked_at=time.time()))
     session.execute(delete(Project).where(Project.id == project.id))
 
 
 def describe(session: Session, project: Project) -> Item:
-    clips = select(func.count()).select_from(Clip).where(Clip.project_id == project.id)
-    annotators = select(func.count()).select_from(Annotator).where(Annotator.project_id == project.id)
     return {
         "name": project.name,
         "tags": TagSet(project.tags).names,
         "choice": project.choice,
         "counts": {
-            "clips": session.scalar(clips.where(audio_links.NOT_LENT)),
-            "annotators": session.scalar(annotators),
+            "clips": project.clip_count - _count_lent(session, project),
+            "annotators": project.annotator_count,
             "annotations": project.annotation_count,
         },
         "pinned_model": project.pinned_model_id,
@@ -109,8 +110,19 @@ def describe(session: Session, project: Project) -> Item:
     }
 
 
-def listing(session: Session, page: Page) -> Listing:
-    rows, cursor = paging.fetch(session, select(Project), page, Project.id)
+def _count_lent(session: Session, project: Project) -> int:
+    """Count the rows that only lend their audio to a clip with a shorter name."""
+    borrower = aliased(Clip)
+    lenders = select(borrower.recording_id).where(
+        borrower.project_id == project.id, borrower.recording_id > 0
+    )
+    counted = select(func.count()).select_from(Clip).where(Clip.id.in_(lenders), ~audio_links.HAS_ANSWERS)
+    return session.scalars(counted).one()
+
+
+def listing(session: Session, page: Page, only_id: int | None = None) -> Listing:
+    query = select(Project) if only_id is None else select(Project).where(Project.id == only_id)
+    rows, cursor = paging.fetch(session, query, page, Project.id)
     return {"items": [describe(session, row[0]) for row in rows], "next": cursor}
 
 

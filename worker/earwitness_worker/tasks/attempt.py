@@ -2,13 +2,15 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from sqlalchemy.orm import Session
 
+from earwitness import logs
 from earwitness.backend import Backend
-from earwitness.db.engine import OUTAGES
+from earwitness.db.engine import OUTAGES, outage
 from earwitness.db.tables import Job, Project
 from earwitness.errors import EarwitnessError, problem
 from earwitness.services import jobs, leases, projects
@@ -69,27 +71,35 @@ def run(backend: Backend, job_id: int, worker: str, work: Callable[[Attempt], No
         job = leases.claim(session, job_id, worker, backend.settings.lease_seconds)
     if job is None:
         return
-    attempt, done = Attempt(backend, job), threading.Event()
+    attempt, done, started = Attempt(backend, job), threading.Event(), time.monotonic()
+    logs.context.set({"job": job.id})
+    logger.info("Job started.", extra={"fields": {"kind": job.kind, "attempt": job.attempt}})
     threading.Thread(target=attempt.keep_lease, args=(done,), daemon=True).start()
     try:
         _work_or_fail(attempt, work)
+        logger.info("Job ended.", extra={"fields": {"seconds": round(time.monotonic() - started, 3)}})
     except leases.LeaseLost:
-        logger.info("Job %s was cancelled or taken over.", job_id)
+        logger.info("Job cancelled or taken over. What this attempt made is dropped.")
     except OUTAGES as error:
-        logger.warning("Job %s lost the database, and will run again when its lease ends: %s", job_id, error)
+        logger.warning("The database is gone, so the job will run again when its lease ends: %s", error)
     finally:
         done.set()
+        logs.context.set(None)
 
 
 def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
     try:
         work(attempt)
-    except (leases.LeaseLost, *OUTAGES):
+    except leases.LeaseLost:
         raise
+    except OUTAGES as error:
+        logger.warning("The database failed: %s", error)
+        with attempt.write() as (session, _, job):
+            leases.retry_or_fail(session, job, outage(error).problem())
     except EarwitnessError as error:
         attempt.fail(error.problem())
     except Exception as error:
-        logger.exception("Job %s failed.", attempt.job.id)
+        logger.exception("Job failed.")
         attempt.fail(
             problem(500, f"The job failed with {type(error).__name__}. The worker's log has the cause.")
         )

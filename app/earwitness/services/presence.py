@@ -1,0 +1,67 @@
+"""Which workers, and whether a backup, are running anywhere."""
+
+import logging
+import socket
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.engine import OUTAGES
+from earwitness.db.tables import Presence
+
+logger = logging.getLogger(__name__)
+BACKUP = "backup"  # the other roles are the queues' names
+
+
+def new_name() -> str:
+    return f"{uuid.uuid4().hex[:12]}@{socket.gethostname()}"
+
+
+def any_on_this_host(session: Session) -> bool:
+    here = Presence.id.endswith(f"@{socket.gethostname()}", autoescape=True)
+    return session.scalar(select(Presence.id).where(here, Presence.until > time.time()).limit(1)) is not None
+
+
+def count(session: Session) -> Counter[str]:
+    return Counter(session.scalars(select(Presence.role).where(Presence.until > time.time())))
+
+
+def renew(backend: Backend, name: str, role: str) -> None:
+    with backend.write() as session:
+        session.execute(delete(Presence).where(Presence.until < time.time()))
+        session.merge(Presence(id=name, role=role, until=time.time() + backend.settings.lease_seconds))
+
+
+def withdraw(backend: Backend, name: str) -> None:
+    with backend.write() as session:
+        session.execute(delete(Presence).where(Presence.id == name))
+
+
+@contextmanager
+def kept_up(backend: Backend, name: str, role: str) -> Iterator[None]:
+    """Be present from before the block starts until it ends."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.wait(backend.settings.lease_seconds / 3):
+            try:
+                renew(backend, name, role)
+            except OUTAGES as error:
+                logger.warning("The database cannot be used: %s", error)
+
+    renew(backend, name, role)
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+        withdraw(backend, name)
