@@ -97,6 +97,7 @@ def zipped(members):
     [
         (b"", "empty"),
         (b"\xef\xbb\xbf \r\n", "empty"),
+        ("\n" * 200 + HEADER, "no header"),
         (b"RIFF\0\0\0\0WAVE", "readable text"),
         (gzip.compress(HEADER.encode()), "gzip"),
         (zipped({"votes.csv": HEADER}), "no xlsx workbook"),

@@ -100,6 +100,7 @@ def test_sonyc_as_published():
     assert result.gold.votes.tolist() == marks[is_gold & asks].tolist()
     assert "validation" in result.clips["split"] and result.clips["group"].null_count() == 0
     assert len(reading(data, [], tag_columns=["?_*_presence"]).answers.tags) == 8
+    assert reading(data, [], format="wide").gold is None
     only_gold = reading(data, [], kind="gold")
     assert only_gold.answers is None and len(only_gold.gold) == len(result.gold)
 

@@ -22,7 +22,7 @@ from earwitness.formats.table import Column, as_text, trimmed
 Vectors = NDArray[np.float32]
 
 # A class or a split among the features would leak the answer to the model.
-_NO_FEATURES = CLIP.keys | SPLIT.keys | GROUP.keys | TAG.keys | {"fold", "target", "y"}
+_NO_FEATURES = CLIP.keys | SPLIT.keys | GROUP.keys | TAG.keys | {"fold", "target"}
 
 
 def read_vectors(data: bytes) -> tuple[list[str], Vectors]:

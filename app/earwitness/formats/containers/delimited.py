@@ -34,6 +34,10 @@ def open_delimited(text: bytes, options: ReadOptions) -> Source:
         separator = max(SEPARATORS, key=lambda separator: _table_score(heads[separator], options))
         row = header_row(heads[separator], options)
         first, names = row + 1, heads[separator][row]
+    if not names:
+        raise InvalidInput(
+            f"The file's first {MAX_TITLE_ROWS} rows hold no header. Move the table to the top."
+        )
     check_shape(0, len(names))
 
     ends = _row_ends(text, separator)

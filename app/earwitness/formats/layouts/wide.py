@@ -57,6 +57,8 @@ def read_wide(table: Table, who: Who, names: Sequence[str], context: Context) ->
     sentence += f" A tag with no column {'counts as no' if unlisted == NO else 'was not asked'}."
     if who.annotators and _is_sonyc(table, context):
         is_gold = who.annotators.where(who.annotators.values.is_in(["0", "0.0"]))
+        if is_gold.any():
+            context.remarks.append("Annotator 0 is gold, as in SONYC-UST. Set `format` to wide if it is not.")
         return Draft("sonyc", who, tags, votes, unlisted, sentence, is_gold)
     return Draft("wide", who, tags, votes, unlisted, sentence)
 
@@ -64,7 +66,7 @@ def read_wide(table: Table, who: Who, names: Sequence[str], context: Context) ->
 def _is_sonyc(table: Table, context: Context) -> bool:
     if context.options.format:
         return context.options.format == "sonyc"
-    has_headers = {"audiofilename", "annotatorid", "sensorid"} <= set(map(header_key, table))
+    has_headers = {"audiofilename", "annotatorid"} <= set(map(header_key, table))
     return has_headers and any(map(_PRESENCE.search, table))
 
 
