@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
+from sqlalchemy import Select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -36,6 +37,16 @@ def insert_rows(
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
+
+
+def stream_columns(
+    session: Session, query: Select[*tuple[Any, ...]], size: int
+) -> Iterator[list[Sequence[Any]]]:
+    """Yield a query's columns, `size` rows at a time. With no rows, yield empty columns once."""
+    with session.connection().execute(query.execution_options(yield_per=size)) as result:
+        yield list(zip(*result.fetchmany(size), strict=True)) or [()] * len(query.selected_columns)
+        for rows in result.partitions():
+            yield list(zip(*rows, strict=True))
 
 
 def _is_sqlite(session: Session) -> bool:

@@ -1,0 +1,84 @@
+from typing import Annotated, Literal
+
+from fastapi import Form, Response, UploadFile
+from pydantic import Field
+
+from earwitness.api.common import Body, Schema, Scope, project_router, reply
+from earwitness.api.jobs import Job, accepted
+from earwitness.formats.options import Asked, Format, Kind
+from earwitness.services import archives, imports, matches
+
+router = project_router("imports")
+Text = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
+
+
+class NewImport(Body):
+    file: UploadFile
+    kind: Kind = "annotations"
+    format: Format | None = None
+    """By default the layout is recognised from the content."""
+    asked: Asked | None = None
+    """Whether a tag with no mark is a no (`all`) or was not asked (`listed`)."""
+    on_conflict: Literal["fail", "replace", "keep"] = "fail"
+    """What to do where the file contradicts stored votes or gold."""
+    dry_run: bool = False
+    """Store nothing, and say what would be stored."""
+    create_tags: bool | None = None
+    """Add the file's tags to the project. By default only where the project has none."""
+    clip_column: Text | None = None
+    annotator_column: Text | None = None
+    tag_column: Text | None = None
+    value_column: Text | None = None
+    tag_columns: list[Text] = []
+    """A wide table's columns, or a tool's questions. Repeat the field for several; `*` is a wildcard."""
+    url_folders: Annotated[int, Field(ge=0, le=100)] = 0
+    """How many of a URL's last folders stay in the clip's name."""
+    encoding: Text | None = None
+    sheet: Text | None = None
+
+
+class Example(Schema):
+    name: str
+    similar: str | None
+    """The name on the other side that was probably meant."""
+
+
+class Cause(Schema):
+    cause: Annotated[str, Field(json_schema_extra={"enum": list(matches.CAUSES)})]
+    detail: str
+    count: int
+    examples: list[Example]
+
+
+class Unmatched(Schema):
+    count: int
+    causes: list[Cause]
+    """The commonest first."""
+
+
+class Matches(Schema):
+    matched: int
+    """Clips that have both audio and votes or gold."""
+    votes_without_audio: Unmatched
+    audio_without_votes: Unmatched
+
+
+@router.post("/imports", status_code=202, response_model=Job)
+def import_file(scope: Scope, new: Annotated[NewImport, Form(media_type="multipart/form-data")]) -> Response:
+    """Import a file of annotations, gold or clips, whole or not at all. Repeating it changes nothing.
+
+    The job's result counts the annotations `created`, `updated` and `unchanged`, and the stored votes that
+    the file contradicts as `conflicts`, with `conflict_examples`. `gold` has the same five fields. `clips`
+    counts those `described` by a split or group, `updated`, and `kept` as stored against the file.
+    It also has `dry_run`, `tags_added`, `matches` as from `GET matches`, and `report`: how the file was read.
+    A dry run does not fail on conflicts. Under `fail` it counts as `replace` would.
+    """
+    upload = archives.Upload.of(new.file.filename or "", new.file.file)
+    return accepted(imports.start(scope.backend, scope.name, upload, new.model_dump(exclude={"file"})))
+
+
+@router.get("/matches", response_model=Matches)
+def read_matches(scope: Scope) -> Response:
+    """How many clips have votes but no audio, or audio but no votes, and the likely causes."""
+    with scope.read() as (session, project):
+        return reply(matches.describe(session, project))

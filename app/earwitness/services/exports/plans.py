@@ -1,0 +1,39 @@
+"""Exports of a plan for more answers."""
+
+from urllib.parse import quote
+
+import polars as pl
+
+from earwitness.db.tables import Annotator, Assignment, Clip, Plan
+from earwitness.services import audio_links, projects
+from earwitness.services.exports.source import Frames, Source, text
+
+
+def assignments(source: Source) -> Frames:
+    """`audio` is the name that the clip's recording was uploaded under, or else the clip's."""
+    plan = projects.numbered(source.session, source.project, Plan, source.ids["plan"])
+    query = (
+        audio_links.resolved_clips(source.project)
+        .add_columns(Assignment.rank, Annotator.name, Assignment.gain)
+        .join(Assignment, Assignment.clip_id == Clip.id)
+        .join(Annotator, Assignment.annotator_id == Annotator.id)
+        .where(Assignment.plan_id == plan.id)
+    )
+    for _, names, lenders, _, _, ranks, people, gains in source.parts(query.order_by(Assignment.rank), 0):
+        yield pl.DataFrame(
+            {
+                "rank": pl.Series(ranks, dtype=pl.Int64),
+                "clip": text(names),
+                "annotator": text(people),
+                "gain": pl.Series(gains, dtype=pl.Float64),
+                "audio": text(lenders).fill_null(text(names)),
+            }
+        )
+
+
+def label_studio_tasks(source: Source, audio_url: str) -> Frames:
+    """A task per assignment. Label Studio shows each key of `data` as a column that can be filtered."""
+    for frame in assignments(source):
+        if audio_url:
+            frame = frame.with_columns(audio=text([audio_url + quote(name) for name in frame["audio"]]))
+        yield frame.select(data=pl.struct("audio", "clip", "annotator", "rank", "gain"))

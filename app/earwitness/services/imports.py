@@ -1,0 +1,123 @@
+"""Importing a file of annotations, gold or clips."""
+
+import io
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import polars as pl
+from sqlalchemy.orm import Session
+
+from earwitness.answers import Answers
+from earwitness.backend import Backend
+from earwitness.db.bulk import chunks
+from earwitness.db.tables import Clip, Project
+from earwitness.errors import Conflict, InvalidInput
+from earwitness.formats.limits import MAX_BYTES, check_limit
+from earwitness.formats.options import ReadOptions
+from earwitness.formats.reading import Reading
+from earwitness.names import unknown_tag
+from earwitness.services import audio_links, clips, files, ingest, jobs, matches, projects, tags
+from earwitness.services.archives import Upload
+from earwitness.services.paging import Item
+from earwitness.services.tagset import TagSet
+from earwitness.settings import Settings
+
+ON_CONFLICT = ("fail", "replace", "keep")
+_DEFAULTS = {"on_conflict": "fail", "dry_run": False, "create_tags": None}
+
+
+def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[str, Any]) -> Item:
+    """`options` holds `on_conflict`, `dry_run`, `create_tags` and the fields of `ReadOptions`, or some."""
+    given = {name: value for name, value in options.items() if value is not None}
+    settings = {name: given.pop(name, default) for name, default in _DEFAULTS.items()}
+    settings["reading"] = asdict(ReadOptions(**given))
+    if settings["on_conflict"] not in ON_CONFLICT:
+        raise InvalidInput(f"Unknown on_conflict. Use one of: {', '.join(ON_CONFLICT)}.")
+    with backend.read() as session:
+        has_tags = len(TagSet(projects.get(session, project_name).tags)) > 0
+    if settings["create_tags"] is None:
+        settings["create_tags"] = not has_tags
+    with files.staging(backend) as staged, upload.open() as file:
+        check_limit(file.seek(0, io.SEEK_END), MAX_BYTES, "bytes")
+        key = staged.put(file)
+        with backend.write() as session:
+            project = projects.get(session, project_name, lock=True)
+            limit = backend.settings.max_queued_jobs
+            job = jobs.submit(session, project, "import", "votes", settings, max_queued=limit)
+            jobs.attach(session, job.id, "input", [("", key)])
+            return jobs.describe(job, project.name)
+
+
+def store(session: Session, project: Project, reading: Reading, settings: Item, limits: Settings) -> Item:
+    """Return the job's result. A dry run does the same work and takes it back, so its counts are exact."""
+    if not settings["dry_run"]:
+        return _store(session, project, reading, settings, limits)
+    with session.begin_nested() as trial:
+        result = _store(session, project, reading, settings, limits)
+        trial.rollback()
+    return result
+
+
+def _store(session: Session, project: Project, reading: Reading, settings: Item, limits: Settings) -> Item:
+    def merge(answers: Answers | None, what: str) -> Item:
+        outcome, conflicts = ingest.Outcome(0, 0, 0), ingest.Conflicts(0, [])
+        if answers is not None:
+            keep = settings["on_conflict"] == "keep"
+            outcome, conflicts = ingest.merge(session, project, answers, limits.max_batch_votes, keep=keep)
+        if conflicts.count and settings["on_conflict"] == "fail" and not settings["dry_run"]:
+            raise _refusal(conflicts, what)
+        return {**asdict(outcome), "conflicts": conflicts.count, "conflict_examples": conflicts.examples}
+
+    added = _add_tags(project, reading.report["tags"], settings["create_tags"], limits.max_tags)
+    # A split beside the votes may be as old as they are, but a table of clips is sent to change it.
+    replacing = ("replace", "fail") if settings["reading"]["kind"] == "clips" else ("replace",)
+    return {
+        "dry_run": settings["dry_run"],
+        **merge(reading.answers, "votes"),
+        "gold": merge(reading.gold, "gold labels"),
+        "clips": _describe_clips(session, project, reading.clips, settings["on_conflict"] in replacing),
+        "tags_added": added,
+        "matches": matches.describe(session, project),
+        "report": reading.report,
+    }
+
+
+def _add_tags(project: Project, names: list[str], allowed: bool, max_tags: int) -> list[str]:
+    known = TagSet(project.tags)
+    new = [name for name in names if known.find(name) is None]
+    if new and not allowed:
+        others = f" It is one of {len(new)} that the project lacks." if len(new) > 1 else ""
+        raise InvalidInput(
+            f"{unknown_tag(new[0], known.names)}{others} Nothing was stored. "
+            "Correct the file, or set `create_tags` to add its tags to the project."
+        )
+    tags.add(project, new, max_tags)
+    return new
+
+
+def _refusal(conflicts: ingest.Conflicts, what: str) -> Conflict:
+    first = conflicts.examples[0]
+    whose = "" if first["annotator"] is None else f" by {first['annotator']!r}"
+    return Conflict(
+        f"The file would change {conflicts.count} stored {what}, such as the "
+        f"{'yes' if first['stored'] else 'no'} to {first['tag']!r} on {first['clip']!r}{whose}. Nothing was "
+        "stored. Set `on_conflict` to 'replace' to take the file's, or to 'keep' to leave the stored ones."
+    )
+
+
+def _describe_clips(session: Session, project: Project, table: pl.DataFrame | None, replace: bool) -> Item:
+    if table is None:
+        return {"described": 0, "updated": 0, "kept": 0}
+    query, changes, kept = audio_links.resolved_clips(project), [], 0
+    for chunk in chunks(table.iter_rows(named=True)):
+        named = query.where(Clip.name.in_([row["name"] for row in chunk]))
+        stored = {clip["name"]: clip for clip in session.connection().execute(named).mappings()}
+        for row in chunk:
+            old = stored.get(row["name"])
+            new = {key: row[key] for key in ("split", "group") if row[key] not in (None, old and old[key])}
+            allowed = {key: value for key, value in new.items() if replace or not (old and old[key])}
+            kept += allowed != new
+            if allowed or old is None:
+                changes.append({"name": row["name"], **allowed})
+    return {"described": len(table), "updated": clips.annotate(session, project, changes), "kept": kept}
