@@ -13,6 +13,8 @@ from earwitness_worker.consensus import reliability
 from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, surprise
 from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.counting import any_yes, majority
+from earwitness_worker.consensus.dawid_skene import dawid_skene
+from earwitness_worker.consensus.flags import flags
 from earwitness_worker.consensus.hierarchical import hierarchical
 from earwitness_worker.consensus.mace import mace
 from earwitness_worker.consensus.problem import Estimate, Problem, checked_gold, checked_prior
@@ -22,7 +24,7 @@ from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 METHODS: dict[str, Callable[..., Estimate]] = {
     "hierarchical": hierarchical,
     "mace": mace,
-    "dawid-skene": hierarchical,
+    "dawid-skene": dawid_skene,
     "majority": majority,
     "any": any_yes,
 }
@@ -54,7 +56,7 @@ def fit(
         votes.in_order(), checked_gold(votes, gold), checked_prior(votes, prior), seed, progress
     )
     estimate = METHODS[method](problem, **options)
-    hit_rate, false_alarm_rate = reliability.rates(problem.votes, estimate.probabilities)
+    hit_rate, false_alarm_rate = reliability.rates(problem, estimate.probabilities)
     competence = estimate.competence
     if competence is None:
         competence = reliability.competence(hit_rate, false_alarm_rate)
@@ -78,7 +80,7 @@ def fit(
         competence=np.where(problem.votes.by_annotator[1].any(1), competence, np.nan),
         hit_rate=hit_rate,
         false_alarm_rate=false_alarm_rate,
-        flags=[[] for _ in range(votes.n_annotators)],
+        flags=flags(problem.votes, hit_rate, false_alarm_rate),
         weights=estimate.weights,
     )
 

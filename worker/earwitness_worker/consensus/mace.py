@@ -97,7 +97,7 @@ def _random_start(items: Items, n_labels: int, rng: np.random.Generator) -> tupl
 
 @compiled
 def _expect(items: Items, priors: Floats, gains: Floats, scored: bool) -> tuple[Floats, Floats]:
-    """Return how many of each cell's votes name the true label, and if `scored` the labels' log likelihood."""
+    """Return how many of each cell's votes name the true label and, if `scored`, the log likelihood."""
     cells, group_starts, group_label = items.cells, items.group_starts, items.group_label
     gain = gains.reshape(-1)
     right, fit = np.zeros(len(gain)), np.zeros(LANES)

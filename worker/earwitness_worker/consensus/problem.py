@@ -1,6 +1,7 @@
 """What every method is given, checked once, and what it hands back."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +14,8 @@ from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_mark
 # A classifier's word is never final: enough votes can overturn it.
 PRIOR_FLOOR = 1e-4
 IMPOSSIBLE = -1e9
+FEWEST_ROUNDS, MOST_ROUNDS = 10, 150
+SETTLED = 3e-4  # the share of all probability that still moves in a round
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,30 @@ class Problem:
         if self.votes.single:
             return self.posterior(np.log(yes + 1e-12))
         return np.where(self.gold == NOT_ASKED, yes / np.maximum(asked, 1), self.gold)
+
+    def first_guess(self) -> Floats:
+        """Shares of votes, without the people whom gold shows to be no better than chance.
+
+        Were they most of the crowd, EM would settle on the opposite of the truth wherever there is no gold.
+        """
+        if (self.gold == NOT_ASKED).all():
+            return self.vote_shares()
+        (hits, present), (alarms, absent) = (
+            [count.sum(1) for count in self.votes.tally((self.gold == mark).astype(np.float64))]
+            for mark in (YES, NO)
+        )
+        trusted = (hits + 1.5) / (present + 2) > (alarms + 0.2) / (absent + 2)
+        left = replace(self, votes=self.votes.rows(trusted[self.votes.annotator]))
+        return np.where(left.known, left.vote_shares(), self.vote_shares() / 2)
+
+    def rounds(self, state: Callable[[], Floats]) -> Iterator[int]:
+        """Count rounds of EM, reporting progress, until the probabilities that `state` returns settle."""
+        for done in range(MOST_ROUNDS):
+            self.progress(done, MOST_ROUNDS)
+            before = state()
+            yield done
+            if done >= FEWEST_ROUNDS and np.abs(state() - before).sum() <= SETTLED * before.sum():
+                return
 
     def prevalence(self, probabilities: Floats) -> Floats:
         """Each tag's mean probability where it is known, drawn a little from 0 and 1."""

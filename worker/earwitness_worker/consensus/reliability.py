@@ -1,29 +1,75 @@
-"""Each annotator's rates, estimated against a method's probabilities."""
+"""Each annotator's rates, estimated against a method's probabilities, with intervals."""
 
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, logit, ratio, sigmoid
+from earwitness_worker.consensus.effects import USUAL_FALSE_ALARM, USUAL_HIT, Effects
+from earwitness_worker.consensus.problem import Problem
 from earwitness_worker.consensus.result import Rate
-from earwitness_worker.consensus.votes import Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+
+STEPS = 12
+Z_90 = 1.645
+# The labels of a tag can all lean one way. This is the spread that it would give to the tag's logits
+# if they were wholly in doubt.
+LEANING = 0.8
 
 
-def rates(votes: Votes, probabilities: Floats) -> tuple[Rate, Rate]:
-    yes, asked = votes.by_annotator
-    hits, present = votes.tally(probabilities)
-    return _rate(hits, present, asked > 0), _rate(yes - hits, asked - present, asked > 0)
+def rates(problem: Problem, probabilities: Floats) -> tuple[Rate, Rate]:
+    """Return the hit and false-alarm rates. A vote that nothing else can check is not counted."""
+    votes = problem.votes
+    checked = (votes.by_clip[1] > 1) | (problem.gold != NOT_ASKED)
+    if problem.prior is not None:
+        checked |= ~np.isnan(problem.prior)
+    doubt = votes.tally(probabilities * (1 - probabilities) * checked)
+    usual_alarm = (
+        float(logit(np.array(0.25 / max(votes.n_tags - 1, 1)))) if votes.single else USUAL_FALSE_ALARM
+    )
+    return (
+        _rate(problem, votes.tally(probabilities * checked), doubt, USUAL_HIT),
+        _rate(problem, votes.tally((1 - probabilities) * checked), doubt, usual_alarm),
+    )
 
 
-def _rate(count, of, seen):
-    value = (count + 4 * (count.sum(0) + 0.5) / (of.sum(0) + 1)) / (of + 4)
-    spread = 1.645 / np.sqrt((of + 4) * value * (1 - value))
-    centre = np.where(seen, logit(value), np.nan)
-    return Rate(sigmoid(centre), sigmoid(centre - spread), sigmoid(centre + spread), count, of)
+def _rate(
+    problem: Problem, counts: tuple[Floats, Floats], doubt: tuple[Floats, Floats], usual: float
+) -> Rate:
+    (yes, cases), (doubt_of_yes, doubt_of_all) = counts, doubt
+    effects = Effects(*yes.shape, usual)
+    effects.start_from(yes, cases)
+    for _ in range(STEPS):
+        problem.progress(1, 1)
+        effects.update(yes, cases[:, None])
+    value = effects.chance[:, 0]
+    # Counts against uncertain labels hold less information than they seem to (Louis, 1982).
+    apparent = cases * effects.slope[:, 0]
+    missing = np.minimum(doubt_of_yes * (1 - value) ** 2 + (doubt_of_all - doubt_of_yes) * value**2, apparent)
+    leaning = LEANING * missing.sum(0) / (apparent.sum(0) + 1e-9)
+    reach = Z_90 * np.sqrt(effects.doubt(apparent - missing) + leaning**2)
+    low, high = sigmoid(effects.mean - reach), sigmoid(effects.mean + reach)
+    asked = problem.votes.by_annotator[1] > 0
+    value, low, high = (np.where(asked, figure, np.nan) for figure in (value.clip(low, high), low, high))
+    return Rate(value, low, high, yes, cases)
+
+
+def evidence_by_tag(hit: Rate, alarm: Rate) -> Floats:
+    """How much each (annotator, tag) says about hits minus false alarms: it takes cases of both kinds."""
+    return hit.of * alarm.of / np.maximum(hit.of + alarm.of, 1e-9)
 
 
 def competence(hit: Rate, alarm: Rate) -> Floats:
-    return ratio(np.nansum(hit.value * hit.of, 1), hit.of.sum(1)) - ratio(
-        np.nansum(alarm.value * alarm.of, 1), alarm.of.sum(1)
-    )
+    """Hit rate minus false-alarm rate, pooled over the tags by their evidence."""
+    weight = evidence_by_tag(hit, alarm) + 1e-6 * (hit.of + alarm.of)
+    return ratio(np.nansum(weight * (hit.value - alarm.value), 1), weight.sum(1))
+
+
+def rates_against(votes: Votes, present: Floats) -> tuple[Floats, Floats]:
+    """Count hit and false-alarm rates, each with one imagined case that is answered as the crowd would."""
+    (yes, asked), (hits, cases) = votes.by_annotator, votes.tally(present)
+    alarms, absent = (yes - hits).clip(0), (asked - cases).clip(0)
+    crowd_hit = (hits.sum(0) + 0.75) / (cases.sum(0) + 1)
+    crowd_alarm = (alarms.sum(0) + 0.25) / (absent.sum(0) + 1)
+    return (hits + crowd_hit) / (cases + 1), (alarms + crowd_alarm) / (absent + 1)
 
 
 def vote_weights(hit: Floats, alarm: Floats) -> Floats:

@@ -1,0 +1,139 @@
+"""Single choice: each annotator has a confusion matrix, from the true tag to the one that they pick.
+
+Only the columns that an annotator ever picked are held. Such an (annotator, picked tag) pair is a cell,
+with a value per true tag, so memory follows the answers and not the square of the tags.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, logit, sigmoid
+from earwitness_worker.consensus.compiled import compiled
+from earwitness_worker.consensus.problem import Estimate, Problem
+from earwitness_worker.consensus.reliability import rates_against, vote_weights
+from earwitness_worker.consensus.votes import NOT_ASKED
+
+FLOOR = 0.25  # imagined picks in each row of a matrix, spread evenly
+USUAL_STRENGTH = 5.0  # how many cases the crowd's matrix is worth, before that is learned
+SKILL_VARIANCE = 2.0
+# The share of the crowd's matrix that is one accuracy for all tags. With few answers a clip, a free matrix
+# drifts towards whatever grouping of the clips fits best, tags or not.
+PLAIN = 0.2
+FAINT_COUNT = 0.01
+
+
+class Cells:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, votes = problem, problem.votes
+        keys, self.of_answer = np.unique(
+            votes.annotator * np.int64(votes.n_tags) + votes.choice, return_inverse=True
+        )
+        self.annotator, self.pick = np.divmod(keys, votes.n_tags)
+
+    def fit(self, chances: Callable[[Floats, Floats], Floats]) -> Estimate:
+        """Run EM. `chances` turns the counts by cell, and by annotator, into each cell's chance."""
+        problem, votes = self.problem, self.problem.votes
+        truth = problem.first_guess()
+        for _ in problem.rounds(lambda: truth):
+            counts = _count(votes.clip, self.of_answer, votes.answer, truth, len(self.pick))
+            log_chances = np.log(chances(counts, _total(self.annotator, counts, votes.n_annotators)))
+            scores = _score(votes.clip, self.of_answer, votes.answer, log_chances, votes.n_clips)
+            truth = problem.posterior(scores + problem.prior_scores(problem.prevalence(truth)))
+        return Estimate(truth, vote_weights(*rates_against(votes, truth)))
+
+    def by_pick(self, counts: Floats) -> Floats:
+        """Sum over the annotators, to a matrix of (picked tag, true tag)."""
+        return _total(self.pick, counts, counts.shape[1])
+
+
+class Crowd:
+    """Draws each matrix towards the crowd's, with its diagonal raised or lowered by the annotator's skill."""
+
+    def __init__(self, cells: Cells) -> None:
+        self.cells, self.strength = cells, USUAL_STRENGTH
+        self.skill = np.zeros(cells.problem.votes.n_annotators)
+
+    def chances(self, counts: Floats, cases: Floats) -> Floats:
+        who, pick, tags = self.cells.annotator, self.cells.pick, counts.shape[1]
+        diagonal = np.arange(len(pick)), pick
+        # Beyond `strength` cases, more of them tell about the annotator and no longer about the crowd.
+        weight = 1 / (1 + cases / self.strength)
+        crowd = self.cells.by_pick(counts * weight[who]) + np.eye(tags) + 1 / tags
+        accuracy = crowd.trace() / crowd.sum()
+        plain = np.where(np.eye(tags), accuracy, (1 - accuracy) / max(tags - 1, 1))
+        crowd = (1 - PLAIN) * crowd / crowd.sum(0) + PLAIN * plain
+        usual = crowd.diagonal()
+
+        right = np.bincount(who, counts[diagonal] * weight[who, pick], len(cases))
+        for _ in range(2):
+            chance = sigmoid(logit(usual) + self.skill[:, None])
+            expected = cases * weight * chance
+            pull = right - expected.sum(1) - self.skill / SKILL_VARIANCE
+            self.skill += (pull / ((expected * (1 - chance)).sum(1) + 1 / SKILL_VARIANCE)).clip(-1, 1)
+        boost = np.exp(self.skill)
+        prior = crowd[pick] / (1 + usual * (boost[:, None] - 1))[who]
+        prior[diagonal] *= boost[who]
+
+        self._update_strength(counts, cases, prior)
+        return (counts + self.strength * prior + FLOOR / tags) / (cases + self.strength + FLOOR)[who]
+
+    def _update_strength(self, counts: Floats, cases: Floats, prior: Floats) -> None:
+        """Climb the Dirichlet-multinomial likelihood, by a parabola through three nearby strengths."""
+        seen = counts > FAINT_COUNT
+        counts, prior, cases = counts[seen], prior[seen], cases[cases > FAINT_COUNT]
+        below, here, above = (
+            _log_rise(counts, strength * prior)
+            - _log_rise(cases, np.full(len(cases), strength))
+            - 2 * math.log(strength / USUAL_STRENGTH) ** 2
+            for strength in self.strength * np.exp([-0.25, 0, 0.25])
+        )
+        step = (above - below) / 8 / max(2 * here - above - below, 0.1)
+        self.strength = min(max(self.strength * math.exp(min(max(step, -0.5), 0.5)), 1), 500)
+
+
+def hierarchical_choice(problem: Problem) -> Estimate:
+    cells = Cells(problem)
+    return cells.fit(Crowd(cells).chances)
+
+
+@compiled
+def _log_rise(counts: Floats, bases: Floats) -> float:
+    total = 0.0
+    for index in range(len(counts)):
+        total += math.lgamma(bases[index] + counts[index]) - math.lgamma(bases[index])
+    return total
+
+
+@compiled
+def _total(group: Integers, values: Floats, groups: int) -> Floats:
+    total = np.zeros((groups, values.shape[1]))
+    for row, index in enumerate(group):
+        for tag in range(values.shape[1]):
+            total[index, tag] += values[row, tag]
+    return total
+
+
+@compiled
+def _count(clip: Indices, cell: Integers, answer: Marks, truth: Floats, cells: int) -> Floats:
+    counts = np.zeros((cells, answer.shape[1]))
+    for row in range(len(clip)):
+        source, target = clip[row], cell[row]
+        for tag in range(answer.shape[1]):
+            counts[target, tag] += truth[source, tag] if answer[row, tag] != NOT_ASKED else 0.0
+    return counts
+
+
+@compiled
+def _score(clip: Indices, cell: Integers, answer: Marks, log_chances: Floats, clips: int) -> Floats:
+    """Sum each clip's log likelihoods. Where the true tag was not on offer, any pick is as likely."""
+    scores = np.zeros((clips, answer.shape[1]))
+    for row in range(len(clip)):
+        source, target, offered = cell[row], clip[row], 0
+        for tag in range(answer.shape[1]):
+            offered += answer[row, tag] != NOT_ASKED
+        blind = -math.log(offered)
+        for tag in range(answer.shape[1]):
+            scores[target, tag] += log_chances[source, tag] if answer[row, tag] != NOT_ASKED else blind
+    return scores

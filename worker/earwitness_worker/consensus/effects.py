@@ -1,0 +1,118 @@
+"""One rate per annotator and tag, whose logit is a tag effect, an annotator effect and an interaction.
+
+Each part has a normal prior whose width is learned, so a rate with few votes behind it leans on the tag's
+and on the annotator's other rates. The posterior is a normal approximation, moved one Newton step at a time.
+"""
+
+import math
+
+import numpy as np
+
+from earwitness_worker.consensus.arrays import Floats, logit, sigmoid
+from earwitness_worker.consensus.compiled import compiled
+
+# Three points that stand for a standard normal (Gauss-Hermite).
+NODES = np.array([-math.sqrt(3), 0, math.sqrt(3)])
+NODE_WEIGHTS = np.array([1, 4, 1]) / 6
+ONE_LEVEL = np.zeros(1)
+
+USUAL_HIT, USUAL_FALSE_ALARM = 0.5, -4.0  # logits, each give or take CENTRE_VARIANCE
+CENTRE_VARIANCE = 1.0
+TAG_VARIANCE, ANNOTATOR_VARIANCE, INTERACTION_VARIANCE = 1.0, 0.5, 0.2
+TRUST = 12  # each starting variance counts as this many observations
+TAILS = 8  # degrees of freedom of the annotator effects: a few people are far from the rest
+LONGEST_STEP = 1.5
+
+
+class Effects:
+    """`levels` are offsets to the logit, one for each kind of case that the rate applies to."""
+
+    def __init__(self, annotators: int, tags: int, usual: float, levels: Floats = ONE_LEVEL) -> None:
+        self.usual, self.levels = usual, levels
+        self.centre, self.tag, self.annotator = usual, np.full(tags, usual), np.zeros(annotators)
+        self.tag_variance, self.interaction_variance = TAG_VARIANCE, INTERACTION_VARIANCE
+        self.annotator_variance, self.closeness = ANNOTATOR_VARIANCE, np.ones(annotators)
+        self.mean = np.full((annotators, tags), usual)
+        self.variance = np.full((annotators, tags), INTERACTION_VARIANCE)
+        self._expect()
+
+    def start_from(self, yes: Floats, cases: Floats) -> None:
+        """Begin at each tag's pooled rate, so that few steps are needed."""
+        self.tag = logit((yes.sum(0) + sigmoid(np.array(self.usual))) / (cases.sum(0) + 1))
+        self.mean[:] = self.tag
+        self._expect()
+
+    def doubt(self, precision: Floats) -> Floats:
+        """Return each logit's variance, had its own votes given it this precision."""
+        borrowed = 1 / (1 + precision * self.interaction_variance)
+        weight = precision * borrowed
+        of_annotator = 1 / (weight.sum(1) + self.closeness / self.annotator_variance)
+        of_tag = 1 / (weight.sum(0) + 1 / (self.tag_variance + 1 / (weight.sum() + 1 / CENTRE_VARIANCE)))
+        return np.asarray(
+            borrowed * (self.interaction_variance + borrowed * (of_annotator[:, None] + of_tag))
+        )
+
+    def update(self, yes: Floats, cases: Floats) -> None:
+        """Step towards (annotators, tags) yes votes out of (annotators, levels, tags) cases."""
+        precision = np.einsum("jkt,jkt->jt", cases, self.slope)
+        pull = yes - np.einsum("jkt,jkt->jt", cases, self.chance) + precision * self.mean
+        # With its interaction integrated out, a cell is a noisy reading of tag + annotator.
+        borrowed = 1 / (1 + precision * self.interaction_variance)
+        weight, pull = precision * borrowed, pull * borrowed
+        shared_doubt = self._update_annotators(weight, pull)[:, None] + self._update_tags(weight, pull)
+
+        shared = self.tag + self.annotator[:, None]
+        interaction = self.interaction_variance * (pull - weight * shared)
+        self.mean += (shared + interaction - self.mean).clip(-LONGEST_STEP, LONGEST_STEP)
+        self.variance = borrowed * (self.interaction_variance + borrowed * shared_doubt)
+        determined = self.interaction_variance * (weight * (1 - weight * shared_doubt).clip(0)).sum()
+        self.interaction_variance = ((interaction**2).sum() + TRUST * INTERACTION_VARIANCE) / (
+            determined + TRUST
+        )
+        self._expect()
+
+    def _update_annotators(self, weight: Floats, pull: Floats) -> Floats:
+        evidence = weight.sum(1)
+        doubt: Floats = 1 / (evidence + self.closeness / self.annotator_variance)
+        effect = doubt * (pull.sum(1) - np.einsum("jt,t->j", weight, self.tag))
+        # What all annotators share belongs to the tags; moving it at once saves many steps.
+        counted = self.closeness * (evidence > 1e-9)
+        common = (effect * counted).sum() / max(counted.sum(), 1)
+        self.annotator, self.centre = (effect - common) * (evidence > 1e-9), self.centre + common
+        self.closeness = (TAILS + 1) / (TAILS + (self.annotator**2 + doubt) / self.annotator_variance)
+        self.annotator_variance = ((counted * self.annotator**2).sum() + TRUST * ANNOTATOR_VARIANCE) / (
+            (evidence * doubt).sum() + TRUST
+        )
+        return doubt
+
+    def _update_tags(self, weight: Floats, pull: Floats) -> Floats:
+        evidence, reading = weight.sum(0), pull.sum(0) - np.einsum("jt,j->t", weight, self.annotator)
+        borrowed = 1 / (1 + evidence * self.tag_variance)
+        centre_doubt = 1 / ((evidence * borrowed).sum() + 1 / CENTRE_VARIANCE)
+        self.centre = centre_doubt * ((reading * borrowed).sum() + self.usual / CENTRE_VARIANCE)
+        self.tag = borrowed * (self.centre + self.tag_variance * reading)
+        doubt: Floats = borrowed * (self.tag_variance + borrowed * centre_doubt)
+        self.tag_variance = (((self.tag - self.centre) ** 2).sum() + TRUST * TAG_VARIANCE) / (
+            (1 - borrowed).sum() + TRUST
+        )
+        return doubt
+
+    def _expect(self) -> None:
+        self.log_no, self.chance, self.slope = _expectations(self.mean, self.variance, np.exp(self.levels))
+
+
+@compiled
+def _expectations(mean: Floats, variance: Floats, level_odds: Floats) -> tuple[Floats, Floats, Floats]:
+    """Average log(1 - rate), the rate, and its slope over each cell's posterior, at every level."""
+    shape = (mean.shape[0], len(level_odds), mean.shape[1])
+    log_no, chance, slope = np.empty(shape), np.empty(shape), np.empty(shape)
+    for who in range(shape[0]):
+        for tag in range(shape[2]):
+            centre, reach = math.exp(mean[who, tag]), math.exp(math.sqrt(3 * variance[who, tag]))
+            for level in range(shape[1]):
+                odds = centre * level_odds[level]
+                low, middle, high = 1 / (1 + odds / reach), 1 / (1 + odds), 1 / (1 + odds * reach)
+                log_no[who, level, tag] = math.log(low * high * middle**4) / 6
+                chance[who, level, tag] = 1 - (low + 4 * middle + high) / 6
+                slope[who, level, tag] = (low * (1 - low) + 4 * middle * (1 - middle) + high * (1 - high)) / 6
+    return log_no, chance, slope
