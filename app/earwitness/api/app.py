@@ -11,6 +11,8 @@ from earwitness.api import (
     consensus,
     embeddings,
     experiments,
+    exports,
+    imports,
     jobs,
     labels,
     models,
@@ -30,6 +32,7 @@ from earwitness.backend import Backend
 RESOURCES = (
     *(projects, tags, clips, embeddings, annotations),
     *(consensus, labels, annotators, rulings, plans),
+    *(imports, exports),
     *(models, experiments, predictions, jobs, operations),
 )
 DESCRIPTION = """\

@@ -13,6 +13,7 @@ from earwitness_worker.tasks.turns import Turns
 
 # By name, so that a worker imports torch only when a job needs it.
 HANDLERS = {
+    "import": "imports:import_file",
     "consensus": "consensus:aggregate",
     "comparison": "consensus:compare",
     "plan": "consensus:plan",
