@@ -97,6 +97,9 @@ def upgrade() -> None:
     with op.batch_alter_table("clips", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_clips_file_id"), ["file_id"], unique=False)
         batch_op.create_index(
+            batch_op.f("ix_clips_project_id_file_id"), ["project_id", "file_id"], unique=False
+        )
+        batch_op.create_index(
             batch_op.f("ix_clips_project_id_file_name"), ["project_id", "file_name"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_clips_project_id_id"), ["project_id", "id"], unique=False)
@@ -115,6 +118,7 @@ def upgrade() -> None:
         sa.Column("counts", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("health", sa.LargeBinary(), nullable=False),
         sa.Column("review", sa.LargeBinary(), nullable=False),
+        sa.Column("roster", sa.LargeBinary(), nullable=False),
         sa.Column("created_at", sa.Double(), nullable=False),
         sa.ForeignKeyConstraint(
             ["project_id"], ["projects.id"], name=op.f("fk_consensus_project_id"), ondelete="CASCADE"
@@ -384,18 +388,10 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("reliabilities", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_reliabilities_annotator_id"), ["annotator_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_reliabilities_consensus_id_isolated"), ["consensus_id", "isolated"], unique=False
+        )
 
-    op.create_table(
-        "rulings",
-        sa.Column("clip_id", INTEGER, nullable=False),
-        sa.Column("slot", INTEGER, nullable=False),
-        sa.Column("earlier", INTEGER, nullable=False),
-        sa.Column("created_at", sa.Double(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["clip_id"], ["clips.id"], name=op.f("fk_rulings_clip_id"), ondelete="CASCADE"
-        ),
-        sa.PrimaryKeyConstraint("clip_id", "slot", name=op.f("pk_rulings")),
-    )
     op.create_table(
         "vectors",
         sa.Column("clip_id", INTEGER, nullable=False),
@@ -440,3 +436,15 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("model_clips", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_model_clips_clip_id"), ["clip_id"], unique=False)
+
+    op.create_table(
+        "rulings",
+        sa.Column("clip_id", INTEGER, nullable=False),
+        sa.Column("slot", INTEGER, nullable=False),
+        sa.Column("earlier", INTEGER, nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["clip_id"], ["gold.clip_id"], name=op.f("fk_rulings_clip_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("clip_id", "slot", name=op.f("pk_rulings")),
+    )

@@ -92,6 +92,7 @@ class Clip(Base):
         UniqueConstraint("project_id", "name"),
         Index(None, "project_id", "id"),
         Index(None, "project_id", "file_name"),
+        Index(None, "project_id", "file_id"),
         Index(None, "recording_id", "project_id"),
         NEVER_REUSE_IDS,
     )
@@ -150,7 +151,7 @@ class Ruling(Base):
     """Marks a gold label as the settling of a dispute, which makes it a biased sample."""
 
     __tablename__ = "rulings"
-    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    clip_id: Mapped[int] = mapped_column(ForeignKey("gold.clip_id", ondelete="CASCADE"), primary_key=True)
     slot: Mapped[int] = mapped_column(primary_key=True)
     earlier: Mapped[int]  # the gold vote that undoing it restores
     created_at: Mapped[Now]
@@ -225,6 +226,7 @@ class Consensus(Base):
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
+    roster: Mapped[bytes] = mapped_column(deferred=True)
     created_at: Mapped[Now]
 
 
@@ -239,6 +241,7 @@ class Label(Base):
 
 class Reliability(Base):
     __tablename__ = "reliabilities"
+    __table_args__ = (Index(None, "consensus_id", "isolated"),)
     consensus_id: Mapped[int] = owner("consensus", primary_key=True)
     annotator_id: Mapped[int] = owner("annotators", primary_key=True, index=True)
     competence: Mapped[float | None]

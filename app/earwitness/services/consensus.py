@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import delete, select
+from sqlalchemy import delete, select, true
 from sqlalchemy.orm import Session
 
 from earwitness.db.bulk import insert_rows
@@ -34,6 +34,7 @@ class Findings:
     counts: dict[str, int]
     health: NDArray[np.float64]  # (tags, HEALTH_FIELDS)
     review: NDArray[Any]  # of DOUBT
+    roster: bytes
     labels: Sequence[tuple[int, bytes, bytes]]  # the columns of `Label`
     reliabilities: Sequence[tuple[Any, ...]]  # the columns of `Reliability`
 
@@ -59,6 +60,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         counts=findings.counts,
         health=by_slot.tobytes(),
         review=findings.review.tobytes(),
+        roster=findings.roster,
     )
     session.add(run)
     session.flush()
@@ -135,7 +137,7 @@ def health(session: Session, project: Project, run_id: int | None) -> Item:
     alone = (
         select(Annotator.name)
         .join(Reliability)
-        .where(Reliability.consensus_id == run.id, Reliability.isolated)
+        .where(Reliability.consensus_id == run.id, Reliability.isolated == true())
     )
     isolated = sorted(session.scalars(alone))
     return {**source(project, run), "counts": run.counts, "tags": by_tag, "isolated_annotators": isolated}

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sqlalchemy import literal, select, update
+from sqlalchemy import delete, literal, select, tuple_, update
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
 from earwitness.db.bulk import chunks, insert_rows
-from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
 from earwitness.services import audio_links, members
@@ -113,6 +113,8 @@ def merge(
     if keep:
         kept = overturned.any(axis=1, keepdims=True) if single else overturned
         votes[existing] = np.where(kept, old, votes[existing])
+    elif table is Gold:
+        _forget_rulings(session, clip_ids[old_keys], tags, overturned, single)
     updated = existing[(votes[existing] != old).any(axis=1)]
     created = np.delete(np.arange(len(keys)), existing)
 
@@ -137,6 +139,15 @@ def merge(
         session.execute(update(table), [dict(zip(columns, row, strict=True)) for row in chunk])
     outcome = Outcome(len(created), len(updated), len(existing) - len(updated))
     return outcome, Conflicts(int(overturned.sum()), examples)
+
+
+def _forget_rulings(
+    session: Session, clip_ids: Ids, tags: TagSet, overturned: NDArray[np.bool_], single: bool
+) -> None:
+    """Undoing a ruling must not overwrite the gold that has replaced it."""
+    row, column = np.nonzero(overturned.any(axis=1, keepdims=True) & (overturned | single))
+    for pairs in chunks(zip(clip_ids[row].tolist(), tags.slots[column].tolist(), strict=True), 1_000):
+        session.execute(delete(Ruling).where(tuple_(Ruling.clip_id, Ruling.slot).in_(pairs)))
 
 
 def _check_size(answers: int, tags: TagSet, max_votes: int) -> None:
