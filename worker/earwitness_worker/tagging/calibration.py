@@ -1,10 +1,11 @@
 """Turn held-out logits into probabilities, and choose each tag's threshold from them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit, logit
 from torch import Tensor
 
@@ -19,33 +20,30 @@ _LEAST_CHANCE = 0.2
 
 
 class Calibration(NamedTuple):
-    slope: Doubles
-    shift: Doubles
+    slope: Tensor
+    shift: Tensor
 
     def apply(self, logits: Tensor) -> Tensor:
-        return logits * torch.from_numpy(self.slope) + torch.from_numpy(self.shift)
+        return logits * self.slope + self.shift
 
 
 def calibrate(logits: Tensor, objective: Objective, clips: Indices) -> Calibration:
     """Fit a rising line per tag (Platt, 1999). A tag with few positives takes its line from the others."""
-    tags, centre = logits.shape[1], logits.double().mean(0)
+    centre = logits.double().mean(0)
 
-    def loss(values: Doubles) -> tuple[float, Doubles]:
-        line = torch.tensor(values, requires_grad=True)
-        slope, shift = line.view(2, tags)
-        calibrated = (logits - centre) * slope + centre + shift
-        # The shift that matters for a threshold is the one at even odds.
-        shift = shift + centre * (1 - slope)
+    def line(values: Tensor) -> Calibration:
+        slope, lift = values.view(2, -1)  # turning about the centre, the two are found almost apart
+        return Calibration(slope, lift + centre * (1 - slope))
+
+    def loss(values: Tensor) -> Tensor:
+        slope, shift = calibration = line(values)
         prior = _spread(slope - 1, _COMMON_SLOPE, _OWN_SLOPE) + _spread(shift, _COMMON_SHIFT, _OWN_SHIFT)
-        total = objective(calibrated[:, None], clips).sum() + prior
-        total.backward()
-        assert line.grad is not None
-        return total.item(), line.grad.numpy()
+        losses: Tensor = objective(calibration.apply(logits)[:, None], clips)
+        return losses.sum() + prior
 
-    bounds = [(_FLATTEST, None)] * tags + [(None, None)] * tags
-    best = minimize(loss, np.repeat([1.0, 0.0], tags), jac=True, bounds=bounds, options={"ftol": 1e-6})
-    slope, shift = best.x.reshape(2, tags)
-    return Calibration(slope, shift + centre.numpy() * (1 - slope))
+    return line(
+        minimise(loss, np.repeat([1.0, 0.0], len(centre)), np.repeat([_FLATTEST, -np.inf], len(centre)))
+    )
 
 
 def choose_thresholds(logits: Tensor, calibration: Calibration) -> Doubles:
@@ -57,8 +55,21 @@ def choose_thresholds(logits: Tensor, calibration: Calibration) -> Doubles:
     chances = -np.sort(-calibration.apply(logits).sigmoid().numpy(), axis=0)
     claimed = np.arange(1, len(chances) + 1)[:, None]
     best_f1 = (2 * chances.cumsum(0) / (claimed + chances.sum(0))).max(0)
-    cut = (logit(np.maximum(best_f1 / 2, _LEAST_CHANCE)) - calibration.shift) / calibration.slope
-    return np.asarray(expit(cut).clip(1e-6, 1 - 1e-6))
+    cut = logit(np.maximum(best_f1 / 2, _LEAST_CHANCE))
+    return np.asarray(
+        expit((cut - calibration.shift.numpy()) / calibration.slope.numpy()).clip(1e-6, 1 - 1e-6)
+    )
+
+
+def minimise(loss: Callable[[Tensor], Tensor], start: Doubles, lowest: Doubles | float = -np.inf) -> Tensor:
+    def with_gradient(values: Doubles) -> tuple[float, Doubles]:
+        point = torch.tensor(values, requires_grad=True)
+        value = loss(point)
+        return value.item(), torch.autograd.grad(value, point)[0].numpy()
+
+    options = {"ftol": 1e-7, "maxiter": 100}
+    best = minimize(with_gradient, start, method="L-BFGS-B", jac=True, bounds=Bounds(lowest), options=options)
+    return torch.from_numpy(best.x)
 
 
 def _spread(values: Tensor, common: float, own: float) -> Tensor:

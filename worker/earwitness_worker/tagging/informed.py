@@ -1,8 +1,8 @@
 """A consensus in which the audio has a say, through scores from classifiers that never saw the clip."""
 
-from collections.abc import Callable
-
 import numpy as np
+import torch
+from torch import Tensor
 
 from earwitness.errors import Conflict, InvalidInput
 from earwitness_worker.consensus import Consensus, fit
@@ -13,8 +13,10 @@ from earwitness_worker.tagging.lesson import Lesson, evidence, has_votes
 from earwitness_worker.tagging.objectives import Evidence, to_probabilities
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
-from earwitness_worker.tagging.sources import Source, open_source
+from earwitness_worker.tagging.sources import open_source
 from earwitness_worker.tagging.splits import deal_folds, likely_tags, related
+
+_CLEAR_GAIN = 3.0  # nats of held-out likelihood, which luck gives about one tag in a hundred
 
 
 def fit_with_audio(
@@ -50,18 +52,29 @@ def fit_with_audio(
         raise Conflict("No clip with votes has audio or a vector. Upload some, or leave the backbone out.")
     fold = np.zeros(len(usable), np.intp)
     fold[usable] = deal_folds(related(campaign)[usable], likely_tags(campaign)[usable], seed)
-    return inform(source, Lesson.of(campaign, usable, fold, use_gold, seed), alone, consensus, usable)
-
-
-def inform(
-    source: Source, lesson: Lesson, alone: Consensus, consensus: Callable[[Doubles], Consensus], rows
-) -> Consensus:
+    lesson = Lesson.of(campaign, usable, fold, use_gold, seed)
     if not lesson.fold.any():
         return alone
-    single = lesson.votes.single
-    objective = Evidence(evidence(alone, single)[rows], single)
-    logits = source.out_of_fold(lesson, objective)
-    calibration = calibrate(logits, objective, np.arange(len(logits)))
-    prior = np.full(alone.probabilities.shape, np.nan)
-    prior[rows] = to_probabilities(calibration.apply(logits), single).numpy()
-    return consensus(prior)
+
+    single = campaign.votes.single
+    heard = evidence(alone, single)[usable]
+    prior = np.full(gold.shape, np.nan)
+    prior[usable] = audio_prior(source.out_of_fold(lesson, Evidence(heard, single)), heard, single)
+    return alone if np.isnan(prior).all() else consensus(prior)
+
+
+def audio_prior(logits: Tensor, heard: Doubles, single: bool) -> Doubles:
+    """Calibrate out-of-fold logits on the votes' evidence. NaN for a tag that they tell nothing about."""
+    clips = np.arange(len(logits))
+    objective = Evidence(heard, single)
+    informed = calibrate(logits, objective, clips).apply(logits)
+    blind = logits.mean(0).expand_as(logits)
+    blind = calibrate(blind, objective, clips).apply(blind)
+
+    prior: Doubles = to_probabilities(informed, single).numpy()
+    for tags in [slice(None)] if single else [slice(tag, tag + 1) for tag in range(heard.shape[1])]:
+        losses = Evidence(heard[:, tags], single)(torch.stack([blind[:, tags], informed[:, tags]], 1), clips)
+        without, with_audio = losses.sum(0)
+        if without - with_audio < _CLEAR_GAIN + (heard.shape[1] if single else 0):
+            prior[:, tags] = np.nan
+    return prior

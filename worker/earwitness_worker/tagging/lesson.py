@@ -74,9 +74,9 @@ def has_votes(campaign: Campaign) -> Mask:
     return heard
 
 
-def evidence(consensus: Consensus, single: bool, prior: Doubles | None = None) -> Doubles:
-    """Take the prior out of a consensus, leaving what the votes alone would say from even odds."""
-    before = np.clip(consensus.prevalence if prior is None else prior, _SURE, 1 - _SURE)
+def evidence(consensus: Consensus, single: bool) -> Doubles:
+    """Take the prevalence out of a consensus, leaving what the votes alone would say from even odds."""
+    before = np.clip(consensus.prevalence, _SURE, 1 - _SURE)
     after = np.clip(consensus.probabilities, _SURE, 1 - _SURE)
     if single:
         odds = after / before

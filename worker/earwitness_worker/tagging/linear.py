@@ -15,6 +15,7 @@ from earwitness_worker.tagging.loop import Learner, Schedule
 SPREADS = (3.0, 0.375, 0.75, 1.5, 6.0, 12.0)
 _FEWEST_AXES, _MOST_AXES = 512, 2048  # in between, one for every four clips
 _SAMPLE = 4096  # windows from which the axes are found
+_NO_VARIANCE = 1e-6  # of a total of one
 _CURVATURE = 0.05  # a typical p * (1 - p)
 _STEPS, _BATCH, _RATE = 140, 256, 0.4
 
@@ -38,9 +39,12 @@ class Features:
         rank = min(max(len(embeddings) // 4, _FEWEST_AXES), _MOST_AXES, *sample.shape)
         _, _, axes = torch.svd_lowrank(sample, rank, niter=1)
         rows = rows @ axes
-        self.projection = scale[:, None] * axes
-        self.variances = rows.square().mean(0)
-        self.rows = rows
+        # Halfway to white: otherwise the few axes of loudness and common sounds drown those of rare ones.
+        variances = rows.square().mean(0)
+        lift = (variances + _NO_VARIANCE) ** -0.25
+        lift /= (variances * lift**2).sum().clamp_min(_NO_VARIANCE).sqrt()
+        self.rows, self.variances = rows * lift, variances * lift**2
+        self.projection = scale[:, None] * axes * lift
         self.starts = self.counts.cumsum() - self.counts
 
     def schedule(self) -> Schedule:
@@ -50,7 +54,7 @@ class Features:
 
 class LinearLearner(Learner):
     def __init__(
-        self, features: Features, copies: int, prior: Tensor, single: bool, spreads: Sequence[float] = SPREADS
+        self, features: Features, copies: int, prior: Tensor, single: bool, spreads: Sequence[float]
     ) -> None:
         super().__init__()
         self.features, self.single, self.spreads, self.candidates = features, single, spreads, len(spreads)

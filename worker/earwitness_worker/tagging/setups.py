@@ -1,14 +1,13 @@
 """What each setup teaches a classifier, and what it learns about the annotators."""
 
-from functools import partial
-
 import numpy as np
 
 from earwitness_worker.consensus import Consensus
 from earwitness_worker.tagging.campaign import Doubles
-from earwitness_worker.tagging.informed import inform
+from earwitness_worker.tagging.informed import audio_prior
 from earwitness_worker.tagging.lesson import Lesson, evidence
 from earwitness_worker.tagging.objectives import Answers, CrowdLayer, Evidence, Labels, Objective
+from earwitness_worker.tagging.shared_mistakes import allow_for_shared_mistakes
 from earwitness_worker.tagging.sources import Fitted, Frozen, Source
 
 
@@ -26,10 +25,7 @@ def prepare(setup: str, lesson: Lesson, source: Source) -> tuple[Objective, Cons
             return Answers(lesson.votes, lesson.gold, _competence(lesson, source)), truth
         case "crowd":
             return CrowdLayer(lesson.votes, lesson.gold), truth
-    if not isinstance(source, Frozen):  # a network per fold would cost too much, so it informs itself
-        return Evidence(evidence(truth, single), single), truth
-    truth = inform(source, lesson, truth, partial(lesson.consensus, "hierarchical", progress), slice(None))
-    return Labels(truth.probabilities, single), truth
+    return _joint(lesson, source, truth)
 
 
 def annotator_vectors(
@@ -42,6 +38,19 @@ def annotator_vectors(
     if setup == "joint":
         return {"hit_rate": truth.hit_rate.value, "false_alarm_rate": truth.false_alarm_rate.value}
     return {}
+
+
+def _joint(lesson: Lesson, source: Source, alone: Consensus) -> tuple[Objective, Consensus]:
+    """EM on the two-rate layer, with out-of-fold scores in the E step so that no clip confirms itself."""
+    single = lesson.votes.single
+    heard = evidence(alone, single)
+    if not isinstance(source, Frozen) or not lesson.fold.any():  # a network per fold would cost too much
+        return Evidence(heard, single), alone
+    logits = source.out_of_fold(lesson, Evidence(heard, single))
+    truth = lesson.consensus("hierarchical", source.progress, audio_prior(logits, heard, single))
+    if single:
+        return Evidence(allow_for_shared_mistakes(logits, heard, alone.is_gold), single), truth
+    return Labels(truth.probabilities, single), truth
 
 
 def _competence(lesson: Lesson, source: Source) -> Doubles:

@@ -73,6 +73,7 @@ class Source:
 
 class Frozen(Source):
     _windows: dict[int, Floats]
+    _spreads: tuple[float, ...] = SPREADS
     _features: Features | None = None  # of the one lesson that a source serves
 
     def read(self, clips: Indices) -> Mask:
@@ -91,7 +92,10 @@ class Frozen(Source):
         return self._fit(lesson, objective, Roles.cross_validating(lesson.fold, _ENOUGH_VALIDATION))
 
     def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
-        return self._fit(lesson, objective, Roles.cross_validating(lesson.fold)).outcome.held_out
+        outcome = self._fit(lesson, objective, Roles.cross_validating(lesson.fold)).outcome
+        # Targets made from these scores would flatter weak regularisation, so later fits keep this choice.
+        self._spreads = (self._spreads[outcome.candidate],)
+        return outcome.held_out
 
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         return (self._windows[clip] for clip in clips)
@@ -100,9 +104,11 @@ class Frozen(Source):
         if self._features is None:
             self._features = Features([self._windows[clip] for clip in lesson.clips], lesson.seed)
         copies, schedule = roles.learners.shape[1], self._features.schedule().overridden(self.settings)
-        learner = LinearLearner(self._features, copies, lesson.starting_logits(), lesson.votes.single)
+        learner = LinearLearner(
+            self._features, copies, lesson.starting_logits(), lesson.votes.single, self._spreads
+        )
         outcome = Loop(learner, objective, roles, schedule).run(lesson.seed, self.progress)
-        chosen = vars(schedule) | {"regularisation": 1 / SPREADS[outcome.candidate] ** 2}
+        chosen = vars(schedule) | {"regularisation": 1 / self._spreads[outcome.candidate] ** 2}
         return Fitted(learner.head(outcome.candidate), self.backbone, roles, outcome, chosen)
 
 
