@@ -1,27 +1,62 @@
 """The `earwitness` command. Commands import what they need when they run, which keeps `--help` fast."""
 
+import io
 import sys
+from collections.abc import Callable
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
-from earwitness.cli import admin, serving
-from earwitness.errors import EarwitnessError
+from earwitness.cli import (
+    admin,
+    aggregating,
+    demo,
+    jobs,
+    predicting,
+    projects,
+    results,
+    serving,
+    tagging,
+    transfers,
+)
+from earwitness.cli.failures import Commands
 
 app = typer.Typer(
+    cls=Commands,
     help="Labels, annotator reliability and audio taggers from many unreliable annotators.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(serving.serve)
-app.command()(serving.worker)
-app.command()(admin.backup)
-app.command()(admin.restore)
-app.add_typer(admin.keys_app, name="keys")
+
+
+class _PlainHelp(TyperCommand):
+    """Rich's four columns leave an option's description a fifth of the screen."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**{**options, "rich_markup_mode": None})
+
+
+def _panel(title: str, *commands: Callable[..., None]) -> None:
+    for command in commands:
+        name = command.__name__.strip("_").replace("_", "-")
+        app.command(name, cls=_PlainHelp, rich_help_panel=title)(command)
+
+
+_panel("Start here", aggregating.aggregate, demo.demo, serving.serve)
+_panel("Projects", projects.create, projects.projects, projects.status, projects.add_tags, projects.delete)
+_panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)
+_panel("Data", transfers.export, transfers.archive, transfers.unarchive)
+_panel("Results", results.consensus, results.annotators, results.labels, results.explain)
+_panel("Results", results.review, results.rule, results.plan, results.compare)
+_panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
+_panel("Jobs", jobs.jobs, jobs.cancel)
+_panel("Running the service", serving.worker, admin.backup, admin.restore)
+app.add_typer(admin.keys_app, name="keys", rich_help_panel="Running the service")
 
 
 def main() -> None:
-    try:
-        app()
-    except EarwitnessError as error:
-        sys.exit(f"Error: {error}")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not exist in the terminal's encoding
+    app(prog_name="earwitness")

@@ -1,0 +1,32 @@
+"""The values that options can take. It imports nothing, so the commands can list them at no cost."""
+
+from typing import Literal
+
+Choice = Literal["multiple", "single"]
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Method = Literal["hierarchical", "mace", "dawid-skene", "majority", "any"]
+Backbone = Literal["passt", "whisper", "mel-cnn", "embeddings"]
+Network = Literal["passt", "passt+finetune", "whisper", "mel-cnn", "embeddings"]
+Setup = Literal["joint", "crowd", "baseline", "raw", "weighted"]
+Precision = Literal["auto", "fp32"]
+Reference = Literal["mace", "majority", "gold"]
+OnConflict = Literal["fail", "replace", "keep"]
+TableFormat = Literal["csv", "jsonl", "parquet"]
+Export = Literal[
+    "labels",
+    "probabilities",
+    "annotators",
+    "reliability",
+    "review",
+    "predictions",
+    "annotations",
+    "gold",
+    "clips",
+    "crowd-kit",
+    "mace-predictions",
+    "mace-competence",
+]
+FROM_A_RUN: tuple[Export, ...] = (
+    *("labels", "probabilities", "annotators", "reliability", "review"),
+    *("mace-predictions", "mace-competence"),
+)

@@ -1,0 +1,83 @@
+"""The command that needs no service."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from earwitness.cli import arguments as given
+from earwitness.cli import outputs
+from earwitness.cli.terminal import progress_bar, rows_wanted, say, show
+from earwitness.cli.views import annotators as annotator_views
+from earwitness.cli.views import imports, results
+from earwitness.errors import InvalidInput
+from earwitness.formats.options import ReadOptions
+
+
+def aggregate(
+    file: Annotated[Path, Argument(help="A table of votes, or an export from a labelling tool.")],
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="The file for the labels.", show_default="FILE-labels.csv, here"),
+    ] = None,
+    probabilities: Annotated[Path | None, Option(help="A file for each tag's probability.")] = None,
+    annotators: Annotated[Path | None, Option(help="A file for the annotator report.")] = None,
+    gold: Annotated[Path | None, Option(help="A table of trusted answers.")] = None,
+    choice: given.GuessedChoice = None,
+    method: given.MethodName = "hierarchical",
+    exclude: given.Exclude = None,
+    use_gold: given.UseGold = True,
+    seed: given.Seed = 0,
+    format: given.Layout = None,
+    asked: given.Unticked = None,
+    clip_column: given.ClipColumn = None,
+    annotator_column: given.AnnotatorColumn = None,
+    tag_column: given.TagColumn = None,
+    value_column: given.ValueColumn = None,
+    tag_columns: given.TagColumns = None,
+    url_folders: given.UrlFolders = 0,
+    encoding: given.Encoding = None,
+    sheet: given.Sheet = None,
+    limit: given.Limit = None,
+    as_json: given.Json = False,
+) -> None:
+    """Rate the annotators and write the labels, with no service."""
+    from earwitness.cli import offline
+    from earwitness.cli.aggregation import Aggregation
+    from earwitness.client import Progress
+    from earwitness.client.writing import table_format
+
+    columns = (clip_column, annotator_column, tag_column, value_column, tag_columns or ())
+    options = ReadOptions("annotations", format, asked, *columns, url_folders, encoding, sheet)
+    named = {"labels": output, "probabilities": probabilities, "annotators": annotators}
+    paths = {
+        what: outputs.choose(path, f"{file.stem}-{what}.csv", [file, gold])
+        for what, path in named.items()
+        if path or what == "labels"
+    }
+    if len({path.resolve() for path in paths.values()}) < len(paths):
+        raise InvalidInput("Two outputs have the same path. Give each its own.")
+    for path in paths.values():
+        table_format(path)  # refuses a wrong suffix before the work
+
+    with progress_bar() as report:
+        report(Progress("reading", 0, 0))
+        reading, choice = offline.read_new(offline.load(file), options, choice)
+        trusted = offline.read_gold(gold, options, reading.report["tags"], choice) if gold else None
+        report(Progress("fitting (the first run also compiles)", 0, 0))
+        found = Aggregation(reading, trusted, choice == "single", exclude or [], method, use_gold, seed)
+    for what, path in paths.items():
+        offline.write_table([found.table(what)], path)
+
+    if outputs.STANDARD_OUTPUT not in paths.values() and as_json:
+        files = {what: str(path) for what, path in paths.items()}
+        summary = {"choice": choice, "method": method, "report": reading.report, "files": files}
+        show({**summary, "tags": found.tags(), "annotators": found.annotators()}, as_json, print)
+    elif outputs.STANDARD_OUTPUT not in paths.values():
+        imports.reading(reading.report, columns=False)
+        say()
+        results.tags(found.tags())
+        say()
+        annotator_views.annotators(found.pooled_annotators(), rows_wanted(limit, as_json))
+    for what, path in paths.items():
+        outputs.announce(path, f"the {what}")

@@ -1,0 +1,50 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from earwitness.choices import Choice, Method, Precision
+from earwitness.formats.options import Asked, Format
+
+ProjectName = Annotated[str, Argument(metavar="PROJECT", help="The project's name.")]
+Url = Annotated[
+    str | None,
+    Option(help="The service's address.", show_default="EARWITNESS_URL, or http://127.0.0.1:8000"),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+Limit = Annotated[int | None, Option(min=0, help="The rows to show; 0 is all.", show_default="20")]
+Run = Annotated[
+    int | None,
+    Option("--consensus", min=1, help="A run's id.", show_default="the newest, brought up to date"),
+]
+Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed and data give the same result.")]
+Wait = Annotated[bool, Option(help="Wait for the job to end.")]
+Output = Annotated[Path | None, Option("--output", "-o", help="The file to write; - is standard output.")]
+MethodName = Annotated[Method, Option(help="How the votes are aggregated.")]
+Exclude = Annotated[list[str] | None, Option(help="An annotator to leave out. Repeat it for more.")]
+UseGold = Annotated[bool, Option(help="Whether gold informs the result.")]
+Variant = Annotated[str | None, Option(help="Which of PaSST's official checkpoints to use.")]
+Arithmetic = Annotated[Precision, Option(help="auto is the fastest for the hardware; fp32 is exact.")]
+GuessedChoice = Annotated[
+    Choice | None,
+    Option(
+        help="Whether a clip has any number of tags, or exactly one.",
+        show_default="single if every answer has one tag",
+    ),
+]
+
+# For a file that does not explain itself.
+Layout = Annotated[Format | None, Option(help="The layout.", show_default="recognised from the content")]
+Unticked = Annotated[
+    Asked | None, Option(help="A tag with no mark is a no (all), or was not asked (listed).")
+]
+ClipColumn = Annotated[str | None, Option(help="The column that names the clip.")]
+AnnotatorColumn = Annotated[str | None, Option(help="The column that names the annotator.")]
+TagColumn = Annotated[str | None, Option(help="The column that names the tags.")]
+ValueColumn = Annotated[str | None, Option(help="The column that says yes or no to a row's tag.")]
+TagColumns = Annotated[list[str] | None, Option(help="A column of votes. Repeat it; * is a wildcard.")]
+UrlFolders = Annotated[int, Option(help="How many of a URL's last folders stay in a clip's name.")]
+Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1250.")]
+Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]

@@ -1,0 +1,23 @@
+"""The whole job on a generated campaign."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def demo(
+    port: Annotated[int, Option(min=0, max=65535, help="If it is taken, a free one is used.")] = 8000,
+    data_dir: Annotated[
+        Path | None, Option(help="Keep the project here.", show_default="a temporary folder")
+    ] = None,
+    clips: Annotated[int, Option(min=40, max=10_000, help="The size of the campaign.")] = 200,
+    stay: Annotated[bool, Option("--stay/--exit", help="Keep the service up at the end.")] = True,
+) -> None:
+    """Start a service, and do the whole job on a generated campaign."""
+    from earwitness.cli.demo import service, tour
+
+    with service.running(port, data_dir) as started:
+        tour.give(started.url, clips, stay, temporary=data_dir is None)
+        if stay:
+            started.wait()

@@ -1,0 +1,181 @@
+"""Commands that aggregate the votes and show what they say."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from earwitness.choices import Backbone, TableFormat
+from earwitness.cli import arguments as given
+from earwitness.cli import outputs
+from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Seed, Url, Wait
+from earwitness.cli.session import command, current_run, opened
+from earwitness.cli.terminal import rows_wanted, say, show, some
+from earwitness.cli.views import annotators as annotator_views
+from earwitness.cli.views import jobs as job_views
+from earwitness.cli.views import results as views
+from earwitness.errors import InvalidInput
+from earwitness.names import tag_key
+
+ClipName = Annotated[str, Argument(help="The clip's name.")]
+
+
+def consensus(
+    name: ProjectName,
+    method: given.MethodName = "hierarchical",
+    backbone: Annotated[Backbone | None, Option(help="Let the audio inform the labels.")] = None,
+    exclude: given.Exclude = None,
+    use_gold: given.UseGold = True,
+    seed: Seed = 0,
+    variant: given.Variant = None,
+    precision: given.Arithmetic = "auto",
+    variational: Annotated[bool | None, Option(help="For MACE: variational Bayes, or plain EM.")] = None,
+    restarts: Annotated[int | None, Option(help="For MACE: 10 by default.")] = None,
+    iterations: Annotated[int | None, Option(help="For MACE: 50 by default.")] = None,
+    wait: Wait = True,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Aggregate the votes. Later commands show this run."""
+    options: dict[str, Any] = {
+        **{"method": method, "exclude": exclude or [], "use_gold": use_gold, "seed": seed},
+        **{"backbone": backbone, "variant": variant, "precision": precision},
+        **{"variational": variational, "restarts": restarts, "iterations": iterations},
+    }
+    with opened(name, url) as project:
+        if not wait:
+            return show(project.consensus.start(**options), as_json, job_views.started)
+        run = project.consensus.run(**options)
+        health = project.consensus.health(consensus=run["id"])
+    return show({**run, "health": health}, as_json, lambda run: views.consensus(name, run))
+
+
+def annotators(
+    name: ProjectName,
+    annotator: Annotated[str | None, Argument(help="Show one, with their likeliest mistakes.")] = None,
+    limit: Limit = None,
+    run: Run = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Show whom to trust."""
+    with opened(name, url) as project:
+        run = current_run(project, run)
+        one = None if annotator is None else project.annotators.get(annotator, consensus=run)
+        everyone = [] if one else annotator_views.ranked(project.annotators.list(consensus=run))
+    if one:
+        return show(one, as_json, annotator_views.annotator)
+    wanted = rows_wanted(limit, as_json)
+    if as_json:
+        return show(everyone[:wanted], as_json, print)
+    return annotator_views.annotators([annotator_views.pooled(person) for person in everyone], wanted)
+
+
+def labels(
+    name: ProjectName, limit: Limit = None, run: Run = None, as_json: Json = False, url: Url = None
+) -> None:
+    """Show the best labels. `export` writes them to a file."""
+    wanted = rows_wanted(limit, as_json)
+    with opened(name, url) as project:
+        found = project.labels.list(consensus=current_run(project, run), limit=wanted)
+    show(found, as_json, views.labels)
+    if len(found) == wanted and not as_json:
+        say(
+            f"These are the first {wanted:,}. For all, pass --limit 0, or run: {command('export', name)}",
+            "dim",
+        )
+
+
+def explain(
+    name: ProjectName,
+    clip: ClipName,
+    tag: Annotated[str | None, Argument(help="By default, each tag that has a yes.")] = None,
+    run: Run = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Show the votes behind a clip's label, and what each counted for."""
+    with opened(name, url) as project:
+        found = project.labels.explain(clip, tag=tag, consensus=current_run(project, run))
+    show(found, as_json, views.explanation)
+
+
+def review(
+    name: ProjectName, limit: Limit = None, run: Run = None, as_json: Json = False, url: Url = None
+) -> None:
+    """List the least certain labels."""
+    with opened(name, url) as project:
+        found = project.labels.review(consensus=current_run(project, run), limit=rows_wanted(limit, as_json))
+    show(found, as_json, lambda found: views.review(name, found))
+
+
+def rule(
+    name: ProjectName,
+    clip: ClipName,
+    yes: Annotated[list[str] | None, Option(help="A tag that is in the clip. Repeat it for more.")] = None,
+    no: Annotated[list[str] | None, Option(help="A tag that is not in the clip.")] = None,
+    undo: Annotated[bool, Option("--undo", help="Take back the clip's rulings.")] = False,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Settle a disputed clip. The ruling becomes gold."""
+    if undo == bool(yes or no):
+        raise InvalidInput("Pass --yes TAG or --no TAG to rule, or --undo alone.")
+    if both := {tag_key(tag) for tag in yes or []} & {tag_key(tag) for tag in no or []}:
+        raise InvalidInput(f"{min(both)!r} is under both --yes and --no. Keep one.")
+    with opened(name, url) as project:
+        if undo:
+            project.rulings.undo(clip)
+            return show({"undone": clip}, as_json, lambda _: say(f"Took back the rulings on {clip}."))
+        asked = None if project.get()["choice"] == "single" else [*(yes or []), *(no or [])]
+        ruling = project.rulings.make(clip, yes or [], asked=asked)
+    absent = [tag for tag in ruling["asked"] if tag not in ruling["tags"]]
+    summary = f"Ruled on {ruling['clip']}. Yes: {some(ruling['tags'])}. No: {some(absent)}."
+    return show(ruling, as_json, lambda _: say(summary))
+
+
+def plan(
+    name: ProjectName,
+    budget: Annotated[int, Argument(help="How many more answers you can order.")],
+    annotator: Annotated[list[str] | None, Option(help="Someone who is available. Repeat it.")] = None,
+    max_per_annotator: Annotated[int | None, Option(show_default="in line with past work")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write it: .json for Label Studio, or a table.")
+    ] = None,
+    audio_url: Annotated[str | None, Option(help="Where Label Studio finds the audio.")] = None,
+    seed: Seed = 0,
+    limit: Limit = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Decide which clips should go to which annotators next."""
+    from earwitness.client.writing import table_format
+
+    path = output and outputs.choose(output, f"{name}-plan.json")
+    format: TableFormat | Literal["label-studio"] = (
+        table_format(path) if path and path.suffix != ".json" else "label-studio"
+    )
+    with opened(name, url) as project:
+        made = project.plans.make(
+            budget, annotators=annotator, max_per_annotator=max_per_annotator, seed=seed
+        )
+        assignments = project.plans.assignments(made["id"], limit=rows_wanted(limit, as_json))
+        if path:
+            project.plans.export(made["id"], outputs.destination(path), format=format, audio_url=audio_url)
+    if path != outputs.STANDARD_OUTPUT:
+        show({**made, "assignments": assignments}, as_json, views.plan)
+    if path:
+        outputs.announce(path, "the plan")
+
+
+def compare(
+    name: ProjectName,
+    include_rulings: Annotated[bool, Option(help="Score on rulings too, a biased sample.")] = False,
+    seed: Seed = 0,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Score every method on gold that it did not see."""
+    with opened(name, url) as project:
+        found = project.consensus.compare_methods(include_rulings=include_rulings, seed=seed)
+    show(found, as_json, views.comparison)

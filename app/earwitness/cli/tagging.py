@@ -1,0 +1,125 @@
+"""Commands that train and describe taggers."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from earwitness.choices import Backbone, Network, Reference, Setup
+from earwitness.cli import outputs
+from earwitness.cli.arguments import Arithmetic, Json, ProjectName, Seed, Url, UseGold, Variant, Wait
+from earwitness.cli.session import opened
+from earwitness.cli.terminal import show
+from earwitness.cli.views import jobs as job_views
+from earwitness.cli.views import tagging as views
+from earwitness.errors import InvalidInput
+
+Epochs = Annotated[int | None, Option(help="At most this many. Validation clips pick the one that is kept.")]
+LearningRate = Annotated[float | None, Option(show_default="by the backbone")]
+BatchSize = Annotated[int | None, Option(show_default="by the backbone")]
+Threshold = Annotated[float | None, Option(help="One for all tags.", show_default="chosen per tag")]
+_REPORTS: dict[str, Literal["csv", "markdown", "svg"]] = {".csv": "csv", ".md": "markdown", ".svg": "svg"}
+
+
+def train(
+    name: ProjectName,
+    backbone: Annotated[Backbone, Option(help="What listens to the audio.")] = "passt",
+    setup: Annotated[Setup, Option(help="How the votes teach it.")] = "joint",
+    finetune: Annotated[bool, Option("--finetune", help="Train all of PaSST.")] = False,
+    epochs: Epochs = None,
+    learning_rate: LearningRate = None,
+    batch_size: BatchSize = None,
+    threshold: Threshold = None,
+    use_gold: UseGold = True,
+    variant: Variant = None,
+    precision: Arithmetic = "auto",
+    seed: Seed = 0,
+    wait: Wait = True,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Train a tagger on the votes and the audio."""
+    options: dict[str, Any] = {
+        **{"backbone": backbone, "setup": setup, "finetune": finetune, "variant": variant},
+        **{"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size},
+        **{"threshold": threshold, "use_gold": use_gold, "precision": precision, "seed": seed},
+    }
+    with opened(name, url) as project:
+        if not wait:
+            return show(project.models.start(**options), as_json, job_views.started)
+        model = project.models.train(**options)
+    return show(model, as_json, views.model)
+
+
+def models(
+    name: ProjectName,
+    model: Annotated[int | None, Argument(help="Show one, with its scores per tag.")] = None,
+    pin: Annotated[
+        bool | None, Option("--pin/--unpin", help="Predict with this model by default, or with the newest.")
+    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", help="Write the model to this file.")] = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """List the models, or show, pin or download one."""
+    if model is None and (pin or output):
+        raise InvalidInput("Say which model, by its id after the project's name.")
+    path = output and outputs.choose(output, f"{name}-model-{model}.safetensors")
+    with opened(name, url) as project:
+        if pin is not None:
+            project.models.pin(model if pin else None)
+        if model is None:
+            return show(project.models.list(), as_json, lambda found: views.models(name, found))
+        if path:
+            project.models.download(model, outputs.destination(path))
+            outputs.announce(path, "the model")
+        if path != outputs.STANDARD_OUTPUT:
+            show(project.models.get(model), as_json, views.model)
+    return None
+
+
+def experiment(
+    name: ProjectName,
+    number: Annotated[int | None, Argument(help="Show this earlier one, and train nothing.")] = None,
+    backbones: Annotated[
+        list[Network] | None, Option("--backbone", help="Repeat it for more.", show_default="passt")
+    ] = None,
+    setups: Annotated[
+        list[Setup] | None, Option("--setup", help="Repeat it for more.", show_default="all five")
+    ] = None,
+    reference: Annotated[Reference, Option(help="What the F1 per tag is scored against.")] = "mace",
+    output: Annotated[Path | None, Option("--output", "-o", help="Write it as .csv, .md or .svg.")] = None,
+    epochs: Epochs = None,
+    learning_rate: LearningRate = None,
+    batch_size: BatchSize = None,
+    threshold: Threshold = None,
+    use_gold: UseGold = True,
+    variant: Variant = None,
+    precision: Arithmetic = "auto",
+    seed: Seed = 0,
+    wait: Wait = True,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Train backbones with setups on one split, and compare them."""
+    options: dict[str, Any] = {
+        **{field: chosen for field, chosen in (("backbones", backbones), ("setups", setups)) if chosen},
+        **{"epochs": epochs, "learning_rate": learning_rate, "batch_size": batch_size, "variant": variant},
+        **{"threshold": threshold, "use_gold": use_gold, "precision": precision, "seed": seed},
+    }
+    path = output and outputs.choose(output, f"{name}-experiment.csv")
+    if path and path.suffix not in ("", *_REPORTS):
+        raise InvalidInput("End the name of --output in .csv, .md or .svg.")
+    if path and not wait:
+        raise InvalidInput("--output needs the result. Leave out --no-wait.")
+    with opened(name, url) as project:
+        if number is None and not wait:
+            return show(project.experiments.start(**options), as_json, job_views.started)
+        found = project.experiments.run(**options)["id"] if number is None else number
+        report = project.experiments.get(found, reference=reference)
+        if path:
+            format = _REPORTS.get(path.suffix, "csv")
+            project.experiments.export(found, outputs.destination(path), format=format, reference=reference)
+    if path != outputs.STANDARD_OUTPUT:
+        show(report, as_json, views.experiment)
+    return outputs.announce(path, "the experiment") if path else None

@@ -1,0 +1,172 @@
+"""Commands that send data to a project, and fetch it."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from earwitness.choices import FROM_A_RUN, Choice, Export, OnConflict, TableFormat
+from earwitness.cli import arguments as given
+from earwitness.cli import outputs
+from earwitness.cli.arguments import Json, Output, ProjectName, Run, Url
+from earwitness.cli.failures import Code
+from earwitness.cli.session import connect, current_run, opened
+from earwitness.cli.terminal import count, say, show
+from earwitness.cli.views import data as views
+from earwitness.cli.views import imports
+from earwitness.errors import EarwitnessError, InvalidInput, NotFound
+from earwitness.formats.options import Kind, ReadOptions
+
+if TYPE_CHECKING:
+    from earwitness.client import Client
+
+
+def import_(
+    name: ProjectName,
+    file: Annotated[Path, Argument(help="A table, or an export from a labelling tool.")],
+    kind: Annotated[Kind, Option(help="What the file holds.")] = "annotations",
+    create: Annotated[bool, Option("--create", help="Create the project if it is missing.")] = False,
+    choice: given.GuessedChoice = None,
+    create_tags: Annotated[
+        bool | None, Option(help="Add the file's new tags.", show_default="if the project has none")
+    ] = None,
+    on_conflict: Annotated[OnConflict, Option(help="Where the file contradicts what is stored.")] = "fail",
+    dry_run: Annotated[bool, Option("--dry-run", help="Say how it is read, and store nothing.")] = False,
+    format: given.Layout = None,
+    asked: given.Unticked = None,
+    clip_column: given.ClipColumn = None,
+    annotator_column: given.AnnotatorColumn = None,
+    tag_column: given.TagColumn = None,
+    value_column: given.ValueColumn = None,
+    tag_columns: given.TagColumns = None,
+    url_folders: given.UrlFolders = 0,
+    encoding: given.Encoding = None,
+    sheet: given.Sheet = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Import votes, gold or clips' splits from a file."""
+    columns = (clip_column, annotator_column, tag_column, value_column, tag_columns or ())
+    reading = ReadOptions(kind, format, asked, *columns, url_folders, encoding, sheet)
+    storing: dict[str, Any] = {"create_tags": create_tags, "on_conflict": on_conflict, "dry_run": dry_run}
+    file.stat()  # a missing file is the likelier mistake, so it is named first
+    with connect(url) as client:
+        project, facts = client.project(name), None
+        try:
+            facts = project.get()
+        except EarwitnessError as error:
+            if error.status != NotFound.status:
+                raise
+            if not (create or dry_run):
+                raise NotFound(
+                    f"There is no project {name!r}. Pass --create to make it from the file."
+                ) from None
+        if facts is None:
+            result = _import_anew(client, name, file, choice, reading, storing)
+        elif choice not in (None, facts["choice"]):
+            raise InvalidInput(f"The project is {facts['choice']}-choice, for good. Leave out --choice.")
+        else:
+            result = project.import_table(file, **vars(reading), **storing)
+    show(result, as_json, lambda result: imports.imported(name, result))
+
+
+def _import_anew(
+    client: "Client",
+    name: str,
+    file: Path,
+    choice: Choice | None,
+    reading: ReadOptions,
+    storing: dict[str, Any],
+) -> dict[str, Any]:
+    """Reading the file here first means that a bad one, or a dry run, leaves no project behind."""
+    from earwitness.cli import offline
+
+    data = offline.load(file)
+    found, choice = offline.read_new(data, reading, choice)
+    if storing["dry_run"]:
+        return {"dry_run": True, "new_project": choice, "report": found.report}
+    project = client.create_project(name, choice=choice)
+    try:
+        return {**project.import_table(data, **vars(reading), **storing), "new_project": choice}
+    except EarwitnessError:
+        with suppress(EarwitnessError):
+            if not any(project.get()["counts"].values()):
+                project.delete()
+        raise
+
+
+def upload(
+    name: ProjectName,
+    paths: Annotated[list[Path], Argument(help="Audio files, folders and zips.")],
+    replace: Annotated[bool, Option("--replace", help="Replace different audio of the same name.")] = False,
+    threads: Annotated[int, Option(min=1, max=32, help="Requests at a time.")] = 4,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Upload audio. If it breaks off, run it again to resume."""
+    with opened(name, url) as project:
+        items = project.clips.upload(paths, replace=replace, threads=threads)
+        result = {"items": items, "matches": project.clips.matches()}
+    show(result, as_json, views.uploaded)
+    if any(item["status"] == "rejected" for item in items):
+        raise typer.Exit(Code.PARTLY_DONE)
+
+
+def add_vectors(
+    name: ProjectName,
+    file: Annotated[Path, Argument(help="A table or an .npz file, with a vector per clip.")],
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Upload your own vectors, for the embeddings backbone."""
+    with opened(name, url) as project:
+        stored = project.embeddings.upload(file)
+    summary = f"The project has {count(stored['clips'], 'vector')} of {stored['dimension']:,} values."
+    show(stored, as_json, lambda _: say(summary))
+
+
+def export(
+    name: ProjectName,
+    what: Annotated[Export, Argument(help="The table.")] = "labels",
+    output: Output = None,
+    format: Annotated[TableFormat | None, Option(show_default="by the file's suffix, or csv")] = None,
+    run: Run = None,
+    model: Annotated[int | None, Option(help="Only this model's predictions.")] = None,
+    job: Annotated[int | None, Option(help="Only this job's predictions.")] = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Write labels, reliability, votes or predictions to a file."""
+    suffix = format or ("txt" if what.startswith("mace-") else "csv")
+    path = outputs.choose(output, f"{name}-{what}.{suffix}")
+    with opened(name, url) as project:
+        run = current_run(project, run) if what in FROM_A_RUN else run
+        project.export(what, outputs.destination(path), format=format, consensus=run, model=model, job=job)
+    _written(path, f"the {what}", as_json)
+
+
+def archive(name: ProjectName, output: Output = None, as_json: Json = False, url: Url = None) -> None:
+    """Write a whole project to one file."""
+    path = outputs.choose(output, f"{name}-archive.zip")
+    with opened(name, url) as project:
+        project.archive(outputs.destination(path))
+    _written(path, "the project", as_json)
+
+
+def unarchive(
+    file: Annotated[Path, Argument(help="What `earwitness archive` wrote.")],
+    name: Annotated[str | None, Option(help="The new project's name.", show_default="the old one")] = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Make a project from an archive."""
+    with connect(url) as client:
+        project = client.restore(file, name).get()
+    show(project, as_json, lambda project: views.projects([project]))
+
+
+def _written(path: Path, what: str, as_json: bool) -> None:
+    if path != outputs.STANDARD_OUTPUT:
+        show({"file": str(path)}, as_json, lambda _: outputs.announce(path, what))

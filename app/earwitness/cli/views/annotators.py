@@ -1,0 +1,78 @@
+"""Whom to trust."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from earwitness.cli.terminal import Cell, count, figure, plain, say, some, table
+from earwitness.cli.views import Record
+
+Person = TypeVar("Person", bound=Record)
+RATES = ("hit_rate", "false_alarm_rate")
+
+
+def ranked(people: Sequence[Person]) -> list[Person]:
+    """The most competent first, and last those whom the run did not count."""
+    return sorted(people, key=lambda one: (one["competence"] is None, -(one["competence"] or 0), one["name"]))
+
+
+def pooled(person: Record) -> Record:
+    """Add each rate over all tags, weighted by the evidence on each."""
+    rates = {}
+    for name in RATES:
+        known = [tag[name] for tag in person["tags"].values() if tag[name]["value"] is not None]
+        cases = sum(rate["of"] for rate in known)
+        rates[name] = sum(rate["value"] * rate["of"] for rate in known) / cases if cases else None
+    return {**person, **rates}
+
+
+def annotators(people: Sequence[Record], limit: int | None) -> None:
+    """Of too many to show, the best and the worst matter most."""
+    rated = [person for person in people if person["competence"] is not None]
+    rows: list[Sequence[Cell]] = [
+        (
+            *(person["name"], person["annotations"], person["competence"]),
+            *(person[rate] for rate in RATES),
+            plain(", ".join(person["flags"]), "red") if person["flags"] else "",
+        )
+        for person in rated
+    ]
+    if limit and len(rows) > limit:
+        best, hidden = (limit + 1) // 2, len(rows) - limit
+        rows[best : best + hidden] = [(plain(f"... {hidden:,} more (--limit 0)", "dim"), *[""] * 5)]
+    table(("Annotator", "Answers", "Competence", "Hit rate", "False alarms", "Flags"), rows)
+    say("Competence is 1 for someone who is always right, and 0 for someone who guesses.", "dim")
+    for flag in sorted({flag for person in people for flag in person["flags"]}):
+        names = [person["name"] for person in reversed(people) if flag in person["flags"]]
+        say(f"Flagged as {flag} ({len(names):,}): {some(names, 8)}", "yellow")
+    if unrated := [person["name"] for person in people if person["competence"] is None]:
+        say(f"Not rated in this run ({len(unrated):,}): {some(unrated, 8)}")
+
+
+def annotator(person: Record) -> None:
+    flags = f" Flagged as {some(person['flags'])}." if person["flags"] else ""
+    answers = count(person["annotations"], "answer")
+    say(f"{person['name']}: {answers}, competence {figure(person['competence'])}.{flags}", "bold")
+    table(
+        ("Tag", "Hit rate (90%)", "Hits", "False alarms (90%)", "Alarms"),
+        (
+            (tag, *(cell for name in RATES for cell in _rate(rates[name])))
+            for tag, rates in person["tags"].items()
+        ),
+    )
+    if person["mistakes"]:
+        say()
+        say("Likeliest mistakes", "bold")
+        table(
+            ("Clip", "Tag", "Said", "Chance that it is wrong"),
+            (
+                (m["clip"], m["tag"], "yes" if m["vote"] else "no", m["probability"])
+                for m in person["mistakes"]
+            ),
+        )
+
+
+def _rate(rate: Record) -> tuple[str, str]:
+    if rate["value"] is None:
+        return "-", "not asked"
+    interval = f"{figure(rate['value'])} ({figure(rate['low'])} to {figure(rate['high'])})"
+    return interval, f"{rate['count']:z.1f} of {rate['of']:z.1f}"

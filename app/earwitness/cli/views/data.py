@@ -1,0 +1,84 @@
+"""Projects, uploads, and how votes and audio match."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from earwitness.cli.failures import reworded
+from earwitness.cli.session import command
+from earwitness.cli.terminal import SHOWN_ROWS, count, say, some, table
+from earwitness.cli.views import Record, results
+
+
+def created(project: Record) -> None:
+    tags = f"the tags {some(project['tags'], 50)}" if project["tags"] else "no tags yet"
+    say(f"Created the {project['choice']}-choice project {project['name']}, with {tags}.")
+    say(f"Next: {command('import', project['name'], 'FILE')}", "dim")
+
+
+def projects(found: Sequence[Record]) -> None:
+    if not found:
+        say("There are no projects. Make one with: earwitness import NAME FILE --create")
+    table(
+        ("Project", "Choice", "Tags", "Clips", "Annotators", "Answers", "Created"),
+        (
+            (
+                *(project["name"], project["choice"], len(project["tags"])),
+                *(project["counts"][counted] for counted in ("clips", "annotators", "annotations")),
+                project["created_at"][:10],
+            )
+            for project in found
+        ),
+    )
+
+
+def status(project: Record) -> None:
+    say(f"{project['name']} ({project['choice']} choice): {results.sizes(project['counts'])}.", "bold")
+    say(project["page"], "dim")
+    if health := project["health"]:
+        say()
+        results.health(health)
+        say()
+    else:
+        say(f"Tags: {some(project['tags'], 50)}.")
+    if not project["counts"]["annotations"]:
+        say(f"There are no votes yet. Next: {command('import', project['name'], 'FILE')}")
+    elif not has_audio(project["matches"]):
+        say(f"No audio yet. To train a tagger: {command('upload', project['name'], 'FOLDER')}")
+    else:
+        matches(project["matches"])
+
+
+def uploaded(result: Record) -> None:
+    statuses = Counter(item["status"] for item in result["items"])
+    say(f"Uploaded {count(statuses['created'], 'file')}; {statuses['unchanged']:,} stored already.", "bold")
+    skipped([item["name"] for item in result["items"] if item["status"] == "skipped"])
+    if rejected := [item for item in result["items"] if item["status"] == "rejected"]:
+        say(f"Rejected {count(len(rejected), 'file')}:", "red")
+        for item in rejected[:SHOWN_ROWS]:
+            say(f"  {item['name']}: {reworded(item['detail'])}")
+        if len(rejected) > SHOWN_ROWS:
+            say("  --json lists them all.")
+    matches(result["matches"])
+
+
+def skipped(names: Sequence[str]) -> None:
+    if names:
+        say(f"Skipped {count(len(names), 'file')} not named like audio: {some(names, 5)}.", "dim")
+
+
+def has_audio(found: Record) -> bool:
+    return bool(found["matched"] or found["audio_without_votes"]["count"])
+
+
+def matches(found: Record) -> None:
+    say(f"Clips with both votes and audio: {found['matched']:,}.")
+    for side in ("votes_without_audio", "audio_without_votes"):
+        if found[side]["count"]:
+            say(f"{side.replace('_', ' ').capitalize()}: {count(found[side]['count'], 'clip')}.", "yellow")
+        for cause in found[side]["causes"]:
+            examples = [
+                example["name"] + (f" (like {example['similar']})" if example["similar"] else "")
+                for example in cause["examples"][:3]
+            ]
+            say(f"  {cause['count']:,}: {cause['detail']}")
+            say(f"    Such as {', '.join(examples)}", "dim")

@@ -1,0 +1,70 @@
+"""How a file was read, and what became of it."""
+
+from earwitness.cli.failures import reworded
+from earwitness.cli.session import command
+from earwitness.cli.terminal import count, say, some
+from earwitness.cli.views import Record, data
+from earwitness.formats.options import ReadOptions
+
+_FLAGS = {name: "--" + name.replace("_", "-") for name in vars(ReadOptions())}
+
+
+def reading(report: Record, columns: bool = True) -> None:
+    counts = report["counts"]
+    held = [count(counts["clips"], "clip")]
+    if counts["answers"]:
+        held = [
+            f"{count(counts['answers'], 'answer')} by {count(counts['annotators'], 'annotator')} on {held[0]}"
+        ]
+    if counts["gold"]:
+        held.append(f"gold for {count(counts['gold'], 'clip')}")
+    source = ", ".join(filter(None, (report["container"], report["encoding"], report["sheet"])))
+    say(f"Read {', with '.join(held)}. Layout: {report['layout']} ({source}).", "bold")
+    if columns:
+        for role, names in report["columns"].items():
+            say(f"  {role.capitalize()} from: {some(names, 6)}")
+        if report["tags"]:
+            say(f"  {count(len(report['tags']), 'tag')}: {some(report['tags'], 30)}")
+    if report["ignored_columns"]:
+        say(f"  Ignored: {some(report['ignored_columns'], 6)}")
+    if counts["repeats"]:
+        say(f"  Later answers that replace the same person's earlier one: {counts['repeats']:,}")
+    for sentence in filter(None, (report["unticked"], *report["remarks"])):
+        say(f"  {reworded(sentence, _FLAGS)}")
+    for entry in report["skipped"]:
+        rows = ", ".join(map(str, entry["rows"][:5])) + (", ..." if entry["count"] > 5 else "")
+        say(f"  Skipped {count(entry['count'], 'row')} ({rows}): {entry['reason']}", "yellow")
+
+
+def imported(project: str, result: Record) -> None:
+    reading(result["report"])
+    dry, choice = result["dry_run"], result.get("new_project")
+    if choice:
+        say(f"{'--create would make' if dry else 'Created'} the {choice}-choice project {project}.")
+    if "created" in result:
+        _stored(result)
+    if dry:
+        say("This was a dry run, so nothing was stored.", "bold")
+    elif data.has_audio(result["matches"]):
+        data.matches(result["matches"])
+    elif result["created"]:
+        say(f"Next: {command('annotators', project)}", "dim")
+
+
+def _stored(result: Record) -> None:
+    if result["tags_added"] and not result.get("new_project"):
+        say(f"New tags: {some(result['tags_added'], 30)}.")
+    for what, part in (("Answers", result), ("Gold", result["gold"])):
+        if part["created"] or part["updated"] or part["unchanged"]:
+            say(
+                f"{what}: " + "{created:,} new, {updated:,} changed, {unchanged:,} the same.".format_map(part)
+            )
+        if part["conflicts"]:
+            fix = " To import it, pass --on-conflict replace or keep." if result["dry_run"] else ""
+            say(f"The file contradicts {count(part['conflicts'], 'stored vote')}.{fix}", "yellow")
+        for example in part["conflict_examples"][:5]:
+            voter, vote = example["annotator"] or "gold", "yes" if example["stored"] else "no"
+            say(f"  {example['clip']}: {voter} had said {vote} to {example['tag']}")
+    if (clips := result["clips"])["described"]:
+        kept = f" Kept as stored, against the file: {clips['kept']:,}." if clips["kept"] else ""
+        say(f"Splits and groups: {count(clips['described'], 'clip')}, {clips['updated']:,} changed.{kept}")

@@ -1,0 +1,56 @@
+"""Jobs."""
+
+from collections.abc import Sequence
+
+from earwitness.cli.failures import reworded
+from earwitness.cli.session import command
+from earwitness.cli.terminal import say, table
+from earwitness.cli.views import Record
+
+# What a job's result can name, and the command that shows it.
+_SHOWN_BY = {"experiment": "experiment", "model": "models"}
+
+
+def jobs(found: Sequence[Record]) -> None:
+    if not found:
+        say("There are no jobs.")
+    table(
+        ("Job", "Project", "Kind", "Status", "Progress", "Started (UTC)"),
+        (
+            (
+                *(str(one["id"]), one["project"], one["kind"], one["status"], _progress(one)),
+                one["created_at"][:16].replace("T", " "),
+            )
+            for one in found
+        ),
+    )
+
+
+def job(found: Record) -> None:
+    jobs([found])
+    result = found["result"] or {}
+    if found["error"]:
+        say(reworded(found["error"]["detail"]), "red")
+    if found["warning"]:
+        say(found["warning"], "yellow")
+    for made, name in _SHOWN_BY.items():
+        if made in result:
+            say(f"See: {command(name, found['project'], str(result[made]))}")
+    if "consensus" in result:
+        say(f"See: {command('annotators', found['project'], '--consensus')} {result['consensus']}")
+
+
+def started(found: Record) -> None:
+    say(f"Started job {found['id']}. Follow it with: earwitness jobs {found['id']} --wait")
+
+
+def cancelled(found: Record) -> None:
+    state = "is cancelled" if found["status"] == "cancelled" else f"had {found['status']} already"
+    say(f"Job {found['id']} {state}.")
+
+
+def _progress(found: Record) -> str:
+    now = found["progress"]
+    if found["status"] != "running":
+        return ""
+    return str(now["stage"] + (f" {now['done'] / now['total']:.0%}" if now["total"] else ""))

@@ -1,0 +1,136 @@
+"""What a consensus says about tags and clips."""
+
+from collections.abc import Mapping, Sequence
+
+from earwitness.cli.session import command
+from earwitness.cli.terminal import count, figure, say, some, table
+from earwitness.cli.views import Record
+
+NEAR_MISS = 0.2  # a tag that is not chosen is still shown from this probability up
+
+
+def sizes(counts: Record) -> str:
+    people, clips = count(counts["annotators"], "annotator"), count(counts["clips"], "clip")
+    return f"{count(counts['annotations'], 'answer')}, {people}, {clips}"
+
+
+def consensus(project: str, run: Record) -> None:
+    say(f"Consensus {run['id']} ({run['settings']['method']}): {sizes(run['counts'])}.", "bold")
+    health(run["health"])
+    say(f"Next: {command('annotators', project)}, or labels, review or export", "dim")
+
+
+def health(found: Record) -> None:
+    tags(found["tags"])
+    if alone := found["isolated_annotators"]:
+        say(f"Annotators who overlap with nobody, so that nothing checks them: {some(alone)}.", "yellow")
+
+
+def tags(found: Mapping[str, Record]) -> None:
+    table(
+        ("Tag", "Prevalence", "Yes", "Votes", "Clips", "Agreement"),
+        (
+            (tag, _percent(row["prevalence"]), row["yes"], row["votes"], row["clips"], row["alpha"])
+            for tag, row in found.items()
+        ),
+    )
+    say("Agreement is Krippendorff's alpha: 1 is full, and 0 is chance.", "dim")
+
+
+def labels(found: Sequence[Record]) -> None:
+    def near_misses(label: Record) -> list[str]:
+        chances = label["probabilities"]
+        return [tag for tag in chances if (chances[tag] or 0) >= NEAR_MISS and tag not in label["tags"]]
+
+    table(
+        ("Clip", "Tags", "Perhaps"),
+        (
+            (
+                label["clip"],
+                scored(label["tags"], label["probabilities"]) or "(none)",
+                scored(near_misses(label), label["probabilities"]),
+            )
+            for label in found
+        ),
+    )
+
+
+def scored(names: Sequence[str], scores: Record) -> str:
+    return ", ".join(f"{tag} {figure(scores[tag])}" for tag in sorted(names, key=lambda t: -(scores[t] or 0)))
+
+
+def explanation(label: Record) -> None:
+    say(f"{label['clip']}: {some(label['tags'], 50)}", "bold")
+    quiet = []
+    for tag, reason in label["reasons"].items():
+        raised = tag in label["tags"] or any(vote["vote"] for vote in reason["votes"])
+        if not raised and len(label["reasons"]) > 1:
+            quiet.append(tag)
+            continue
+        gold = "" if reason["gold"] is None else f" Gold says {_word(reason['gold'])}."
+        say()
+        say(
+            f"{tag}: {_word(tag in label['tags'])}, probability {figure(label['probabilities'][tag])}.{gold}",
+            "bold",
+        )
+        rows = [
+            (
+                vote["annotator"],
+                _word(vote["vote"]),
+                vote["log_odds"],
+                "" if vote["counted"] else "not counted",
+            )
+            for vote in reason["votes"]
+        ]
+        if reason["context"] is not None:
+            rows.append(("(prevalence and context)", "", reason["context"], ""))
+        table(("Annotator", "Vote", "Log-odds", ""), rows)
+    if quiet:
+        say()
+        say(f"Nobody said yes to: {some(quiet, 30)}.", "dim")
+
+
+def review(project: str, doubts: Sequence[Record]) -> None:
+    if not doubts:
+        return say("No label is in doubt.")
+    table(
+        ("Clip", "Tag", "Label", "Probability"),
+        ((doubt["clip"], doubt["tag"], _word(doubt["label"]), doubt["probability"]) for doubt in doubts),
+    )
+    return say(f"Settle one with: {command('rule', project, 'CLIP --yes TAG')}", "dim")
+
+
+def plan(found: Record) -> None:
+    short = " Too few clips and annotators are left to pair." if found["size"] < found["budget"] else ""
+    say(f"Plan {found['id']}: {count(found['size'], 'answer')} to order, most useful first.{short}", "bold")
+    table(
+        ("Clip", "Annotator", "Gain"), ((a["clip"], a["annotator"], a["gain"]) for a in found["assignments"])
+    )
+    if len(found["assignments"]) < found["size"]:
+        say(f"These are the first {len(found['assignments']):,}. --output writes them all.", "dim")
+
+
+def comparison(found: Record) -> None:
+    def versus(gap: Record | None) -> str:
+        return f"{gap['value']:+.1%} ({gap['low']:+.1%} to {gap['high']:+.1%})" if gap else "-"
+
+    say(f"Scored on {count(found['labels'], 'gold label')} of {count(found['clips'], 'clip')}.", "bold")
+    table(
+        ("Method", "Wrong", "Error", "Brier", "F1", "Error against majority (95%)"),
+        (
+            (
+                *(row["method"], row["wrong"], _percent(row["error_rate"]), figure(row["brier"], 3)),
+                *(row["f1"], versus(row["versus_majority"])),
+            )
+            for row in found["methods"]
+        ),
+    )
+    say(found["verdict"])
+
+
+def _percent(share: float | None) -> str:
+    return f"{'-' if share is None else f'{share:.1%}':>6}"
+
+
+def _word(vote: bool) -> str:
+    return "yes" if vote else "no"

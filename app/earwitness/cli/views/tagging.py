@@ -1,0 +1,148 @@
+"""Models, experiments and predictions."""
+
+from collections.abc import Sequence
+
+from earwitness.cli.session import command
+from earwitness.cli.terminal import SHOWN_ROWS, count, figure, note, say, some, table
+from earwitness.cli.views import Record
+from earwitness.cli.views.data import skipped
+from earwitness.cli.views.results import scored
+
+
+def model(found: Record) -> None:
+    training, active = found["training"], " Predictions use it." if found["active"] else ""
+    say(f"Model {found['id']}: {_network(found)}, {found['settings']['setup']}.{active}", "bold")
+    say("Clips: " + ", ".join(f"{number:,} {split}" for split, number in training["clips"].items()) + ".")
+    for reason, number in training["left_out"].items():
+        if number:
+            say(f"Left out {count(number, 'clip')}: {reason.replace('_', ' ')}.", "yellow")
+    if found["stale"]:
+        say("The project has changed since it was trained.", "yellow")
+    if not (references := found["metrics"].get("test")):
+        return say("There were no test clips to score it on.", "yellow")
+    table(
+        ("Test clips against", "Clips", "Macro F1", "Micro F1", "mAP (95%)", "Accuracy"),
+        (
+            (
+                *(name, scores["clips"], scores["macro"]["f1"], scores["micro"]["f1"]),
+                *(_interval(**scores["map"]), scores.get("accuracy") or ""),
+            )
+            for name, scores in references.items()
+        ),
+    )
+    say()
+    name, scores = _fullest(references)
+    return table(
+        (f"Tag, against {name}", "Clips", "Precision", "Recall", "F1", "Threshold"),
+        (
+            (tag, row["positives"], row["precision"], row["recall"], row["f1"], found["thresholds"].get(tag))
+            for tag, row in scores["tags"].items()
+        ),
+    )
+
+
+def models(project: str, found: Sequence[Record]) -> None:
+    def test_scores(one: Record) -> tuple[float | None, float | None, str]:
+        if not one["metrics"].get("test"):
+            return None, None, "-"
+        name, scores = _fullest(one["metrics"]["test"])
+        return scores["macro"]["f1"], scores["map"]["value"], name
+
+    if not found:
+        say(f"There are no models. Next: {command('train', project)}")
+    table(
+        ("Model", "Name", "Backbone", "Setup", "Macro F1", "mAP", "Against", ""),
+        (
+            (
+                *(
+                    str(one["id"]),
+                    one["name"] or "",
+                    _network(one),
+                    one["settings"]["setup"],
+                    *test_scores(one),
+                ),
+                ", ".join(state for state in ("active", "stale") if one[state]),
+            )
+            for one in found
+        ),
+    )
+
+
+def experiment(found: Record) -> None:
+    partial = "" if found["complete"] else " Some of its models are still to come, or failed."
+    say(f"Experiment {found['id']}, on the test clips.{partial}", "bold")
+    table(
+        ("Against", "Backbone", "Setup", "Model", "Macro F1", "Micro F1", "mAP (95%)"),
+        (
+            (
+                *(row["reference"], row["backbone"], row["setup"], str(row["model"])),
+                *(row["macro_f1"], row["micro_f1"], _interval(row["map"], row["map_low"], row["map_high"])),
+            )
+            for row in found["results"]
+        ),
+    )
+    per_tag = found["per_tag_f1"]
+    say()
+    table(
+        (
+            f"F1 against {per_tag['reference']}",
+            "Clips",
+            *(f"{s['backbone']} {s['setup']}" for s in per_tag["series"]),
+        ),
+        zip(
+            per_tag["tags"],
+            per_tag["positives"],
+            *(series["f1"] for series in per_tag["series"]),
+            strict=True,
+        ),
+    )
+
+
+def prediction(found: Record) -> None:
+    length = "" if found["duration"] is None else f"{found['duration']:,.1f} s, "
+    say(f"{found['name']} ({length}model {found['model']}): {some(found['tags'], 50)}", "bold")
+    best = sorted(found["scores"].items(), key=lambda pair: -pair[1])[: max(10, len(found["tags"]))]
+    table(
+        ("Tag", "Score", ""), ((tag, score, "heard" if tag in found["tags"] else "") for tag, score in best)
+    )
+    if len(found["windows"]) > 1 and (events := found["events"]):
+        say()
+        table(
+            ("From (s)", "To (s)", "Event", "Score"),
+            ((event["start"], event["end"], event["tag"], event["score"]) for event in events[:SHOWN_ROWS]),
+        )
+        if len(events) > SHOWN_ROWS:
+            say(f"Of {len(events):,} events. --raven, --audacity and --json give them all.", "dim")
+
+
+def predictions(batch: Record, limit: int | None) -> None:
+    found = batch["predictions"]
+    table(
+        ("Recording", "Seconds", "Tags"),
+        (
+            (one["name"], one["duration"], scored(one["tags"], one["scores"]) or "(none)")
+            for one in found[:limit]
+        ),
+    )
+    more = " --limit 0 shows them all, and --output writes them." if len(found[:limit]) < len(found) else ""
+    say(f"Tagged {count(len(found), 'recording')}.{more}")
+    skipped(batch["skipped"])
+
+
+def failures(batch: Record) -> None:
+    for failure in batch["failed"]:
+        note(f"Not tagged: {failure['name']}: {failure['detail']}", "red")
+
+
+def _network(found: Record) -> str:
+    return str(found["settings"]["backbone"] + "+finetune" * found["settings"]["finetune"])
+
+
+def _fullest(references: Record) -> tuple[str, Record]:
+    """Gold is the best reference, unless it covers few of the test clips."""
+    name = max(references, key=lambda name: references[name]["clips"] * (2 if name == "gold" else 1))
+    return name, references[name]
+
+
+def _interval(value: float | None, low: float | None, high: float | None) -> str:
+    return figure(value) + ("" if low is None else f" ({figure(low)} to {figure(high)})")

@@ -1,0 +1,112 @@
+"""What a project is given: tags, clips, votes, gold and vectors."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
+
+from earwitness.client import uploads
+from earwitness.client.connection import segment
+from earwitness.client.forms import Form
+from earwitness.client.replies import Annotation, Clip, Gold, Item, Ruling, Stored, Tag, Uploaded
+from earwitness.client.resource import Members, Renamable, Resource
+from earwitness.client.sources import Recordings, Table, find_recordings, one_table
+from earwitness.client.writing import Destination
+
+Records = Iterable[Mapping[str, Any]]
+
+
+class Tags(Renamable[Tag]):
+    route, noun = "tags", "tag"
+
+    def add(self, *tags: str) -> list[str]:
+        """Return all of the project's tags."""
+        reply = self._api.call("POST", self._path, {"tags": tags}, repeatable=True)
+        return [tag["name"] for tag in reply["items"]]
+
+    def list(self) -> list[str]:
+        return [tag["name"] for tag in self._list()]
+
+
+class Clips(Renamable[Clip]):
+    route, noun = "clips", "clip"
+
+    def upload(self, recordings: Recordings, *, replace: bool = False, threads: int = 4) -> list[Uploaded]:
+        """Send files, folders and zips, or a mapping of names to paths or bytes.
+
+        Audio that is stored already is not sent, so an upload that broke off can simply be repeated.
+        """
+        with find_recordings(recordings) as found:
+            stored = {audio["name"]: audio["sha256"] for clip in self.list() if (audio := clip["audio"])}
+            sent = uploads.send(self._api, self._path, found.sources, stored, replace, threads)
+        reason = "It is not named like audio."
+        return sent + [Uploaded(name=name, status="skipped", detail=reason) for name in found.skipped]
+
+    def update(self, clips: Records) -> int:
+        """Set the `split` and `group` of the clips with each record's `name`. Returns their number."""
+        return int(self._api.call("PATCH", self._path, {"clips": clips}, repeatable=True)["clips"])
+
+    def download(self, clip: str, to: Destination) -> None:
+        self._api.download(f"{self._parent}/audio/{segment(clip, 'clip')}", to)
+
+    def matches(self) -> Item:
+        """Count the votes without audio and the audio without votes, with the likely causes."""
+        return cast(Item, self._api.get(f"{self._parent}/matches"))
+
+    def list(self, *, limit: int | None = None) -> list[Clip]:
+        return self._list(limit)
+
+
+class Annotations(Resource):
+    route = "annotations"
+
+    def add(self, annotations: Records) -> Stored:
+        """Store `{clip, annotator, tags, asked?}` records, all or none. For a frame, use `import_table`."""
+        return cast(Stored, self._api.call("POST", self._path, {"annotations": annotations}, repeatable=True))
+
+    def delete(self, clip: str, annotator: str) -> None:
+        self._api.call("DELETE", self._path, query={"clip": clip, "annotator": annotator})
+
+    def list(
+        self, *, clip: str | None = None, annotator: str | None = None, limit: int | None = None
+    ) -> list[Annotation]:
+        return self._list(limit, clip=clip, annotator=annotator)
+
+
+class GoldLabels(Members[Gold]):
+    route, noun = "gold", "clip"
+
+    def add(self, labels: Records) -> Stored:
+        """Store `{clip, tags, asked?}` records, all or none."""
+        return cast(Stored, self._api.call("POST", self._path, {"labels": labels}, repeatable=True))
+
+    def list(self, *, limit: int | None = None) -> list[Gold]:
+        return self._list(limit)
+
+
+class Rulings(Resource):
+    route = "rulings"
+
+    def make(self, clip: str, tags: Sequence[str], *, asked: Sequence[str] | None = None) -> Ruling:
+        """Settle a disputed clip, on all tags or on those `asked`. It becomes gold, and can be undone."""
+        body = {"clip": clip, "tags": tags, "asked": asked}
+        return cast(Ruling, self._api.call("POST", self._path, body))
+
+    def undo(self, clip: str, *, tag: str | None = None) -> None:
+        self._api.call("DELETE", self._path, query={"clip": clip, "tag": tag})
+
+    def list(self, *, clip: str | None = None, limit: int | None = None) -> list[Ruling]:
+        return self._list(limit, clip=clip)
+
+
+class Embeddings(Resource):
+    route = "embeddings"
+
+    def upload(self, vectors: Table) -> Item:
+        """Store a vector per clip, from a table, a data frame or an .npz file."""
+        form = Form("file", [one_table(vectors)])
+        return cast(Item, self._api.call("POST", self._path, form, repeatable=True))
+
+    def get(self) -> Item:
+        return cast(Item, self._api.get(self._path))
+
+    def delete(self) -> None:
+        self._api.call("DELETE", self._path, repeatable=True)

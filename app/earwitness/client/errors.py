@@ -1,0 +1,33 @@
+"""What a call raises when the service refuses it, cannot be reached, or fails a job."""
+
+from earwitness.client.replies import Job
+from earwitness.errors import EarwitnessError
+
+
+class ApiError(EarwitnessError):
+    """`status` and `detail` are the problem document's."""
+
+    def __init__(self, status: int, detail: str) -> None:
+        super().__init__(detail)
+        self.status = status  # type: ignore[misc]  # the service decides it, not the class
+        self.detail = detail
+
+
+class Unreachable(ApiError):
+    def __init__(self, detail: str) -> None:
+        super().__init__(503, detail)
+
+
+class JobFailed(ApiError):
+    """A job ended with an error, or was cancelled."""
+
+    def __init__(self, job: Job) -> None:
+        if error := job["error"]:
+            super().__init__(error["status"], error["detail"])
+        else:
+            super().__init__(409, f"Job {job['id']} was cancelled.")
+        self.job = job
+
+
+class StaleWarning(UserWarning):
+    """The project has changed since the consensus that a result comes from."""

@@ -1,0 +1,68 @@
+"""The options of the calls, with the service's names. One that is left out takes its default."""
+
+from collections.abc import Sequence
+from typing import TypedDict
+
+from earwitness.choices import Backbone, Method, Network, OnConflict, Precision, Setup
+from earwitness.formats.options import Asked, Format, Kind
+
+
+class ImportOptions(TypedDict, total=False):
+    kind: Kind
+    format: Format | None
+    asked: Asked | None
+    on_conflict: OnConflict
+    dry_run: bool
+    create_tags: bool | None
+    clip_column: str | None
+    annotator_column: str | None
+    tag_column: str | None
+    value_column: str | None
+    tag_columns: Sequence[str]
+    url_folders: int
+    encoding: str | None
+    sheet: str | None
+
+
+class _Fitting(TypedDict, total=False):
+    variant: str | None
+    precision: Precision
+    use_gold: bool
+    seed: int
+
+
+class ConsensusOptions(_Fitting, total=False):
+    method: Method
+    backbone: Backbone | None
+    exclude: Sequence[str]
+    variational: bool
+    restarts: int
+    iterations: int
+    alpha: float
+    beta: float
+    smoothing: float
+    label_priors: Sequence[float]
+
+
+class _Training(_Fitting, total=False):
+    epochs: int | None
+    learning_rate: float | None
+    batch_size: int | None
+    threshold: float | None
+
+
+class ModelOptions(_Training, total=False):
+    backbone: Backbone
+    setup: Setup
+    finetune: bool
+
+
+class ExperimentOptions(_Training, total=False):
+    backbones: Sequence[Network]
+    setups: Sequence[Setup]
+
+
+class ExportOptions(TypedDict, total=False):
+    consensus: int | None
+    model: int | None
+    job: int | None

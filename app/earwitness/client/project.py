@@ -1,0 +1,84 @@
+"""One project on the service."""
+
+import io
+from typing import TYPE_CHECKING, Unpack, cast
+
+from earwitness.choices import FROM_A_RUN, Export, TableFormat
+from earwitness.client import data, replies, results, tagging
+from earwitness.client.connection import Connection, segment
+from earwitness.client.forms import Form
+from earwitness.client.jobs import run_job
+from earwitness.client.options import ExportOptions, ImportOptions
+from earwitness.client.sources import Table, one_table
+from earwitness.client.writing import Destination, table_format
+from earwitness.errors import InvalidInput
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class Project:
+    def __init__(self, api: Connection, name: str) -> None:
+        if "/" in name:  # the service decodes a path before it routes, so this would lead to another call
+            raise InvalidInput(f"{name!r} cannot be a project's name, because it holds a '/'.")
+        self.name, self._api = name, api
+        self._path = path = f"/v1/projects/{segment(name, 'project')}"
+        self.tags = data.Tags(api, path)
+        self.clips = data.Clips(api, path)
+        self.annotations = data.Annotations(api, path)
+        self.gold = data.GoldLabels(api, path)
+        self.rulings = data.Rulings(api, path)
+        self.embeddings = data.Embeddings(api, path)
+        self.consensus = results.Runs(api, path)
+        self.labels = results.Labels(api, path)
+        self.annotators = results.Annotators(api, path)
+        self.plans = results.Plans(api, path)
+        self.models = tagging.Models(api, path)
+        self.experiments = tagging.Experiments(api, path)
+        self.predictions = tagging.Predictions(api, path)
+
+    def __repr__(self) -> str:
+        return f"<Project {self.name!r} at {self._api.url}>"
+
+    @property
+    def page(self) -> str:
+        """The address of the project's page."""
+        return self._api.url + self._path.removeprefix("/v1")
+
+    def get(self) -> replies.Project:
+        return cast(replies.Project, self._api.get(self._path))
+
+    def rename(self, name: str) -> "Project":
+        return Project(self._api, self._api.call("PATCH", self._path, {"name": name})["name"])
+
+    def delete(self) -> None:
+        self._api.call("DELETE", self._path)
+
+    def import_table(self, table: Table, **options: Unpack[ImportOptions]) -> replies.Item:
+        """Import annotations, gold or clips from a file in any known layout, or from a data frame."""
+        return run_job(self._api, f"{self._path}/imports", Form("file", [one_table(table)], options))
+
+    def export(
+        self,
+        what: Export,
+        to: Destination,
+        *,
+        format: TableFormat | None = None,
+        **options: Unpack[ExportOptions],
+    ) -> None:
+        """By default the format goes by the path's suffix, and is otherwise CSV."""
+        if what in FROM_A_RUN and not options.get("consensus") and (run := self.consensus.newest()):
+            options["consensus"] = self._api.pin(run["id"], run["stale"])
+        self._api.download(f"{self._path}/exports/{what}", to, format=format or table_format(to), **options)
+
+    def frame(self, what: Export, **options: Unpack[ExportOptions]) -> "pl.DataFrame":
+        """Return an export as a Polars data frame. Its `to_pandas()` gives a pandas one."""
+        import polars as pl
+
+        file = io.BytesIO()
+        self.export(what, file, format="parquet", **options)
+        return pl.read_parquet(file.getvalue())
+
+    def archive(self, to: Destination) -> None:
+        """Write the whole project as one file, for `Client.restore`."""
+        self._api.download(f"{self._path}/archive", to)

@@ -1,0 +1,109 @@
+"""What the votes say: consensus runs, labels, annotators, and plans for more answers."""
+
+from collections.abc import Sequence
+from typing import Literal, Unpack, cast
+
+from earwitness.choices import TableFormat
+from earwitness.client import replies
+from earwitness.client.jobs import run_job
+from earwitness.client.options import ConsensusOptions
+from earwitness.client.resource import Members, Renamable, Resource
+from earwitness.client.writing import Destination
+
+
+class Runs(Renamable[replies.Consensus]):
+    route, noun = "consensus", "run"
+
+    def start(self, **options: Unpack[ConsensusOptions]) -> replies.Job:
+        return cast(replies.Job, self._api.call("POST", self._path, options))
+
+    def run(self, **options: Unpack[ConsensusOptions]) -> replies.Consensus:
+        return self.get(run_job(self._api, self._path, options)["consensus"])
+
+    def newest(self) -> replies.Consensus | None:
+        return next(iter(self.list(limit=1)), None)
+
+    def refresh(self) -> replies.Consensus:
+        """Return a run that is up to date: the newest, or else a new one with the newest's settings."""
+        newest = self.newest()
+        if newest and not newest["stale"]:
+            return newest
+        settings = dict(newest["settings"]) if newest else {}
+        of_method = settings.pop("options", {})
+        return self.run(**settings, **of_method)
+
+    def health(self, *, consensus: int | None = None) -> replies.Health:
+        """Prevalence, coverage and agreement per tag."""
+        return cast(replies.Health, self._api.get(f"{self._parent}/health", consensus=consensus))
+
+    def compare_methods(self, *, include_rulings: bool = False, seed: int = 0) -> replies.Item:
+        """Score every method on gold that it did not see."""
+        return run_job(
+            self._api, f"{self._parent}/comparisons", {"include_rulings": include_rulings, "seed": seed}
+        )
+
+    def differences(self, run: int, other: int) -> list[replies.Difference]:
+        return self._api.items(f"{self._at(run)}/differences", other=other)
+
+    def list(self, *, limit: int | None = None) -> list[replies.Consensus]:
+        """Newest first."""
+        return self._list(limit)
+
+
+class Labels(Resource):
+    route, noun = "labels", "clip"
+
+    def explain(
+        self, clip: str, *, tag: str | None = None, consensus: int | None = None
+    ) -> replies.ExplainedLabel:
+        return cast(replies.ExplainedLabel, self._api.get(self._at(clip), tag=tag, consensus=consensus))
+
+    def review(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Doubt]:
+        """The least certain labels first."""
+        return self._api.items(f"{self._parent}/review", limit, consensus=consensus)
+
+    def list(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Label]:
+        return self._list(limit, consensus=consensus)
+
+
+class Annotators(Renamable[replies.AnnotatorReport]):
+    route, noun = "annotators", "annotator"
+
+    def get(self, name: str | int, /, *, consensus: int | None = None) -> replies.AnnotatorReport:
+        """One annotator's rates and likeliest mistakes."""
+        return cast(replies.AnnotatorReport, self._api.get(self._at(name), consensus=consensus))
+
+    def list(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Annotator]:
+        return self._list(limit, consensus=consensus)
+
+
+class Plans(Members[replies.Plan]):
+    route, noun = "plans", "plan"
+
+    def make(
+        self,
+        budget: int,
+        *,
+        annotators: Sequence[str] | None = None,
+        max_per_annotator: int | None = None,
+        seed: int = 0,
+    ) -> replies.Plan:
+        """Decide which `budget` answers to order next."""
+        body = {"budget": budget, "annotators": annotators, "max_per_annotator": max_per_annotator}
+        return self.get(run_job(self._api, self._path, {**body, "seed": seed})["plan"])
+
+    def assignments(self, plan: int, *, limit: int | None = None) -> list[replies.Assignment]:
+        return self._api.items(f"{self._at(plan)}/assignments", limit)
+
+    def export(
+        self,
+        plan: int,
+        to: Destination,
+        *,
+        format: TableFormat | Literal["label-studio"] = "label-studio",
+        audio_url: str | None = None,
+    ) -> None:
+        self._api.download(f"{self._at(plan)}/export", to, format=format, audio_url=audio_url)
+
+    def list(self, *, limit: int | None = None) -> list[replies.Plan]:
+        return self._list(limit)

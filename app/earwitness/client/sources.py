@@ -1,0 +1,158 @@
+"""What is sent: files, the recordings in folders and zips, bytes, and data frames."""
+
+import io
+import os
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from earwitness.errors import InvalidInput
+from earwitness.names import clean_name
+
+FilePath = str | os.PathLike[str]
+Recordings = FilePath | Iterable[FilePath] | Mapping[str, FilePath | bytes]
+Table = FilePath | bytes | Any  # or a Polars or pandas data frame
+
+# Formats that the service cannot decode are here too, so that they are rejected aloud and not passed over.
+_AUDIO = "wav wave bwf rf64 w64 flac ogg oga opus mp3 m4a m4b mp4 mov webm weba mka mkv aac aif aiff caf wma"
+_SUFFIXES = {"", *(f".{suffix}" for suffix in _AUDIO.split())}
+CHUNK_BYTES = 2**20
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    size: int
+    open: Callable[[], AbstractContextManager[IO[bytes]]]
+    path: Path | None = None  # of the file, or of the zip that holds it
+
+    def fault(self, read: Callable[[bytes], object] = len) -> str | None:
+        """Pass the content to `read`, and say why it cannot be sent. That would fail a whole request."""
+        try:
+            clean_name(self.name, "file")
+            with self.open() as file:
+                while chunk := file.read(CHUNK_BYTES):
+                    read(chunk)
+        except InvalidInput as error:
+            return str(error)
+        except OSError as error:
+            return f"It cannot be read: {error.strerror or error}."
+        return None
+
+
+@dataclass
+class Found:
+    sources: list[Source] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # in a folder or a zip, and not named like audio
+
+
+def one_file(data: FilePath | bytes, name: str | None = None) -> Source:
+    if isinstance(data, bytes):
+        return Source(name or "upload", len(data), partial(io.BytesIO, data))
+    path = Path(data)
+    return Source(name or path.name, path.stat().st_size, lambda: path.open("rb"), path)
+
+
+def one_table(table: Table) -> Source:
+    if isinstance(table, str | os.PathLike | bytes):
+        return replace(one_file(table), name="table")  # the content decides the layout, so any name will do
+    from earwitness.client.frames import to_parquet
+
+    return one_file(to_parquet(table))
+
+
+@contextmanager
+def find_recordings(given: Recordings) -> Iterator[Found]:
+    """A recording's name is its path inside the folder or zip, or else its file name."""
+    found = Found()
+    with ExitStack() as zips:
+        if isinstance(given, Mapping):
+            found.sources = [one_file(data, name) for name, data in given.items()]
+        else:
+            for path in dict.fromkeys(map(Path, [given] if isinstance(given, str | os.PathLike) else given)):
+                if path.is_dir():
+                    _keep_audio(_walk(path), found)
+                elif path.suffix.lower() == ".zip":
+                    _keep_audio(_unzip(path, zips), found)
+                else:
+                    found.sources.append(one_file(path))
+        _check(found)
+        yield found
+
+
+def batches(sources: Iterable[Source], files: int, size: int) -> Iterator[list[Source]]:
+    batch: list[Source] = []
+    held = 0
+    for source in sources:
+        if batch and (len(batch) == files or held + source.size > size):
+            yield batch
+            batch, held = [], 0
+        batch.append(source)
+        held += source.size
+    if batch:
+        yield batch
+
+
+def _keep_audio(sources: Iterable[Source], found: Found) -> None:
+    for source in sources:
+        name = PurePosixPath(source.name)
+        if not any(map(_is_hidden, name.parts)):
+            if name.suffix.lower() in _SUFFIXES:
+                found.sources.append(source)
+            else:
+                found.skipped.append(source.name)
+
+
+def _is_hidden(part: str) -> bool:
+    return part == "__MACOSX" or (part.startswith(".") and part != "..")
+
+
+def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[Source]:
+    """Follows links, except back up the tree. A broken link is kept, to be rejected by name."""
+    above = (*above, folder.resolve())
+    for path in sorted(folder.iterdir()):
+        if path.is_file():
+            yield one_file(path, prefix + path.name)
+        elif not path.exists():
+            yield Source(prefix + path.name, 0, partial(io.FileIO, path), path)
+        elif path.is_dir() and not _is_hidden(path.name) and path.resolve() not in above:
+            yield from _walk(path, f"{prefix}{path.name}/", above)
+
+
+def _unzip(path: Path, zips: ExitStack) -> Iterator[Source]:
+    try:
+        archive = zips.enter_context(zipfile.ZipFile(path))
+    except _BAD_ZIP as error:
+        raise InvalidInput(f"{path} is a damaged zip ({error}). Pack it again.") from None
+
+    @contextmanager
+    def unpacked(entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:
+        try:
+            with archive.open(entry) as file:
+                yield file
+        except _BAD_ZIP as error:
+            raise InvalidInput(f"{entry.filename!r} cannot be unpacked: {error}.") from None
+
+    for entry in archive.infolist():
+        name = entry.filename.replace("\\", "/")
+        if not name.endswith("/"):
+            yield Source(name, entry.file_size, partial(unpacked, entry), path)
+
+
+def _check(found: Found) -> None:
+    if not found.sources:
+        others = f" Skipped {len(found.skipped):,}, such as {found.skipped[0]!r}." if found.skipped else ""
+        raise InvalidInput(f"There are no audio files to send.{others} Check the path.")
+    first: dict[str, Source] = {}
+    for source in found.sources:
+        if (other := first.setdefault(source.name.strip(), source)) is not source:
+            raise InvalidInput(
+                f"Two files would both be named {source.name!r}: from {other.path} and {source.path}. "
+                "Send the folder that holds both, so that their folders are in the names."
+            )
