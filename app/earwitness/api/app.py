@@ -7,6 +7,7 @@ from fastapi import FastAPI
 from earwitness.api import (
     annotations,
     annotators,
+    archives,
     clips,
     consensus,
     embeddings,
@@ -32,7 +33,7 @@ from earwitness.backend import Backend
 RESOURCES = (
     *(projects, tags, clips, embeddings, annotations),
     *(consensus, labels, annotators, rulings, plans),
-    *(imports, exports),
+    *(imports, exports, archives),
     *(models, experiments, predictions, jobs, operations),
 )
 DESCRIPTION = """\

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Select
+from sqlalchemy import Select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
@@ -47,6 +47,21 @@ def stream_columns(
         yield list(zip(*result.fetchmany(size), strict=True)) or [()] * len(query.selected_columns)
         for rows in result.partitions():
             yield list(zip(*rows, strict=True))
+
+
+def reserve_ids(session: Session, table: str, count: int) -> list[int]:
+    """Take ascending ids from a table's counter, which will not hand them out again."""
+    values = {"table": table, "count": count}
+    if not _is_sqlite(session):
+        taken = "SELECT nextval(pg_get_serial_sequence(:table, 'id')) FROM generate_series(1, :count)"
+        return sorted(session.scalars(text(taken), values))
+    advanced = "UPDATE sqlite_sequence SET seq = seq + :count WHERE name = :table RETURNING seq"
+    last = session.scalar(text(advanced), values)
+    if last is None:
+        last = session.scalar(
+            text("INSERT INTO sqlite_sequence VALUES (:table, :count) RETURNING seq"), values
+        )
+    return list(range(last - count + 1, last + 1))
 
 
 def _is_sqlite(session: Session) -> bool:

@@ -1,0 +1,1 @@
+"""A whole project as one zip, which another installation restores."""

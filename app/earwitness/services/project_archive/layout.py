@@ -1,0 +1,68 @@
+"""What an archive holds. Raise `VERSION` when an archived table or one of its blobs changes.
+
+    manifest.json       the format, the project's own row, and the SHA-256 of each table's file
+    tables/NAME.jsonl   a batch of rows per line, as a list per column; bytes in hex, documents as text
+    files/SHA256        audio, models, and the snapshots that models were trained on
+
+Ids are those of the installation that wrote it. Jobs, keys and cached embeddings stay behind.
+"""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+from sqlalchemy import Column
+
+from earwitness.db import tables
+from earwitness.db.tables import Base
+
+FORMAT, VERSION, MANIFEST = "earwitness-project", 1, "manifest.json"
+
+# Each comes after those that it refers to.
+TABLES: tuple[type[Base], ...] = (
+    *(tables.Clip, tables.Vector, tables.Annotator, tables.Annotation, tables.Gold, tables.Ruling),
+    *(tables.Consensus, tables.Label, tables.Reliability, tables.Plan, tables.Assignment),
+    *(tables.Experiment, tables.Model, tables.ModelAnnotator, tables.ModelClip, tables.Prediction),
+)
+# Restoring works these out, so that they cannot disagree with the rest.
+_DERIVED = ("project_id", "file_name", "recording_id", "annotation_count")
+
+Count = Annotated[int, Field(ge=0, le=2**53)]
+Time = Annotated[float, Field(ge=0, le=1e11)]
+
+
+class ProjectRow(BaseModel):
+    model_config = ConfigDict(strict=True, from_attributes=True)
+    name: str
+    choice: Literal["multiple", "single"]
+    tags: list[str | None]
+    revision: Count
+    audio_revision: Count
+    pinned_model_id: Count | None
+    created_at: Time
+
+
+class Manifest(BaseModel):
+    format: str = FORMAT
+    version: int = VERSION
+    project: ProjectRow
+    sha256: dict[str, str]
+
+
+def table_path(table: type[Base]) -> str:
+    return f"tables/{table.__tablename__}.jsonl"
+
+
+def file_path(key: str) -> str:
+    return f"files/{key}"
+
+
+def columns_of(table: type[Base]) -> list[Column[Any]]:
+    stored = Base.metadata.tables[table.__tablename__].columns
+    return [column for column in stored if column.name not in _DERIVED]
+
+
+def target_of(column: Column[Any]) -> str | None:
+    """Name the table whose ids a column holds under a foreign key."""
+    for key in column.foreign_keys:
+        return target_of(key.column) or key.column.table.name
+    return None
