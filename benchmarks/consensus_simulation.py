@@ -27,10 +27,12 @@ class Shape:
 
 SHAPES = {
     "typical": Shape(),
+    "faint sounds": Shape(hit=0.5, faintness=1.1),
     "balanced tags": Shape(prevalence=(0.5,), hit=0.75, false_alarm=0.25, faintness=0),
     "many false alarms": Shape(hit=0.92, false_alarm=0.2, faintness=0.3),
     "common tags": Shape(prevalence=(0.9, 0.8, 0.7), hit=0.8, false_alarm=0.1, per_clip=3),
     "good annotators": Shape(hit=0.95, false_alarm=0.02, spread=0.3, faintness=0, careless=0, per_clip=3),
+    "one answer a clip": Shape(per_clip=1, hit=0.9, false_alarm=0.005, careless=0),
     "two answers a clip": Shape(per_clip=2, hit=0.8, false_alarm=0.05),
     "one tag": Shape(clips=4000, tags=1, prevalence=(0.25,), hit=0.8, false_alarm=0.1, per_clip=3),
     "three answer everything": Shape(annotators=3, per_clip=3, hit=0.8, false_alarm=0.05, careless=0),

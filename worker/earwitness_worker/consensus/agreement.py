@@ -30,5 +30,5 @@ def health(votes: Votes) -> Health:
         votes=asked.sum(0),
         clips=(asked > 0).sum(0),
         alpha=1 - ratio(observed, by_chance),
-        isolated=votes.by_annotator[1].any(1) & ~overlaps,
+        isolated=np.asarray(votes.by_annotator[1].any(1) & ~overlaps),
     )

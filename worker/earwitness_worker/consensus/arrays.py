@@ -17,7 +17,7 @@ DECIMALS = 9
 
 
 def sigmoid(x: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(x, -500, 500)))
+    return np.asarray(1 / (1 + np.exp(-np.clip(x, -500, 500))))
 
 
 def logit(p: Floats) -> Floats:

@@ -18,9 +18,6 @@ from earwitness_worker.consensus.votes import NOT_ASKED
 FLOOR = 0.25  # imagined picks in each row of a matrix, spread evenly
 USUAL_STRENGTH = 5.0  # how many cases the crowd's matrix is worth, before that is learned
 SKILL_VARIANCE = 2.0
-# The share of the crowd's matrix that is one accuracy for all tags. With few answers a clip, a free matrix
-# drifts towards whatever grouping of the clips fits best, tags or not.
-PLAIN = 0.2
 FAINT_COUNT = 0.01
 
 
@@ -35,12 +32,14 @@ class Cells:
     def fit(self, chances: Callable[[Floats, Floats], Floats]) -> Estimate:
         """Run EM. `chances` turns the counts by cell, and by annotator, into each cell's chance."""
         problem, votes = self.problem, self.problem.votes
-        truth = problem.first_guess()
-        for _ in problem.rounds(lambda: truth):
+
+        def step(truth: Floats) -> Floats:
             counts = _count(votes.clip, self.of_answer, votes.answer, truth, len(self.pick))
             log_chances = np.log(chances(counts, _total(self.annotator, counts, votes.n_annotators)))
             scores = _score(votes.clip, self.of_answer, votes.answer, log_chances, votes.n_clips)
-            truth = problem.posterior(scores + problem.prior_scores(problem.prevalence(truth)))
+            return problem.posterior(scores + problem.prior_scores(problem.prevalence(truth)))
+
+        truth = problem.settle(step, problem.first_guess())
         return Estimate(truth, vote_weights(*rates_against(votes, truth)))
 
     def by_pick(self, counts: Floats) -> Floats:
@@ -53,7 +52,12 @@ class Crowd:
 
     def __init__(self, cells: Cells) -> None:
         self.cells, self.strength = cells, USUAL_STRENGTH
-        self.skill = np.zeros(cells.problem.votes.n_annotators)
+        votes = cells.problem.votes
+        self.skill = np.zeros(votes.n_annotators)
+        # With few answers a clip, a free matrix drifts towards whatever grouping of the clips fits best,
+        # tags or not. So this share of the crowd's matrix is one accuracy for all tags.
+        per_clip = len(votes.clip) / np.count_nonzero(np.diff(votes.starts))
+        self.plain = float(np.clip(7 / per_clip**2, 0.2, 0.8))
 
     def chances(self, counts: Floats, cases: Floats) -> Floats:
         who, pick, tags = self.cells.annotator, self.cells.pick, counts.shape[1]
@@ -63,7 +67,7 @@ class Crowd:
         crowd = self.cells.by_pick(counts * weight[who]) + np.eye(tags) + 1 / tags
         accuracy = crowd.trace() / crowd.sum()
         plain = np.where(np.eye(tags), accuracy, (1 - accuracy) / max(tags - 1, 1))
-        crowd = (1 - PLAIN) * crowd / crowd.sum(0) + PLAIN * plain
+        crowd = (1 - self.plain) * crowd / crowd.sum(0) + self.plain * plain
         usual = crowd.diagonal()
 
         right = np.bincount(who, counts[diagonal] * weight[who, pick], len(cases))
@@ -77,7 +81,8 @@ class Crowd:
         prior[diagonal] *= boost[who]
 
         self._update_strength(counts, cases, prior)
-        return (counts + self.strength * prior + FLOOR / tags) / (cases + self.strength + FLOOR)[who]
+        picks = counts + self.strength * prior + FLOOR / tags
+        return np.asarray(picks / (cases + self.strength + FLOOR)[who])
 
     def _update_strength(self, counts: Floats, cases: Floats, prior: Floats) -> None:
         """Climb the Dirichlet-multinomial likelihood, by a parabola through three nearby strengths."""

@@ -15,12 +15,17 @@ from earwitness_worker.consensus.reliability import rates_against, vote_weights
 def dawid_skene(problem: Problem) -> Estimate:
     if problem.votes.single:
         return _single_choice(problem)
-    present = problem.first_guess()
-    for _ in problem.rounds(lambda: present):
-        weights = vote_weights(*rates_against(problem.votes, present))
-        prior = problem.prior_scores(problem.prevalence(present))
-        present = problem.posterior(prior + problem.votes.evidence(weights))
-    return Estimate(present, weights)
+
+    def weights(present: Floats) -> Floats:
+        return vote_weights(*rates_against(problem.votes, present))
+
+    def step(present: Floats) -> Floats:
+        # Nothing else holds a tag that is hardly ever ticked, so a firmer prior would drag it to a half.
+        prior = problem.prior_scores(problem.prevalence(present, imagined=0.01))
+        return problem.posterior(prior + problem.votes.evidence(weights(present)))
+
+    present = problem.settle(step, problem.first_guess())
+    return Estimate(present, weights(present))
 
 
 def _single_choice(problem: Problem) -> Estimate:

@@ -16,9 +16,9 @@ NODES = np.array([-math.sqrt(3), 0, math.sqrt(3)])
 NODE_WEIGHTS = np.array([1, 4, 1]) / 6
 ONE_LEVEL = np.zeros(1)
 
-USUAL_HIT, USUAL_FALSE_ALARM = 0.5, -4.0  # logits, each give or take CENTRE_VARIANCE
-CENTRE_VARIANCE = 1.0
-TAG_VARIANCE, ANNOTATOR_VARIANCE, INTERACTION_VARIANCE = 1.0, 0.5, 0.2
+USUAL_HIT, USUAL_FALSE_ALARM = 1.5, -3.0  # logits, each give or take CENTRE_VARIANCE
+CENTRE_VARIANCE = 0.4
+TAG_VARIANCE, ANNOTATOR_VARIANCE, INTERACTION_VARIANCE = 0.5, 0.5, 0.2
 TRUST = 12  # each starting variance counts as this many observations
 TAILS = 8  # degrees of freedom of the annotator effects: a few people are far from the rest
 LONGEST_STEP = 1.5
@@ -27,7 +27,8 @@ LONGEST_STEP = 1.5
 class Effects:
     """`levels` are offsets to the logit, one for each kind of case that the rate applies to."""
 
-    def __init__(self, annotators: int, tags: int, usual: float, levels: Floats = ONE_LEVEL) -> None:
+    def __init__(self, shape: tuple[int, ...], usual: float, levels: Floats = ONE_LEVEL) -> None:
+        annotators, tags = shape
         self.usual, self.levels = usual, levels
         self.centre, self.tag, self.annotator = usual, np.full(tags, usual), np.zeros(annotators)
         self.tag_variance, self.interaction_variance = TAG_VARIANCE, INTERACTION_VARIANCE
@@ -44,13 +45,13 @@ class Effects:
 
     def doubt(self, precision: Floats) -> Floats:
         """Return each logit's variance, had its own votes given it this precision."""
-        borrowed = 1 / (1 + precision * self.interaction_variance)
+        interaction = _at_least_unproven(self.interaction_variance, INTERACTION_VARIANCE / 2, precision)
+        borrowed = 1 / (1 + precision * interaction)
         weight = precision * borrowed
-        of_annotator = 1 / (weight.sum(1) + self.closeness / self.annotator_variance)
+        spread = _at_least_unproven(self.annotator_variance, ANNOTATOR_VARIANCE, weight.sum(1))
+        of_annotator = 1 / (weight.sum(1) + self.closeness / spread)
         of_tag = 1 / (weight.sum(0) + 1 / (self.tag_variance + 1 / (weight.sum() + 1 / CENTRE_VARIANCE)))
-        return np.asarray(
-            borrowed * (self.interaction_variance + borrowed * (of_annotator[:, None] + of_tag))
-        )
+        return np.asarray(borrowed * (interaction + borrowed * (of_annotator[:, None] + of_tag)))
 
     def update(self, yes: Floats, cases: Floats) -> None:
         """Step towards (annotators, tags) yes votes out of (annotators, levels, tags) cases."""
@@ -99,6 +100,12 @@ class Effects:
 
     def _expect(self) -> None:
         self.log_no, self.chance, self.slope = _expectations(self.mean, self.variance, np.exp(self.levels))
+
+
+def _at_least_unproven(learned: float, usual: float, precision: Floats) -> float:
+    """Rates with few votes each look alike whether they are or not, so some of the usual variance stays."""
+    seen = precision[precision > 0]
+    return max(learned, usual * float((1 / (1 + seen * usual)).sum()) / max(len(seen), 1))
 
 
 @compiled

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus import reliability
-from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, surprise
+from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, ratio, surprise
 from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.counting import any_yes, majority
 from earwitness_worker.consensus.dawid_skene import dawid_skene
@@ -61,7 +61,7 @@ def fit(
     if competence is None:
         competence = reliability.competence(hit_rate, false_alarm_rate)
 
-    prevalence = problem.mean_probability(estimate.probabilities)
+    prevalence = ratio(estimate.probabilities.sum(0), problem.known_by_tag)
     probabilities = np.where(problem.known, estimate.probabilities.round(DECIMALS), np.nan)
     entropy = surprise(probabilities)
     if not votes.single:
@@ -102,7 +102,8 @@ def _least_sure(entropy: Floats, is_gold: Bools, keep: float, single: bool) -> B
     """Mark the items beyond the surest share. Items that tie at the cut all stay, and so does gold."""
     known = ~np.isnan(entropy)
     if single:
-        entropy, known = np.nansum(entropy, 1, keepdims=True).round(DECIMALS), known.any(1, keepdims=True)
+        entropy = np.nansum(entropy, 1, keepdims=True).round(DECIMALS)
+        known = np.asarray(known.any(1, keepdims=True))
     cut = np.quantile(entropy[known], keep, method="inverted_cdf") if keep else -1.0
     return np.asarray((entropy > cut) & ~is_gold)
 

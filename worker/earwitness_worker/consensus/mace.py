@@ -80,14 +80,15 @@ def _checked_priors(label_priors: Sequence[float] | None, n_labels: int) -> Floa
             f"`label_priors` must be {n_labels} weights, none negative and not all zero: "
             "[no, yes] for multi-label, or one per tag for single choice."
         )
-    return np.maximum(given / given.sum(), 1e-12)
+    return np.asarray(np.maximum(given / given.sum(), 1e-12))
 
 
 def _random_start(items: Items, n_labels: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Start near uniform. Draws follow how an annotator voted, so that their number cannot matter."""
     habits = np.zeros(len(items.annotator_starts) - 1, np.int64)
     np.add.at(habits, items.cell_annotator, items.cell_votes * (1 + items.cell_label.astype(np.int64) * 7919))
-    kinds, kind = np.unique(habits, return_inverse=True)
+    kinds = np.unique(habits[habits > 0])
+    kind = np.searchsorted(kinds, habits)
     knowing = 1 + rng.random((2, len(kinds), LANES)) / 2
     guessing = 1 + rng.random((len(kinds), n_labels, LANES)) / 2
     guessing /= guessing.sum(1, keepdims=True)

@@ -80,7 +80,7 @@ def _pool(votes: Votes, available: ArrayLike | None) -> Bools:
     everyone = np.arange(votes.n_annotators)
     given = everyone if available is None else np.asarray(available)
     if given.dtype == bool and given.shape == everyone.shape:
-        return given
+        return given.astype(bool)
     if given.dtype == bool or given.ndim != 1 or not np.isin(given, everyone).all():
         raise InvalidInput(
             f"`available` must be a mask over the {len(everyone)} annotators, or their numbers."

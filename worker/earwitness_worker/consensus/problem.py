@@ -1,6 +1,6 @@
 """What every method is given, checked once, and what it hands back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,7 +8,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earwitness.errors import InvalidInput
-from earwitness_worker.consensus.arrays import Bools, Floats, Marks, Progress, logit, ratio, sigmoid, softmax
+from earwitness_worker.consensus.arrays import (
+    Bools,
+    Floats,
+    Integers,
+    Marks,
+    Progress,
+    logit,
+    sigmoid,
+    softmax,
+)
+from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_marks
 
 # A classifier's word is never final: enough votes can overturn it.
@@ -36,7 +46,17 @@ class Problem:
     @cached_property
     def known(self) -> Bools:
         """The (clip, tag) pairs with a vote or gold."""
-        return (self.votes.by_clip[1] > 0) | (self.gold != NOT_ASKED)
+        return np.asarray((self.votes.by_clip[1] > 0) | (self.gold != NOT_ASKED))
+
+    @cached_property
+    def known_by_tag(self) -> Integers:
+        return np.asarray(self.known.sum(0))
+
+    @cached_property
+    def checked(self) -> Bools:
+        """The pairs whose votes can be checked: against one another, gold or the clip's own prior."""
+        checked: Bools = (self.votes.by_clip[1] > 1) | (self.gold != NOT_ASKED)
+        return checked if self.prior is None else checked | ~np.isnan(self.prior)
 
     @cached_property
     def candidates(self) -> Bools:
@@ -65,19 +85,20 @@ class Problem:
         left = replace(self, votes=self.votes.rows(trusted[self.votes.annotator]))
         return np.where(left.known, left.vote_shares(), self.vote_shares() / 2)
 
-    def rounds(self, state: Callable[[], Floats]) -> Iterator[int]:
-        """Count rounds of EM, reporting progress, until the probabilities that `state` returns settle."""
+    def settle(self, step: Callable[[Floats], Floats], probabilities: Floats) -> Floats:
+        """Repeat a round of EM, reporting progress, until the probabilities stop moving."""
         for done in range(MOST_ROUNDS):
             self.progress(done, MOST_ROUNDS)
-            before = state()
-            yield done
-            if done >= FEWEST_ROUNDS and np.abs(state() - before).sum() <= SETTLED * before.sum():
-                return
+            before, probabilities = probabilities, step(probabilities)
+            if done >= FEWEST_ROUNDS and _distance(before, probabilities) <= SETTLED * before.sum():
+                break
+        return probabilities
 
-    def prevalence(self, probabilities: Floats) -> Floats:
-        """Each tag's mean probability where it is known, drawn a little from 0 and 1."""
+    def prevalence(self, probabilities: Floats, imagined: float = 1.0) -> Floats:
+        """Each tag's mean probability where it is known, kept off 0 and 1 by `imagined` clips."""
         others = self.votes.n_tags if self.votes.single else 2
-        return np.asarray((probabilities.sum(0) + 1 / others) / (self.known.sum(0) + 1))
+        total = np.einsum("ct->t", probabilities)
+        return np.asarray((total + imagined / others) / (self.known_by_tag + imagined))
 
     def prior_scores(self, prevalence: Floats) -> Floats:
         """The scores before any vote: from the clip's own prior where it has one."""
@@ -90,8 +111,14 @@ class Problem:
             return softmax(np.where(self.candidates, scores, IMPOSSIBLE)) * self.candidates
         return np.where(self.gold == NOT_ASKED, sigmoid(scores) * self.known, self.gold)
 
-    def mean_probability(self, probabilities: Floats) -> Floats:
-        return ratio(probabilities.sum(0), self.known.sum(0))
+
+@compiled
+def _distance(first: Floats, second: Floats) -> float:
+    total = 0.0
+    for row in range(first.shape[0]):
+        for tag in range(first.shape[1]):
+            total += abs(first[row, tag] - second[row, tag])
+    return total
 
 
 def checked_gold(votes: Votes, gold: ArrayLike | None) -> Marks:

@@ -6,36 +6,37 @@ from earwitness_worker.consensus.arrays import Floats, logit, ratio, sigmoid
 from earwitness_worker.consensus.effects import USUAL_FALSE_ALARM, USUAL_HIT, Effects
 from earwitness_worker.consensus.problem import Problem
 from earwitness_worker.consensus.result import Rate
-from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+from earwitness_worker.consensus.votes import Votes
 
 STEPS = 12
 Z_90 = 1.645
 # The labels of a tag can all lean one way. This is the spread that it would give to the tag's logits
 # if they were wholly in doubt.
-LEANING = 0.8
+HIT_LEANING, ALARM_LEANING = 0.8, 1.4
 
 
 def rates(problem: Problem, probabilities: Floats) -> tuple[Rate, Rate]:
     """Return the hit and false-alarm rates. A vote that nothing else can check is not counted."""
-    votes = problem.votes
-    checked = (votes.by_clip[1] > 1) | (problem.gold != NOT_ASKED)
-    if problem.prior is not None:
-        checked |= ~np.isnan(problem.prior)
+    votes, checked = problem.votes, problem.checked
     doubt = votes.tally(probabilities * (1 - probabilities) * checked)
     usual_alarm = (
         float(logit(np.array(0.25 / max(votes.n_tags - 1, 1)))) if votes.single else USUAL_FALSE_ALARM
     )
     return (
-        _rate(problem, votes.tally(probabilities * checked), doubt, USUAL_HIT),
-        _rate(problem, votes.tally((1 - probabilities) * checked), doubt, usual_alarm),
+        _rate(problem, votes.tally(probabilities * checked), doubt, USUAL_HIT, HIT_LEANING),
+        _rate(problem, votes.tally((1 - probabilities) * checked), doubt, usual_alarm, ALARM_LEANING),
     )
 
 
 def _rate(
-    problem: Problem, counts: tuple[Floats, Floats], doubt: tuple[Floats, Floats], usual: float
+    problem: Problem,
+    counts: tuple[Floats, Floats],
+    doubt: tuple[Floats, Floats],
+    usual: float,
+    leaning: float,
 ) -> Rate:
     (yes, cases), (doubt_of_yes, doubt_of_all) = counts, doubt
-    effects = Effects(*yes.shape, usual)
+    effects = Effects(yes.shape, usual)
     effects.start_from(yes, cases)
     for _ in range(STEPS):
         problem.progress(1, 1)
@@ -44,8 +45,8 @@ def _rate(
     # Counts against uncertain labels hold less information than they seem to (Louis, 1982).
     apparent = cases * effects.slope[:, 0]
     missing = np.minimum(doubt_of_yes * (1 - value) ** 2 + (doubt_of_all - doubt_of_yes) * value**2, apparent)
-    leaning = LEANING * missing.sum(0) / (apparent.sum(0) + 1e-9)
-    reach = Z_90 * np.sqrt(effects.doubt(apparent - missing) + leaning**2)
+    lean = leaning * missing.sum(0) / (apparent.sum(0) + 1e-9)
+    reach = Z_90 * np.sqrt(effects.doubt(apparent - missing) + lean**2)
     low, high = sigmoid(effects.mean - reach), sigmoid(effects.mean + reach)
     asked = problem.votes.by_annotator[1] > 0
     value, low, high = (np.where(asked, figure, np.nan) for figure in (value.clip(low, high), low, high))

@@ -9,6 +9,9 @@ from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.result import Consensus
 from earwitness_worker.consensus.votes import NO, YES, Votes
 
+# A split vote ranks no lower than this entropy, that of a probability of 0.9, however sure the method is.
+DISPUTED = 0.325
+
 
 @dataclass(frozen=True)
 class Mistakes:
@@ -53,6 +56,12 @@ def review_list(votes: Votes, consensus: Consensus, limit: int) -> tuple[Integer
         top = np.where(consensus.labels.any(1), consensus.labels.argmax(1), doubt.argmax(1))
         clips = _largest((1 - chance.max(1)) * doubt.any(1), limit)
         return clips, top[clips]
+    yes, asked = votes.by_clip
+    split = (yes > 0) & (yes < asked) & ~consensus.is_gold
+    if consensus.method == "mace":
+        # Where most votes are no, its even prior leaves even unanimous pairs near a half.
+        doubt[~split & (asked > 1)] *= DISPUTED
+    doubt = np.where(split, np.maximum(doubt, DISPUTED + doubt * 1e-6), doubt)
     return np.divmod(_largest(doubt.ravel(), limit), votes.n_tags)
 
 
