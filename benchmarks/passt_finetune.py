@@ -4,7 +4,6 @@ import argparse
 import multiprocessing
 import resource
 import sys
-import time
 
 import numpy as np
 import torch
@@ -42,14 +41,14 @@ def measure(side: str, arguments: argparse.Namespace) -> tuple[float, int]:
     targets = torch.rand(arguments.batch, 10, device=device).round()
     seconds = []
     for _ in range(1 + arguments.steps):
-        began = time.perf_counter()
+        began = arguments.clock()
         with torch.autocast(device.type, half, enabled=half is not None):
             loss = torch.nn.functional.binary_cross_entropy_with_logits(head(network(waves)), targets)
         loss.backward()
         optimizer.step()
         optimizer.zero_grad()
         loss.item()  # waits for a GPU
-        seconds.append(time.perf_counter() - began)
+        seconds.append(arguments.clock() - began)
     return float(np.median(seconds[1:])), peak_bytes(device) - before
 
 

@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -29,10 +28,10 @@ def measure(path: Path, arguments: argparse.Namespace) -> tuple[int, float, int]
     backbone = load_backbone(arguments.backbone, Runtime(arguments.device, weights))
     if not backbone.pretrained:
         backbone = wrap_trained(backbone, backbone.trainable())
-    began = time.perf_counter()
+    began = arguments.clock()
     with path.open("rb") as file:
         windows = sum(1 for _ in embed_windows(backbone, file, 86_400))
-    return windows, time.perf_counter() - began, peak_bytes(torch.device("cpu"))
+    return windows, arguments.clock() - began, peak_bytes(torch.device("cpu"))
 
 
 def main() -> None:

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import io
+import time
 import warnings
 from pathlib import Path
 from unittest import mock
@@ -34,6 +35,14 @@ def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--device", default="auto")
     parser.add_argument("--weights", type=Path, help="a PaSST checkpoint; by default the tests' stand-in")
+    parser.add_argument(
+        "--cpu-time",
+        dest="clock",
+        action="store_const",
+        const=time.process_time,
+        default=time.perf_counter,
+        help="count CPU time and not wall time: for a busy machine, with OMP_NUM_THREADS=1",
+    )
     return parser
 
 

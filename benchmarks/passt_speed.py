@@ -1,6 +1,5 @@
 """Clips of 10 s a second, from the waveform: our PaSST beside hear21passt, in turns in one run."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -39,9 +38,9 @@ def main() -> None:
     seconds: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(1 + arguments.turns):
         for name, run in runs.items():
-            began = time.perf_counter()
+            began = arguments.clock()
             run()
-            seconds[name].append(time.perf_counter() - began)
+            seconds[name].append(arguments.clock() - began)
     rates = {name: clips / np.median(times[1:]) for name, times in seconds.items()}
     print(f"{device}, {torch.get_num_threads()} threads, median of {arguments.turns} turns after a warm-up")
     for name, rate in rates.items():

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
 import numpy as np
@@ -129,7 +129,8 @@ def _mono(frame: av.AudioFrame) -> Wave:
     """Average the channels. FFmpeg's own downmix of identical stereo is 1.41 times too loud."""
     kind = {"u": "u", "s": "i"}.get(frame.format.name[0], "f")
     count = frame.samples * frame.layout.nb_channels // len(frame.planes)
-    samples = np.stack([np.frombuffer(plane, f"{kind}{frame.format.bytes}", count) for plane in frame.planes])
+    planes: Any = frame.planes  # buffers, though not typed as such
+    samples = np.stack([np.frombuffer(plane, f"{kind}{frame.format.bytes}", count) for plane in planes])
     by_channel = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
     if kind == "f" and not np.abs(samples).max() <= MAX_AMPLITUDE:
         raise InvalidInput("The audio holds NaN, infinite or absurdly large samples. Export it again.")

@@ -28,7 +28,7 @@ class LengthBatcher:
         by_length = defaultdict(list)
         for index, wave in enumerate(waves):
             by_length[len(wave)].append(index)
-        rows = {}
+        rows: dict[int, Embeddings] = {}
         budget = self.batch_samples  # a shortage of memory may pass, so each call starts afresh
         for length, waiting in by_length.items():
             while waiting:

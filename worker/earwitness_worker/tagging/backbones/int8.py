@@ -85,4 +85,4 @@ class Int8Linear(nn.Module):
         return levels.view(torch.uint8).bitwise_xor_(128), steps
 
     def _rotate(self, rows: Tensor) -> Tensor:
-        return (rows.unflatten(-1, (-1, GROUP)) @ self.rotation).flatten(-2)
+        return (rows.reshape(-1, GROUP) @ self.rotation).view(rows.shape)

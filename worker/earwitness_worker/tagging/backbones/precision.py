@@ -14,7 +14,7 @@ from earwitness_worker.tagging.backbones.arithmetic import BF16, FP16, FP32, INT
 from earwitness_worker.tagging.backbones.passt import RATE, WINDOW_SECONDS, Passt
 
 LEAST_COSINE = 0.999
-LEAST_MEAN_COSINE = 0.9995  # a few probes cannot show the worst case, so their mean must leave room
+LEAST_MEAN_COSINE = 0.9996  # the worst real clip errs about 2.5 times as much as the mean probe
 LEAST_GAIN = 1.1
 _VERSION = 1  # of the check and of the arithmetic; a change sets remembered choices aside
 

@@ -21,10 +21,10 @@ class Block(nn.Module):
 
     def forward(self, tokens: Tensor, keep: int | None = None) -> Tensor:
         """Transform (batch, tokens, width). With `keep`, compute only that many leading tokens."""
-        tokens = tokens[:, :keep] + self.attn["proj"](self._attend(tokens, keep))
+        tokens = tokens[:, :keep].add(self.attn["proj"](self._attend(tokens, keep)))
         hidden = _after(self.norm2, self.mlp["fc1"], tokens)
         gelu = functional.gelu if torch.is_grad_enabled() else torch.ops.aten.gelu_
-        return tokens + _after(gelu, self.mlp["fc2"], hidden)
+        return tokens.add(_after(gelu, self.mlp["fc2"], hidden))
 
     def _attend(self, tokens: Tensor, keep: int | None) -> Tensor:
         heads = _after(self.norm1, self.attn["qkv"], tokens).unflatten(-1, (3, -1, HEAD_SIZE))
