@@ -1,14 +1,24 @@
-"""Read a folder of clips.csv, votes.csv and gold.csv as a campaign."""
+"""Read a folder of clips.csv, votes.csv and gold.csv as a campaign, and train on it."""
 
+import argparse
 import csv
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from earwitness_worker.consensus.votes import Votes
-from earwitness_worker.tagging.campaign import UNKNOWN, Campaign
+from earwitness_worker.tagging.backbones import load_backbone
+from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, quiet
+from earwitness_worker.tagging.embedding import embed_keys
+from earwitness_worker.tagging.folder import FolderLibrary
+from earwitness_worker.tagging.runtime import Runtime
+from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
+from earwitness_worker.tagging.training import Trained, train
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+NO_AUDIO = FolderLibrary(Path(), Path())
 
 
 def read_campaign(folder: Path, single: bool = False) -> Campaign:
@@ -46,3 +56,31 @@ def _rows(path: Path) -> list[dict[str, str]]:
 
 def _ticked(row: dict[str, str]) -> set[str]:
     return set(row.get("tags", row.get("tag", "")).split("|")) - {""}
+
+
+def options(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and tools/")
+    parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"), help="keeps the embeddings")
+    return parser
+
+
+def embedded(folder: Path, work: Path) -> Campaign:
+    """Return the campaign with its clips' whisper embeddings as vectors. Each clip is one window."""
+    campaign = read_campaign(folder)
+    keys = [str(key) for key in campaign.audio]
+    found = embed_keys(
+        load_backbone("whisper", Runtime()), keys, FolderLibrary(folder / "audio", work), quiet
+    )
+    return replace(campaign, vectors=np.concatenate([found[key] for key in keys]))
+
+
+def train_on_vectors(campaign: Campaign, **settings: Any) -> Trained:
+    """No method sees gold, unless the settings say so."""
+    chosen = TrainSettings(OWN_VECTORS, **{"use_gold": False} | settings)
+    return train(campaign, chosen, NO_AUDIO, Runtime())
+
+
+def map_and_f1(trained: Trained) -> tuple[float, float]:
+    scores = trained.metrics["test"]["gold"]
+    return scores["map"]["value"], scores["macro"]["f1"]

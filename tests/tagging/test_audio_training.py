@@ -6,10 +6,13 @@ import pytest
 import torch
 
 from earwitness.errors import InvalidInput, NotFound
+from earwitness_worker.consensus import fit
 from earwitness_worker.tagging import sources
 from earwitness_worker.tagging.backbones import wrap_trained
 from earwitness_worker.tagging.backbones.mel_cnn import MelCnn, load_mel_cnn
 from earwitness_worker.tagging.folder import FolderLibrary
+from earwitness_worker.tagging.informed import fit_with_audio
+from earwitness_worker.tagging.loop import Schedule
 from earwitness_worker.tagging.tagger import Tagger
 from tests.tagging.campaigns import CPU, gold_map, tone_campaign, trained, write_tones
 
@@ -135,3 +138,11 @@ def test_one_bad_recording_does_not_stop_a_batch(tones):
     bad, good = tagger.predict_many([lambda: io.BytesIO(b"text"), lambda: library.open("1.wav")], 60)
     assert isinstance(bad, InvalidInput)
     assert good == tagger.predict(library.audio / "1.wav")
+
+
+def test_a_network_from_scratch_informs_a_consensus(tmp_path, monkeypatch):
+    monkeypatch.setattr(sources, "_FROM_SCRATCH", Schedule(epochs=4, batch_size=8, learning_rate=0.003))
+    campaign, library = tone_campaign(tmp_path, 48, hit=0.6)
+    helped = fit_with_audio(campaign, backbone="mel-cnn", use_gold=False, library=library, runtime=CPU)
+    errors = [np.square(each.probabilities - campaign.gold).mean() for each in (helped, fit(campaign.votes))]
+    assert errors[0] < errors[1]

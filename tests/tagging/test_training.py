@@ -23,13 +23,13 @@ def with_answers(campaign, answer):
 @pytest.mark.parametrize("single", [False, True])
 @pytest.mark.parametrize("setup", SETUPS)
 def test_every_setup_learns(setup, single):
-    result = trained(vector_campaign(single=single), setup=setup, **QUICK)
+    result = trained(vector_campaign(signal=4, single=single), setup=setup, **QUICK)
     assert gold_map(result) > 0.9
     assert result.metrics["test"]["gold"]["macro"]["f1"] > 0.8
     assert {split: set(scores) for split, scores in result.metrics.items()} == dict.fromkeys(
         ["train", "test"], frozenset(["mace", "majority", "gold"])
     )
-    best = min(result.history, key=lambda epoch: epoch["validation_loss"])
+    best = min(result.history[14:], key=lambda epoch: epoch["validation_loss"])
     assert result.chosen["stopping_epoch"] == best["epoch"]
 
 

@@ -1,42 +1,55 @@
-"""Each clip's embeddings under a frozen backbone, computed once and then read from the library."""
+"""Frozen embeddings, put into the form on which a linear layer learns best and in few steps."""
 
+import math
 from collections.abc import Sequence
-from contextlib import closing
-from functools import partial
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from earwitness.errors import EarwitnessError, InvalidInput, TooLarge
-from earwitness_worker.tagging.backbones import Backbone
-from earwitness_worker.tagging.campaign import Floats, Library, Progress
-from earwitness_worker.tagging.windows import embed_recordings
+from earwitness_worker.tagging.campaign import Floats
+from earwitness_worker.tagging.head import Head, squash
+from earwitness_worker.tagging.runs import Runs
 
-UNREADABLE = (InvalidInput, TooLarge)  # faults of one recording, unlike a store that cannot be reached
-_CHUNK = 32  # recordings between writes to the cache
+_FEWEST_AXES, _MOST_AXES = 512, 2048  # in between, one for every four clips
+_SAMPLE = 4096  # windows from which the axes are found
+_NO_VARIANCE = 1e-6  # of a total of one
 
 
-def embed_keys(
-    backbone: Backbone, keys: Sequence[str], library: Library, progress: Progress
-) -> dict[str, Floats]:
-    """Return (windows, d) embeddings for every key whose audio can be read."""
-    keys = list(dict.fromkeys(keys))
-    found = library.cached(backbone.fingerprint, keys)
-    missing = [key for key in keys if key not in found]
-    fresh: dict[str, Floats] = {}
-    progress("embedding", len(found), len(keys))
-    openers = (partial(library.open, key) for key in missing)
-    try:
-        with closing(embed_recordings(backbone, openers, library.max_seconds)) as results:
-            for done, (key, windows) in enumerate(zip(missing, results, strict=True), len(found) + 1):
-                if not isinstance(windows, EarwitnessError):
-                    found[key] = fresh[key] = np.stack([window.embedding for window in windows])
-                elif not isinstance(windows, UNREADABLE):
-                    raise windows
-                if len(fresh) == _CHUNK:
-                    library.cache(backbone.fingerprint, fresh)
-                    fresh = {}
-                progress("embedding", done, len(keys))
-    finally:
-        if fresh:
-            library.cache(backbone.fingerprint, fresh)
-    return found
+class Features:
+    """Each window standardised, squashed, and turned onto the principal axes."""
+
+    def __init__(self, embeddings: Sequence[Floats], seed: int) -> None:
+        self.windows = Runs(np.array([len(windows) for windows in embeddings]))
+        rows = torch.from_numpy(np.concatenate(embeddings))
+        self._centre, self._scale = _standard(rows)
+        for part in rows.split(_SAMPLE):
+            part.copy_(squash(part, self._centre, self._scale))
+        self._mean, scale = _standard(rows)
+        scale /= math.sqrt(rows.shape[1])
+        rows.sub_(self._mean).mul_(scale)
+
+        torch.manual_seed(seed)
+        sample = rows[torch.randperm(len(rows))[:_SAMPLE]]
+        rank = min(max(len(embeddings) // 4, _FEWEST_AXES), _MOST_AXES, *sample.shape)
+        _, _, axes = torch.svd_lowrank(sample, rank, niter=1)
+        rows = rows @ axes
+        # Halfway to white: otherwise the few axes of loudness and common sounds drown those of rare ones.
+        variances = rows.square().mean(0)
+        lift = (variances + _NO_VARIANCE) ** -0.25 * (variances > _NO_VARIANCE**2)
+        lift /= (variances * lift**2).sum().clamp_min(_NO_VARIANCE).sqrt()
+        self.rows, self.variances = rows.mul_(lift), variances * lift**2
+        self._projection = scale[:, None] * axes * lift
+
+    def head(self, weight: Tensor, bias: Tensor) -> Head:
+        """Express a layer on the axes as one on the embeddings."""
+        weight = self._projection @ weight
+        return Head(self._centre, self._scale, weight, bias - self._mean @ weight)
+
+
+def _standard(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Return each column's mean, and one over its deviation, or zero if it is constant."""
+    parts = rows.split(_SAMPLE)  # in doubles, as the squares of a user's vectors may not fit in singles
+    mean = torch.stack([part.double().sum(0) for part in parts]).sum(0) / len(rows)
+    deviation = (torch.stack([(part - mean).square().sum(0) for part in parts]).sum(0) / len(rows)).sqrt()
+    return mean.float(), torch.where(deviation > 1e-6 * mean.abs() + 1e-35, 1 / deviation, 0).float()

@@ -8,12 +8,18 @@ from torch import Tensor
 
 
 class Head(NamedTuple):
-    centre: Tensor  # (d,); kept apart from the bias, which would lose digits to a large offset
+    centre: Tensor  # (d,)
+    scale: Tensor  # (d,)
     weight: Tensor  # (d, tags)
     bias: Tensor  # (tags,)
 
     def logits(self, embeddings: Tensor) -> Tensor:
-        return (embeddings - self.centre) @ self.weight + self.bias
+        return squash(embeddings, self.centre, self.scale) @ self.weight + self.bias
+
+
+def squash(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
+    """Standardise, and draw in the tails, so that one outlying coordinate cannot decide a score."""
+    return ((embeddings - centre) * scale).asinh()
 
 
 def pool_windows(logits: Tensor, counts: Sequence[int], single: bool) -> Tensor:

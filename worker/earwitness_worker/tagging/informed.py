@@ -1,5 +1,7 @@
 """A consensus in which the audio has a say, through scores from classifiers that never saw the clip."""
 
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -40,10 +42,9 @@ def fit_with_audio(
     gold = campaign.gold if use_gold else np.full_like(campaign.gold, UNKNOWN)
 
     def consensus(prior: Doubles | None) -> Consensus:
-        def report(done: int, total: int) -> None:
-            progress("consensus", done, total)
-
-        return fit(campaign.votes, method, gold=gold, prior=prior, seed=seed, progress=report)
+        return fit(
+            campaign.votes, method, gold=gold, prior=prior, seed=seed, progress=partial(progress, "consensus")
+        )
 
     alone = consensus(None)
     usable = source.present() & (has_votes(campaign) | (gold != UNKNOWN).any(1))

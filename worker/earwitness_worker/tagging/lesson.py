@@ -1,6 +1,7 @@
 """The part of a campaign that training may see. Test clips, and who answered only those, are not in it."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -51,10 +52,14 @@ class Lesson:
         )
 
     def consensus(self, method: str, progress: Progress, prior: Doubles | None = None) -> Consensus:
-        def report(done: int, total: int) -> None:
-            progress("consensus", done, total)
-
-        return fit(self.votes, method, gold=self.gold, prior=prior, seed=self.seed, progress=report)
+        return fit(
+            self.votes,
+            method,
+            gold=self.gold,
+            prior=prior,
+            seed=self.seed,
+            progress=partial(progress, "consensus"),
+        )
 
     def without_own_validation(self) -> "Lesson":
         hidden = self.validation & self.own_validation

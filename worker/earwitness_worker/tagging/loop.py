@@ -57,6 +57,7 @@ class Learner(nn.Module):
     """
 
     candidates = 1
+    settled = 0.0  # the share of the epochs that must pass before one may be kept
 
     def logits(self, batches: list[Indices]) -> Generator[Tensor]:
         raise NotImplementedError
@@ -153,7 +154,7 @@ class Loop:
                 "validation_loss": loss if held_out else None,
             }
         )
-        if loss <= best.loss:
+        if loss <= best.loss and len(best.history) >= self.learner.settled * self.schedule.epochs:
             best.epoch, best.candidate, best.loss = len(best.history), candidate, loss
             best.state = {name: value.to("cpu", copy=True) for name, value in self.model.state_dict().items()}
             if held_out:

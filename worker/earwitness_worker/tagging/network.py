@@ -4,8 +4,8 @@ from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,12 +13,12 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from earwitness.audio import Wave
-from earwitness.errors import EarwitnessError
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.campaign import Indices, Library
+from earwitness_worker.tagging.embedding import embed_each
 from earwitness_worker.tagging.head import Head, pool_windows
 from earwitness_worker.tagging.loop import Learner
-from earwitness_worker.tagging.windows import embed_recordings, excerpts
+from earwitness_worker.tagging.windows import excerpts
 
 PRETRAINED_RATE = 0.02  # of the linear layer's learning rate
 _WEIGHT_DECAY = 0.01
@@ -38,8 +38,12 @@ class NetworkLearner(Learner):
         half = getattr(self.network, "training_dtype", None) == torch.float16
         self.scaler = torch.amp.GradScaler(backbone.device.type, enabled=half)
 
-    def head(self, candidate: int) -> Head:
-        return Head(torch.zeros(len(self.weight)), self.weight.detach().cpu(), self.bias.detach().cpu())
+    def head(self) -> Head:
+        return Head(*(tensor.detach().cpu() for tensor in self._live_head()))
+
+    def _live_head(self) -> Head:
+        zeros = self.weight.new_zeros(len(self.weight))
+        return Head(zeros, zeros + 1, self.weight, self.bias)
 
     def logits(self, batches: list[Indices]) -> Generator[Tensor]:
         if not self.training:
@@ -49,7 +53,7 @@ class NetworkLearner(Learner):
             return
         with ThreadPoolExecutor(4, thread_name_prefix="decode") as decoders:
             upcoming = decoders.map(self._first_windows, batches[0])
-            for clips, later in zip(batches, [*batches[1:], ()], strict=True):
+            for clips, later in zip(batches, [*batches[1:], batches[0][:0]], strict=True):
                 waves, upcoming = list(upcoming), decoders.map(self._first_windows, later)
                 for index, clip in enumerate(clips):
                     if len(waves[index]) > _FEW_WINDOWS:
@@ -58,7 +62,10 @@ class NetworkLearner(Learner):
 
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         rate = learning_rate * (PRETRAINED_RATE if self.live.pretrained else 1)
-        groups = [{"params": [self.weight, self.bias]}, {"params": self.network.parameters(), "lr": rate}]
+        groups: list[dict[str, Any]] = [
+            {"params": [self.weight, self.bias]},
+            {"params": self.network.parameters(), "lr": rate},
+        ]
         return torch.optim.AdamW(groups, learning_rate, weight_decay=_WEIGHT_DECAY, fused=True)
 
     def update(self, loss: Tensor, optimizer: torch.optim.Optimizer) -> None:
@@ -76,17 +83,14 @@ class NetworkLearner(Learner):
         # Activations are kept for one window per clip, and computed again for the others.
         embeddings = [self.network(chunks[0])]
         embeddings += [checkpoint(self.network, chunk, use_reentrant=False) for chunk in chunks[1:]]
-        logits = torch.cat(embeddings) @ self.weight + self.bias
+        logits = self._live_head().logits(torch.cat(embeddings))
         return pool_windows(logits.cpu(), [len(waves) for waves in clips], self.single)
 
     def _scan(self, clips: Indices) -> Generator[Tensor]:
         """Yield the logits of each clip's windows."""
-        head = self.head(0)
-        openers = [partial(self.library.open, self.keys[clip]) for clip in clips]
-        for windows in embed_recordings(self.live, openers, self.library.max_seconds):
-            if isinstance(windows, EarwitnessError):
-                raise windows
-            yield head.logits(torch.from_numpy(np.stack([window.embedding for window in windows])))
+        head = self.head()
+        for embeddings in embed_each(self.live, [self.keys[clip] for clip in clips], self.library):
+            yield head.logits(torch.from_numpy(embeddings))
 
     def _first_windows(self, clip: int) -> list[Wave]:
         with closing(self._windows(clip)) as waves:

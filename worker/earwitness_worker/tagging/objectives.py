@@ -12,6 +12,7 @@ from torch.nn import functional
 
 from earwitness_worker.consensus import NOT_ASKED, YES, Votes
 from earwitness_worker.tagging.campaign import UNKNOWN, Doubles, Indices
+from earwitness_worker.tagging.runs import Runs
 
 _MARGIN = 1e-4  # keeps the chance of an answer inside (0, 1)
 
@@ -70,8 +71,7 @@ class Answers(Objective):
         super().__init__()
         order = np.argsort(votes.clip, kind="stable")
         self.answer, self.annotator = votes.answer[order], votes.annotator[order].astype(np.int64)
-        self.counts = np.bincount(votes.clip, minlength=votes.n_clips)
-        self.starts = self.counts.cumsum() - self.counts
+        self.runs = Runs(np.bincount(votes.clip, minlength=votes.n_clips))
         self.usual_count = max(len(order) / votes.n_clips, 1.0)
         self.competence = None if competence is None else torch.from_numpy(np.nan_to_num(competence)).float()
         self.gold = torch.from_numpy(gold)
@@ -79,9 +79,8 @@ class Answers(Objective):
         self.single = votes.single
 
     def forward(self, logits: Tensor, clips: Indices) -> Tensor:
-        counts = self.counts[clips]
-        rows = np.arange(counts.sum()) + np.repeat(self.starts[clips] - counts.cumsum() + counts, counts)
-        owner = torch.from_numpy(np.repeat(np.arange(len(clips)), counts))
+        rows, owners = self.runs.of(clips)
+        owner = torch.from_numpy(owners)
         answer, annotator = torch.from_numpy(self.answer[rows, None]), torch.from_numpy(self.annotator[rows])
 
         # Where there is gold it teaches the classifier, and the answers teach only the crowd layer.
@@ -120,4 +119,4 @@ class CrowdLayer(Answers):
     def weights(self, member: int) -> Doubles:
         """Return one member's (annotators, tags) vectors."""
         chosen = self.log_weights.detach().unflatten(1, (-1, self.shape[1]))[:, member]
-        return chosen.double().exp().numpy()
+        return np.asarray(chosen.double().exp())

@@ -18,7 +18,10 @@ _CLEAR_GAIN = 3.0  # nats
 def allow_for_shared_mistakes(logits: Tensor, evidence: Doubles, is_gold: Mask) -> Doubles:
     """Return the evidence for each true tag, given that for each tag that the crowd would agree on."""
     tags = logits.shape[1]
-    agreed, trusted = torch.from_numpy(np.nan_to_num(evidence)), torch.from_numpy(is_gold.any(1)[:, None])
+    agreed, trusted = (
+        torch.from_numpy(np.nan_to_num(evidence)),
+        torch.from_numpy(is_gold).any(1, keepdim=True),
+    )
     offered = torch.from_numpy(~np.isnan(evidence))
     same = torch.eye(tags, dtype=torch.float64)
     imagined = _IMAGINED_CLIPS * (_IMAGINED_RIGHT * same + (1 - _IMAGINED_RIGHT) / tags)

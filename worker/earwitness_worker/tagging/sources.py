@@ -2,27 +2,26 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 import torch
 
 from earwitness import audio
-from earwitness.errors import Conflict, EarwitnessError, Unavailable
+from earwitness.errors import Conflict, Unavailable
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.campaign import Campaign, Floats, Indices, Library, Mask, Progress
 from earwitness_worker.tagging.checkpoints import Checkpoints
-from earwitness_worker.tagging.features import UNREADABLE, embed_keys
+from earwitness_worker.tagging.embedding import UNREADABLE, embed_each, embed_keys
+from earwitness_worker.tagging.features import Features
 from earwitness_worker.tagging.head import Head
 from earwitness_worker.tagging.lesson import Lesson
-from earwitness_worker.tagging.linear import SPREADS, Features, LinearLearner
+from earwitness_worker.tagging.linear import SPREADS, LinearLearner, linear_schedule
 from earwitness_worker.tagging.loop import Loop, Outcome, Roles, Schedule
 from earwitness_worker.tagging.network import NetworkLearner
 from earwitness_worker.tagging.objectives import Objective
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
-from earwitness_worker.tagging.windows import embed_recordings
 
 _ENOUGH_VALIDATION = 3000  # clips
 _FROM_SCRATCH = Schedule(epochs=30, batch_size=16, learning_rate=2e-3)
@@ -103,7 +102,10 @@ class Frozen(Source):
     def _fit(self, lesson: Lesson, objective: Objective, roles: Roles) -> Fitted:
         if self._features is None:
             self._features = Features([self._windows[clip] for clip in lesson.clips], lesson.seed)
-        copies, schedule = roles.learners.shape[1], self._features.schedule().overridden(self.settings)
+        copies, schedule = (
+            roles.learners.shape[1],
+            linear_schedule(len(lesson.clips)).overridden(self.settings),
+        )
         learner = LinearLearner(
             self._features, copies, lesson.starting_logits(), lesson.votes.single, self._spreads
         )
@@ -152,11 +154,7 @@ class EndToEnd(Source):
 
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         assert fitted.embedder
-        openers = (partial(self.library.open, key) for key in self.keys(clips))
-        for windows in embed_recordings(fitted.embedder, openers, self.library.max_seconds):
-            if isinstance(windows, EarwitnessError):
-                raise windows
-            yield np.stack([window.embedding for window in windows])
+        return embed_each(fitted.embedder, self.keys(clips), self.library)
 
     def _fit(self, lesson: Lesson, objective: Objective, schedule: Schedule, saved: Checkpoints) -> Fitted:
         torch.manual_seed(lesson.seed)
@@ -170,7 +168,7 @@ class EndToEnd(Source):
         roles = Roles.holding_out(lesson.validation)
         outcome = Loop(learner, objective, roles, schedule).run(lesson.seed, self.progress, saved)
         embedder = wrap_trained(self.backbone, learner.network)
-        return Fitted(learner.head(0), embedder, roles, outcome, dict(vars(schedule)))
+        return Fitted(learner.head(), embedder, roles, outcome, dict(vars(schedule)))
 
 
 def open_source(

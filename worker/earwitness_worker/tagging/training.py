@@ -1,6 +1,7 @@
 """Train a tagger on a campaign: split, fit, choose thresholds, and score the result."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -154,8 +155,7 @@ def _metrics(source: Source, split: Split, fitted: Fitted, tagger: Tagger) -> di
 def _labels(source: Source, method: str) -> NDArray[np.int8]:
     """A reference from all the votes. The model is finished by now, so they cannot reach it."""
 
-    def report(done: int, total: int) -> None:
-        source.progress("scoring", done, total)
-
-    consensus = fit(source.campaign.votes, method, seed=source.settings.seed, progress=report)
+    consensus = fit(
+        source.campaign.votes, method, seed=source.settings.seed, progress=partial(source.progress, "scoring")
+    )
     return np.where(np.isnan(consensus.probabilities), UNKNOWN, consensus.labels).astype(np.int8)

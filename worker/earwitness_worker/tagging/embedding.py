@@ -1,0 +1,50 @@
+"""Each clip's embeddings under a frozen backbone, computed once and then read from the library."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from earwitness.errors import EarwitnessError, InvalidInput, TooLarge
+from earwitness_worker.tagging.backbones import Backbone
+from earwitness_worker.tagging.campaign import Floats, Library, Progress
+from earwitness_worker.tagging.windows import embed_recordings
+
+UNREADABLE = (InvalidInput, TooLarge)  # faults of one recording, unlike a store that cannot be reached
+_CHUNK = 32  # recordings between writes to the cache
+
+
+def embed_keys(
+    backbone: Backbone, keys: Sequence[str], library: Library, progress: Progress
+) -> dict[str, Floats]:
+    """Return (windows, d) embeddings for every key whose audio can be read."""
+    keys = list(dict.fromkeys(keys))
+    found = library.cached(backbone.fingerprint, keys)
+    missing = [key for key in keys if key not in found]
+    fresh: dict[str, Floats] = {}
+    progress("embedding", len(found), len(keys))
+    openers = (partial(library.open, key) for key in missing)
+    results = embed_recordings(backbone, openers, library.max_seconds)
+    try:
+        for done, (key, windows) in enumerate(zip(missing, results, strict=True), len(found) + 1):
+            if not isinstance(windows, EarwitnessError):
+                found[key] = fresh[key] = np.stack([window.embedding for window in windows])
+            elif not isinstance(windows, UNREADABLE):
+                raise windows
+            if len(fresh) == _CHUNK:
+                library.cache(backbone.fingerprint, fresh)
+                fresh = {}
+            progress("embedding", done, len(keys))
+    finally:
+        if fresh:
+            library.cache(backbone.fingerprint, fresh)
+    return found
+
+
+def embed_each(backbone: Backbone, keys: Sequence[str], library: Library) -> Iterator[Floats]:
+    """Yield (windows, d) embeddings past the cache, for a network that is still changing."""
+    openers = (partial(library.open, key) for key in keys)
+    for windows in embed_recordings(backbone, openers, library.max_seconds):
+        if isinstance(windows, EarwitnessError):
+            raise windows
+        yield np.stack([window.embedding for window in windows])
