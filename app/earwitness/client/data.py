@@ -4,14 +4,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
 from earwitness.client import uploads
-from earwitness.client.connection import segment
+from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
+from earwitness.client.jobs import run_job
 from earwitness.client.replies import Annotation, Clip, Gold, Item, Ruling, Stored, Tag, Uploaded
 from earwitness.client.resource import Members, Renamable, Resource
-from earwitness.client.sources import Recordings, Table, find_recordings, one_table
+from earwitness.client.sources import Frame, Recordings, Table, find_recordings, one_table
 from earwitness.client.writing import Destination
+from earwitness.formats.options import Kind
 
 Records = Iterable[Mapping[str, Any]]
+
+
+def _import_frame(api: Connection, project: str, frame: Any, kind: Kind) -> Item:
+    """As with records, what is sent later replaces what is stored."""
+    options = {"kind": kind, "on_conflict": "replace"}
+    return run_job(api, f"{project}/imports", Form("file", [one_table(frame)], options))
+
+
+def _stored(counts: Item) -> Stored:
+    return Stored(created=counts["created"], updated=counts["updated"], unchanged=counts["unchanged"])
 
 
 class Tags(Renamable[Tag]):
@@ -58,8 +70,10 @@ class Clips(Renamable[Clip]):
 class Annotations(Resource):
     route = "annotations"
 
-    def add(self, annotations: Records) -> Stored:
-        """Store `{clip, annotator, tags, asked?}` records, all or none. For a frame, use `import_table`."""
+    def add(self, annotations: Records | Frame) -> Stored:
+        """Store `{clip, annotator, tags, asked?}` records, or a data frame in any layout; all or none."""
+        if isinstance(annotations, Frame):
+            return _stored(_import_frame(self._api, self._parent, annotations, "annotations"))
         return cast(Stored, self._api.call("POST", self._path, {"annotations": annotations}, repeatable=True))
 
     def delete(self, clip: str, annotator: str) -> None:
@@ -74,8 +88,10 @@ class Annotations(Resource):
 class GoldLabels(Members[Gold]):
     route, noun = "gold", "clip"
 
-    def add(self, labels: Records) -> Stored:
-        """Store `{clip, tags, asked?}` records, all or none."""
+    def add(self, labels: Records | Frame) -> Stored:
+        """Store `{clip, tags, asked?}` records, or a data frame or series; all or none."""
+        if isinstance(labels, Frame):
+            return _stored(_import_frame(self._api, self._parent, labels, "gold")["gold"])
         return cast(Stored, self._api.call("POST", self._path, {"labels": labels}, repeatable=True))
 
     def list(self, *, limit: int | None = None) -> list[Gold]:

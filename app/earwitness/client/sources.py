@@ -9,20 +9,29 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import IO, Any, Protocol, runtime_checkable
 
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name
 
 FilePath = str | os.PathLike[str]
 Recordings = FilePath | Iterable[FilePath] | Mapping[str, FilePath | bytes]
-Table = FilePath | bytes | Any  # or a Polars or pandas data frame
 
 # Formats that the service cannot decode are here too, so that they are rejected aloud and not passed over.
 _AUDIO = "wav wave bwf rf64 w64 flac ogg oga opus mp3 m4a m4b mp4 mov webm weba mka mkv aac aif aiff caf wma"
 _SUFFIXES = {"", *(f".{suffix}" for suffix in _AUDIO.split())}
 CHUNK_BYTES = 2**20
 _BAD_ZIP = (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError)
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A Polars or pandas data frame, told apart without importing either."""
+
+    def head(self) -> Any: ...
+
+
+Table = FilePath | bytes | Frame
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def send(
     stop = Event()
 
     def send_batch(batch: list[Source]) -> list[Uploaded]:
-        outcomes = [_settle_here(source, stored) for source in batch]
+        outcomes = [_settle_here(source, stored, stop) for source in batch]
         items = [outcome for outcome in outcomes if outcome]
         if pending := [source for source, outcome in zip(batch, outcomes, strict=True) if not outcome]:
             form = Form("files", pending, stop=stop)
@@ -47,8 +47,14 @@ def send(
     return sorted(done, key=lambda item: item["name"])
 
 
-def _settle_here(source: Source, stored: Mapping[str, str]) -> Uploaded | None:
+def _settle_here(source: Source, stored: Mapping[str, str], stop: Event) -> Uploaded | None:
     name, digest = source.name.strip(), hashlib.sha256()
-    if reason := source.fault(digest.update):
+
+    def read(chunk: bytes) -> None:
+        if stop.is_set():
+            raise InterruptedError
+        digest.update(chunk)
+
+    if reason := source.fault(read):
         return {"name": name, "status": "rejected", "detail": reason}
     return {"name": name, "status": "unchanged"} if stored.get(name) == digest.hexdigest() else None

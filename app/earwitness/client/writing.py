@@ -12,13 +12,12 @@ from earwitness.choices import TableFormat
 from earwitness.errors import InvalidInput
 
 Destination = str | os.PathLike[str] | IO[bytes]
-_FORMATS: dict[str, TableFormat] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
-_OTHER_TABLES = (".json", ".xlsx", ".xls", ".tsv")
+_FORMATS: dict[str, TableFormat] = {".csv": "csv", ".txt": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 
 
 def table_format(to: Destination) -> TableFormat:
     suffix = Path(to).suffix.lower() if isinstance(to, str | os.PathLike) else ""
-    if suffix in _OTHER_TABLES:
+    if suffix and suffix not in _FORMATS:
         raise InvalidInput(f"A table is not written as {suffix}. End the name in .csv, .jsonl or .parquet.")
     return _FORMATS.get(suffix, "csv")
 

@@ -2,7 +2,7 @@
 
 from earwitness.cli.failures import reworded
 from earwitness.cli.session import command
-from earwitness.cli.terminal import count, say, some
+from earwitness.cli.terminal import count, figure, say, some
 from earwitness.cli.views import Record, data
 from earwitness.formats.options import ReadOptions
 
@@ -11,18 +11,19 @@ _FLAGS = {name: "--" + name.replace("_", "-") for name in vars(ReadOptions())}
 
 def reading(report: Record, columns: bool = True) -> None:
     counts = report["counts"]
-    held = [count(counts["clips"], "clip")]
+    clips, held = count(counts["clips"], "clip"), []
     if counts["answers"]:
-        held = [
-            f"{count(counts['answers'], 'answer')} by {count(counts['annotators'], 'annotator')} on {held[0]}"
-        ]
+        held.append(
+            f"{count(counts['answers'], 'answer')} by {count(counts['annotators'], 'annotator')} on {clips}"
+        )
     if counts["gold"]:
         held.append(f"gold for {count(counts['gold'], 'clip')}")
     source = ", ".join(filter(None, (report["container"], report["encoding"], report["sheet"])))
-    say(f"Read {', with '.join(held)}. Layout: {report['layout']} ({source}).", "bold")
+    say(f"Read {', with '.join(held) or clips}. Layout: {report['layout']} ({source}).", "bold")
     if columns:
         for role, names in report["columns"].items():
-            say(f"  {role.capitalize()} from: {some(names, 6)}")
+            if names != report["tags"]:
+                say(f"  {role.capitalize()} from: {some(names, 6)}")
         if report["tags"]:
             say(f"  {count(len(report['tags']), 'tag')}: {some(report['tags'], 30)}")
     if report["ignored_columns"]:
@@ -56,9 +57,8 @@ def _stored(result: Record) -> None:
         say(f"New tags: {some(result['tags_added'], 30)}.")
     for what, part in (("Answers", result), ("Gold", result["gold"])):
         if part["created"] or part["updated"] or part["unchanged"]:
-            say(
-                f"{what}: " + "{created:,} new, {updated:,} changed, {unchanged:,} the same.".format_map(part)
-            )
+            new, changed, same = (figure(part[field]) for field in ("created", "updated", "unchanged"))
+            say(f"{what}: {new} new, {changed} changed, {same} the same.")
         if part["conflicts"]:
             fix = " To import it, pass --on-conflict replace or keep." if result["dry_run"] else ""
             say(f"The file contradicts {count(part['conflicts'], 'stored vote')}.{fix}", "yellow")

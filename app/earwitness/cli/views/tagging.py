@@ -25,7 +25,7 @@ def model(found: Record) -> None:
         (
             (
                 *(name, scores["clips"], scores["macro"]["f1"], scores["micro"]["f1"]),
-                *(_interval(**scores["map"]), scores.get("accuracy") or ""),
+                *(_interval(**scores["map"]), "" if scores.get("accuracy") is None else scores["accuracy"]),
             )
             for name, scores in references.items()
         ),

@@ -1,0 +1,250 @@
+import io
+import re
+import subprocess
+import sys
+import uuid
+import warnings
+
+import httpx2
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import assume, example, given, settings
+from hypothesis import strategies as st
+
+from earwitness.client import ApiError, Client, JobFailed, StaleWarning, connection, replies
+from earwitness.errors import InvalidInput
+from tests.client.loopback import write_campaign
+from tests.service import TAGS
+from tests.sounds import simulate, sound
+
+
+def annotate(project, clips=12):
+    project.annotations.add(
+        {"clip": clip, "annotator": who, "tags": tags} for clip, who, tags in simulate(clips)[1]
+    )
+
+
+def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp_path):
+    server.requests.clear()
+    client.check_health()
+    client.check_readiness()
+    assert "earwitness_" in client.metrics()
+    project = client.create_project("first", TAGS).rename("every call")
+    assert "every call" in [found["name"] for found in client.projects()]
+    truth = write_campaign(tmp_path)
+    _give_data(project, tmp_path, truth)
+    _read_results(project, truth)
+    _train_and_predict(project, tmp_path)
+
+    project.archive(tmp_path / "all.zip")
+    copy = client.restore(tmp_path / "all.zip", "copy")
+    assert copy.get()["counts"] == project.get()["counts"]
+    _delete_everything(client, project)
+
+    document = httpx2.get(f"{server.url}/openapi.json", trust_env=False).json()
+    uncalled = [
+        (method, template)
+        for template, operations in document["paths"].items()
+        for method in map(str.upper, operations)
+        if not any(
+            made == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", template), path)
+            for made, path in server.requests
+        )
+    ]
+    assert uncalled == []
+    schemas = document["components"]["schemas"]
+    for name, typed in vars(replies).items():
+        if name in schemas and hasattr(typed, "__required_keys__"):
+            assert set(typed.__annotations__) == set(schemas[name]["properties"]), name
+
+
+def _give_data(project, folder, truth):
+    assert project.import_table(folder / "votes.csv")["created"] == 5 * len(truth)
+    assert {item["status"] for item in project.clips.upload(folder / "audio")} == {"created"}
+    assert project.clips.matches()["matched"] == len(project.clips.list()) == len(truth)
+    project.clips.download("clip-000.wav", audio := io.BytesIO())
+    assert audio.getvalue() == (folder / "audio/clip-000.wav").read_bytes()
+    project.annotations.add([{"clip": "spare", "annotator": "visitor", "tags": []}])
+    assert project.annotations.list(annotator="visitor")[0]["clip"] == "spare"
+    assert project.clips.update([{"name": "spare", "group": "park"}]) == 1
+    assert project.clips.rename("spare", "extra") == project.clips.get("extra")
+    project.gold.add({"clip": clip, "tags": truth[clip]} for clip in list(truth)[:10])
+    assert project.gold.list()[0] == project.gold.get("clip-000.wav")
+    assert project.rulings.make("extra", ["siren"]) == project.rulings.list()[0]
+    project.rulings.undo("extra")
+    assert project.tags.add("bel") == project.tags.list()
+    assert project.tags.rename("bel", "bell") == project.tags.get("BELL")
+    project.tags.delete("bell")
+    vectors = pl.DataFrame([{"clip": clip, **_vector(tags)} for clip, tags in truth.items()])
+    assert project.embeddings.upload(vectors) == project.embeddings.get() == {"clips": 40, "dimension": 3}
+
+
+def _vector(tags):
+    return {f"x{number}": float(tag in tags) + 0.1 for number, tag in enumerate(TAGS)}
+
+
+def _read_results(project, truth):
+    lenient, run = project.consensus.run(method="any"), project.consensus.run()
+    assert project.consensus.rename(run["id"], "best")["name"] == "best"
+    assert all(row["other_label"] for row in project.consensus.differences(run["id"], lenient["id"]))
+    assert list(project.consensus.health()["tags"]) == TAGS
+    assert project.consensus.compare_methods()["clips"] == 10
+    assert sum(label["tags"] == truth.get(label["clip"]) for label in project.labels.list()) >= 36
+    assert len(project.labels.explain("clip-020.wav")["reasons"]["siren"]["votes"]) == 5
+    assert len(project.labels.review(limit=3)) == 3
+    assert min(project.annotators.list()[:5], key=lambda one: one["competence"])["name"] == "random"
+    assert project.annotators.rename("visitor", "guest") == project.annotators.get("guest")
+    plan = project.plans.make(4)
+    assert project.plans.list() == [plan]
+    project.plans.export(plan["id"], tasks := io.BytesIO(), format="csv")
+    assert len(pl.read_csv(tasks.getvalue())) == len(project.plans.assignments(plan["id"])) == plan["size"]
+    assert project.frame("probabilities").to_pandas().shape == (41, 4)
+
+
+def _train_and_predict(project, folder):
+    model = project.models.train(backbone="embeddings", setup="crowd", epochs=30)["id"]
+    assert project.models.rename(model, "mine") == project.models.list()[0]
+    project.models.pin(model)
+    assert len(project.models.annotators(model)) >= 5
+    assert {clip["split"] for clip in project.models.clips(model)} == {"train", "validation", "test"}
+    assert len(project.models.annotations(model)) == 201
+    project.models.download(model, folder / "model.safetensors")
+    assert b"head" in (folder / "model.safetensors").read_bytes()
+    experiment = project.experiments.run(backbones=["embeddings"], setups=["baseline"], epochs=2)
+    assert project.experiments.rename(experiment["id"], "grid")["complete"]
+    assert project.experiments.list()[0]["name"] == "grid"
+    project.experiments.export(experiment["id"], table := io.BytesIO(), format="markdown")
+    assert b"baseline" in table.getvalue()
+
+    vector = pl.DataFrame([{"clip": "new", **_vector(["siren"])}]).write_csv().encode()
+    found = project.predictions.on_file(vector)
+    assert max(found["scores"], key=found["scores"].get) == "siren"
+    assert project.predictions.get(found["id"]) == found
+    project.predictions.export_events(found["id"], events := io.BytesIO())
+    assert events.getvalue().startswith(b"Selection")
+    batch = project.predictions.on_files({"good.csv": vector, "bad.csv": b"?", "absent\n.csv": b""})
+    assert [one["scores"] for one in batch["predictions"]] == [found["scores"]]
+    assert len(batch["failed"]) == 2
+    assert len(project.predictions.on_clips()["predictions"]) == 40
+
+
+def _delete_everything(client, project):
+    for members in (
+        project.predictions,
+        project.experiments,
+        project.models,
+        project.plans,
+        project.consensus,
+    ):
+        number = members.list()[0]["id"]
+        members.delete(number)
+        assert number not in [member["id"] for member in members.list()]
+    project.embeddings.delete()
+    project.gold.delete("clip-000.wav")
+    project.annotations.delete("clip-000.wav", "random")
+    project.annotators.delete("guest")
+    project.clips.delete("extra")
+    assert project.get()["counts"] == {"clips": 40, "annotators": 5, "annotations": 199}
+    job = client.jobs.list(project=project.name, limit=1)[0]
+    assert client.jobs.cancel(job["id"]) == client.jobs.wait(job["id"]) == job
+    client.jobs.delete(job["id"])
+    project.delete()
+
+
+@settings(max_examples=15)
+@given(st.text("./\\?#%2F&+;\"' aé🦉", min_size=1, max_size=6).map(str.strip).filter(bool))
+@example("..")
+@example("../../other")
+@example("a/./b/")
+@example("%2e%2e")
+def test_any_name_reaches_its_own_clip(client, name):
+    assume(not name.startswith("\\\\"))  # the service's form parser cuts a Windows path to its file name
+    project = client.create_project(f"?#% {uuid.uuid4().hex}", TAGS)
+    assert project.clips.upload({name: sound(seconds=0.02)}) == [{"name": name, "status": "created"}]
+    project.annotations.add([{"clip": name, "annotator": name, "tags": []}])
+    assert project.clips.get(name)["name"] == project.annotators.get(name)["name"] == name
+    project.clips.delete(name)
+    assert project.get()["counts"]["clips"] == 0
+
+
+@pytest.mark.parametrize("name", ["", " ", "birds/clips/a.wav"])
+def test_a_name_that_would_address_something_else_is_refused(client, name):
+    with pytest.raises(InvalidInput):
+        client.project(name).delete()
+
+
+def test_errors_carry_the_detail(project):
+    with pytest.raises(ApiError, match="Did you mean 'siren'") as refused:
+        project.annotations.add([{"clip": "a", "annotator": "b", "tags": ["sirn"]}])
+    assert (refused.value.status, refused.value.detail) == (422, str(refused.value))
+    with pytest.raises(JobFailed) as failed:
+        project.import_table(b"one,two\n1,2\n")
+    assert failed.value.detail == failed.value.job["error"]["detail"]
+
+
+def test_pages_are_followed_within_one_run(project, monkeypatch):
+    monkeypatch.setattr(connection, "PAGE_SIZE", 5)
+    annotate(project)
+    project.consensus.run(method="majority")
+    whole, get = project.labels.list(), connection.Connection.get
+    assert len(whole) == 12
+    assert project.labels.list(limit=7) == whole[:7]
+
+    def get_and_run_another(self, path, **query):
+        page = get(self, path, **query)
+        if path.endswith("/labels"):
+            project.consensus.run(method="any")
+        return page
+
+    monkeypatch.setattr(connection.Connection, "get", get_and_run_another)
+    assert project.labels.list() == whole
+
+
+def test_stale_results_warn_and_a_refresh_keeps_the_settings(project):
+    annotate(project)
+    old = project.consensus.run(method="mace", restarts=2, exclude=["random"], seed=3)
+    assert project.consensus.refresh() == old
+    annotate(project, 14)
+    for read in (project.labels.list, lambda: project.frame("labels")):
+        with pytest.warns(StaleWarning):
+            assert len(read()) == 12
+    assert project.consensus.refresh()["settings"] == old["settings"]
+    with warnings.catch_warnings(action="error", category=StaleWarning):
+        assert len(project.frame("labels")) == 14
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_frames_go_in_and_come_out(client, library):
+    project = client.create_project(uuid.uuid4().hex, choice="single")
+    votes = {"task": [1, 1, 1, 2], "worker": ["007", "7", "NA", "=7"], "label": ["dog", "dog", "cat", "cat"]}
+    assert project.annotations.add(library.DataFrame(votes))["created"] == 4
+    assert project.gold.add(pd.Series(["dog"], pd.Index([3], name="task")))["created"] == 1
+    assert project.frame("crowd-kit").sort("worker").to_dict(as_series=False) == {
+        "task": ["1", "1", "2", "1"],
+        "worker": ["007", "7", "=7", "NA"],
+        "label": ["dog", "dog", "cat", "cat"],
+    }
+    project.consensus.run(method="majority")
+    assert project.frame("labels").to_pandas()["label"].tolist() == ["dog", "cat", "dog"]
+
+
+@pytest.mark.parametrize("library", [pl, pd])
+def test_a_frame_may_hold_lists_of_tags(project, library):
+    frame = library.DataFrame({"clip": ["a", "b"], "annotator": ["x", "x"], "tags": [["siren", "music"], []]})
+    assert project.import_table(frame)["created"] == 2
+    assert [answer["tags"] for answer in project.annotations.list()] == [["siren", "music"], []]
+
+
+def test_the_address_comes_from_the_environment_and_loopback_skips_proxies(server, monkeypatch):
+    monkeypatch.setenv("EARWITNESS_URL", server.url + "/")
+    monkeypatch.setenv("ALL_PROXY", server.url + "/not-for-loopback")
+    with Client() as client:
+        client.check_health()
+        assert client.project("a b").page == f"{server.url}/projects/a%20b"
+
+
+def test_importing_the_client_leaves_the_service_out():
+    heavy = {"fastapi", "starlette", "sqlalchemy", "pydantic", "celery", "torch", "numpy", "polars"}
+    script = f"import sys, earwitness.client; sys.exit(sorted({heavy} & set(sys.modules)) or None)"
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,0 +1,82 @@
+import zipfile
+
+import pytest
+
+from earwitness.client import Client, uploads
+from earwitness.errors import InvalidInput
+from tests.sounds import sound
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
+def statuses(items):
+    return {item["name"]: item["status"] for item in items}
+
+
+def test_a_folder_and_its_zip_give_the_same_names(project, tmp_path):
+    files = {"north/a.wav": sound(seed=1), "south/a.WAV": sound(seed=2), "text.wav": b"hello"}
+    files |= {"notes.txt": b"hello", ".hidden/b.wav": sound(), "__MACOSX/._a.wav": b"?"}
+    expected = {
+        "north/a.wav": "created",
+        "south/a.WAV": "created",
+        "text.wav": "rejected",
+        "notes.txt": "skipped",
+    }
+    assert statuses(project.clips.upload(write(tmp_path / "audio", files))) == expected
+    with zipfile.ZipFile(tmp_path / "audio.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in files.items():
+            archive.writestr(name, data)
+    again = {name: status.replace("created", "unchanged") for name, status in expected.items()}
+    assert statuses(project.clips.upload(tmp_path / "audio.zip")) == again
+
+
+def test_an_upload_that_broke_off_sends_only_the_rest(server, project, tmp_path, monkeypatch):
+    monkeypatch.setattr(uploads, "BATCH_FILES", 1)
+    write(tmp_path, {f"site/{number:02}.wav": sound(seconds=0.02, seed=number) for number in range(20)})
+    project.annotations.add([{"clip": "00.wav", "annotator": "a", "tags": []}])  # listed under this name
+
+    def interrupt(progress):
+        if progress.done >= 3:
+            raise KeyboardInterrupt
+
+    with Client(server.url, progress=interrupt) as client, pytest.raises(KeyboardInterrupt):
+        client.project(project.name).clips.upload(tmp_path, threads=1)
+    server.requests.clear()
+    assert len(project.clips.upload(tmp_path)) == project.get()["counts"]["clips"] == 20
+    assert 0 < sum(method == "POST" for method, _ in server.requests) <= 17
+    server.requests.clear()
+    assert set(statuses(project.clips.upload(tmp_path)).values()) == {"unchanged"}
+    assert [method for method, _ in server.requests] == ["GET"]
+
+
+def test_changed_audio_needs_replace(project):
+    project.clips.upload({"a.wav": sound(seed=1)})
+    assert statuses(project.clips.upload({"a.wav": sound(seed=2)})) == {"a.wav": "rejected"}
+    assert statuses(project.clips.upload({"a.wav": sound(seed=2)}, replace=True)) == {"a.wav": "created"}
+
+
+def test_two_files_never_share_a_name(project, tmp_path):
+    write(tmp_path, {"north/a.wav": sound(seed=1), "south/a.wav": sound(seed=2)})
+    with pytest.raises(InvalidInput, match=r"north.*south"):
+        project.clips.upload([tmp_path / "north", tmp_path / "south"], replace=True)
+    assert project.clips.list() == []
+
+
+def test_what_cannot_be_read_is_rejected_by_name(project, tmp_path):
+    folder = write(tmp_path / "audio", {"good.wav": sound(), "line\nbreak.wav": sound()})
+    (folder / "gone.wav").symlink_to("nowhere")
+    (folder / "loop").symlink_to(folder)
+    with zipfile.ZipFile(tmp_path / "more.zip", "w") as archive:
+        archive.writestr("damaged.wav", b"original")
+    (tmp_path / "more.zip").write_bytes(
+        (tmp_path / "more.zip").read_bytes().replace(b"original", b"tampered")
+    )
+    found = statuses(project.clips.upload([folder, tmp_path / "more.zip"]))
+    assert found == {"good.wav": "created"} | dict.fromkeys(
+        ["damaged.wav", "gone.wav", "line\nbreak.wav"], "rejected"
+    )
