@@ -61,7 +61,7 @@ def _ticked(row: dict[str, str]) -> set[str]:
 def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and tools/")
-    parser.add_argument("--work", type=Path, default=Path(".cache/benchmarks"), help="keeps the embeddings")
+    parser.add_argument("--work", type=Path, default=Path(".embedding_cache"), help="keeps the embeddings")
     return parser
 
 

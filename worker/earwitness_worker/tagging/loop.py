@@ -1,9 +1,10 @@
 """The one training loop, for every backbone and setup."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,6 @@ from earwitness_worker.tagging.settings import TrainSettings
 
 NOBODY = -1
 _WARM_UP = 0.1  # share of the steps
-_LAYER_RATE = 0.02  # the crowd layer's; an annotator's vector moves only in batches that hold their answers
 
 
 @dataclass(frozen=True)
@@ -86,10 +86,8 @@ class Loop:
         self.learner, self.objective, self.roles, self.schedule = learner, objective, roles, schedule
         objective.start(roles.learners.shape[1] * learner.candidates)
         self.model = nn.ModuleList([learner, objective])
-        self.optimizers = [learner.optimizer(schedule.learning_rate)]
-        if layer := list(objective.parameters()):
-            self.optimizers.append(torch.optim.SparseAdam(layer, _LAYER_RATE))
-        self.rates = [group["lr"] for group in self._groups()]
+        self.optimizer = learner.optimizer(schedule.learning_rate)
+        self.rates = [group["lr"] for group in self.optimizer.param_groups]
         self.shares = torch.from_numpy(roles.learners / roles.learners.mean(0)).float()
 
     def run(self, seed: int, progress: Progress, checkpoints: Checkpoints | None = None) -> Outcome:
@@ -109,10 +107,10 @@ class Loop:
                 for done, batch in enumerate(batches, epoch * steps):
                     progress("training", done, total)
                     losses += self.step(next(outputs), batch, _pace((done + 0.5) / total)) / steps
-            self._judge(best, losses, lambda *_: progress("training", done, total))  # noqa: B023
+            self._judge(best, losses, partial(progress, "training", done, total))
             if checkpoints:
-                optimizers = [each.state_dict() for each in self.optimizers]
-                checkpoints.save({"best": vars(best), "now": self.model.state_dict(), "steps": optimizers})
+                now = {"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict()}
+                checkpoints.save({"best": vars(best), **now})
         progress("training", total, total)
         self.model.load_state_dict(best.state)
         return best
@@ -120,28 +118,27 @@ class Loop:
     def step(self, logits: Tensor, clips: Indices, pace: float) -> Tensor:
         """Learn from one batch, and return each candidate's loss in the kept copy."""
         losses = (self._losses(logits, clips) * self.shares[clips, :, None]).mean(0)
-        for group, rate in zip(self._groups(), self.rates, strict=True):
+        for group, rate in zip(self.optimizer.param_groups, self.rates, strict=True):
             group["lr"] = rate * pace
-        self.learner.update(losses.sum(), self.optimizers[0])
-        for optimizer in self.optimizers[1:]:
-            optimizer.step()
-        self.model.zero_grad()
+        self.learner.update(losses.sum(), self.optimizer)
+        self.objective.update(pace)
+        self.optimizer.zero_grad()
         return losses[0].detach()
-
-    def _groups(self) -> list[dict[str, Any]]:
-        return [group for optimizer in self.optimizers for group in optimizer.param_groups]
 
     def _losses(self, logits: Tensor, clips: Indices) -> Tensor:
         losses: Tensor = self.objective(logits.flatten(1, 2), clips)
         return losses.view(logits.shape[:3])
 
-    def _judge(self, best: Outcome, training_losses: Tensor, progress: Progress) -> None:
-        clips = np.flatnonzero(self.roles.judge != NOBODY)
+    @torch.no_grad()
+    def _judge(self, best: Outcome, training_losses: Tensor, still_wanted: Callable[[], None]) -> None:
+        clips, size = np.flatnonzero(self.roles.judge != NOBODY), self.schedule.batch_size
+        batches = [clips[start : start + size] for start in range(0, len(clips), size)]
         losses, held_out = torch.zeros(self.learner.candidates), []
-        for batch, logits in infer(self.learner, clips, self.schedule.batch_size, progress):
+        self.learner.eval()
+        for batch, logits in zip(batches, self.learner.logits(batches), strict=True):
+            still_wanted()
             own = (torch.arange(len(batch)), torch.from_numpy(self.roles.judge[batch]))
-            with torch.no_grad():
-                losses += self._losses(logits, batch)[own].sum(0) / len(clips)
+            losses += self._losses(logits, batch)[own].sum(0) / len(clips)
             held_out.append(logits[own])
         if not (training_losses + losses).isfinite().all():
             raise InvalidInput("Training diverged. Lower learning_rate, or leave it out.")
@@ -164,24 +161,9 @@ class Loop:
         saved = checkpoints.load() if checkpoints else None
         if saved is None:
             return Outcome()
-        self.model.load_state_dict(saved["now"])
-        for optimizer, state in zip(self.optimizers, saved["steps"], strict=True):
-            optimizer.load_state_dict(state)
+        self.model.load_state_dict(saved["model"])
+        self.optimizer.load_state_dict(saved["optimizer"])
         return Outcome(**saved["best"])
-
-
-def infer(
-    learner: Learner, clips: Indices, batch_size: int, progress: Progress
-) -> Generator[tuple[Indices, Tensor]]:
-    """Yield batches of clips with their logits, without augmentation or gradients."""
-    learner.eval()
-    batches = [clips[start : start + batch_size] for start in range(0, len(clips), batch_size)]
-    with closing(learner.logits(batches)) as outputs:
-        for number, batch in enumerate(batches):
-            progress("scoring", number * batch_size, len(clips))
-            with torch.no_grad():
-                logits = next(outputs)
-            yield batch, logits
 
 
 def _pace(share_done: float) -> float:

@@ -15,6 +15,7 @@ from earwitness_worker.tagging.campaign import UNKNOWN, Doubles, Indices
 from earwitness_worker.tagging.runs import Runs
 
 _MARGIN = 1e-4  # keeps the chance of an answer inside (0, 1)
+_LAYER_RATE = 0.05
 
 
 def to_probabilities(logits: Tensor, single: bool) -> Tensor:
@@ -24,6 +25,9 @@ def to_probabilities(logits: Tensor, single: bool) -> Tensor:
 class Objective(nn.Module):
     def start(self, members: int) -> None:
         """Give each member fresh parameters of its own, where the objective has any."""
+
+    def update(self, pace: float) -> None:
+        """Move those parameters, after the last loss has been differentiated."""
 
 
 class Labels(Objective):
@@ -69,30 +73,30 @@ class Answers(Objective):
 
     def __init__(self, votes: Votes, gold: NDArray[np.int8], competence: Doubles | None = None) -> None:
         super().__init__()
-        order = np.argsort(votes.clip, kind="stable")
-        self.answer, self.annotator = votes.answer[order], votes.annotator[order].astype(np.int64)
-        self.runs = Runs(np.bincount(votes.clip, minlength=votes.n_clips))
-        self.usual_count = max(len(order) / votes.n_clips, 1.0)
-        self.competence = None if competence is None else torch.from_numpy(np.nan_to_num(competence)).float()
-        self.gold = torch.from_numpy(gold)
-        self.anchor = Labels(np.where(gold == UNKNOWN, np.nan, gold), votes.single)
-        self.single = votes.single
+        self.votes = votes.in_order()
+        self.runs = Runs(np.diff(self.votes.starts))
+        self.usual_count = max(len(votes.clip) / votes.n_clips, 1.0)
+        self.competence = (np.ones(votes.n_annotators) if competence is None else competence).astype(
+            np.float32
+        )
+        known = gold != UNKNOWN
+        self.gold = Labels(np.where(known, gold, np.nan), votes.single) if known.any() else None
 
     def forward(self, logits: Tensor, clips: Indices) -> Tensor:
         rows, owners = self.runs.of(clips)
-        owner = torch.from_numpy(owners)
-        answer, annotator = torch.from_numpy(self.answer[rows, None]), torch.from_numpy(self.annotator[rows])
+        answer, annotator = self.votes.answer.take(rows, 0)[:, None], self.votes.annotator[rows]
+        yes = (answer == YES) * self.competence[annotator, None, None]
+        no = (answer != NOT_ASKED) - yes
 
-        # Where there is gold it teaches the classifier, and the answers teach only the crowd layer.
-        gold = self.gold[clips, None]
-        heard = torch.where(gold == UNKNOWN, to_probabilities(logits, self.single), gold.float())
-        chance = self.ticking(heard.index_select(0, owner), annotator).clamp(_MARGIN, 1 - _MARGIN)
-        ticks = (answer == YES).float()
-        if self.competence is not None:
-            ticks *= self.competence[annotator, None, None]
-        asked = (answer != NOT_ASKED).float().expand_as(chance)
-        losses = functional.binary_cross_entropy(chance, ticks.expand_as(chance), asked, reduction="none")
-        return torch.index_add(self.anchor(logits, clips), 0, owner, losses.sum(-1) / self.usual_count)
+        heard, losses = to_probabilities(logits, self.votes.single), torch.zeros(logits.shape[:2])
+        if self.gold is not None:  # it teaches the classifier, and its clips' answers teach only the layer
+            heard = torch.where(self.gold.known[clips, None], self.gold.targets[clips, None], heard)
+            losses = self.gold(logits, clips)
+        owner = torch.from_numpy(owners)
+        chance = self.ticking(heard.index_select(0, owner), torch.from_numpy(annotator).long())
+        chance = functional.hardtanh(chance, _MARGIN, 1 - _MARGIN)  # a clamp with a cheaper gradient
+        fit = torch.from_numpy(yes) * chance.log() + torch.from_numpy(no) * (1 - chance).log()
+        return losses.index_add(0, owner, fit.sum(-1), alpha=-1 / self.usual_count)
 
     def ticking(self, heard: Tensor, annotator: Tensor) -> Tensor:
         """The chance of a tick, given the chance of the sound."""
@@ -102,21 +106,28 @@ class Answers(Objective):
 class CrowdLayer(Answers):
     """The classifier's probabilities times a learned vector per annotator (Rodrigues and Pereira, 2018).
 
-    Gradients are sparse, so a step touches only the annotators in its batch.
+    The vectors follow AdaGrad answer by answer, so a step costs the same for any number of annotators.
     """
 
-    def __init__(self, votes: Votes, gold: NDArray[np.int8]) -> None:
-        super().__init__(votes, gold)
-        self.shape = (votes.n_annotators, votes.n_tags)
+    log_weights: Tensor  # logarithms, because a weight that crossed zero would be clamped and stay there
+    squares: Tensor
 
     def start(self, members: int) -> None:
-        # As logarithms, because a weight that crossed zero would be clamped and never come back.
-        self.log_weights = nn.Parameter(torch.zeros(self.shape[0], members * self.shape[1]))
+        shape = (self.votes.n_annotators, members, self.votes.n_tags)
+        self.register_buffer("log_weights", torch.zeros(shape))
+        self.register_buffer("squares", torch.full(shape, 1e-12))
 
     def ticking(self, heard: Tensor, annotator: Tensor) -> Tensor:
-        return heard * functional.embedding(annotator, self.log_weights, sparse=True).view_as(heard).exp()
+        self._used = annotator, self.log_weights.index_select(0, annotator).requires_grad_()
+        return heard * self._used[1].exp()
+
+    def update(self, pace: float) -> None:
+        annotator, rows = self._used
+        assert rows.grad is not None
+        self.squares.index_add_(0, annotator, rows.grad.square())
+        steps = self.squares.index_select(0, annotator).rsqrt_().mul_(rows.grad).mul_(-_LAYER_RATE * pace)
+        self.log_weights.index_add_(0, annotator, steps)
 
     def weights(self, member: int) -> Doubles:
         """Return one member's (annotators, tags) vectors."""
-        chosen = self.log_weights.detach().unflatten(1, (-1, self.shape[1]))[:, member]
-        return np.asarray(chosen.double().exp())
+        return np.exp(self.log_weights[:, member].numpy(), dtype=np.float64)
