@@ -4,6 +4,7 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 
+from earwitness import web
 from earwitness.api import (
     annotations,
     annotators,
@@ -65,5 +66,6 @@ def create_app(backend: Backend) -> FastAPI:
     problems.install(app)
     for resource in RESOURCES:
         app.include_router(resource.router)
+    web.mount(app)
 
     return app

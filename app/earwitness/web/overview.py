@@ -1,0 +1,71 @@
+"""A project at a glance, and what needs attention."""
+
+from fastapi import Request, Response
+from sqlalchemy.orm import Session
+
+from earwitness.api.common import Scope
+from earwitness.db.tables import Consensus, Project
+from earwitness.services import activity, consensus, labels, models, projects, roster
+from earwitness.services.paging import Item, Page
+from earwitness.web.rendering import project_router, render
+
+router = project_router()
+LOW_AGREEMENT = 0.2  # Krippendorff's alpha
+FEW_VOTES = 2  # per clip
+DOUBTS_COUNTED = 100
+IN_DOUBT = 0.8  # a label less likely than this to be right
+
+
+def refresh_request(session: Session, project: Project, run: Consensus | None) -> Item:
+    """Return the request that repeats a run with its own settings."""
+    settings = consensus.describe(session, project, run)["settings"] if run else {}
+    return {**settings.pop("options", {}), **settings}
+
+
+def state(session: Session, project: Project, run: Consensus | None, *job_kinds: str) -> Item:
+    """What a page needs to say where its figures come from, and to offer fresh ones."""
+    return {
+        "run": run,
+        "stale": consensus.source(project, run)["stale"],
+        "refresh": refresh_request(session, project, run),
+        "jobs": activity.current_jobs(session, project, ["consensus", *job_kinds]),
+    }
+
+
+@router.get("")
+def show_overview(request: Request, scope: Scope) -> Response:
+    with scope.read() as (session, project):
+        run = consensus.newest(session, project)
+        return render(
+            request,
+            "overview",
+            project,
+            summary=projects.describe(session, project),
+            has_audio=activity.has_audio(session, project),
+            has_model=models.active_id(session, project) is not None,
+            comparison=activity.last_success(session, project, "comparison"),
+            **state(session, project, run, "comparison"),
+            **(_findings(session, project, run) if run else {}),
+        )
+
+
+def _findings(session: Session, project: Project, run: Consensus) -> Item:
+    health = consensus.health(session, project, run.id)
+    tags = health["tags"]
+    doubts = labels.review(session, project, run.id, Page(DOUBTS_COUNTED))
+    close = sum(not _is_sure(doubt) for doubt in doubts["items"])
+    return {
+        "tags": tags,
+        "commonest": max((tag["prevalence"] for tag in tags.values() if tag["votes"]), default=1),
+        "doubts": close,
+        "more_doubts": close == DOUBTS_COUNTED and doubts["next"] is not None,
+        "flagged": int(roster.of(run)["flagged"].sum()),
+        "isolated": health["isolated_annotators"],
+        "disputed": [name for name, tag in tags.items() if tag["alpha"] < LOW_AGREEMENT],
+        "unheard": [name for name, tag in tags.items() if tag["yes"] == 0],
+        "thin": [name for name, tag in tags.items() if 0 < tag["votes"] < FEW_VOTES * tag["clips"]],
+    }
+
+
+def _is_sure(doubt: Item) -> bool:
+    return bool((doubt["probability"] if doubt["label"] else 1 - doubt["probability"]) >= IN_DOUBT)

@@ -1,0 +1,50 @@
+"""Templates, and what every page is given."""
+
+from typing import Any
+from urllib.parse import quote, urlencode
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from earwitness.db.tables import Project
+from earwitness.services.keys import Access
+from earwitness.web import charts, spectrogram, wording
+
+
+def address(path: str, **query: object) -> str:
+    """Names go in the query, because a browser would rewrite a path that holds `..`."""
+    given = {name: value for name, value in query.items() if value not in (None, "")}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def home_of(project_name: str) -> str:
+    return f"/projects/{quote(project_name, safe='')}"
+
+
+_templates = Environment(
+    loader=PackageLoader(__package__),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(wording.FILTERS)
+_templates.globals.update(
+    address=address, home_of=home_of, charts=charts, words=wording, frequency_ticks=spectrogram.ticks
+)
+
+
+def project_router() -> APIRouter:
+    return APIRouter(prefix="/projects/{project}")
+
+
+def render(
+    request: Request, template: str, project: Project | None = None, status: int = 200, **context: Any
+) -> HTMLResponse:
+    access = getattr(request.state, "access", Access(read_only=True))  # a refused request has none
+    home = home_of(project.name) if project else None
+    shared = {"access": access, "project": project, "home": home, "api": f"/v1{home}", "template": template}
+    text = _templates.get_template(f"{template}.html").render(shared | context)
+    return HTMLResponse(text, status, {"Cache-Control": "no-store"})

@@ -1,0 +1,82 @@
+"""How figures and fixed names read on a page. A figure with no evidence behind it is a dash."""
+
+import math
+from datetime import UTC, datetime
+
+from markupsafe import Markup
+
+DASH = "\N{EN DASH}"
+METHODS = {
+    "hierarchical": "Hierarchical",
+    "mace": "MACE",
+    "dawid-skene": "Dawid-Skene",
+    "majority": "Majority vote",
+    "any": "Any yes",
+}
+BACKBONES = {
+    "passt": "PaSST",
+    "passt+finetune": "PaSST, fine-tuned",
+    "whisper": "Whisper",
+    "mel-cnn": "Mel CNN",
+    "embeddings": "Your own vectors",
+}
+SETUPS = {
+    "joint": "hit and false-alarm rates per annotator",
+    "crowd": "a weight per annotator and tag",
+    "baseline": "MACE's labels",
+    "raw": "every answer as it is",
+    "weighted": "answers weighted by competence",
+}
+REFERENCES = {"gold": "gold", "mace": "MACE labels", "majority": "majority vote"}
+MEASURES = {"hit_rate": "Hit rate", "false_alarm_rate": "False-alarm rate", "weight": "Weight"}
+JOBS = {
+    "consensus": "Finding the labels",
+    "comparison": "Comparing methods",
+    "training": "Training",
+    "experiment": "Experiment",
+}
+
+
+def known(value: float | None) -> bool:
+    return value is not None and not math.isnan(value)
+
+
+def figure(value: float | None, spec: str = ".2f") -> str:
+    return format(value, spec).replace("-", "\N{MINUS SIGN}") if known(value) else DASH
+
+
+def percent(value: float | None) -> str:
+    """Keep a decimal near the ends, where a whole number would claim never or always."""
+    if value is None or not known(value):
+        return DASH
+    if 0 < value < 0.0005 or 0.9995 <= value < 1:
+        return "<0.1%" if value < 0.5 else ">99.9%"
+    return f"{value:.1%}" if 0 < value < 0.0995 or 0.99 < value < 1 else f"{value:.0%}"
+
+
+def count(number: int, noun: str = "") -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}" if noun else f"{number:,}"
+
+
+def clock(seconds: float) -> str:
+    if seconds < 60:
+        return f"{round(seconds, 2):g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+
+
+def moment(when: str | float) -> Markup:
+    """The page's script turns this into the reader's own time."""
+    time = datetime.fromisoformat(when) if isinstance(when, str) else datetime.fromtimestamp(when, UTC)
+    return Markup('<time datetime="{}">{}</time>').format(time.isoformat(), f"{time:%d %b %Y, %H:%M} UTC")
+
+
+def prose(text: str) -> Markup:
+    """Set what stands between backticks as code."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:
+        return Markup.escape(text)
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
+
+
+FILTERS = {each.__name__: each for each in (known, figure, percent, count, clock, moment, prose)}
