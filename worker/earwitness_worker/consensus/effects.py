@@ -45,7 +45,7 @@ class Effects:
 
     def doubt(self, precision: Floats) -> Floats:
         """Return each logit's variance, had its own votes given it this precision."""
-        interaction = _at_least_unproven(self.interaction_variance, INTERACTION_VARIANCE / 2, precision)
+        interaction = _at_least_unproven(self.interaction_variance, 0.65 * INTERACTION_VARIANCE, precision)
         borrowed = 1 / (1 + precision * interaction)
         weight = precision * borrowed
         spread = _at_least_unproven(self.annotator_variance, ANNOTATOR_VARIANCE, weight.sum(1))

@@ -21,7 +21,7 @@ from earwitness_worker.consensus.votes import NO, YES
 
 GUESS_PRIOR = 10.0
 MOST_ROUNDS = 1000
-LANES = 12  # restarts in a batch; a fixed size lets the compiler unroll the loops over them
+LANES = 10  # restarts in a batch; a fixed size lets the compiler unroll the loops over them
 
 
 def mace(
@@ -99,49 +99,59 @@ def _random_start(items: Items, n_labels: int, rng: np.random.Generator) -> tupl
 @compiled
 def _expect(items: Items, priors: Floats, gains: Floats, scored: bool) -> tuple[Floats, Floats]:
     """Return how many of each cell's votes name the true label and, if `scored`, the log likelihood."""
-    cells, group_starts, group_label = items.cells, items.group_starts, items.group_label
+    item_starts, copies, truths, group_starts, group_label, cells = items[:6]
     gain = gains.reshape(-1)
     right, fit = np.zeros(len(gain)), np.zeros(LANES)
-    scores = np.empty(len(priors) * LANES)
-    top, total = np.empty(LANES), np.empty(LANES)
-    lanes, cell_at = np.uint64(LANES), np.uint64  # unsigned indices need no test for wrapping around
-    for item in range(len(items.copies)):
-        first, last = items.item_starts[item], items.item_starts[item + 1]
-        truth, copies, unvoted = items.truth[item], items.copies[item], 1.0
+    scores, top, total = np.empty((len(priors) + 1) * LANES), np.empty(LANES), np.empty(LANES)
+    index = np.uint64  # unsigned indices need no test for wrapping around
+    lanes = index(LANES)
+    for item in range(len(copies)):
+        first, groups, truth = item_starts[item], item_starts[item + 1] - item_starts[item], truths[item]
+        unvoted = 1.0  # the prior of the labels that got no vote, whose score is zero
         for lane in range(lanes):
             top[lane] = 0.0
-        for group in range(first, last):
-            at = cell_at(group - first) * lanes
-            unvoted -= priors[group_label[group]]
+        for group in range(groups):
+            at, label = index(group) * lanes, group_label[first + group]
+            unvoted -= priors[label]
             for lane in range(lanes):
                 scores[at + lane] = 0.0
-            for vote in range(group_starts[group], group_starts[group + 1]):
-                cell = cell_at(cells[vote]) * lanes
+            for vote in range(index(group_starts[first + group]), index(group_starts[first + group + 1])):
+                cell = index(cells[vote]) * lanes
                 for lane in range(lanes):
                     scores[at + lane] += gain[cell + lane]
-            if truth < 0 or truth == group_label[group]:
+            if truth < 0 or truth == label:
                 for lane in range(lanes):
                     top[lane] = max(top[lane], scores[at + lane])
-        unvoted = max(unvoted, 0.0) if truth < 0 else 1e-30
-        for lane in range(lanes):
-            total[lane] = unvoted * decay(-top[lane])
-        for group in range(first, last):
-            at = cell_at(group - first) * lanes
-            prior = priors[group_label[group]] if truth < 0 else 1.0 * (truth == group_label[group])
+        for group in range(index(groups)):
             for lane in range(lanes):
-                scores[at + lane] = prior * decay(min(scores[at + lane] - top[lane], 0.0))
+                scores[group * lanes + lane] -= top[lane]
+        end = index(groups) * lanes
+        for lane in range(lanes):
+            scores[end + lane] = -top[lane]
+        for at in range(end + lanes if unvoted > 1e-9 else end):
+            scores[at] = decay(min(scores[at], 0.0))
+
+        for lane in range(lanes):
+            total[lane] = unvoted * scores[end + lane] if unvoted > 1e-9 and truth < 0 else 1e-30
+        for group in range(groups):
+            at, label = index(group) * lanes, group_label[first + group]
+            prior = priors[label] if truth < 0 else 1.0 * (truth == label)
+            for lane in range(lanes):
+                scores[at + lane] *= prior
                 total[lane] += scores[at + lane]
         if scored:
             for lane in range(lanes):
-                fit[lane] += copies * (top[lane] + math.log(total[lane]))
+                fit[lane] += copies[item] * (top[lane] + math.log(total[lane]))
         for lane in range(lanes):
-            total[lane] = copies / total[lane]
-        for group in range(first, last):
-            at = cell_at(group - first) * lanes
-            for vote in range(group_starts[group], group_starts[group + 1]):
-                cell = cell_at(cells[vote]) * lanes
+            total[lane] = copies[item] / total[lane]
+        for group in range(groups):
+            at = index(group) * lanes
+            for lane in range(lanes):
+                scores[at + lane] *= total[lane]
+            for vote in range(index(group_starts[first + group]), index(group_starts[first + group + 1])):
+                cell = index(cells[vote]) * lanes
                 for lane in range(lanes):
-                    right[cell + lane] += scores[at + lane] * total[lane]
+                    right[cell + lane] += scores[at + lane]
     return right.reshape(-1, LANES), fit
 
 

@@ -112,14 +112,15 @@ def _of_ticks(
     present: Floats,
     readiness: Floats,
 ) -> Floats:
-    strays = np.zeros(len(layout.tick_row))
+    _, annotator, answer, _, _, tick_row, tick_tag, _ = layout
+    strays = np.zeros(len(tick_row))
     for tick in range(len(strays)):
-        row, tag, total = layout.tick_row[tick], layout.tick_tag[tick], 0.0
+        row, tag, total = tick_row[tick], tick_tag[tick], 0.0
         for pair in range(starts[tag], starts[tag + 1]):
-            if layout.answer[row, source[pair]] == NO:
+            if answer[row, source[pair]] == NO:
                 total += chance[pair] * present[clip[row], source[pair]]
         if total > 1e-6:
-            strays[tick] = min(total * readiness[layout.annotator[row], tag], 0.9)
+            strays[tick] = min(total * readiness[annotator[row], tag], 0.9)
     return strays
 
 
@@ -135,12 +136,13 @@ def _attribute(
     blame: Floats,
 ) -> tuple[Floats, Floats]:
     """Per pair: its share of the ticks (over its chance), and the occasions that ticks hid."""
+    _, annotator, answer, _, _, tick_row, tick_tag, _ = layout
     caused, hidden = np.zeros(len(source)), np.zeros(len(source))
     for tick in range(len(strays)):
-        row, tag = layout.tick_row[tick], layout.tick_tag[tick]
+        row, tag = tick_row[tick], tick_tag[tick]
         for pair in range(starts[tag], starts[tag + 1]):
-            if layout.answer[row, source[pair]] == NO:
-                missed = present[clip[row], source[pair]] * readiness[layout.annotator[row], tag]
+            if answer[row, source[pair]] == NO:
+                missed = present[clip[row], source[pair]] * readiness[annotator[row], tag]
                 caused[pair] += missed * blame[tick]
                 hidden[pair] += missed * (1 - blame[tick] * strays[tick])
     return caused, hidden

@@ -12,7 +12,7 @@ STEPS = 12
 Z_90 = 1.645
 # The labels of a tag can all lean one way. This is the spread that it would give to the tag's logits
 # if they were wholly in doubt.
-HIT_LEANING, ALARM_LEANING = 0.8, 1.4
+HIT_LEANING, ALARM_LEANING = 1.2, 1.5
 
 
 def rates(problem: Problem, probabilities: Floats) -> tuple[Rate, Rate]:
