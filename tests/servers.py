@@ -36,15 +36,15 @@ def listens(port):
 
 
 class Postgres:
-    def __init__(self, folder):
+    def __init__(self, folder, port=None, initdb="-U postgres -A trust"):
         debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/pg_ctl"))
         program = shutil.which("pg_ctl") or (debian and debian[-1]) or missing("PostgreSQL is not installed")
-        self.port, self._folder = free_port(), folder
+        self.port, self._folder = port or free_port(), folder
         self._command = [str(program), "-D", f"{folder}/data", "-s"]
         self._user = "postgres" if os.geteuid() == 0 else None  # it refuses to run as root
         if self._user:
             shutil.chown(folder, self._user)
-        self._control("initdb", "-o", "-U postgres -A trust -E UTF8 --no-locale --no-sync")
+        self._control("initdb", "-o", f"{initdb} -E UTF8 --no-locale --no-sync")
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -k {self._folder}"
@@ -53,10 +53,15 @@ class Postgres:
     def stop(self):
         self._control("stop", "-m", "immediate")
 
-    def new_database(self):
+    def new_database(self, folder=None):
+        """With a folder, the tables are kept there."""
         name, server = f"test_{uuid.uuid4().hex}", f"postgresql://postgres@127.0.0.1:{self.port}"
         with psycopg.connect(server, autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+            if folder:
+                folder.mkdir()
+                shutil.chown(folder, self._user)
+                connection.execute(f"CREATE TABLESPACE {name} LOCATION '{folder}'")
+            connection.execute(f"CREATE DATABASE {name} TABLESPACE {name if folder else 'pg_default'}")
         return f"{server}/{name}"
 
     def _control(self, *arguments):
@@ -64,13 +69,13 @@ class Postgres:
 
 
 class Redis:
-    def __init__(self, folder):
-        self._program = shutil.which("redis-server") or missing("Redis is not installed")
-        self.port, self._folder = free_port(), folder
+    def __init__(self, folder, port=None, arguments=("--save", "")):
+        self._command = [shutil.which("redis-server") or missing("Redis is not installed"), *arguments]
+        self.port, self._folder = port or free_port(), folder
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
-        command = [self._program, "--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        command = [*self._command, "--port", str(self.port), "--bind", "127.0.0.1"]
         self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
         wait_until(lambda: listens(self.port))
 
@@ -79,10 +84,46 @@ class Redis:
         self._process.wait()
 
 
+class SeaweedFs:
+    """An S3 server. `variables` are what a client needs, so that it seeks no credentials elsewhere."""
+
+    def __init__(self, folder):
+        self._program = shutil.which("weed") or missing("SeaweedFS is not installed")
+        self.port, self._folder = free_port(), folder
+        self.variables = {
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": uuid.uuid4().hex,
+            "AWS_ENDPOINT": f"http://127.0.0.1:{self.port}",
+            "AWS_REGION": "us-east-1",
+            "AWS_ALLOW_HTTP": "true",
+        }
+
+    def start(self):
+        parts = ("master", "volume", "filer", "s3")
+        ports = {f"{part}.port{kind}": free_port() for part in parts for kind in ("", ".grpc")}
+        ports |= {"s3.port": self.port, "s3.port.iceberg": 0}
+        command = [self._program, "server", "-s3", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"]
+        command += ["-master.telemetry=false", "-master.peers=none", "-master.volumeSizeLimitMB=256"]
+        command += [f"-{name}={port}" for name, port in ports.items()]
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._process = subprocess.Popen(command, cwd=self._folder, env=os.environ | self.variables, **quiet)
+        wait_until(lambda: listens(self.port))
+        shell = [
+            self._program,
+            "shell",
+            f"-master=127.0.0.1:{ports['master.port']}.{ports['master.port.grpc']}",
+        ]
+        subprocess.run(shell, input=b"s3.bucket.create -name earwitness\n", check=True, timeout=60, **quiet)
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+
 @contextmanager
-def running(kind):
+def running(kind, **options):
     with tempfile.TemporaryDirectory() as folder:
-        server = kind(folder)
+        server = kind(folder, **options)
         server.start()
         try:
             yield server
@@ -96,11 +137,13 @@ def environment(**settings):
     return inherited | {f"EARWITNESS_{name.upper()}": str(value) for name, value in settings.items()}
 
 
+EARWITNESS = Path(sys.executable).with_name("earwitness")
+
+
 @contextmanager
-def earwitness(*arguments, **settings):
+def started(command, variables):
     """Run `earwitness serve` or `worker`. The process's `banner` is the line that it printed when ready."""
-    command = [Path(sys.executable).with_name("earwitness"), *map(str, arguments)]
-    with subprocess.Popen(command, env=environment(**settings), stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
         try:
             process.banner = process.stdout.readline().strip()
             assert process.banner, "it ended at once"
@@ -108,3 +151,7 @@ def earwitness(*arguments, **settings):
         finally:
             process.send_signal(signal.SIGTERM)
             process.wait(30)
+
+
+def earwitness(*arguments, **settings):
+    return started([EARWITNESS, *map(str, arguments)], environment(**{"log_level": "warning", **settings}))

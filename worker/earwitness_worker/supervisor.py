@@ -72,8 +72,8 @@ class Supervisor:
             with far_end:
                 line.sendall(backend.settings.model_dump_json().encode() + b"\n")
                 command = [sys.executable, "-P", "-m", "earwitness_worker", queue, worker]
-                # In a session of its own, so that Ctrl-C reaches only us.
-                child = subprocess.Popen(command, stdin=far_end, start_new_session=True)
+                # In a process group of its own, so that Ctrl-C reaches only us.
+                child = subprocess.Popen(command, stdin=far_end, process_group=0)
             self._lines[queue] = line
             with suppress(ConnectionError):
                 self._watch(line, FROZEN_LEASES * backend.settings.lease_seconds)

@@ -1,13 +1,15 @@
-"""The main job over HTTP, on real recordings and real crowd votes."""
+"""The main job on real recordings and votes, deployed as docker-compose.yml has it, with files on S3."""
 
-from contextlib import ExitStack
+import json
+import subprocess
 
 import polars as pl
 import pytest
 
 from tests import servers
-from tests.service import in_process, served
+from tests.service import in_process
 from tests.support import shared
+from tests.system import compose
 from tests.weights import passt_checkpoint
 
 
@@ -32,16 +34,46 @@ def esc10_project(api, clips):
 
 
 @pytest.fixture(scope="module")
-def distributed(postgres, tmp_path_factory):
-    with ExitStack() as stack:
+def distributed():
+    with servers.running(servers.SeaweedFs) as s3:
         settings = {
-            "data_dir": tmp_path_factory.mktemp("data"),
-            "database_url": postgres.new_database(),
-            "broker_url": stack.enter_context(servers.running(servers.Redis)).url,
-            "passt_weights": passt_checkpoint(),
+            "EARWITNESS_STORAGE_URL": "s3://earwitness/files",
+            "EARWITNESS_PASST_WEIGHTS": str(passt_checkpoint()),
         }
-        stack.enter_context(servers.earwitness("worker", **settings))
-        yield stack.enter_context(served(**settings))
+        with compose.up(**settings, **s3.variables) as api:
+            yield api
+
+
+def test_the_compose_file_publishes_only_the_api_and_runs_nothing_as_root():
+    services = compose.services()
+    published = {
+        name: [port["host_ip"] for port in each["ports"]]
+        for name, each in services.items()
+        if "ports" in each
+    }
+    assert published == {"api": ["127.0.0.1"]}
+    assert "\nUSER 10001\n" in (compose.ROOT / "Dockerfile").read_text()
+    for service in services.values():
+        assert "build" in service or service["user"] not in ("root", "0")
+        assert "healthcheck" in service or service.get("restart", "no") == "no"
+
+
+def test_a_first_start_makes_secrets_and_a_key_and_a_second_keeps_them(distributed):
+    host = distributed.host
+    key = distributed.http.headers["authorization"].split()[1]
+    assert "docker compose exec api cat" in host.greeting and key not in host.greeting
+    host.run("secrets")
+    host.run("first-key")
+    assert len(json.loads(host.run("api", ["earwitness", "keys", "list", "--json"]))) == 1
+    assert host.is_healthy("api") and host.is_healthy("worker")
+    distributed.request("GET", "/v1/projects", 401, headers={"authorization": ""})
+    assert 'earwitness_workers{queue="train"} 1.0' in distributed.get("/metrics").text
+
+
+def test_with_no_keys_the_service_will_not_listen_beyond_loopback(tmp_path):
+    command = [servers.EARWITNESS, "serve", "--host", "0.0.0.0", "--port", "0", "--data-dir", tmp_path]
+    refusal = subprocess.run(command, env=servers.environment(), capture_output=True, text=True, timeout=60)
+    assert refusal.returncode != 0 and "earwitness keys create" in " ".join(refusal.stderr.split())
 
 
 def test_esc10_from_votes_to_tags_for_new_audio(distributed):
