@@ -31,7 +31,8 @@ class MelPower(nn.Module):
             spectrum = torch.stft(
                 waves, size, self.hop, len(self.window), self.window, return_complex=True
             ).mT
-            return torch.matmul(spectrum.real.square() + spectrum.imag.square(), self.filters).mT
+            power: Tensor = (spectrum.real.square() + spectrum.imag.square()) @ self.filters
+            return power.mT
 
 
 def mask_stripes(spectrograms: Tensor, band_share: float, frame_share: float, fill: float) -> Tensor:
