@@ -33,17 +33,17 @@ def crowdkit_dawid_skene(votes: Votes) -> tuple[Floats, float]:
     """Return the probabilities, from a fit per tag for multi-label, and the seconds spent in `fit`."""
     frame = _frame(votes)
     parts = [frame] if votes.single else [part for _, part in frame.groupby(frame.task % votes.n_tags)]
-    start = time.perf_counter()
+    start = time.process_time()
     tables = [DawidSkene().fit(part).probas_ for part in parts]
-    seconds = time.perf_counter() - start
+    seconds = time.process_time() - start
     table = pd.concat(tables).sort_index().sort_index(axis=1).fillna(0)
     return (table if votes.single else table[YES]).to_numpy().reshape(votes.n_clips, -1), seconds
 
 
 def crowdkit_mace_seconds(votes: Votes) -> float:
-    frame, start = _frame(votes), time.perf_counter()
+    frame, start = _frame(votes), time.process_time()
     MACE(n_restarts=10, n_iter=50).fit(frame)
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def reference_mace(votes: Votes, jar: Path) -> tuple[Floats, float]:

@@ -1,4 +1,7 @@
-"""Time the fits beside their peers, or (with --scale) on a million answers and on a tenth of that."""
+"""Time the fits beside their peers, or (with --scale) on a million answers and on a tenth of that.
+
+Times are processor seconds, which other work on the machine disturbs least.
+"""
 
 import argparse
 import resource
@@ -19,9 +22,9 @@ LARGE = Shape(clips=200_000, annotators=10_000, tags=50)
 def seconds(job: Callable[[], object], repeats: int) -> float:
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = time.process_time()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     return statistics.median(times)
 
 
@@ -43,7 +46,10 @@ def beside_peers(jar: Path | None) -> None:
         print(f"{name}: {taken * 1000:.1f} ms", flush=True)
     theirs = [("Crowd-Kit Dawid-Skene per tag", peers.crowdkit_dawid_skene(votes)[1], "hierarchical")]
     if jar:
-        theirs.append(("reference MACE", peers.reference_mace(votes, jar)[1], "mace"))
+        elapsed = peers.reference_mace(votes, jar)[1]
+        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        # Java compiles and collects on other threads, so its elapsed time may be the shorter.
+        theirs.append(("reference MACE", min(elapsed, used.ru_utime + used.ru_stime), "mace"))
     theirs.append(("Crowd-Kit MACE", peers.crowdkit_mace_seconds(votes), "mace"))
     for name, taken, method in theirs:
         print(f"{name}: {taken:.2f} s, {taken / ours[method]:.0f} times {method}")

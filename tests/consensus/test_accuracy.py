@@ -41,6 +41,14 @@ def test_the_default_is_never_much_worse_than_majority(name):
     assert wrong(crowd, fit(votes)) <= 1.1 * wrong(crowd, fit(votes, "majority")) + 3
 
 
+def test_one_annotators_many_false_alarms_on_one_tag_are_not_believed():
+    rng = np.random.default_rng(0)
+    truth = rng.random((1500, 6)) < [0.03, 0.1, 0.2, 0.3, 0.1, 0.2]
+    false_alarms = [[0.3, 0.01, 0.01, 0.01, 0.01, 0.01], 0.01, 0.01]
+    votes = table(np.stack([hears(truth, 0.8, rate, rng) for rate in false_alarms], 1))
+    assert (fit(votes).labels != truth)[:, 0].mean() < 0.02
+
+
 @pytest.mark.parametrize("name", ["typical", "faint sounds", "single choice"])
 def test_intervals_cover_the_true_rates(name):
     crowds = [Crowd(SHAPES[name], seed) for seed in (7, 8)]

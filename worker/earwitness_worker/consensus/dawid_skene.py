@@ -8,14 +8,17 @@ import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats
 from earwitness_worker.consensus.confusion import Cells
+from earwitness_worker.consensus.lone_votes import believe_lone_votes
 from earwitness_worker.consensus.problem import Estimate, Problem
 from earwitness_worker.consensus.reliability import rates_against, vote_weights
 
 
 def dawid_skene(problem: Problem) -> Estimate:
-    if problem.votes.single:
-        return _single_choice(problem)
+    estimate = _single_choice(problem) if problem.votes.single else _multi_label(problem)
+    return believe_lone_votes(problem, estimate)
 
+
+def _multi_label(problem: Problem) -> Estimate:
     def weights(present: Floats) -> Floats:
         return vote_weights(*rates_against(problem.votes, present))
 

@@ -10,6 +10,7 @@ import numpy as np
 from earwitness_worker.consensus.arrays import Floats, logit, sigmoid
 from earwitness_worker.consensus.confusion import hierarchical_choice
 from earwitness_worker.consensus.effects import NODE_WEIGHTS, NODES, USUAL_FALSE_ALARM, USUAL_HIT, Effects
+from earwitness_worker.consensus.lone_votes import believe_lone_votes
 from earwitness_worker.consensus.mixups import Mixups
 from earwitness_worker.consensus.problem import Estimate, Problem
 from earwitness_worker.consensus.reliability import vote_weights
@@ -18,18 +19,18 @@ from earwitness_worker.consensus.votes import NOT_ASKED
 
 LOUDNESS = 0.9  # the spread, in logits, that a sound's loudness gives to its hit rate
 WARM_UP = 3
-ON_TRUST = 0.8  # the probability of a vote that nothing can check
-ENOUGH_TICKS = 10  # with this many checked ticks on a tag, the model has half the say on its lone votes
 # Votes barely tell a common sound that is often missed from a rare one that is often invented, and any
 # flaw in the model then decides. So two priors keep their strength however many votes there are:
-ALIKE = 0.4  # how far a tag's false-alarm rate is drawn to that of the campaign's other tags
+ALIKE = 0.6  # how far a tag's false-alarm rate is drawn to that of the campaign's other tags
+RARE = 0.04  # that pull fades out in a campaign whose usual false-alarm rate is above this...
+LARGEST_PULL = 0.02  # ...and never moves a rate further than this, so that plain evidence wins
+SMALL_CROWD = 15  # annotators, at which the pull has half its strength
 UNHEARD = 1.0  # the log-odds against a sound that nobody ticked, times its tag's prevalence squared
 
 
 def hierarchical(problem: Problem) -> Estimate:
     estimate = hierarchical_choice(problem) if problem.votes.single else _multi_label(problem)
-    _believe_lone_votes(problem, estimate.probabilities)
-    return estimate
+    return believe_lone_votes(problem, estimate)
 
 
 def _multi_label(problem: Problem) -> Estimate:
@@ -41,6 +42,9 @@ def _multi_label(problem: Problem) -> Estimate:
     hit, alarm = _first_rates(problem, guess)
     # Gold settles what the votes cannot, so the two priors give way to it.
     unsettled = 1 - (problem.gold != NOT_ASKED).sum(0) / np.maximum(problem.known_by_tag, 1)
+    # Among a few annotators, a tag's high false-alarm rate may well be one person's, and is left alone.
+    crowd = (votes.by_annotator[1] > 0).sum(0)
+    pull = ALIKE * unsettled * crowd**2 / (crowd**2 + SMALL_CROWD**2)
 
     def step(earlier: Floats) -> Floats:
         prevalence = problem.prevalence(earlier)
@@ -62,28 +66,12 @@ def _multi_label(problem: Problem) -> Estimate:
         hits = ticks[:, 1:].sum(1)
         mixups.update(earlier, alertness, cases[:, 1:].sum(1) - hits, strays, blame)
         hit.update(hits, cases[:, 1:])
-        alarm.update(_more_alike(ticks[:, 0], cases[:, 0], ALIKE * unsettled), cases[:, :1])
+        alarm.update(_more_alike(ticks[:, 0], cases[:, 0], alarm.tag, pull), cases[:, :1])
         return present
 
     present = problem.settle(step, guess)
     weights = vote_weights(np.einsum("jkt,k->jt", hit.chance, NODE_WEIGHTS), alarm.chance[:, 0])
     return Estimate(np.where(problem.gold == NOT_ASKED, present, problem.gold), weights)
-
-
-def _believe_lone_votes(problem: Problem, probabilities: Floats) -> None:
-    """Take a lone vote at its word until its tag has checked ticks to learn from. Works in place.
-
-    With one answer a clip, only the priors would speak, and they would put every rare tag down to error.
-    """
-    yes, asked = problem.votes.by_clip
-    lone, doubted = (asked == 1) & ~problem.checked, ENOUGH_TICKS + (yes * problem.checked).sum(0)
-    clip, tag = np.nonzero(lone & (yes == 1) if problem.votes.single else lone)
-    vote = yes[clip, tag]
-    against = np.abs(vote - probabilities[clip, tag])
-    kept = 1 - ENOUGH_TICKS / doubted[tag] * (1 - (1 - ON_TRUST) / np.maximum(against, 1 - ON_TRUST))
-    if problem.votes.single:
-        probabilities[clip] *= kept[:, None]
-    probabilities[clip, tag] = np.abs(vote - against * kept)
 
 
 def _first_rates(problem: Problem, present: Floats) -> tuple[Effects, Effects]:
@@ -95,11 +83,12 @@ def _first_rates(problem: Problem, present: Floats) -> tuple[Effects, Effects]:
     return hit, alarm
 
 
-def _more_alike(ticks: Floats, cases: Floats, share: Floats) -> Floats:
-    """Rescale each tag's ticks, moving its pooled logit by `share` of the way to the tags' mean."""
+def _more_alike(ticks: Floats, cases: Floats, effect: Floats, share: Floats) -> Floats:
+    """Rescale each tag's ticks, moving its `effect` by `share` of the way to the tags' mean."""
     total = ticks.sum(0)
     own = (total + 0.5) / (cases.sum(0) + 1)
-    usual = np.average(logit(own), weights=total / (total + 5) + 1e-9)
-    wanted = sigmoid(logit(own) + share * (usual - logit(own)))
+    usual = np.average(effect, weights=total / (total + 5) + 1e-9)
+    share = share / (1 + (sigmoid(usual) / RARE) ** 4)
+    wanted = sigmoid(logit(own) + share * (usual - effect)).clip(own - LARGEST_PULL, own + LARGEST_PULL)
     fewer, more = ticks * (wanted / own), cases - (cases - ticks) * ((1 - wanted) / (1 - own))
     return np.asarray(np.where(wanted < own, fewer, more))
