@@ -32,7 +32,7 @@ class MelPower(nn.Module):
                 waves, size, self.hop, len(self.window), self.window, return_complex=True
             ).mT
             power: Tensor = (spectrum.real.square() + spectrum.imag.square()) @ self.filters
-            return power.mT
+            return power.transpose(1, 2)
 
 
 def mask_stripes(spectrograms: Tensor, band_share: float, frame_share: float, fill: float) -> Tensor:
