@@ -41,8 +41,9 @@ def mask_stripes(spectrograms: Tensor, band_share: float, frame_share: float, fi
     def stripe(size: int, share: float) -> Tensor:
         width, place = torch.rand(2, len(spectrograms), 1, device=spectrograms.device)
         width = width * share * size
-        start, index = place * (size - width), torch.arange(size, device=spectrograms.device)
-        return (index >= start) & (index < start + width)
+        start = place * (size - width)
+        index = torch.arange(size, device=spectrograms.device)
+        return torch.logical_and(index >= start, index < start + width)
 
     _, bands, frames = spectrograms.shape
     hidden = stripe(bands, band_share)[:, :, None] | stripe(frames, frame_share)[:, None, :]
