@@ -3,9 +3,10 @@
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from functools import cache
 from typing import TypeVar
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import Select, bindparam, delete, func, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session, aliased
 
@@ -55,12 +56,18 @@ def rename(session: Session, project: Project, name: str) -> None:
 
 def get(session: Session, name_or_id: str | int, *, lock: bool = False) -> Project:
     """Writers take the lock, before any other, which puts a project's changes in one order."""
-    match = Project.id == name_or_id if isinstance(name_or_id, int) else Project.name == name_or_id.strip()
-    query = select(Project).where(match)
-    project = session.scalar(query.with_for_update(key_share=True) if lock else query)
+    by, value = ("id", name_or_id) if isinstance(name_or_id, int) else ("name", name_or_id.strip())
+    project = session.scalar(_lookup(by, lock), {"value": value})
     if project is None:
         raise NotFound(f"There is no project {name_or_id!r}. GET /v1/projects lists them.")
     return project
+
+
+@cache
+def _lookup(by: str, lock: bool) -> Select[Project]:
+    """Nearly every request runs one of these, and building it costs as much as running it."""
+    query = select(Project).where(getattr(Project, by) == bindparam("value"))
+    return query.with_for_update(key_share=True) if lock else query
 
 
 def numbered(session: Session, project: Project, table: type[Numbered], number: int) -> Numbered:
