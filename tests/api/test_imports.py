@@ -179,3 +179,15 @@ def test_unmatched_names_get_their_likely_cause(project):
     audio = causes(found["audio_without_votes"])
     assert audio["shared-file-name"] == [("x/both.wav", "both.wav"), ("y/both.wav", "both.wav")]
     assert audio["no-similar-name"] == [("extra.wav", None)]
+
+
+def test_a_file_large_enough_for_the_bulk_statements(project):
+    def votes(tags):
+        return "clip,annotator,tags\n" + "".join(f'"é ""{n}"".wav",{n % 7},{tags(n)}\n' for n in range(600))
+
+    project.upload({"site/last.wav": sound()})
+    assert counts(send(project, votes(lambda n: TAGS[n % 3]) + "last.wav,0,\n")) == (601, 0, 0)
+    result = send(project, votes(lambda n: "siren"), on_conflict="replace")
+    assert (counts(result), result["conflicts"], result["matches"]["matched"]) == ((0, 400, 200), 800, 1)
+    stored = {row["clip"]: (row["annotator"], row["tags"]) for row in project.all("/annotations")}
+    assert stored == {f'é "{n}".wav': (str(n % 7), ["siren"]) for n in range(600)} | {"last.wav": ("0", [])}

@@ -1,16 +1,22 @@
 """Statements over many rows."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
-from sqlalchemy import Select, text
+import orjson
+from sqlalchemy import ARRAY, Select, func, literal, select, text
 from sqlalchemy.dialects import postgresql, sqlite
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from earwitness.db.tables import Base
 
 T = TypeVar("T")
+Query = Select[*tuple[Any, ...]]
+_MANY = 500
+_SELECTED_AT_ONCE = 20_000
+_NARROW_ROW_BYTES = 1_000
 
 
 def chunks(values: Iterable[T], size: int = 5_000) -> Iterator[list[T]]:
@@ -24,24 +30,73 @@ def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
     return sqlite.insert(table) if _is_sqlite(session) else postgresql.insert(table)
 
 
+def select_among(
+    session: Session, query: Query, column: InstrumentedAttribute[Any], values: Iterable[int] | Iterable[str]
+) -> Iterator[list[tuple[Any, ...]]]:
+    """Yield, in parts, the driver's own tuples for the rows whose `column` is one of the values."""
+    for chunk in chunks(values, _SELECTED_AT_ONCE):
+        if len(chunk) < _MANY:
+            chosen = column.in_(chunk)
+        elif _is_sqlite(session):  # one parameter costs far less than thousands
+            listed = func.json_each(orjson.dumps(chunk).decode()).table_valued("value")
+            chosen = column.in_(select(listed.c.value))
+        else:
+            chosen = column.op("=", is_comparison=True)(func.any(literal(chunk, ARRAY(column.type))))
+        with session.connection().execute(query.where(chosen)) as result:
+            while rows := result.cursor.fetchmany(_SELECTED_AT_ONCE):
+                yield list(rows)
+
+
 def insert_rows(
     session: Session, table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
     """Stream plain tuples to the driver, several times faster than a dictionary per row."""
     quoted = ", ".join(f'"{column}"' for column in columns)
-    target = f"{table.__tablename__} ({quoted})"
+    target, marks = f"{table.__tablename__} ({quoted})", f"({', '.join('?' * len(columns))})"
     cursor: Any = session.connection().connection.cursor()
-    if _is_sqlite(session):
-        cursor.executemany(f"INSERT INTO {target} VALUES ({', '.join('?' * len(columns))})", rows)
-    else:
+    rows = iter(rows)
+    first = list(islice(rows, _MANY))
+    rows = chain(first, rows)
+    if not _is_sqlite(session):
+        if len(first) == _MANY:
+            # A foreign key's check that was planned while its table was tiny would scan it for every row.
+            cursor.execute("DISCARD PLANS")
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
+    elif len(first) < _MANY or sum(map(sys.getsizeof, first[0])) > _NARROW_ROW_BYTES:
+        cursor.executemany(f"INSERT INTO {target} VALUES {marks}", rows)
+    else:
+        # A bare table takes many rows per statement cheaply, and one statement then fills the real one.
+        bare = f"incoming_{len(columns)}"
+        cursor.execute(f"CREATE TEMP TABLE IF NOT EXISTS {bare} ({quoted})")
+        for chunk in chunks(rows, 200):
+            values = ", ".join([marks] * len(chunk))
+            cursor.execute(f"INSERT INTO {bare} VALUES {values}", list(chain.from_iterable(chunk)))
+        cursor.execute(f"INSERT INTO {target} SELECT * FROM {bare} ORDER BY rowid")
+        cursor.execute(f"DELETE FROM {bare}")
 
 
-def stream_columns(
-    session: Session, query: Select[*tuple[Any, ...]], size: int
-) -> Iterator[list[Sequence[Any]]]:
+def update_rows(
+    session: Session, table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Like `insert_rows`, for stored rows. `columns` include the primary key."""
+    stored, cursor = Base.metadata.tables[table.__tablename__], session.connection().connection.cursor()
+    place = "?{}" if _is_sqlite(session) else "new.c{}"
+    pairs = {name: f'"{name}" = {place.format(number)}' for number, name in enumerate(columns, 1)}
+    match = " AND ".join(pairs.pop(key.name) for key in stored.primary_key)
+    change = f"UPDATE {stored.name} SET {', '.join(pairs.values())}"
+    if _is_sqlite(session):
+        cursor.executemany(f"{change} WHERE {match}", rows)  # type: ignore[arg-type]
+        return
+    arrays = ", ".join(f"%b::{stored.c[name].type.compile(session.get_bind().dialect)}[]" for name in columns)
+    names = ", ".join(f"c{number}" for number in range(1, len(columns) + 1))
+    for chunk in chunks(rows):
+        values = list(map(list, zip(*chunk, strict=True)))
+        cursor.execute(f"{change} FROM unnest({arrays}) AS new ({names}) WHERE {match}", values)
+
+
+def stream_columns(session: Session, query: Query, size: int) -> Iterator[list[Sequence[Any]]]:
     """Yield a query's columns, `size` rows at a time. With no rows, yield empty columns once."""
     with session.connection().execute(query.execution_options(yield_per=size)) as result:
         yield list(zip(*result.fetchmany(size), strict=True)) or [()] * len(query.selected_columns)

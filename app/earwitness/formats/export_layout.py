@@ -8,10 +8,13 @@ from earwitness.answers import VoteArray
 
 # With this before it, a tag can have any name, even `clip` or `label`.
 TAG_PREFIX = "tag:"
+CLIP_COLUMNS = ["clip", "split", "group", "duration", "sha256"]
 
 
 def is_export(columns: Iterable[str]) -> bool:
-    return any(name.startswith(TAG_PREFIX) for name in columns)
+    """An export's names are taken as they stand, even one that looks like a URL."""
+    names = list(columns)
+    return names == CLIP_COLUMNS or any(name.startswith(TAG_PREFIX) for name in names)
 
 
 def votes_frame(

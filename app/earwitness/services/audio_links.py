@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Row, Select, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
-from earwitness.db.bulk import chunks
+from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Annotation, Clip, Gold, Project
 from earwitness.names import file_name
 
@@ -40,13 +40,15 @@ def resolved_clips(project: Project, *columns: str) -> Select[*tuple[Any, ...]]:
 def relink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
     """Decide the links anew among all clips that share a file name with these."""
     own = Clip.project_id == project.id
+    shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
     columns = select(
         Clip.id, Clip.name, Clip.file_name, Clip.file_id, Clip.recording_id, HAS_ANSWERS.label("voted")
     )
-    for chunk in chunks({file_name(name) for name in clip_names}):
-        shared = select(Clip.file_name).where(own, Clip.file_name.in_(chunk)).group_by(Clip.file_name)
+    session.flush()
+    found = select_among(session, shared, Clip.file_name, dict.fromkeys(map(file_name, clip_names)))
+    for chunk in chunks([name for rows in found for (name,) in rows]):
         namesakes = defaultdict(list)
-        for clip in session.execute(columns.where(own, Clip.file_name.in_(shared.having(func.count() > 1)))):
+        for clip in session.execute(columns.where(own, Clip.file_name.in_(chunk))):
             namesakes[clip.file_name].append(clip)
         changes = [
             {"id": clip.id, "recording_id": links.get(clip.id)}

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sqlalchemy import delete, literal, select, tuple_, update
+from sqlalchemy import delete, literal, select, tuple_
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
-from earwitness.db.bulk import chunks, insert_rows
+from earwitness.db.bulk import chunks, insert_rows, select_among, update_rows
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
@@ -134,9 +135,9 @@ def merge(
             gained = np.bincount(keys[created] % len(annotator_ids), minlength=len(annotator_ids))
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             members.count_answers(session, project, changes)
-        audio_links.relink(session, project, answers.clips.unique())
-    for chunk in chunks(rows(updated)):
-        session.execute(update(table), [dict(zip(columns, row, strict=True)) for row in chunk])
+        audio_links.relink(session, project, answers.clips.unique().sort())
+    if len(updated):
+        update_rows(session, table, columns, rows(updated))
     outcome = Outcome(len(created), len(updated), len(existing) - len(updated))
     return outcome, Conflicts(int(overturned.sum()), examples)
 
@@ -179,7 +180,7 @@ def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
 
 def _identify(session: Session, project: Project, table: members.Table, names: pl.Series) -> tuple[Ids, Ids]:
     """Return the sorted distinct ids of these names, and each name's position among them."""
-    ids = members.ensure(session, project, table, names.unique().to_list())
+    ids = members.ensure(session, project, table, names.unique().sort().to_list())
     by_id = sorted(ids, key=ids.__getitem__)
     positions = names.cast(pl.Enum(by_id)).to_physical().to_numpy().astype(np.int64)
     return np.array(sorted(ids.values()), np.int64), positions
@@ -199,13 +200,13 @@ def _stored(
     if len(annotator_ids) == 1:
         query = query.where(who == int(annotator_ids[0]))
     found_keys, found = [np.empty(0, np.int64)], [np.empty((0, len(tags)), np.int8)]
-    for chunk in chunks(clip_ids.tolist()):
-        if rows := session.connection().execute(query.where(table.clip_id.in_(chunk))).all():
-            clip, annotator, yes, asked = zip(*rows, strict=True)
-            position = np.searchsorted(annotator_ids, annotator).clip(max=len(annotator_ids) - 1)
-            named = annotator_ids[position] == annotator
-            found_keys.append((np.searchsorted(clip_ids, clip) * len(annotator_ids) + position)[named])
-            found.append(tags.unpack_votes(yes, asked)[named])
-    stored_keys = np.concatenate(found_keys)
-    wanted = np.isin(stored_keys, keys)
+    for rows in select_among(session, query, table.clip_id, clip_ids.tolist()):
+        clip, annotator, yes, asked = (list(map(itemgetter(index), rows)) for index in range(4))
+        people = np.array(annotator)
+        position = np.searchsorted(annotator_ids, people).clip(max=len(annotator_ids) - 1)
+        named = annotator_ids[position] == people
+        found_keys.append((np.searchsorted(clip_ids, clip) * len(annotator_ids) + position)[named])
+        found.append(tags.unpack_votes(yes, asked)[named])
+    stored_keys, keys = np.concatenate(found_keys), np.sort(keys)
+    wanted = keys.take(np.searchsorted(keys, stored_keys), mode="clip") == stored_keys  # faster than np.isin
     return stored_keys[wanted], np.concatenate(found)[wanted]

@@ -1,11 +1,12 @@
 """Clips and annotators come into being when first named."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, insert_rows
+from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Annotator, Clip, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name, file_name
@@ -20,17 +21,14 @@ _COUNT_ANSWERS = (
 
 def find(session: Session, project: Project, table: Table, names: Iterable[str]) -> dict[str, int]:
     query = select(table.name, table.id).where(table.project_id == project.id)
-    return {
-        name: number
-        for chunk in chunks(names)
-        for name, number in session.connection().execute(query.where(table.name.in_(chunk))).all()
-    }
+    return dict(chain.from_iterable(select_among(session, query, table.name, names)))
 
 
 def ensure(session: Session, project: Project, table: Table, names: Sequence[str]) -> dict[str, int]:
     """Return the ids of these distinct names. The caller holds the project's lock."""
+    names = sorted(names)  # the order of the index
     ids = find(session, project, table, names)
-    new = sorted(name for name in names if name not in ids)
+    new = [name for name in names if name not in ids]
     if not new:
         return ids
     if table is Clip:

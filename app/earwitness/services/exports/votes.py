@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
-from earwitness.formats.export_layout import votes_frame
+from earwitness.formats.export_layout import CLIP_COLUMNS, votes_frame
 from earwitness.services import audio_links
 from earwitness.services.exports.source import Frames, Source, text
 
@@ -33,15 +33,9 @@ def gold(source: Source) -> Frames:
 def clips(source: Source) -> Frames:
     query = audio_links.resolved_clips(source.project, "file_id", "audio").where(audio_links.NOT_LENT)
     for _, names, _, keys, audio, splits, groups in source.parts(query.order_by(Clip.id), per_tag=0):
-        yield pl.DataFrame(
-            {
-                "clip": text(names),
-                "split": text(splits),
-                "group": text(groups),
-                "duration": pl.Series([facts and facts["duration"] for facts in audio], dtype=pl.Float64),
-                "sha256": text(keys),
-            }
-        )
+        durations = pl.Series([facts and facts["duration"] for facts in audio], dtype=pl.Float64)
+        columns = text(names), text(splits), text(groups), durations, text(keys)
+        yield pl.DataFrame(dict(zip(CLIP_COLUMNS, columns, strict=True)))
 
 
 def crowd_kit(source: Source) -> Frames:
