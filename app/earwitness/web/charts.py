@@ -11,9 +11,9 @@ from earwitness.web.wording import known
 
 # Where a heat map's colour changes. False alarms are rare, so their steps are close near zero.
 STEPS = {
-    "hit_rate": (0.2, 0.35, 0.5, 0.65, 0.8),
+    "hit_rate": (0.2, 0.4, 0.6, 0.8, 0.95),
     "false_alarm_rate": (0.01, 0.02, 0.05, 0.1, 0.25),
-    "weight": (0.25, 0.5, 0.75, 1.0, 1.25),
+    "weight": (0.5, 0.75, 1.0, 1.5, 2.0),
 }
 EVIDENCE = (1, 4, 16)  # the numbers of cases at which a square grows
 TAGS_AT_ONCE = 60
@@ -79,7 +79,7 @@ def curves(history: Sequence[Mapping[str, Any]], width: int, height: int) -> dic
 def timeline(
     windows: Sequence[Mapping[str, Any]], tag: str, duration: float
 ) -> list[tuple[float, float, float]]:
-    """Return (start, end, score) bars. Overlapping windows meet halfway, and many share a bar at their peak."""
+    """Return (start, end, score) bars. Overlapping windows meet halfway. A bar of many shows their peak."""
     starts, ends = (np.array([window[side] for window in windows]) for side in ("start", "end"))
     edges = np.concatenate([[0], (starts[1:] + ends[:-1]) / 2, [duration]])
     firsts = np.arange(0, len(windows), math.ceil(len(windows) / TIMELINE_BARS))

@@ -7,7 +7,7 @@ from fastapi import Request, Response
 from earwitness.api.common import Id, Scope
 from earwitness.api.experiments import Reference
 from earwitness.services import activity, experiments, models
-from earwitness.services.paging import Page
+from earwitness.services.paging import Item, Page
 from earwitness.web import charts
 from earwitness.web.annotators import ROWS, Offset
 from earwitness.web.rendering import project_router, render
@@ -15,6 +15,13 @@ from earwitness.web.wording import REFERENCES
 
 router = project_router()
 JOB_KINDS = ("training", "experiment")
+
+
+def headline(metrics: Item) -> tuple[str, str | None]:
+    """Choose the split and reference to show first. Gold must be ample: a few rulings say little."""
+    split = next((split for split in ("test", "validation") if metrics.get(split)), "train")
+    clips = {name: metrics[split][name]["clips"] for name in REFERENCES if name in metrics.get(split, {})}
+    return split, next((name for name in clips if 2 * clips[name] >= max(clips.values())), None)
 
 
 @router.get("/models")
@@ -27,6 +34,7 @@ def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Re
             models=models.listing(session, project, Page(25, cursor)),
             experiments=experiments.listing(session, project, Page(25))["items"],
             jobs=activity.current_jobs(session, project, JOB_KINDS),
+            headline=headline,
             has_audio=activity.has_audio(session, project),
             has_vectors=activity.has_vectors(session, project),
         )
@@ -46,8 +54,8 @@ def show_model(
         stored = models.get(session, project, model)
         described = models.describe(session, project, stored)
         layer = models.annotator_vectors(session, stored, Page(ROWS, cursor)) if stored.layer else None
-    split = next((split for split in ("test", "validation", "train") if stored.metrics.get(split)), None)
-    references = [name for name in REFERENCES if stored.metrics.get(split or "", {}).get(name)]
+    split, usual = headline(stored.metrics)
+    references = [name for name in REFERENCES if name in stored.metrics.get(split, {})]
     measure = view if view in stored.layer else next(iter(stored.layer), None)
     columns = described["tags"][first_tag : first_tag + charts.TAGS_AT_ONCE]
     heat = [
@@ -61,7 +69,7 @@ def show_model(
         model=described,
         split=split,
         references=references,
-        reference=reference if reference in references else next(iter(references), None),
+        reference=reference if reference in references else usual,
         measures=stored.layer,
         measure=measure,
         heat=heat,

@@ -28,7 +28,7 @@ class Rendition:
         return _HEADER.size + 2 * self.samples
 
     def read(self, file: BinaryIO, start: int, stop: int) -> Iterator[bytes]:
-        """Yield a range of the bytes. Decoding from the start is the only exact way to seek in every format."""
+        """Yield a range of the bytes. Only decoding from the start seeks exactly in every format."""
         position = 0
         with file:
             for block in self._blocks(file):

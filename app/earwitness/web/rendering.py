@@ -31,6 +31,7 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(wording.FILTERS)
+_templates.tests["known"] = wording.known
 _templates.globals.update(
     address=address, home_of=home_of, charts=charts, words=wording, frequency_ticks=spectrogram.ticks
 )

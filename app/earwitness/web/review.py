@@ -1,11 +1,13 @@
 """One doubtful label at a time, with all that is needed to rule on it."""
 
+from collections import Counter
+
 from fastapi import Request, Response
 from sqlalchemy.orm import Session
 
 from earwitness.api.common import RunId, Scope
 from earwitness.db.tables import Consensus, Project
-from earwitness.services import clips, consensus, labels, rulings
+from earwitness.services import annotations, clips, consensus, labels, rulings, snapshots
 from earwitness.services.paging import Item, Page
 from earwitness.services.tagset import TagSet
 from earwitness.web.overview import state
@@ -14,6 +16,7 @@ from earwitness.web.wording import known
 
 router = project_router()
 SHOWN_VOTES = 40
+PLAUSIBLE = 0.05
 CANDIDATES = 9  # one for each digit key
 
 
@@ -54,36 +57,40 @@ def show_review(
 
 
 def _case(session: Session, project: Project, run: Consensus, clip: str, tag: str | None) -> Item:
-    single, tags = project.choice == "single", TagSet(project.tags)
-    label = labels.explain(session, project, run.id, clip, None if single else tag)
-    chances = {name: chance for name, chance in label["probabilities"].items() if known(chance)}
-    likeliest = sorted(chances, key=lambda name: (name not in label["tags"], -chances[name]))
-    if single:
-        tag = next(iter(likeliest), None)
-    elif tag is None:
-        tag = min(chances, key=lambda name: abs(chances[name] - 0.5), default=None)
-    tag = tags.names[tags.column(tag or "")]
-    reason = label["reasons"][tag]
-    ticks = {
-        name: [vote["annotator"] for vote in each["votes"] if vote["vote"]]
-        for name, each in label["reasons"].items()
-    }
+    tags = TagSet(project.tags)
+    if tag is None or project.choice == "single":
+        tag = _tag_in_question(session, project, run, clip)
+    label = labels.explain(session, project, run.id, clip, tag)
+    ((tag, reason),) = label["reasons"].items()
+    answers = annotations.listing(session, project, Page(10_000), clip, None)["items"]
+    ticks = Counter(name for answer in answers for name in answer["tags"])
+    chances = {name: chance if known(chance) else 0 for name, chance in label["probabilities"].items()}
+    plausible = [name for name in chances if ticks[name] or chances[name] >= PLAUSIBLE]
     votes = sorted(reason["votes"], key=lambda vote: -abs(vote["log_odds"]) if known(vote["log_odds"]) else 0)
-    pushes = [push for push in (reason["context"], *(vote["log_odds"] for vote in votes)) if known(push)]
+    pulls = [pull for pull in (reason["context"], *(vote["log_odds"] for vote in votes)) if known(pull)]
     ruling = next(iter(rulings.listing(session, project, Page(1), clip)["items"]), None)
     return {
         **label,
         "tag": tag,
         "all_tags": tags.names,
         "audio": clips.describe(session, project, clip)["audio"],
-        "gold": [name for name, each in label["reasons"].items() if each["gold"]],
-        "has_gold": reason["gold"] is not None,
+        "gold": None if reason["gold"] is None else annotations.describe_gold(session, project, clip)["tags"],
         "is_ruled": ruling is not None and tag in ruling["asked"],
-        "candidates": [name for name in likeliest if ticks.get(name) or chances[name] >= 0.05][:CANDIDATES],
+        "candidates": sorted(plausible, key=lambda name: (-chances[name], -ticks[name]))[:CANDIDATES],
         "ticks": ticks,
-        "choices": {annotator: name for name, voters in ticks.items() for annotator in voters},
+        "ticked": {answer["annotator"]: answer["tags"] for answer in answers},
         "votes": sorted(votes[:SHOWN_VOTES], key=lambda vote: not vote["vote"]),
         "vote_count": len(votes),
         "context": reason["context"],
-        "strongest": max(map(abs, pushes), default=0),
+        "strongest": max(map(abs, pulls), default=0),
     }
+
+
+def _tag_in_question(session: Session, project: Project, run: Consensus, clip: str) -> str:
+    """Return the chosen tag under single choice, and otherwise the most doubtful."""
+    snapshots.require_votes(project)
+    label = labels.explain(session, project, run.id, clip, TagSet(project.tags).names[0])
+    chances: dict[str, float] = {tag: p if known(p) else -1 for tag, p in label["probabilities"].items()}
+    if project.choice == "single":
+        return max(chances, key=lambda tag: (tag in label["tags"], chances[tag]))
+    return min(chances, key=lambda tag: abs(chances[tag] - 0.5))

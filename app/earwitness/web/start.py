@@ -39,7 +39,7 @@ def show_import(request: Request, scope: Scope, job: OptionalId = None, check: b
             "import",
             project,
             result=result,
-            matches=matches.describe(session, project) if check else None,
+            matches=matches.describe(session, project) if check else result and result["matches"],
             formats=get_args(Format),
             refresh=refresh_request(session, project, consensus.newest(session, project)),
         )

@@ -22,7 +22,7 @@ def show_tagging(
     prediction: OptionalId = None,
     rate: Annotated[int | None, Query(ge=1, le=MAX_RATE)] = None,
 ) -> Response:
-    """A prediction keeps no audio. The script that still holds the file gives its `rate`, and fills the player."""
+    """A prediction keeps no audio. The script that holds the file gives its `rate`, and fills the player."""
     with scope.read() as (session, project):
         found, audio, lanes = None, None, []
         if prediction is not None:

@@ -21,11 +21,11 @@ BACKBONES = {
     "embeddings": "Your own vectors",
 }
 SETUPS = {
-    "joint": "hit and false-alarm rates per annotator",
-    "crowd": "a weight per annotator and tag",
+    "joint": "two rates per annotator",
+    "crowd": "a weight per annotator",
     "baseline": "MACE's labels",
     "raw": "every answer as it is",
-    "weighted": "answers weighted by competence",
+    "weighted": "answers, by competence",
 }
 REFERENCES = {"gold": "gold", "mace": "MACE labels", "majority": "majority vote"}
 MEASURES = {"hit_rate": "Hit rate", "false_alarm_rate": "False-alarm rate", "weight": "Weight"}
@@ -41,7 +41,7 @@ def known(value: float | None) -> bool:
     return value is not None and not math.isnan(value)
 
 
-def figure(value: float | None, spec: str = ".2f") -> str:
+def figure(value: float | None, spec: str = "z.2f") -> str:
     return format(value, spec).replace("-", "\N{MINUS SIGN}") if known(value) else DASH
 
 
@@ -79,4 +79,4 @@ def prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
-FILTERS = {each.__name__: each for each in (known, figure, percent, count, clock, moment, prose)}
+FILTERS = {each.__name__: each for each in (figure, percent, count, clock, moment, prose)}

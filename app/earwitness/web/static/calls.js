@@ -50,6 +50,7 @@ export async function update(address = location.href, ids = null) {
   const reply = await send("GET", address);
   if (reply.redirected) return location.assign(reply.url);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
+  while (document.querySelector("[data-live] button:active")) await pause(50); // or that click is lost
   const focused = document.activeElement?.id;
   for (const id of ids ?? rendered.keys()) {
     const fresh = page.getElementById(id);
@@ -63,13 +64,11 @@ export async function update(address = location.href, ids = null) {
 
 /** Give `take` the files that are dropped on a zone or chosen in it, as [name, file] pairs. */
 export function onFiles(zone, take) {
-  zone.addEventListener("dragover", (event) => {
-    event.preventDefault();
-    zone.classList.add("over");
-  });
+  // A file that misses the zone would otherwise replace the page.
+  for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
+  zone.addEventListener("dragover", () => zone.classList.add("over"));
   zone.addEventListener("dragleave", () => zone.classList.remove("over"));
   zone.addEventListener("drop", async (event) => {
-    event.preventDefault();
     zone.classList.remove("over");
     const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
     const loose = [...event.dataTransfer.files].map((file) => [file.name, file]);

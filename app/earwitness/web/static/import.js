@@ -25,7 +25,7 @@ async function importFile(dryRun) {
     report(status, `${label}…`, {});
     const job = await finished(await (await send("POST", `${options.dataset.api}/imports`, form)).json(), status, label);
     if (own !== turn) return; // the file or its options have changed since
-    await update(`?job=${job.id}`, ["report"]);
+    await update(`?job=${job.id}`, ["report", "matches"]);
     report(status, file.name);
     element("report").querySelector("h3").focus();
     if (!dryRun) file = null;

@@ -1,0 +1,181 @@
+"""The pages in real Chromium. The `page` fixture fails a test on any console error."""
+
+import re
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from earwitness.queues import THREADS
+from earwitness.services import keys
+from tests import sounds
+from tests.service import Api
+from tests.test_audio import encoded, tone, written
+
+SEEK_AND_PLAY = """async (audio) => {
+  const event = (name) => new Promise((done, fail) => { audio[`on${name}`] = done; audio.onerror = fail; });
+  if (!audio.readyState) await event("loadedmetadata");
+  audio.muted = true;
+  audio.currentTime = 1.9;
+  await event("seeked");
+  const landed = audio.currentTime;
+  await Promise.all([event("ended"), audio.play()]);
+  return [landed, audio.duration];
+}"""
+DROP = """(zone, [name, text]) => {
+  const dataTransfer = new DataTransfer();
+  dataTransfer.items.add(new File([text], name));
+  zone.dispatchEvent(new DragEvent("drop", { dataTransfer }));
+}"""
+
+
+def as_file(name, data):
+    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
+
+
+def press(page, name):
+    page.get_by_role("button", name=name).click()
+
+
+def go(page, name):
+    page.get_by_role("navigation", name="Project").get_by_role("link", name=name).click()
+    page.wait_for_load_state()
+
+
+def key(page, name):
+    """Press a key that leads to another page."""
+    with page.expect_navigation():
+        page.keyboard.press(name)
+
+
+def home(project):
+    return project.prefix.removeprefix("/v1")
+
+
+@pytest.mark.parametrize("site", [list(THREADS)], indirect=True)
+def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path):
+    truth, answers = sounds.simulate(20)
+    answers += [("close.wav", "careful-0", ["siren"]), ("close.wav", "careful-1", [])]
+    export = "clip,annotator,tags\n" + "".join(
+        f"{clip},{who},{';'.join(tags)}\n" for clip, who, tags in answers
+    )
+    (folder := tmp_path / "audio").mkdir()
+    for seed, (name, tags) in enumerate({**truth, "close.wav": ["siren"]}.items()):
+        (folder / name).write_bytes(sounds.sound(tags, seed=seed))
+    (folder / "notes.wav").write_text("not audio")
+    project = Api(site.http, "/v1/projects/City%20%231")
+
+    page.goto("/")
+    page.get_by_label("Name").fill("City #1")
+    press(page, "Create project")
+    page.wait_for_url("**/import")
+    page.locator("#file-zone").evaluate(DROP, ["votes.csv", export])
+    expect(page.locator("#report")).to_contain_text("102 new")
+    page.get_by_label("Choose a folder").set_input_files(folder)
+    expect(page.locator("#rejected")).to_contain_text("notes.wav")
+    expect(page.locator("#report")).to_contain_text("Found for 21 clips")
+    assert project.get()["counts"]["annotations"] == 0
+    press(page, "Confirm import")
+    press(page, "Find the labels")
+    expect(page.get_by_text("Up to date")).to_be_visible()
+
+    votes, (first, second, *_) = project.all("/annotations"), project.all("/review")
+    go(page, "Review")
+    expect(page.locator("mark")).to_have_text(first["tag"])
+    page.keyboard.press("Space")
+    expect(page.locator(".playhead")).to_have_attribute("x", "100%")
+    assert page.get_by_alt_text("Spectrogram").evaluate("picture => picture.naturalWidth") > 0
+    key(page, "n")
+    assert project.all("/gold") == [{"clip": first["clip"], "tags": [], "asked": [first["tag"]]}]
+    key(page, "u")
+    assert project.all("/gold") == []
+    key(page, "s")
+    key(page, "y")
+    assert project.all("/gold") == [
+        {"clip": second["clip"], "tags": [second["tag"]], "asked": [second["tag"]]}
+    ]
+    assert project.all("/annotations") == votes
+
+    go(page, "Overview")
+    press(page, "Refresh results")
+    expect(page.get_by_text("Up to date")).to_be_visible()
+    go(page, "Models")
+    page.get_by_role("combobox", name="Backbone").select_option(label="Mel CNN")
+    page.get_by_label("Epochs").fill("2")
+    press(page, "Start training")
+    page.get_by_role("link", name="Model 1").click()
+    expect(page.get_by_role("img", name="Loss after each of 2 epochs")).to_be_visible()
+    expect(page.locator(".heat tbody tr")).to_have_count(5)
+
+    go(page, "Tag audio")
+    # Browsers cannot play this one themselves, so it takes the service's rendition.
+    recording = encoded(sounds.wave(["siren"], 2).astype(np.float32), sounds.RATE, "ipod", "alac")
+    page.get_by_label("Choose a recording").set_input_files(as_file("new.m4a", recording.getvalue()))
+    expect(page.locator(".lane")).to_have_count(3)
+    (prediction,) = project.all("/predictions")
+    expect(page.locator(".lane", has_text="siren")).to_contain_text(f"{prediction['scores']['siren']:.2f}")
+    expect(page.locator("audio")).to_have_js_property("duration", 2)
+    assert page.locator("audio").evaluate(SEEK_AND_PLAY) == pytest.approx([1.9, 2], abs=0.01)
+    assert page.get_by_alt_text("Spectrogram").evaluate("picture => picture.naturalWidth") > 0
+
+
+def test_every_accepted_format_plays_and_seeks(site, page):
+    wave = tone(2, 48_000)
+    files = {
+        "bat.wav": written(tone(2, 384_000), 384_000, "DOUBLE"),
+        "piped.flac": encoded(wave, 48_000, "flac", "flac", piped=True),
+        "vorbis.ogg": written(wave, 48_000, "VORBIS", "OGG"),
+        "piped.mp3": encoded(wave, 48_000, "mp3", "libmp3lame", piped=True),
+        "lossless.m4a": encoded(wave, 48_000, "ipod", "alac"),
+        "piped.webm": encoded(wave, 48_000, "webm", "libopus", piped=True),
+    }
+    project = site.project()
+    project.upload({name: file.getvalue() for name, file in files.items()})
+    project.annotate(*[(name, "x", ["siren"]) for name in files])
+    project.run("/consensus", {"method": "majority"})
+    for name in files:
+        page.goto(f"{home(project)}/review?clip={name}")
+        assert page.locator("audio").evaluate(SEEK_AND_PLAY) == pytest.approx([1.9, 2], abs=0.06), name
+
+
+def test_a_digit_rules_on_a_single_choice(site, page):
+    project = site.project(choice="single")
+    project.annotate(("1.wav", "x", ["siren"]), ("1.wav", "y", ["siren"]), ("1.wav", "z", ["music"]))
+    project.run("/consensus", {"method": "majority"})
+    page.goto(f"{home(project)}/review")
+    key(page, "2")
+    assert project.get("/gold/1.wav")["tags"] == ["music"]
+    expect(page.get_by_text("That is the end of the list")).to_be_visible()
+
+
+def test_a_job_can_be_cancelled_and_a_refusal_is_explained(site, page):
+    project = site.project()
+    project.annotate(("1.wav", "x", ["siren"]))
+    project.upload({"1.wav": sounds.sound()})
+    page.goto(f"{home(project)}/models")
+    press(page, "Start training")
+    expect(page.locator("#jobs")).to_contain_text("No worker serves the queue")
+    press(page, "Cancel")
+    expect(page.locator("#jobs")).to_be_empty()
+    assert [job["status"] for job in site.all("/v1/jobs")] == ["cancelled"]
+
+    page.get_by_role("checkbox", name="PaSST", exact=True).uncheck()
+    press(page, "Start experiment")
+    expect(page.get_by_role("alert")).to_contain_text("backbones")
+    assert re.search("status of 422", page.errors.pop())
+
+
+def test_a_key_signs_in_and_out(site, page):
+    with site.backend.write() as session:
+        secret = keys.create(session, "test", False, None)
+    page.goto("/")
+    page.get_by_label("Access key").fill(secret)
+    key(page, "Enter")
+    page.get_by_label("Name").fill("birds")
+    press(page, "Create project")
+    page.wait_for_url("**/projects/birds/import")
+    assert page.evaluate("document.cookie") == ""
+    press(page, "Sign out")
+    page.wait_for_url("**/sign-in")
+    page.goto("/projects/birds")
+    assert page.url.endswith("/sign-in")

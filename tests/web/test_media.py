@@ -1,0 +1,95 @@
+import io
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earwitness.web import charts, spectrogram
+from earwitness.web.playback import Rendition
+from tests.test_audio import tone, written
+
+
+def brightness(png):
+    with av.open(io.BytesIO(png)) as container:
+        return next(container.decode(video=0)).to_ndarray(format="rgb24").sum(axis=2)
+
+
+def rendered(wave, rate, start=0, stop=None):
+    rendition = Rendition.of(rate, len(wave) / rate)
+    return b"".join(rendition.read(written(wave, rate, "FLOAT"), start, stop or rendition.size))
+
+
+@given(st.sampled_from([1000, 8000, 44_100, 250_000]), st.floats(0.001, 2.5), st.data())
+def test_any_range_is_that_part_of_the_whole(rate, seconds, data):
+    wave = tone(seconds, rate)
+    whole = rendered(wave, rate)
+    assert len(whole) == Rendition.of(rate, len(wave) / rate).size
+    assert soundfile.info(io.BytesIO(whole)).duration == pytest.approx(len(wave) / rate, abs=1e-4)
+    start = data.draw(st.integers(0, len(whole) - 1))
+    stop = data.draw(st.integers(start + 1, len(whole)))
+    assert rendered(wave, rate, start, stop) == whole[start:stop]
+
+
+@pytest.mark.parametrize(("scale", "heard"), [(1, 1), (32_768, 2)])
+def test_the_level_is_kept_unless_it_would_clip(scale, heard):
+    samples, _ = soundfile.read(io.BytesIO(rendered(scale * tone(1, 8000), 8000)))
+    np.testing.assert_allclose(samples, heard * tone(1, 8000), atol=1e-3)
+
+
+def test_a_day_of_audio_fits_in_a_wav():
+    assert Rendition.of(384_000, 86_400).size < 2**31
+
+
+def test_ranges_are_served_as_browsers_ask_for_them(site):
+    project = site.project()
+    project.upload({"a.flac": written(tone(1, 8000), 8000, format="FLAC").getvalue()})
+    address = f"{project.prefix.removeprefix('/v1')}/sound?clip=a.flac"
+    whole = site.http.get(address).content
+    for asked, part in [
+        ("0-1", slice(2)),
+        ("100-", slice(100, None)),
+        ("-7", slice(-7, None)),
+        ("9-99999", slice(9, None)),
+    ]:
+        reply, span = site.http.get(address, headers={"range": f"bytes={asked}"}), range(len(whole))[part]
+        assert (reply.status_code, reply.content) == (206, whole[part])
+        assert reply.headers["content-range"] == f"bytes {span[0]}-{span[-1]}/{len(whole)}"
+    assert site.http.get(address, headers={"range": "bytes=99999-"}).status_code == 416
+    assert site.http.get(address, headers={"range": "bytes=0-1,5-6"}).content == whole
+
+
+@pytest.mark.parametrize(("rate", "hertz", "label"), [(8000, 500, "500 Hz"), (384_000, 50_000, "50 kHz")])
+def test_a_tone_is_drawn_beside_its_label(rate, hertz, label):
+    row = brightness(spectrogram.draw([tone(0.5, rate, hertz)], rate, 0.5)).mean(axis=1).argmax()
+    depth = {text: depth for depth, text in spectrogram.ticks(rate)}[label]
+    assert row / spectrogram.HEIGHT == pytest.approx(depth, abs=0.02)
+
+
+def test_a_click_in_a_long_recording_shows_in_bounded_memory():
+    quiet = np.random.default_rng(0).normal(0, 1e-3, 8000).astype(np.float32)
+    click = np.concatenate([tone(0.01, 8000, 2000), quiet[80:]])
+    tracemalloc.start()
+    png = spectrogram.draw((click if second == 900 else quiet for second in range(1200)), 8000, 1200)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert brightness(png).sum(axis=0).argmax() == pytest.approx(0.75 * spectrogram.WIDTH, abs=1)
+    assert peak < 10 * 2**20  # the samples alone are 37 MiB
+
+
+@pytest.mark.parametrize("samples", [1, 100, 8000])
+def test_silence_of_any_length_is_drawn_blank(samples):
+    assert np.ptp(brightness(spectrogram.draw([np.zeros(samples, np.float32)], 8000, samples / 8000))) == 0
+
+
+@given(st.integers(1, 2000), st.data())
+def test_a_timeline_covers_the_recording_and_keeps_its_peak(count, data):
+    loud = data.draw(st.integers(0, count - 1))
+    windows = [{"start": 5 * n, "end": 5 * n + 10, "scores": {"a": float(n == loud)}} for n in range(count)]
+    bars = charts.timeline(windows, "a", 5 * count + 5)
+    assert len(bars) <= charts.TIMELINE_BARS
+    assert [bar[0] for bar in bars] + [5 * count + 5] == [0] + [bar[1] for bar in bars]
+    assert [start <= 5 * loud + 5 <= end for start, end, score in bars if score] == [True]
