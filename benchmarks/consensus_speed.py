@@ -44,15 +44,17 @@ def beside_peers(jar: Path | None) -> None:
     ours["plan of 4,000"] = seconds(lambda: plan_answers(votes, consensus, 4000), 9)
     for name, taken in ours.items():
         print(f"{name}: {taken * 1000:.1f} ms", flush=True)
-    theirs = [("Crowd-Kit Dawid-Skene per tag", peers.crowdkit_dawid_skene(votes)[1], "hierarchical")]
+
+    def compare(name: str, taken: float, method: str) -> None:
+        print(f"{name}: {taken:.2f} s, {taken / ours[method]:.0f} times {method}", flush=True)
+
+    compare("Crowd-Kit Dawid-Skene per tag", peers.crowdkit_dawid_skene(votes)[1], "hierarchical")
     if jar:
         elapsed = peers.reference_mace(votes, jar)[1]
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
         # Java compiles and collects on other threads, so its elapsed time may be the shorter.
-        theirs.append(("reference MACE", min(elapsed, used.ru_utime + used.ru_stime), "mace"))
-    theirs.append(("Crowd-Kit MACE", peers.crowdkit_mace_seconds(votes), "mace"))
-    for name, taken, method in theirs:
-        print(f"{name}: {taken:.2f} s, {taken / ours[method]:.0f} times {method}")
+        compare("reference MACE", min(elapsed, used.ru_utime + used.ru_stime), "mace")
+    compare("Crowd-Kit MACE", peers.crowdkit_mace_seconds(votes), "mace")
 
 
 def at_scale(single: bool) -> None:

@@ -51,22 +51,21 @@ def _multi_label(problem: Problem) -> Estimate:
         alertness = sigmoid(hit.mean.mean(1, keepdims=True))
         strays = mixups.of_ticks(earlier, alertness)
         log_no = np.concatenate([alarm.log_no, hit.log_no], 1)
-        log_odds = np.concatenate([alarm.mean[:, None], hit.mean[:, None] + hit.levels[:, None]], 1)
         present, cases, ticks, blame = expect(
             layout,
             np.atleast_2d(problem.prior_scores(prevalence)),
             UNHEARD * unsettled * prevalence**2,
             np.log(NODE_WEIGHTS),
             log_no.reshape(annotators, -1),
-            log_odds.reshape(annotators, -1),
+            np.stack([alarm.mean, hit.mean], -1),
+            np.append(0, hit.levels),
             strays,
         )
         present *= problem.known
-        cases, ticks = cases.reshape(annotators, STATES, tags), ticks.reshape(annotators, STATES, tags)
-        hits = ticks[:, 1:].sum(1)
+        cases, alarms, hits = cases.reshape(annotators, STATES, tags), ticks[..., 0], ticks[..., 1]
         mixups.update(earlier, alertness, cases[:, 1:].sum(1) - hits, strays, blame)
         hit.update(hits, cases[:, 1:])
-        alarm.update(_more_alike(ticks[:, 0], cases[:, 0], alarm.tag, pull), cases[:, :1])
+        alarm.update(_more_alike(alarms, cases[:, 0], alarm.tag, pull), cases[:, :1])
         return present
 
     present = problem.settle(step, guess)

@@ -42,20 +42,22 @@ def expect(
     shares: Floats,
     log_no: Floats,
     log_odds: Floats,
+    levels: Floats,
     strays: Floats,
 ) -> tuple[Floats, Floats, Floats, Floats]:
     """Weigh the states, given the prior log-odds (one row, or one per clip) and each state's log share.
 
-    `unheard` counts against a tag that nobody ticked. `log_no` and `log_odds` describe a vote, by
-    (annotator, state and tag). `strays` is each tick's chance of arising from a mix-up.
+    `unheard` counts against a tag that nobody ticked. `log_no` is by (annotator, state and tag). A tick's
+    log-odds are its state's `levels` plus `log_odds`, which is by (annotator, tag, absent or present) so
+    that a tick touches one cache line. `strays` is each tick's chance of arising from a mix-up.
 
-    Returns the probability that each (clip, tag) is present; the cases, and the ticks made for their own
-    sake, by (annotator, state and tag); and each tick's blame on mix-ups.
+    Returns the probability that each (clip, tag) is present; the cases, shaped as `log_no`; the ticks made
+    for their own sake, shaped as `log_odds`; and each tick's blame on mix-ups.
     """
     starts, annotator, answer, partial, tick_starts, tick_row, tick_tag, gold = layout
     clips, tags = gold.shape
     present, blame = np.empty((clips, tags)), np.zeros(len(strays))
-    cases, ticks, score = np.zeros(log_no.shape), np.zeros(log_no.shape), np.empty(STATES * tags)
+    cases, ticks, score = np.zeros(log_no.shape), np.zeros(log_odds.shape), np.empty(STATES * tags)
     against = np.empty(tags)
     for clip in range(clips):
         for tag in range(tags):
@@ -76,12 +78,13 @@ def expect(
             who, stray = annotator[tick_row[tick]], strays[tick]
             against[tick_tag[tick]] = 0.0
             for state in range(STATES):
-                cell = state * tags + tick_tag[tick]
+                cell, side = state * tags + tick_tag[tick], min(state, 1)
+                odds = log_odds[who, tick_tag[tick], side] + levels[state]
                 if stray > 0:
-                    own = decay(log_no[who, cell] + log_odds[who, cell])
+                    own = decay(log_no[who, cell] + odds)
                     score[cell] += math.log(own + (1 - own) * stray) - log_no[who, cell]
                 else:
-                    score[cell] += log_odds[who, cell]
+                    score[cell] += odds
 
         for tag in range(tags):
             score[tag] += against[tag]
@@ -108,9 +111,10 @@ def expect(
         for tick in range(tick_starts[clip], tick_starts[clip + 1]):
             who, stray = annotator[tick_row[tick]], strays[tick]
             for state in range(STATES):
-                cell = state * tags + tick_tag[tick]
-                own = decay(log_no[who, cell] + log_odds[who, cell]) if stray > 0 else 1.0
+                cell, side = state * tags + tick_tag[tick], min(state, 1)
+                odds = log_odds[who, tick_tag[tick], side] + levels[state]
+                own = decay(log_no[who, cell] + odds) if stray > 0 else 1.0
                 share = score[cell] / (own + (1 - own) * stray)
-                ticks[who, cell] += share * own
+                ticks[who, tick_tag[tick], side] += share * own
                 blame[tick] += share * (1 - own)
     return present, cases, ticks, blame
