@@ -1,5 +1,6 @@
 """Long work, and waiting for it."""
 
+import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +11,9 @@ from earwitness.client.forms import Form
 from earwitness.client.replies import Item, Job
 from earwitness.client.resource import Members
 
-POLL_SECONDS = 0.5  # between progress reports; the service answers at once when the job ends
+POLL_SECONDS = 0.5  # between progress reports
+# Up to here the service watches the job and answers as it ends. Beyond, that is not worth what it costs.
+SHORT_JOB_SECONDS = 10
 
 
 class Jobs(Members[Job]):
@@ -32,12 +35,15 @@ class Jobs(Members[Job]):
 
 
 def wait_for(api: Connection, job: Job) -> Job:
+    started = time.monotonic()
     try:
         while job["status"] in ("queued", "running"):
             now = job["progress"]
             stage = f"{job['kind']}: {now['stage'] or job['status']}"
             api.report(Progress(stage, now["done"], now["total"], job["id"], job["warning"]))
-            job = api.get(f"/v1/jobs/{job['id']}", wait=POLL_SECONDS)
+            is_short = time.monotonic() - started < SHORT_JOB_SECONDS
+            time.sleep(0 if is_short else POLL_SECONDS)
+            job = api.get(f"/v1/jobs/{job['id']}", wait=POLL_SECONDS if is_short else 0)
     except BaseException as error:
         error.add_note(f"Job {job['id']} was not cancelled: `earwitness cancel {job['id']}` does that.")
         raise

@@ -3,7 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Exit, Option
+
+from earwitness.cli.failures import Code
 
 
 def demo(
@@ -18,6 +20,9 @@ def demo(
     from earwitness.cli.demo import service, tour
 
     with service.running(port, data_dir) as started:
-        tour.give(started.url, clips, stay, temporary=data_dir is None)
+        try:
+            tour.give(started.url, clips, stay, temporary=data_dir is None)
+        except KeyboardInterrupt:
+            raise Exit(Code.INTERRUPTED) from None  # no word of a job that goes on, as the service stops
         if stay:
             started.wait()

@@ -48,10 +48,13 @@ def running(port: int, data_dir: Path | None) -> Iterator[Service]:
             ) as process,
         ):
             assert process.stdout
-            if not (banner := process.stdout.readline()):
-                cause = log.read_text().strip().rpartition("\n")[2].removeprefix("Error: ")
-                raise Unavailable(f"The service did not start. {cause}")
-            yield Service(banner.split()[-1], process)
+            try:
+                if not (banner := process.stdout.readline()):
+                    cause = log.read_text().strip().rpartition("\n")[2].removeprefix("Error: ")
+                    raise Unavailable(f"The service did not start. {cause}")
+                yield Service(banner.split()[-1], process)
+            finally:
+                process.communicate()  # also after Ctrl-C, so that it has ended before its folder goes
 
 
 def _free(port: int) -> int:

@@ -1,6 +1,8 @@
 """What the demo does and says. It uses only the public client."""
 
 import itertools
+import shutil
+import sys
 from collections import Counter
 from collections.abc import Sequence
 
@@ -45,7 +47,8 @@ def give(url: str, clips: int, stay: bool, temporary: bool) -> None:
 
     say()
     if stay:
-        say(f"Try the commands in another terminal, such as: earwitness review {name} --url {url}")
+        program = "earwitness" if shutil.which("earwitness") else sys.argv[0]
+        say(f"Try the commands in another terminal, such as: {program} review {name} --url {url}")
         say(f"Ctrl-C stops the service{', and deletes the project' if temporary else ''}.")
     say(f"The project's page: {project.page}", "bold green")
 
