@@ -144,6 +144,16 @@ def test_mace_files_line_up_with_the_imported_matrix(api):
     assert table(project, "crowd-kit").row(0, named=True) == {"task": "0", "worker": "0", "label": "a"}
 
 
+def test_a_negative_competence_stays_a_number(project):
+    project.annotate(
+        *((f"{n}", who, TAGS if (n % 2 == 0) == (who == "a") else []) for n in range(8) for who in "abcd")
+    )
+    project.run("/consensus", {"method": "majority"})
+    figures = list(map(float, download(project, "/exports/mace-competence").text.split("\t")))
+    assert figures == [who["competence"] for who in project.all("/annotators")]
+    assert figures[0] < 0
+
+
 def test_mace_predictions_have_a_line_per_clip_and_tag(campaign):
     cells = [cell for row in table(campaign, "labels").rows() for cell in row[1:]]
     lines = download(campaign, "/exports/mace-predictions").text.splitlines()
@@ -159,13 +169,21 @@ def test_a_plan_becomes_label_studio_tasks(project):
     planned = project.all(f"{path}/assignments")
     reply = download(project, f"{path}/export", audio_url="https://example.org/")
     tasks = [task["data"] for task in json.loads(reply.content)]
-    assert [{key: task[key] for key in planned[0]} for task in tasks] == planned
+    assert [(t["clip"], t["assignee"], t["gain"]) for t in tasks] == [tuple(row.values()) for row in planned]
     assert {task["audio"] for task in tasks} == {
         "https://example.org/site/a%20b.wav",
         "https://example.org/c.wav",
     }
     rows = pl.read_csv(download(project, f"{path}/export", format="csv").content)
     assert rows.select(list(planned[0])).to_dicts() == planned
+
+    ticked = [{"type": "choices", "from_name": "heard", "value": {"choices": ["music"]}}]
+    done = [
+        {"data": t, "annotations": [{"completed_by": {"email": t["assignee"]}, "result": ticked}]}
+        for t in tasks
+    ]
+    assert counts(send(project, json.dumps(done))) == (len(planned), 0, 0)
+    assert project.get()["counts"]["clips"] == 2
 
 
 def test_an_empty_table_keeps_its_header_and_has_a_file_name(project):

@@ -46,5 +46,5 @@ def export_plan(
         str, Query(description="Where Label Studio finds the audio. Each recording's name is appended.")
     ] = "",
 ) -> Response:
-    """Download a plan as a table, or as Label Studio tasks with `audio`, `clip` and `annotator` in `data`."""
+    """Download a plan as a table, or as Label Studio tasks with `audio`, `clip` and `assignee` in `data`."""
     return Streamed(exports.plan(scope.backend, scope.name, plan, format, audio_url))

@@ -57,10 +57,10 @@ def _parquet(frames: Frames) -> Iterator[bytes]:
 
 
 def _mace(frames: Frames) -> Iterator[bytes]:
-    """MACE's files have no header and no quoting, and tabs between values."""
+    """MACE's files have no header, and tabs between values."""
     for frame in frames:
         safe = frame.with_columns(escape(pl.col(pl.String)))
-        yield safe.write_csv(include_header=False, separator="\t", quote_style="never").encode()
+        yield safe.write_csv(include_header=False, separator="\t", float_scientific=False).encode()
 
 
 TABLES = {

@@ -36,4 +36,5 @@ def label_studio_tasks(source: Source, audio_url: str) -> Frames:
     for frame in assignments(source):
         if audio_url:
             frame = frame.with_columns(audio=text([audio_url + quote(name) for name in frame["audio"]]))
-        yield frame.select(data=pl.struct("audio", "clip", "annotator", "rank", "gain"))
+        # Label Studio's CSV export has an `annotator` column of its own beside the task's data.
+        yield frame.select(data=pl.struct("audio", "clip", "rank", "gain", assignee="annotator"))

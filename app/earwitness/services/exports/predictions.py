@@ -22,8 +22,8 @@ def predictions(source: Source) -> Frames:
         named = " and ".join(f"{name} {number}" for name, number in source.ids.items())
         raise NotFound(f"There is no prediction of {named}. Leave that out to export them all.")
     tags = dict.fromkeys(tag for summary in summaries for tag in summary["scores"])
-    name = func.coalesce(Clip.name, Prediction.name)
-    query = select(name, Prediction.id, Prediction.model_id, Prediction.job_id, Prediction.summary)
+    shown = func.coalesce(Clip.name, Prediction.name)
+    query = select(shown, Prediction.id, Prediction.model_id, Prediction.job_id, Prediction.summary)
     query = query.select_from(Prediction).outerjoin(Clip).where(*chosen).order_by(Prediction.id)
     for names, ids, models, jobs, found in source.parts(query, per_tag=5):
         yield pl.DataFrame(

@@ -91,7 +91,7 @@ def mace_competence(source: Source) -> Frames:
     rated = select(Reliability.annotator_id).where(Reliability.consensus_id == source.run_id)
     if _is_matrix(source, Annotator, Annotator.id.in_(rated)):
         frame = _with_gaps(frame, 0)
-    yield frame.select(pl.col("competence").fill_null(np.nan).cast(pl.String).str.join("\t"))
+    yield pl.DataFrame(frame["competence"].to_numpy()[None], orient="row")
 
 
 def _in_run(source: Source) -> ColumnElement[bool]:
