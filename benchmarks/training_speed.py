@@ -1,4 +1,7 @@
-"""A training step at 100 and 10,000 annotators beside Crowd-Kit, and a whole run beside scikit-learn."""
+"""A training step at 100 and 10,000 annotators beside Crowd-Kit, and a whole run beside scikit-learn.
+
+Both sides get one thread, and CPU time is counted.
+"""
 
 import time
 from collections.abc import Callable
@@ -10,6 +13,7 @@ import torch
 from crowdkit.learning import CrowdLayer as PeerLayer
 from sklearn.linear_model import LogisticRegressionCV
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 from benchmarks.training_data import embedded, options, read_campaign
 from earwitness_worker.consensus import Votes, fit
@@ -101,18 +105,20 @@ def time_training(folder: Path, work: Path) -> None:
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = time.process_time()
     work()
-    return time.perf_counter() - start
+    return time.process_time() - start
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("soundscapes", type=Path, nargs="?", help="a folder from make_soundscapes.py")
     arguments = parser.parse_args()
-    time_steps()
-    if arguments.soundscapes:
-        time_training(arguments.soundscapes, arguments.work)
+    with threadpool_limits(1):
+        torch.set_num_threads(1)
+        time_steps()
+        if arguments.soundscapes:
+            time_training(arguments.soundscapes, arguments.work)
 
 
 if __name__ == "__main__":

@@ -62,3 +62,8 @@ def test_a_copy_of_test_audio_is_left_out_of_training():
 def test_clips_marked_train_give_validation_clips_but_no_test_clips():
     _, result = split(50, splits=["train"] * 50)
     assert np.bincount(result.side).tolist() == [0, 40, 10]
+
+
+def test_so_is_a_copy_of_audio_that_is_tested_through_its_group():
+    _, result = split(3, splits=["train", None, "test"], audio=["x", "x", "y"], groups=[None, "site", "site"])
+    assert names(result) == [None, "test", "test"]

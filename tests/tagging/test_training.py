@@ -93,6 +93,18 @@ def test_gold_overrules_the_votes_only_when_it_is_used(setup):
     assert gold_map(trained(campaign, setup=setup, epochs=5)) < 0.5
 
 
+@pytest.mark.parametrize(("setup", "single"), [("joint", False), ("crowd", False), ("joint", True)])
+def test_a_tag_that_nobody_was_asked_about_is_never_given(setup, single):
+    campaign = vector_campaign(60, single=single)
+    answer, gold = (
+        np.pad(table, ((0, 0), (0, 1)), constant_values=-1)
+        for table in (campaign.votes.answer, campaign.gold)
+    )
+    campaign = replace(with_answers(campaign, answer), tags=[*campaign.tags, "new"], gold=gold)
+    tagger = trained(campaign, setup=setup, **QUICK).tagger
+    assert not any("new" in prediction["tags"] for prediction in tagger.predict_vectors(campaign.vectors))
+
+
 def test_the_users_validation_clips_are_not_learned_from():
     campaign = vector_campaign(120, splits=["train"] * 90 + ["validation"] * 30)
     answer = np.where(campaign.votes.clip[:, None] < 90, campaign.votes.answer, 1)

@@ -67,9 +67,11 @@ class Lesson:
         return replace(self, votes=self.votes.rows(~hidden[self.votes.clip]), gold=gold)
 
     def starting_logits(self) -> torch.Tensor:
-        """Each tag's share of yes votes, which spares a classifier its first steps."""
-        yes, asked = self.without_own_validation().votes.by_clip
-        share = (yes.sum(0) + 0.5) / (asked.sum(0) + 1)
+        """Each tag's share of yeses. A tag that nobody was asked about keeps this, so it is never given."""
+        seen = self.without_own_validation()
+        yes, asked = (counts.sum(0) for counts in seen.votes.by_clip)
+        yes, asked = yes + (seen.gold == 1).sum(0), asked + (seen.gold != UNKNOWN).sum(0)
+        share = np.where(asked > 0, (yes + 0.5) / (asked + 1), _SURE)
         return torch.from_numpy(np.log(share) if self.votes.single else logit(share)).float()
 
 

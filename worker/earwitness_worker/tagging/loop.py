@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from earwitness.errors import InvalidInput
-from earwitness_worker.tagging.campaign import Indices, Mask, Progress
+from earwitness_worker.tagging.campaign import Indices, Mask
 from earwitness_worker.tagging.checkpoints import Checkpoints
 from earwitness_worker.tagging.objectives import Objective
 from earwitness_worker.tagging.settings import TrainSettings
@@ -90,7 +90,9 @@ class Loop:
         self.rates = [group["lr"] for group in self.optimizer.param_groups]
         self.shares = torch.from_numpy(roles.learners / roles.learners.mean(0)).float()
 
-    def run(self, seed: int, progress: Progress, checkpoints: Checkpoints | None = None) -> Outcome:
+    def run(
+        self, seed: int, progress: Callable[[int, int], None], checkpoints: Checkpoints | None = None
+    ) -> Outcome:
         """Train, and leave the learner and the objective as they were after the best epoch."""
         best = self._resume(checkpoints)
         clips = np.flatnonzero(self.roles.learners.any(1))
@@ -105,13 +107,13 @@ class Loop:
             self.learner.train()
             with closing(self.learner.logits(batches)) as outputs:
                 for done, batch in enumerate(batches, epoch * steps):
-                    progress("training", done, total)
+                    progress(done, total)
                     losses += self.step(next(outputs), batch, _pace((done + 0.5) / total)) / steps
-            self._judge(best, losses, partial(progress, "training", done, total))
+            self._judge(best, losses, partial(progress, done, total))
             if checkpoints:
                 now = {"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict()}
                 checkpoints.save({"best": vars(best), **now})
-        progress("training", total, total)
+        progress(total, total)
         self.model.load_state_dict(best.state)
         return best
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,9 @@ class Frozen(Source):
         return self._fit(lesson, objective, Roles.cross_validating(lesson.fold, _ENOUGH_VALIDATION))
 
     def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
-        outcome = self._fit(lesson, objective, Roles.cross_validating(lesson.fold)).outcome
+        outcome = self._fit(
+            lesson, objective, Roles.cross_validating(lesson.fold), "cross-validating"
+        ).outcome
         # Targets made from these scores would flatter weak regularisation, so later fits keep this choice.
         self._spreads = (self._spreads[outcome.candidate],)
         return outcome.held_out
@@ -99,17 +102,15 @@ class Frozen(Source):
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         return (self._windows[clip] for clip in clips)
 
-    def _fit(self, lesson: Lesson, objective: Objective, roles: Roles) -> Fitted:
+    def _fit(self, lesson: Lesson, objective: Objective, roles: Roles, stage: str = "training") -> Fitted:
         if self._features is None:
             self._features = Features([self._windows[clip] for clip in lesson.clips], lesson.seed)
-        copies, schedule = (
-            roles.learners.shape[1],
-            linear_schedule(len(lesson.clips)).overridden(self.settings),
-        )
+        copies = roles.learners.shape[1]
+        schedule = linear_schedule(len(lesson.clips)).overridden(self.settings)
         learner = LinearLearner(
             self._features, copies, lesson.starting_logits(), lesson.votes.single, self._spreads
         )
-        outcome = Loop(learner, objective, roles, schedule).run(lesson.seed, self.progress)
+        outcome = Loop(learner, objective, roles, schedule).run(lesson.seed, partial(self.progress, stage))
         chosen = vars(schedule) | {"regularisation": 1 / self._spreads[outcome.candidate] ** 2}
         return Fitted(learner.head(outcome.candidate), self.backbone, roles, outcome, chosen)
 
@@ -166,7 +167,9 @@ class EndToEnd(Source):
             lesson.votes.single,
         )
         roles = Roles.holding_out(lesson.validation)
-        outcome = Loop(learner, objective, roles, schedule).run(lesson.seed, self.progress, saved)
+        outcome = Loop(learner, objective, roles, schedule).run(
+            lesson.seed, partial(self.progress, "training"), saved
+        )
         embedder = wrap_trained(self.backbone, learner.network)
         return Fitted(learner.head(), embedder, roles, outcome, dict(vars(schedule)))
 

@@ -30,9 +30,10 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
     """Keep the user's splits, and deal the other usable clips by tag and by group."""
     given = np.array([NAMES.index(name) for name in campaign.splits], np.intp)
     unit, present = related(campaign), likely_tags(campaign)
-    copies = usable & (given != _UNSET) & (given < _highest(given, _linked(campaign.audio)))
+    side = np.where(usable & (given == _UNSET), _highest(given, unit), given)
+    copies = usable & (side < _highest(side, _linked(campaign.audio)))
     usable = usable & ~copies
-    side = np.where(given == _UNSET, _highest(given, unit), given) * usable
+    side *= usable
 
     free = usable & (side == _UNSET)
     side[free] = TRAIN

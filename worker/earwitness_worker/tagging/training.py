@@ -139,9 +139,8 @@ def _metrics(source: Source, split: Split, fitted: Fitted, tagger: Tagger) -> di
         source.progress("scoring", index, len(clips))
         scores[index] = tagger.score(embeddings).max(0)
 
-    references = {method: _labels(source, method) for method in ("mace", "majority")} | {
-        "gold": campaign.gold
-    }
+    references = {method: _labels(source, method) for method in ("mace", "majority")}
+    references["gold"] = campaign.gold
     metrics: dict[str, dict[str, Any]] = {}
     for side in (TRAIN, TEST):
         rows = split.side[clips] == side
@@ -154,7 +153,6 @@ def _metrics(source: Source, split: Split, fitted: Fitted, tagger: Tagger) -> di
 
 def _labels(source: Source, method: str) -> NDArray[np.int8]:
     """A reference from all the votes. The model is finished by now, so they cannot reach it."""
-
     consensus = fit(
         source.campaign.votes, method, seed=source.settings.seed, progress=partial(source.progress, "scoring")
     )
