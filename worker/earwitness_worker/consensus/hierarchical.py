@@ -87,7 +87,7 @@ def _more_alike(ticks: Floats, cases: Floats, effect: Floats, share: Floats) -> 
     total = ticks.sum(0)
     own = (total + 0.5) / (cases.sum(0) + 1)
     usual = np.average(effect, weights=total / (total + 5) + 1e-9)
-    share = share / (1 + (sigmoid(usual) / RARE) ** 4)
+    share = share / (1 + (sigmoid(np.array(usual)) / RARE) ** 4)
     wanted = sigmoid(logit(own) + share * (usual - effect)).clip(own - LARGEST_PULL, own + LARGEST_PULL)
     fewer, more = ticks * (wanted / own), cases - (cases - ticks) * ((1 - wanted) / (1 - own))
     return np.asarray(np.where(wanted < own, fewer, more))

@@ -128,8 +128,8 @@ def _expect(items: Items, priors: Floats, gains: Floats, scored: bool) -> tuple[
         end = index(groups) * lanes
         for lane in range(lanes):
             scores[end + lane] = -top[lane]
-        for at in range(end + lanes if unvoted > 1e-9 else end):
-            scores[at] = decay(min(scores[at], 0.0))
+        for slot in range(end + lanes if unvoted > 1e-9 else end):
+            scores[slot] = decay(min(scores[slot], 0.0))
 
         for lane in range(lanes):
             total[lane] = unvoted * scores[end + lane] if unvoted > 1e-9 and truth < 0 else 1e-30

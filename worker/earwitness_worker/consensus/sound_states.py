@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks
-from earwitness_worker.consensus.compiled import compiled, decay
+from earwitness_worker.consensus.compiled import compiled, decay, prefetch
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes
 
 STATES = 4  # absent, and three degrees of present
+LINE = 8  # floats in a cache line
 
 
 class Layout(NamedTuple):
@@ -60,6 +61,11 @@ def expect(
     cases, ticks, score = np.zeros(log_no.shape), np.zeros(log_odds.shape), np.empty(STATES * tags)
     against = np.empty(tags)
     for clip in range(clips):
+        # Thousands of annotators outgrow the cache, so their figures are fetched a step before their use.
+        for tick in range(tick_starts[clip + 1], tick_starts[min(clip + 2, clips)]):
+            at = (annotator[tick_row[tick]] * tags + tick_tag[tick]) * 2
+            prefetch(log_odds, at)
+            prefetch(ticks, at)
         for tag in range(tags):
             odds = prior[min(clip, len(prior) - 1), tag]
             if gold[clip, tag] != NOT_ASKED:
@@ -69,6 +75,8 @@ def expect(
                 score[state * tags + tag] = shares[state - 1]
         for row in range(starts[clip], starts[clip + 1]):
             who = annotator[row]
+            for cell in range(0, len(score), LINE):
+                prefetch(cases, who * len(score) + cell)
             for cell in range(len(score)):
                 score[cell] += log_no[who, cell]
             for tag in range(tags * partial[row]):
@@ -102,6 +110,9 @@ def expect(
 
         for row in range(starts[clip], starts[clip + 1]):
             who = annotator[row]
+            soon = annotator[min(row + starts[clip + 1] - starts[clip], len(annotator) - 1)]
+            for cell in range(0, len(score), LINE):
+                prefetch(log_no, soon * len(score) + cell)
             for cell in range(len(score)):
                 cases[who, cell] += score[cell]
             for tag in range(tags * partial[row]):
