@@ -35,6 +35,10 @@ class Page(HTMLParser):
         ]
 
 
+def home(project):
+    return project.prefix.removeprefix("/v1")
+
+
 def read(http, address, expect=200, **options):
     reply = http.get(address, **options)
     assert reply.status_code == expect, (address, reply.text)

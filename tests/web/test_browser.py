@@ -1,16 +1,15 @@
 """The pages in real Chromium. The `page` fixture fails a test on any console error."""
 
-import re
-
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from earwitness.queues import THREADS
-from earwitness.services import keys
+from earwitness.services import jobs, keys
 from tests import sounds
 from tests.service import Api
 from tests.test_audio import encoded, tone, written
+from tests.web.reading import home
 
 SEEK_AND_PLAY = """async (audio) => {
   const event = (name) => new Promise((done, fail) => { audio[`on${name}`] = done; audio.onerror = fail; });
@@ -48,10 +47,6 @@ def key(page, name):
         page.keyboard.press(name)
 
 
-def home(project):
-    return project.prefix.removeprefix("/v1")
-
-
 @pytest.mark.parametrize("site", [list(THREADS)], indirect=True)
 def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path):
     truth, answers = sounds.simulate(20)
@@ -73,7 +68,7 @@ def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path
     expect(page.locator("#report")).to_contain_text("102 new")
     page.get_by_label("Choose a folder").set_input_files(folder)
     expect(page.locator("#rejected")).to_contain_text("notes.wav")
-    expect(page.locator("#report")).to_contain_text("Found for 21 clips")
+    expect(page.locator("#matches")).to_contain_text("21 clips with both audio and votes, once you confirm")
     assert project.get()["counts"]["annotations"] == 0
     press(page, "Confirm import")
     press(page, "Find the labels")
@@ -148,13 +143,31 @@ def test_a_digit_rules_on_a_single_choice(site, page):
     expect(page.get_by_text("That is the end of the list")).to_be_visible()
 
 
-def test_a_job_can_be_cancelled_and_a_refusal_is_explained(site, page):
+def test_a_file_that_contradicts_stored_votes_waits_for_a_choice(site, page):
+    project = site.project()
+    project.annotate(("1.wav", "x", ["siren"]))
+    page.goto(f"{home(project)}/import")
+    page.get_by_label("Choose a file").set_input_files(
+        as_file("a.csv", b"clip,annotator,tags\n1.wav,x,music")
+    )
+    expect(page.get_by_role("button", name="Confirm import")).to_be_disabled()
+    page.get_by_label("If it contradicts").select_option("replace")
+    press(page, "Confirm import")
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    assert project.all("/annotations")[0]["tags"] == ["music"]
+
+
+def test_a_job_is_watched_and_cancelled_and_a_refusal_is_explained(site, page):
     project = site.project()
     project.annotate(("1.wav", "x", ["siren"]))
     project.upload({"1.wav": sounds.sound()})
     page.goto(f"{home(project)}/models")
     press(page, "Start training")
     expect(page.locator("#jobs")).to_contain_text("No worker serves the queue")
+    with site.backend.write() as session:
+        history = [{"epoch": 1, "loss": 0.7, "validation_loss": None}]
+        jobs.get(session, 1).result = {"history": history}
+    expect(page.get_by_role("img", name="Loss after each of 1 epoch")).to_be_visible()
     press(page, "Cancel")
     expect(page.locator("#jobs")).to_be_empty()
     assert [job["status"] for job in site.all("/v1/jobs")] == ["cancelled"]
@@ -162,7 +175,7 @@ def test_a_job_can_be_cancelled_and_a_refusal_is_explained(site, page):
     page.get_by_role("checkbox", name="PaSST", exact=True).uncheck()
     press(page, "Start experiment")
     expect(page.get_by_role("alert")).to_contain_text("backbones")
-    assert re.search("status of 422", page.errors.pop())
+    assert "status of 422" in page.errors.pop()
 
 
 def test_a_key_signs_in_and_out(site, page):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from earwitness.web import charts, spectrogram
 from earwitness.web.playback import Rendition
 from tests.test_audio import tone, written
+from tests.web.reading import home
 
 
 def brightness(png):
@@ -47,7 +48,7 @@ def test_a_day_of_audio_fits_in_a_wav():
 def test_ranges_are_served_as_browsers_ask_for_them(site):
     project = site.project()
     project.upload({"a.flac": written(tone(1, 8000), 8000, format="FLAC").getvalue()})
-    address = f"{project.prefix.removeprefix('/v1')}/sound?clip=a.flac"
+    address = f"{home(project)}/sound?clip=a.flac"
     whole = site.http.get(address).content
     for asked, part in [
         ("0-1", slice(2)),

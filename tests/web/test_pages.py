@@ -9,14 +9,10 @@ from earwitness.api.guard import COOKIE
 from earwitness.services import keys, projects
 from tests import sounds
 from tests.service import TAGS, Api
-from tests.web.reading import Page, read
+from tests.web.reading import Page, home, read
 
 MARKUP = "<x-evil a='1' b=\"2\">&lt;{{7*7}}?#%"
 SECTIONS = ("", "/annotators", "/review", "/models", "/tag", "/import")
-
-
-def home(project):
-    return project.prefix.removeprefix("/v1")
 
 
 def crawl(http, *start):

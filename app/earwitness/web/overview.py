@@ -56,7 +56,7 @@ def _findings(session: Session, project: Project, run: Consensus) -> Item:
     close = sum(not _is_sure(doubt) for doubt in doubts["items"])
     return {
         "tags": tags,
-        "commonest": max((tag["prevalence"] for tag in tags.values() if tag["votes"]), default=1),
+        "prevalence_scale": max([0.5, *(tag["prevalence"] for tag in tags.values() if tag["votes"])]),
         "doubts": close,
         "more_doubts": close == DOUBTS_COUNTED and doubts["next"] is not None,
         "flagged": int(roster.of(run)["flagged"].sum()),

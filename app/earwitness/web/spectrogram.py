@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from earwitness.audio import Wave
 
 WIDTH, HEIGHT = 1_000, 256
-RANGE_DB = 70
+LEAST_RANGE_DB, MOST_RANGE_DB = 45, 70  # with less, plain noise would look like a storm
 _BEND = 16  # the frequency axis is linear below a sixteenth of its top, and logarithmic above
 # From night blue to pale yellow. Lightness rises all the way, so hue carries nothing.
 _COLOURS = np.array(
@@ -25,8 +25,9 @@ def draw(waves: Iterable[Wave], rate: int, duration: float) -> bytes:
     power = _columns(waves, rate, max(1, round(duration * rate)))
     bins = _frequency(np.arange(HEIGHT) / HEIGHT) * (power.shape[1] - 1)
     level = 10 * np.log10(np.maximum.reduceat(power, bins.round().astype(int), axis=1).T[::-1] + 1e-12)
-    floor = max(level.max() - RANGE_DB, np.percentile(level, 10))
-    return _png((255 * ((level - floor) / max(level.max() - floor, 20)).clip(0, 1)).astype(np.uint8))
+    floor = max(level.max() - MOST_RANGE_DB, np.percentile(level, 10))
+    shares = (level - floor) / max(level.max() - floor, LEAST_RANGE_DB)
+    return _png((255 * shares.clip(0, 1)).astype(np.uint8))
 
 
 def ticks(rate: int) -> list[tuple[float, str]]:
@@ -73,5 +74,5 @@ def _png(levels: NDArray[np.uint8]) -> bytes:
     encoder = av.CodecContext.create("png", "w")
     encoder.height, encoder.width = levels.shape
     encoder.pix_fmt = "pal8"
-    frame = av.VideoFrame.from_ndarray((np.ascontiguousarray(levels), palette), format="pal8")
+    frame = av.VideoFrame.from_ndarray((levels.copy(), palette), format="pal8")  # type: ignore[arg-type]
     return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))

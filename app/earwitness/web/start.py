@@ -28,17 +28,18 @@ def show_projects(
 def show_import(request: Request, scope: Scope, job: OptionalId = None, check: bool = False) -> Response:
     """`job` adds an import's report. `check` matches audio to votes, which reads every clip's name."""
     with scope.read() as (session, project):
-        result = None
+        result, on_conflict = None, None
         if job is not None:
             found = jobs.get(session, job)
             if (found.project_id, found.kind, found.status) != (project.id, "import", jobs.SUCCEEDED):
                 raise NotFound(f"Job {job} is not a finished import into this project.")
-            result = found.result
+            result, on_conflict = found.result, found.settings["on_conflict"]
         return render(
             request,
             "import",
             project,
             result=result,
+            on_conflict=on_conflict,
             matches=matches.describe(session, project) if check else result and result["matches"],
             formats=get_args(Format),
             refresh=refresh_request(session, project, consensus.newest(session, project)),
