@@ -101,10 +101,10 @@ def test_a_conflict_in_the_gold_takes_back_the_votes_and_tags(project):
 
 
 def test_new_tags_need_asking_for_once_the_project_has_some(project):
-    data = "clip,annotator,tags\na.wav,ann,sirren\n"
+    data = "clip,annotator,tags\na.wav,bo,music\na.wav,ann,sirren\n"
     status, detail = refusal(project, data)
     assert status == 422
-    assert "Did you mean 'siren'?" in detail
+    assert "Row 3: Unknown tag 'sirren'. Did you mean 'siren'?" in detail
     assert "create_tags" in detail
     assert send(project, data, create_tags=True)["tags_added"] == ["sirren"]
     assert project.get()["tags"] == [*TAGS, "sirren"]

@@ -73,8 +73,18 @@ def insert_rows(
         for chunk in chunks(rows, 200):
             values = ", ".join([marks] * len(chunk))
             cursor.execute(f"INSERT INTO {bare} VALUES {values}", list(chain.from_iterable(chunk)))
-        cursor.execute(f"INSERT INTO {target} SELECT * FROM {bare} ORDER BY rowid")
+        (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
+        cursor.execute("PRAGMA cache_size=-128000")  # so that an index's pages are written once
+        try:
+            cursor.execute(f"INSERT INTO {target} SELECT * FROM {bare} ORDER BY rowid")
+        finally:
+            cursor.execute(f"PRAGMA cache_size={usual}")
         cursor.execute(f"DELETE FROM {bare}")
+
+
+def shared_blobs(blobs: list[bytes]) -> Iterator[bytearray]:
+    """For values that repeat. sqlite3 binds a bytearray at once, but looks for an adapter for bytes."""
+    return map({blob: bytearray(blob) for blob in set(blobs)}.__getitem__, blobs)
 
 
 def update_rows(

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import Row, Select, exists, func, select, update
+from sqlalchemy import Row, Select, bindparam, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from earwitness.db.bulk import chunks, select_among
@@ -20,6 +20,8 @@ _Recording = aliased(Clip, name="recording")
 
 HAS_ANSWERS = exists().where(Annotation.clip_id == Clip.id) | exists().where(Gold.clip_id == Clip.id)
 NOT_LENT = ~exists().where(_Borrower.recording_id == Clip.id) | HAS_ANSWERS
+
+_HAS_AUDIO = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.file_id > "").limit(1)
 
 
 def resolved_clips(project: Project, *columns: str) -> Select[*tuple[Any, ...]]:
@@ -39,13 +41,14 @@ def resolved_clips(project: Project, *columns: str) -> Select[*tuple[Any, ...]]:
 
 def relink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
     """Decide the links anew among all clips that share a file name with these."""
+    if session.scalar(_HAS_AUDIO, {"project": project.id}) is None:
+        return
     own = Clip.project_id == project.id
     shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
     columns = select(
         Clip.id, Clip.name, Clip.file_name, Clip.file_id, Clip.recording_id, HAS_ANSWERS.label("voted")
     )
-    session.flush()
-    found = select_among(session, shared, Clip.file_name, dict.fromkeys(map(file_name, clip_names)))
+    found = select_among(session, shared, Clip.file_name, sorted(set(map(file_name, clip_names))))
     for chunk in chunks([name for rows in found for (name,) in rows]):
         namesakes = defaultdict(list)
         for clip in session.execute(columns.where(own, Clip.file_name.in_(chunk))):

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from sqlalchemy.orm import Session
 
-from earwitness.answers import Answers
+from earwitness.answers import YES, Answers
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
 from earwitness.db.tables import Clip, Project
@@ -69,7 +69,7 @@ def _store(session: Session, project: Project, reading: Reading, settings: Item,
             raise _refusal(conflicts, what)
         return {**asdict(outcome), "conflicts": conflicts.count, "conflict_examples": conflicts.examples}
 
-    added = _add_tags(project, reading.report["tags"], settings["create_tags"], limits.max_tags)
+    added = _add_tags(project, reading, settings["create_tags"], limits.max_tags)
     # A split beside the votes may be as old as they are, but a table of clips is sent to change it.
     replacing = ("replace", "fail") if settings["reading"]["kind"] == "clips" else ("replace",)
     return {
@@ -83,17 +83,26 @@ def _store(session: Session, project: Project, reading: Reading, settings: Item,
     }
 
 
-def _add_tags(project: Project, names: list[str], allowed: bool, max_tags: int) -> list[str]:
+def _add_tags(project: Project, reading: Reading, allowed: bool, max_tags: int) -> list[str]:
     known = TagSet(project.tags)
-    new = [name for name in names if known.find(name) is None]
+    new = [name for name in reading.report["tags"] if known.find(name) is None]
     if new and not allowed:
         others = f" It is one of {len(new)} that the project lacks." if len(new) > 1 else ""
         raise InvalidInput(
-            f"{unknown_tag(new[0], known.names)}{others} Nothing was stored. "
+            f"{_place_of(new[0], reading)}{unknown_tag(new[0], known.names)}{others} Nothing was stored. "
             "Correct the file, or set `create_tags` to add its tags to the project."
         )
     tags.add(project, new, max_tags)
     return new
+
+
+def _place_of(tag: str, reading: Reading) -> str:
+    """Name the first row that ticks a tag, unless the tag is a column's header."""
+    answers = reading.answers or reading.gold
+    if answers is None or answers.rows is None or reading.report["layout"] in ("wide", "sonyc"):
+        return ""
+    rows = answers.rows[answers.votes[:, answers.tags.index(tag)] == YES]
+    return f"Row {rows.min()}: " if len(rows) else ""
 
 
 def _refusal(conflicts: ingest.Conflicts, what: str) -> Conflict:

@@ -12,7 +12,7 @@ from sqlalchemy import delete, literal, select, tuple_
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
-from earwitness.db.bulk import chunks, insert_rows, select_among, update_rows
+from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, update_rows
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
@@ -124,7 +124,12 @@ def merge(
             part = positions[start : start + PACKED_AT_ONCE]
             clip, annotator = np.divmod(keys[part], len(annotator_ids))
             ids = [clip_ids[clip].tolist()] + ([] if table is Gold else [annotator_ids[annotator].tolist()])
-            yield from zip(*ids, *tags.pack_votes(votes[part]), [project.revision] * len(part), strict=True)
+            yield from zip(
+                *ids,
+                *map(shared_blobs, tags.pack_votes(votes[part])),
+                [project.revision] * len(part),
+                strict=True,
+            )
 
     columns = [column.name for column in table.__table__.columns]
     if len(created) or len(updated):
@@ -135,7 +140,7 @@ def merge(
             gained = np.bincount(keys[created] % len(annotator_ids), minlength=len(annotator_ids))
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             members.count_answers(session, project, changes)
-        audio_links.relink(session, project, answers.clips.unique().sort())
+        audio_links.relink(session, project, answers.clips.unique())
     if len(updated):
         update_rows(session, table, columns, rows(updated))
     outcome = Outcome(len(created), len(updated), len(existing) - len(updated))

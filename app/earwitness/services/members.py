@@ -1,12 +1,12 @@
 """Clips and annotators come into being when first named."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain
+from itertools import chain, repeat
 
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, insert_rows, select_among
+from earwitness.db.bulk import chunks, insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name, file_name
@@ -31,14 +31,15 @@ def ensure(session: Session, project: Project, table: Table, names: Sequence[str
     new = [name for name in names if name not in ids]
     if not new:
         return ids
+    numbers = reserve_ids(session, table.__tablename__, len(new))
+    columns: dict[str, Iterable[object]] = {"id": numbers, "project_id": repeat(project.id), "name": new}
     if table is Clip:
-        rows = ((project.id, name, file_name(name)) for name in new)
-        insert_rows(session, Clip, ("project_id", "name", "file_name"), rows)
+        columns["file_name"] = map(file_name, new)
         project.clip_count += len(new)
     else:
-        insert_rows(session, Annotator, ("project_id", "name"), ((project.id, name) for name in new))
         project.annotator_count += len(new)
-    return ids | find(session, project, table, new)
+    insert_rows(session, table, list(columns), zip(*columns.values(), strict=False))
+    return ids | dict(zip(new, numbers, strict=True))
 
 
 def count_answers(session: Session, project: Project, changes: Mapping[int, int]) -> None:
