@@ -1,25 +1,42 @@
 import re
 import socket
 import subprocess
+from contextlib import nullcontext
 
+from earwitness.cli.demo import service
+from earwitness.client import Client
 from tests.cli.test_mistakes import PROGRAM
+from tests.client.loopback import listening
 from tests.servers import environment, listens
 
 
-def test_the_demo_does_the_whole_job_and_leaves_nothing(tmp_path):
-    (scratch := tmp_path / "scratch").mkdir()
-    elsewhere = f"sqlite:///{tmp_path}/production.db"
-    env = environment(passt_weights=tmp_path / "absent.pt", database_url=elsewhere) | {"TMPDIR": str(scratch)}
+def test_the_demo_does_the_whole_job(run, tmp_path, monkeypatch):
+    """On a service in this process, because workers of its own would each import torch again."""
+    with listening(tmp_path / "data", passt_weights=tmp_path / "absent.pt") as server:
+        monkeypatch.setattr(service, "running", lambda *_: nullcontext(server))
+        with Client(server.url) as client:
+            client.create_project("demo")
+        printed = run("demo --clips 40 --exit")
+    assert set(re.findall(r"^simulated-(\S+)", printed, re.MULTILINE)[-2:]) == {"careless", "always-no"}
+    assert "the demo uses mel-cnn" in printed
+    assert re.search(r"^new\.wav .*: birdsong, owl$", printed, re.MULTILINE), printed
+    assert printed.endswith(f"{server.url}/projects/demo-2\n")
+
+
+def test_the_demos_service_takes_a_free_port_and_leaves_nothing(tmp_path):
+    env = environment(
+        database_url=f"sqlite:///{tmp_path}/production.db", passt_weights=tmp_path / "absent.pt"
+    )
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        command = [PROGRAM, "demo", "--clips", "40", "--exit", "--port", str(port)]
-        ended = subprocess.run(command, env=env, capture_output=True, text=True, timeout=280)
-    assert ended.returncode == 0, ended.stderr
-
-    ranking = re.findall(r"^simulated-(\S+)", ended.stdout, re.MULTILINE)
-    assert set(ranking[-2:]) == {"careless", "always-no"}
-    assert "the demo uses mel-cnn" in ended.stdout
-    assert re.search(r"^new\.wav .*: birdsong, owl$", ended.stdout, re.MULTILINE), ended.stdout
-    used = int(re.search(r"http://127\.0\.0\.1:(\d+)/projects/demo\n$", ended.stdout)[1])
-    assert used != port and not listens(used)
-    assert not list(scratch.glob("earwitness-*")) and not (tmp_path / "production.db").exists()
+        command = [PROGRAM, "demo", "--clips", "40", "--port", str(port)]
+        with subprocess.Popen(command, env=env | {"TMPDIR": str(tmp_path)}, stdout=subprocess.PIPE) as demo:
+            try:
+                used = int(next(line for line in demo.stdout if b"http" in line).rpartition(b":")[2])
+                assert used != port and listens(used)
+                assert list(tmp_path.glob("earwitness-demo-*/data/*.db"))
+            finally:
+                demo.terminate()
+                demo.communicate()
+    assert not listens(used)
+    assert not [*tmp_path.glob("earwitness-*"), *tmp_path.glob("production.db")]

@@ -12,9 +12,9 @@ from tests.sounds import simulate, sound
 
 
 @contextmanager
-def listening(data_dir):
+def listening(data_dir, **settings):
     """Yield the `url`, the `backend`, and the `requests` so far as (method, path) pairs."""
-    with in_process(data_dir=data_dir) as api, socket.create_server(("127.0.0.1", 0)) as listener:
+    with in_process(data_dir=data_dir, **settings) as api, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         requests = []
 

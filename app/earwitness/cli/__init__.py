@@ -1,5 +1,7 @@
 """The `earwitness` command. Commands import what they need when they run, which keeps `--help` fast."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Callable
@@ -35,7 +37,8 @@ class _PlainHelp(TyperCommand):
     """Rich's four columns leave an option's description a fifth of the screen."""
 
     def __init__(self, **options: Any) -> None:
-        super().__init__(**{**options, "rich_markup_mode": None})
+        super().__init__(**options)
+        self.rich_markup_mode = None
 
 
 def _panel(title: str, *commands: Callable[..., None]) -> None:
@@ -59,4 +62,5 @@ app.add_typer(admin.keys_app, name="keys", rich_help_panel="Running the service"
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a name may not exist in the terminal's encoding
+    atexit.register(gc.freeze)  # spares a last collection over every imported module
     app(prog_name="earwitness")

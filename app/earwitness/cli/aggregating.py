@@ -1,5 +1,6 @@
 """The command that needs no service."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def aggregate(
     as_json: given.Json = False,
 ) -> None:
     """Rate the annotators and write the labels, with no service."""
+    # Before NumPy loads. A fit's matrices are small, and more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from earwitness.cli import offline
     from earwitness.cli.aggregation import Aggregation
     from earwitness.client import Progress
