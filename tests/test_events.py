@@ -48,6 +48,12 @@ def test_a_sound_that_is_always_heard_lies_in_one_event_within_a_hop(start, leng
         assert start - first <= 5 and last - end <= 5
 
 
+def test_under_single_choice_the_top_tag_makes_an_event_even_below_its_threshold():
+    windows = [{"start": 0, "end": 10, "scores": {"a": 0.3, "b": 0.4, "c": 0.3}}]
+    events = find_events(windows, dict.fromkeys("abc", 0.5), single=True)
+    assert events == [{"tag": "b", "start": 0, "end": 10, "score": 0.4}]
+
+
 def test_raven_table_has_the_default_columns_first():
     [row] = csv.DictReader(io.StringIO(raven_table([EVENT])), delimiter="\t")
     assert list(row.items()) == [

@@ -1,10 +1,13 @@
 """A batch of answers as it arrives, from a request or a file, and how repeats in it combine."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:  # the consensus methods use this module, and run without Polars
+    import polars as pl
 
 YES, NO, NOT_ASKED = 1, 0, -1
 # The source does not say whether the tag was asked. That is a no in a new answer,
@@ -18,8 +21,8 @@ VoteArray = NDArray[np.int8]
 class Answers:
     """A row per answer, earliest first. A (clip, annotator) pair may repeat."""
 
-    clips: pl.Series
-    annotators: pl.Series | None  # None for gold
+    clips: "pl.Series"
+    annotators: "pl.Series | None"  # None for gold
     tags: list[str]  # the columns of `votes`, distinct under `tag_key`
     votes: VoteArray
     other_tags: int = UNTICKED  # the vote on a project's tags that have no column here

@@ -24,12 +24,18 @@ class Event(TypedDict):
     score: float
 
 
-def find_events(windows: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float]) -> list[Event]:
-    """Make an event of each run of windows, in order of time, whose score reaches the tag's threshold."""
-    events = []
+def find_events(
+    windows: Sequence[Mapping[str, Any]], thresholds: Mapping[str, float], single: bool = False
+) -> list[Event]:
+    """Make an event of each run of windows, in order of time, whose score reaches the tag's threshold.
+
+    Under single choice, a window belongs to its top tag whatever the thresholds are.
+    """
+    events, tops = [], [max(window["scores"].values()) for window in windows]
     for tag, threshold in thresholds.items():
         scores = [window["scores"][tag] for window in windows]
-        for heard, group in groupby(enumerate(scores), key=lambda pair: pair[1] >= threshold):
+        needed = tops if single else [threshold] * len(windows)
+        for heard, group in groupby(enumerate(scores), key=lambda pair: pair[1] >= needed[pair[0]]):
             if heard:
                 run = dict(group)
                 start, end = _span(windows, min(run), max(run))

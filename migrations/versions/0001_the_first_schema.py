@@ -104,8 +104,9 @@ def upgrade() -> None:
         )
         batch_op.create_index(batch_op.f("ix_clips_project_id_id"), ["project_id", "id"], unique=False)
         batch_op.create_index(
-            batch_op.f("ix_clips_recording_id_project_id"), ["recording_id", "project_id"], unique=False
+            batch_op.f("ix_clips_project_id_recording_id"), ["project_id", "recording_id"], unique=False
         )
+        batch_op.create_index(batch_op.f("ix_clips_recording_id"), ["recording_id"], unique=False)
 
     op.create_table(
         "consensus",

@@ -24,8 +24,6 @@ TRAINING_NICENESS = 10  # on a shared machine, requests and predictions go first
 def main(queue: str, worker: str) -> None:
     settings = Settings.model_validate_json(sys.stdin.buffer.readline())
     logs.configure(settings.log_level)
-    # Before torch loads. Threads that spin while they wait stall each other when processes share cores.
-    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     if queue == "train":
         os.nice(TRAINING_NICENESS)
     backend = Backend(settings, max_idle_seconds=settings.lease_seconds)

@@ -5,6 +5,7 @@ secrets off the command line, then a byte down for each new job and a byte up fo
 """
 
 import logging
+import os
 import select
 import signal
 import socket
@@ -21,6 +22,8 @@ from earwitness.services import leases, presence
 logger = logging.getLogger(__name__)
 RESTART_PAUSE_SECONDS = 0.5
 FROZEN_LEASES = 3  # a frozen worker blocks its queue, and on SQLite perhaps every writer
+# Compute threads that spin while they wait stall each other when processes share cores.
+THREADING = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Supervisor:
@@ -73,7 +76,7 @@ class Supervisor:
                 line.sendall(backend.settings.model_dump_json().encode() + b"\n")
                 command = [sys.executable, "-P", "-m", "earwitness_worker", queue, worker]
                 # In a process group of its own, so that Ctrl-C reaches only us.
-                child = subprocess.Popen(command, stdin=far_end, process_group=0)
+                child = subprocess.Popen(command, stdin=far_end, env=THREADING | os.environ, process_group=0)
             self._lines[queue] = line
             with suppress(ConnectionError):
                 self._watch(line, FROZEN_LEASES * backend.settings.lease_seconds)

@@ -31,7 +31,6 @@ RunId = Annotated[
     Query(alias="consensus", ge=1, le=LARGEST_ID, description="A run's id. The newest by default."),
 ]
 Split = Literal["train", "validation", "test"]
-Backbone = Literal["passt", "whisper", "mel-cnn", "embeddings"]
 
 
 class Body(BaseModel):

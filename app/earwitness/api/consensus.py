@@ -1,11 +1,10 @@
 from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from fastapi import Response
 from pydantic import Field, model_validator
 
 from earwitness.api.common import (
-    Backbone,
     Body,
     FromRun,
     Id,
@@ -23,6 +22,7 @@ from earwitness.api.common import (
 from earwitness.api.jobs import Job, accepted
 from earwitness.api.models import BackboneOptions
 from earwitness.api.projects import Counts
+from earwitness.choices import Backbone, Method
 from earwitness.services import comparisons, consensus, jobs
 
 router = project_router("consensus")
@@ -46,7 +46,7 @@ class MaceOptions(Body):
 
 
 class NewConsensus(MaceOptions, BackboneOptions):
-    method: Literal["hierarchical", "mace", "dawid-skene", "majority", "any"] = "hierarchical"
+    method: Method = "hierarchical"
     backbone: Backbone | None = None
     """Lets the audio inform the labels. For `hierarchical` and `dawid-skene`."""
     use_gold: bool = True

@@ -5,7 +5,6 @@ from fastapi import Query, Response
 from pydantic import AfterValidator, Field
 
 from earwitness.api.common import (
-    Backbone,
     Id,
     Listing,
     Paging,
@@ -17,19 +16,17 @@ from earwitness.api.common import (
     yields,
 )
 from earwitness.api.jobs import Job, accepted
-from earwitness.api.models import Setup, TrainingOptions
+from earwitness.api.models import TrainingOptions
+from earwitness.choices import Network, Reference, Setup
 from earwitness.db import tables
 from earwitness.services import experiments, jobs, projects, study_report
 
 router = project_router("experiments")
-Reference = Literal["mace", "majority", "gold"]
 Distinct = AfterValidator(lambda values: list(dict.fromkeys(values)))
 
 
 class NewExperiment(TrainingOptions):
-    backbones: Annotated[list[Backbone | Literal["passt+finetune"]], Field(min_length=1), Distinct] = [
-        "passt"
-    ]
+    backbones: Annotated[list[Network], Field(min_length=1), Distinct] = ["passt"]
     setups: Annotated[list[Setup], Field(min_length=1), Distinct] = [
         "baseline",
         "raw",

@@ -1,7 +1,7 @@
 import asyncio
 import time
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
@@ -9,11 +9,11 @@ from fastapi.concurrency import run_in_threadpool
 from earwitness.api.common import BackendDep, Caller, Id, Listing, Paging, Schema, reply
 from earwitness.api.problems import Problem
 from earwitness.backend import Backend
+from earwitness.choices import Status
 from earwitness.services import jobs
 from earwitness.services.paging import Item
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end.")]
 
 

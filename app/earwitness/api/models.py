@@ -7,7 +7,6 @@ from pydantic import Field, model_validator
 
 from earwitness.api.annotations import Annotation
 from earwitness.api.common import (
-    Backbone,
     Body,
     Id,
     Listing,
@@ -23,17 +22,17 @@ from earwitness.api.common import (
     yields,
 )
 from earwitness.api.jobs import Job, accepted
+from earwitness.choices import Backbone, Precision, Reference, Setup
 from earwitness.services import jobs, models
 from earwitness.services.snapshots import Snapshot
 
 router = project_router("models")
-Setup = Literal["joint", "crowd", "baseline", "raw", "weighted"]
 
 
 class BackboneOptions(Body):
     variant: Annotated[str, Field(pattern=r"^[\w.-]{1,60}$")] | None = None
     """Which of PaSST's official checkpoints to use."""
-    precision: Literal["auto", "fp32"] = "auto"
+    precision: Precision = "auto"
     """`auto` takes the fastest path for the hardware. `fp32` is the exact one."""
 
 
@@ -131,7 +130,7 @@ class Model(Schema):
     provenance: Provenance
     thresholds: dict[str, float]
     training: Training
-    metrics: dict[Split, dict[Literal["mace", "majority", "gold"], Metrics]]
+    metrics: dict[Split, dict[Reference, Metrics]]
     """By split, and then by what the model is scored against."""
     created_at: datetime
 

@@ -1,5 +1,4 @@
 from datetime import datetime
-from typing import Literal
 
 from fastapi import APIRouter, Response
 
@@ -15,10 +14,10 @@ from earwitness.api.common import (
     Scope,
     reply,
 )
+from earwitness.choices import Choice
 from earwitness.services import models, projects
 
 router = APIRouter(prefix="/v1/projects", tags=["projects"])
-Choice = Literal["multiple", "single"]
 
 
 class NewProject(Body):

@@ -93,7 +93,7 @@ class Clip(Base):
         Index(None, "project_id", "id"),
         Index(None, "project_id", "file_name"),
         Index(None, "project_id", "file_id"),
-        Index(None, "recording_id", "project_id"),
+        Index(None, "project_id", "recording_id"),
         NEVER_REUSE_IDS,
     )
     id: Mapped[Id]
@@ -105,7 +105,7 @@ class Clip(Base):
     file_id: Mapped[str | None] = stored_file()
     audio: Mapped[Document | None]  # duration, rate, channels and media type
     # The clip whose audio this one uses for sharing its file name. See `services/audio_links.py`.
-    recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"))
+    recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
 
 
 class Vector(Base):

@@ -55,7 +55,7 @@ def store(
     """Returns the prediction's id, or None where its clip has been deleted meanwhile."""
     if clip_id is not None and session.get(Clip, clip_id) is None:
         return None
-    windows = found.get("windows", [])
+    windows, single = found.get("windows", []), session.get_one(Project, job.project_id).choice == "single"
     prediction = Prediction(
         project_id=job.project_id,
         job_id=job.id,
@@ -64,7 +64,7 @@ def store(
         position=position,
         name=name,
         summary={"duration": found.get("duration"), "tags": found["tags"], "scores": found["scores"]},
-        timeline={"windows": windows, "events": find_events(windows, model.thresholds)},
+        timeline={"windows": windows, "events": find_events(windows, model.thresholds, single)},
     )
     session.add(prediction)
     session.flush()

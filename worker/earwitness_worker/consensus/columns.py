@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from earwitness.answers import combine
 from earwitness.errors import InvalidInput
 from earwitness.names import tag_key, unknown_tag
 from earwitness_worker.consensus.arrays import Indices, Marks
@@ -45,7 +46,6 @@ def from_columns(
     `answers` is a column whose cells are a tag or a list of tags, or else an array or data frame with a
     column per tag, of 1, 0, and -1 or NaN for not asked. `tags` names all tags, in order.
     """
-    from earwitness.answers import combine  # it brings Polars, which a fit does not need
 
     if getattr(answers, "ndim", 1) == 2 or hasattr(answers, "columns"):
         marks = as_marks(answers, "The answers")

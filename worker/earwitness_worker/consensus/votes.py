@@ -7,11 +7,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from earwitness.answers import NO as NO
+from earwitness.answers import NOT_ASKED as NOT_ASKED
+from earwitness.answers import YES as YES
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks
 from earwitness_worker.consensus.compiled import compiled
-
-YES, NO, NOT_ASKED = 1, 0, -1
 
 
 def as_marks(values: ArrayLike, what: str) -> Marks:

@@ -82,7 +82,8 @@ def warm_up() -> None:
     for single in (False, True):
         votes = Votes(clip, annotator, np.eye(2, dtype=np.int8)[[0, 0, 1, 1, 1, 1]], 2, 3, single)
         for method in consensus.METHODS:
-            consensus.fit(votes, method)
+            fitted = consensus.fit(votes, method)
+        consensus.plan_answers(votes, fitted, budget=1)
 
 
 def _fit(attempt: Attempt, snapshot: Snapshot, votes: Votes) -> Consensus:
