@@ -1,4 +1,4 @@
-"""Fine-tune PaSST on a few short real clips, and measure peak memory as a campaign grows tenfold."""
+"""Fine-tune PaSST on a few short real clips, and measure peak memory as a campaign grows."""
 
 import multiprocessing
 import tempfile
@@ -57,7 +57,7 @@ def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--weights", type=Path, help="a PaSST checkpoint; by default the tests' stand-in")
     arguments = parser.parse_args()
-    for clips in (200, 2000):
+    for clips in (200, 2000, 6000):
         with tempfile.TemporaryDirectory() as folder, multiprocessing.get_context("spawn").Pool(1) as process:
             peak = process.apply(peak_while_training, (clips, Path(folder)))
         print(f"mel-cnn on {clips} clips of 2 s: peak {peak / 2**20:.0f} MiB", flush=True)
