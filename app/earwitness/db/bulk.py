@@ -70,9 +70,9 @@ def insert_rows(
         # A bare table takes many rows per statement cheaply, and one statement then fills the real one.
         bare = f"incoming_{len(columns)}"
         cursor.execute(f"CREATE TEMP TABLE IF NOT EXISTS {bare} ({quoted})")
-        for chunk in chunks(rows, 200):
-            values = ", ".join([marks] * len(chunk))
-            cursor.execute(f"INSERT INTO {bare} VALUES {values}", list(chain.from_iterable(chunk)))
+        for cells in chunks(chain.from_iterable(rows), 200 * len(columns)):
+            values = ", ".join([marks] * (len(cells) // len(columns)))
+            cursor.execute(f"INSERT INTO {bare} VALUES {values}", cells)
         (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
         cursor.execute("PRAGMA cache_size=-128000")  # so that an index's pages are written once
         try:

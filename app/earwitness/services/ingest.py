@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -119,17 +120,15 @@ def merge(
     updated = existing[(votes[existing] != old).any(axis=1)]
     created = np.delete(np.arange(len(keys)), existing)
 
+    def packed(part: Ids) -> Iterator[tuple[Any, ...]]:
+        clip, annotator = np.divmod(keys[part], len(annotator_ids))
+        ids = [clip_ids[clip].tolist()] + ([] if table is Gold else [annotator_ids[annotator].tolist()])
+        masks = map(shared_blobs, tags.pack_votes(votes[part]))
+        return zip(*ids, *masks, [project.revision] * len(part), strict=True)
+
     def rows(positions: Ids) -> Iterator[tuple[Any, ...]]:
-        for start in range(0, len(positions), PACKED_AT_ONCE):
-            part = positions[start : start + PACKED_AT_ONCE]
-            clip, annotator = np.divmod(keys[part], len(annotator_ids))
-            ids = [clip_ids[clip].tolist()] + ([] if table is Gold else [annotator_ids[annotator].tolist()])
-            yield from zip(
-                *ids,
-                *map(shared_blobs, tags.pack_votes(votes[part])),
-                [project.revision] * len(part),
-                strict=True,
-            )
+        starts = range(0, len(positions), PACKED_AT_ONCE)
+        return chain.from_iterable(packed(positions[start : start + PACKED_AT_ONCE]) for start in starts)
 
     columns = [column.name for column in table.__table__.columns]
     if len(created) or len(updated):
