@@ -130,4 +130,4 @@ class CrowdLayer(Answers):
 
     def weights(self, member: int) -> Doubles:
         """Return one member's (annotators, tags) vectors."""
-        return np.exp(self.log_weights[:, member].numpy(), dtype=np.float64)
+        return np.asarray(self.log_weights[:, member].exp().numpy(), np.float64)
