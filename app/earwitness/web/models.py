@@ -5,7 +5,7 @@ from typing import Literal
 from fastapi import Request, Response
 
 from earwitness.api.common import Id, Scope
-from earwitness.api.experiments import Reference
+from earwitness.choices import Reference
 from earwitness.services import activity, experiments, models
 from earwitness.services.paging import Item, Page
 from earwitness.web import charts
