@@ -1,9 +1,12 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from earwitness.services.intake import Intake
 from tests.service import TAGS
 
 
@@ -104,6 +107,36 @@ def test_concurrent_writers_lose_nothing(api):
         list(pool.map(lambda tag: project.annotate(("a", "x", [tag], [tag]), (tag, "x", [])), tags))
     assert stored(project)["a", "x"] == (tags, tags)
     assert project.get()["counts"] == {"clips": 25, "annotators": 1, "annotations": 25}
+
+
+def test_batches_that_wait_together_each_get_their_own_counts_or_error(project):
+    project.annotate(("old", "x", []), ("old", "y", []))
+    batches = [
+        [("a", "x", []), ("a", "x", ["siren"])],
+        [("old", "x", ["music"]), ("b", "x", [])],
+        [("old", "y", [])],
+        [("b", "x", [])],
+        [("c", "x", []), ("c", "y", ["unknown"])],
+        [("d", "x", [])],
+    ]
+    intake, name = Intake(project.backend), project.get()["name"]
+
+    async def send_together():
+        records = [
+            [dict(zip(("clip", "annotator", "tags"), row, strict=True)) for row in rows] for rows in batches
+        ]
+        return await asyncio.gather(*(intake.store(name, each) for each in records), return_exceptions=True)
+
+    *good, bad, last = asyncio.run(send_together())
+    assert [astuple(each) for each in (*good, last)] == [
+        (1, 0, 0),
+        (1, 1, 0),
+        (0, 0, 1),
+        (0, 0, 1),
+        (1, 0, 0),
+    ]
+    assert str(bad).startswith("Item 1: Unknown tag")
+    assert {clip for clip, _ in stored(project)} == {"old", "a", "b", "d"}
 
 
 def test_deleting_an_answer_a_clip_or_an_annotator_keeps_the_counts_true(project):

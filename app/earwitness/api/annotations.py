@@ -1,7 +1,6 @@
-from collections.abc import Mapping, Sequence
-from typing import Any, NotRequired
+from typing import NotRequired
 
-from fastapi import Response
+from fastapi import Request, Response
 from pydantic import with_config
 from typing_extensions import TypedDict
 
@@ -10,7 +9,6 @@ from earwitness.api.common import (
     Listing,
     Name,
     Paging,
-    ProjectScope,
     Schema,
     Scope,
     project_router,
@@ -64,9 +62,9 @@ class Annotation(Gold):
 
 
 @router.post("/annotations", response_model=Stored)
-def add_annotations(scope: Scope, new: NewAnnotations) -> Response:
+async def add_annotations(request: Request, scope: Scope, new: NewAnnotations) -> Response:
     """Store answers, all or none. A later answer replaces an earlier one on the tags that it asked about."""
-    return _store(scope, new.annotations, gold=False)
+    return reply(await request.app.state.intake.store(scope.name, new.annotations))
 
 
 @router.get("/annotations", response_model=Listing[Annotation])
@@ -88,7 +86,10 @@ def delete_annotation(scope: Scope, clip: str, annotator: str) -> None:
 @router.post("/gold", response_model=Stored)
 def add_gold(scope: Scope, new: NewLabels) -> Response:
     """Store trusted answers, all or none. A consensus never overturns them."""
-    return _store(scope, new.labels, gold=True)
+    max_votes = scope.backend.settings.max_batch_votes
+    with scope.write() as (session, project):
+        answers = ingest.from_records(new.labels, TagSet(project.tags), max_votes, gold=True)
+        return reply(ingest.store(session, project, answers, max_votes))
 
 
 @router.get("/gold", response_model=Listing[Gold])
@@ -110,10 +111,3 @@ def delete_gold(scope: Scope, clip: str) -> None:
     """Delete a clip's gold. Its votes stay."""
     with scope.write() as (session, project):
         annotations.remove_gold(session, project, clip)
-
-
-def _store(scope: ProjectScope, records: Sequence[Mapping[str, Any]], gold: bool) -> Response:
-    max_votes = scope.backend.settings.max_batch_votes
-    with scope.write() as (session, project):
-        answers = ingest.from_records(records, TagSet(project.tags), max_votes, gold=gold)
-        return reply(ingest.store(session, project, answers, max_votes))

@@ -30,6 +30,7 @@ from earwitness.api.body_limit import BodyLimit
 from earwitness.api.guard import Guard
 from earwitness.api.observing import Metrics, Observer
 from earwitness.backend import Backend
+from earwitness.services.intake import Intake
 
 RESOURCES = (
     *(projects, tags, clips, embeddings, annotations),
@@ -59,6 +60,7 @@ def create_app(backend: Backend) -> FastAPI:
         redoc_url=None,
     )
     app.state.backend = backend
+    app.state.intake = Intake(backend)
     app.state.metrics = Metrics(backend)
     app.add_middleware(BodyLimit, settings=backend.settings)
     app.add_middleware(Guard, backend=backend)

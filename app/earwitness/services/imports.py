@@ -64,7 +64,8 @@ def _store(session: Session, project: Project, reading: Reading, settings: Item,
         outcome, conflicts = ingest.Outcome(0, 0, 0), ingest.Conflicts(0, [])
         if answers is not None:
             keep = settings["on_conflict"] == "keep"
-            outcome, conflicts = ingest.merge(session, project, answers, limits.max_batch_votes, keep=keep)
+            merged = ingest.merge(session, project, answers, limits.max_batch_votes, keep=keep)
+            outcome, conflicts = merged.outcome(), merged.conflicts
         if conflicts.count and settings["on_conflict"] == "fail" and not settings["dry_run"]:
             raise _refusal(conflicts, what)
         return {**asdict(outcome), "conflicts": conflicts.count, "conflict_examples": conflicts.examples}

@@ -40,6 +40,21 @@ class Conflicts:
     examples: list[dict[str, Any]]  # clip, annotator, tag, and the stored vote
 
 
+@dataclass(frozen=True)
+class Merged:
+    conflicts: Conflicts
+    sent: Ids  # each row's key
+    keys: Ids  # the distinct ones, sorted
+    fates: NDArray[np.int8]  # for each of those: 0 created, 1 updated, 2 unchanged
+
+    def outcome(self, rows: slice | None = None) -> Outcome:
+        """Count what became of the batch, or of some of its rows. Repeats count once."""
+        fates = (
+            self.fates if rows is None else self.fates[np.searchsorted(self.keys, np.unique(self.sent[rows]))]
+        )
+        return Outcome(*np.bincount(fates, minlength=3).tolist())
+
+
 def from_records(
     records: Sequence[Mapping[str, Any]], tags: TagSet, max_votes: int, *, gold: bool
 ) -> Answers:
@@ -76,17 +91,15 @@ def from_records(
 
 def store(session: Session, project: Project, answers: Answers, max_votes: int) -> Outcome:
     """Lay answers, or gold, over what is stored. The caller holds the project's lock."""
-    return merge(session, project, answers, max_votes, keep=False)[0]
+    return merge(session, project, answers, max_votes, keep=False).outcome()
 
 
-def merge(
-    session: Session, project: Project, answers: Answers, max_votes: int, *, keep: bool
-) -> tuple[Outcome, Conflicts]:
+def merge(session: Session, project: Project, answers: Answers, max_votes: int, *, keep: bool) -> Merged:
     """With `keep`, a stored vote stands against one that contradicts it."""
     tags, single = TagSet(project.tags), project.choice == "single"
     table = Gold if answers.annotators is None else Annotation
     if len(answers) == 0:
-        return Outcome(0, 0, 0), Conflicts(0, [])
+        return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
     if len(tags) == 0:
         raise Conflict(f"The project has no tags yet. Add them with POST /v1/projects/{project.name}/tags.")
     _check_size(len(answers), tags, max_votes)
@@ -98,7 +111,7 @@ def merge(
     annotator_ids, annotator = np.zeros(1, np.int64), np.zeros(len(answers), np.int64)
     if answers.annotators is not None:
         annotator_ids, annotator = _identify(session, project, Annotator, answers.annotators)
-    keys = clip * len(annotator_ids) + annotator
+    keys = sent = clip * len(annotator_ids) + annotator
     old_keys, old = _stored(session, table, tags, clip_ids, annotator_ids, keys)
     if len(old):
         keys, votes = np.concatenate([old_keys, keys]), np.concatenate([old, votes])
@@ -142,8 +155,9 @@ def merge(
         audio_links.relink(session, project, answers.clips.unique())
     if len(updated):
         update_rows(session, table, columns, rows(updated))
-    outcome = Outcome(len(created), len(updated), len(existing) - len(updated))
-    return outcome, Conflicts(int(overturned.sum()), examples)
+    fates = np.full(len(keys), 2, np.int8)
+    fates[created], fates[updated] = 0, 1
+    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates)
 
 
 def _forget_rulings(
