@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test trials lint
 
 demo: .venv/installed
 	$(BIN)/earwitness demo
 
 # A thread per test process: more would only fight over the cores.
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --ignore tests/trials
+
+# Processes are killed and frozen, and servers stopped. One at a time, because leases are timed.
+trials: .venv/installed-dev
+	OMP_NUM_THREADS=1 $(BIN)/pytest tests/trials
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check

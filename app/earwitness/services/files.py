@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
-from sqlalchemy import Select, delete, exists, or_, select, update
+from sqlalchemy import Select, delete, event, exists, or_, select, update
 from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
@@ -48,9 +48,10 @@ class Staging:
         self._backend.storage.put(key, file)
         return key
 
-    def let_go(self) -> None:
-        with self._backend.write() as session:
-            session.execute(delete(Hold).where(Hold.token == self._token))
+    def let_go(self, session: Session) -> None:
+        """The block's end does this too. In the transaction that refers to the files, it saves a commit."""
+        session.execute(delete(Hold).where(Hold.token == self._token))
+        event.listen(session, "after_commit", lambda _: setattr(self, "holding", False))
 
 
 @contextmanager
@@ -60,8 +61,9 @@ def staging(backend: Backend) -> Iterator[Staging]:
         yield staged
     finally:
         if staged.holding:
-            with suppress(*OUTAGES):  # the holds run out by themselves, and what was stored is stored
-                staged.let_go()
+            # In an outage the holds run out by themselves, and what was stored is stored.
+            with suppress(*OUTAGES), backend.write() as session:
+                staged.let_go(session)
 
 
 def release(session: Session, keys: Select[Any]) -> None:

@@ -37,6 +37,7 @@ def start_on_files(
             project = projects.get(session, project_name, lock=True)
             job = _submit(session, project, kind, {"model": model_id, "failed": failed}, backend.settings)
             jobs.attach(session, job.id, "input", stored)
+            staged.let_go(session)
             return jobs.describe(job, project.name)
 
 
