@@ -1,4 +1,4 @@
-FROM python:3.12-slim
+FROM python:3.11-slim
 
 # The torch wheels from the default index include CUDA, so this one image also serves the GPU worker.
 COPY pyproject.toml README.md LICENSE /src/

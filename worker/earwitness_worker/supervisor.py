@@ -76,7 +76,9 @@ class Supervisor:
                 line.sendall(backend.settings.model_dump_json().encode() + b"\n")
                 command = [sys.executable, "-P", "-m", "earwitness_worker", queue, worker]
                 # In a process group of its own, so that Ctrl-C reaches only us.
-                child = subprocess.Popen(command, stdin=far_end, env=THREADING | os.environ, process_group=0)
+                child = subprocess.Popen(
+                    command, stdin=far_end.fileno(), env=THREADING | os.environ, process_group=0
+                )
             self._lines[queue] = line
             with suppress(ConnectionError):
                 self._watch(line, FROZEN_LEASES * backend.settings.lease_seconds)

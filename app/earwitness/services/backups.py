@@ -61,7 +61,7 @@ def _open(settings: Settings) -> Backend:
 
 def _copy(source: Backend, target: Backend) -> int:
     with source.read() as reading, files.staging(target) as staged:
-        keys = list(reading.scalars(_USED_FILES))
+        keys = list(map(str, reading.scalars(_USED_FILES)))
         staged.hold(keys)
         with ThreadPoolExecutor(8) as pool:
             list(pool.map(partial(_copy_file, source, target), keys))

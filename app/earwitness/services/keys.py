@@ -77,7 +77,9 @@ def are_on(backend: Backend) -> bool:
 
 def check(backend: Backend, secret: str) -> Access | None:
     rights = backend.database.peek(_RIGHTS, digest=_digest(secret))
-    return None if rights is None else Access(*rights, signed_in=True)
+    return (
+        None if rights is None else Access(rights.read_only, rights.project_id, rights.name, signed_in=True)
+    )
 
 
 def require_job(backend: Backend, access: Access, job_id: int) -> None:
