@@ -7,14 +7,9 @@ x-earwitness: &earwitness
   environment:
     EARWITNESS_SECRETS_DIR: /secrets
     EARWITNESS_DATA_DIR: /data
-    # These come from your shell or .env, where you set them.
-    EARWITNESS_STORAGE_URL:
-    EARWITNESS_PASST_WEIGHTS:
-    AWS_ACCESS_KEY_ID:
-    AWS_SECRET_ACCESS_KEY:
-    AWS_ENDPOINT:
-    AWS_REGION:
-    AWS_ALLOW_HTTP:
+  # Any other setting, and the S3 credentials, go in this file.
+  env_file:
+    - { path: .env, required: false }
   volumes:
     - secrets:/secrets:ro
     - data:/data
@@ -39,6 +34,7 @@ services:
   postgres:
     image: postgres:17
     user: postgres
+    shm_size: 512mb # parallel queries need more than the default 64 MB
     restart: unless-stopped
     environment:
       POSTGRES_USER: earwitness

@@ -51,4 +51,4 @@ def compare(api, backbone: str, rounds: int) -> None:
 if __name__ == "__main__":
     with service(options(__doc__).parse_args().mode, passt_weights=passt_checkpoint()) as running:
         compare(running.api, "whisper", 21)
-        compare(running.api, "passt", 7)
+        compare(running.api, "passt", 5)

@@ -3,7 +3,8 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from weakref import WeakValueDictionary
 
 from sqlalchemy.orm import Session
 
@@ -32,15 +33,23 @@ class Backend:
         self.storage = Storage(settings)
         self.stopping = threading.Event()  # set at shutdown, so that waiting requests return
         self._wake = wake
+        self._turns, self._naming = WeakValueDictionary[str, threading.Semaphore](), threading.Lock()
         self._celery = create_celery(settings.broker_url) if settings.broker_url else None
 
     def read(self) -> AbstractContextManager[Session]:
         return self.database.read()
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """Commit on leaving the block, and only then announce the jobs that it queued."""
-        with self.database.write() as session:
+    def write(self, project_name: str | None = None) -> Iterator[Session]:
+        """Commit on leaving the block, and only then announce the jobs that it queued.
+
+        Writers that name one project take turns here, so that those who wait for it hold no connection.
+        """
+        with self._naming:
+            turn = (
+                self._turns.setdefault(project_name, threading.Semaphore()) if project_name else nullcontext()
+            )
+        with turn, self.database.write() as session:
             yield session
         self._announce(session.info.get("queued_jobs", []))
 

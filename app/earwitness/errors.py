@@ -47,7 +47,11 @@ class Unavailable(EarwitnessError):
     status = 503
 
 
-class DiskFull(Unavailable):
+class Outage(Unavailable):
+    """The service's own database or object store fails. A job that meets this is tried again."""
+
+
+class DiskFull(Outage):
     def __init__(self) -> None:
         super().__init__("The service's disk is full, so nothing was stored. Free some space, and try again.")
 

@@ -14,7 +14,7 @@ from typing import BinaryIO, cast
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
 
-from earwitness.errors import DiskFull, NotFound, Unavailable
+from earwitness.errors import DiskFull, NotFound, Outage
 from earwitness.settings import Settings
 
 logger = logging.getLogger(__name__)
@@ -43,7 +43,10 @@ class Storage:
             self._store = LocalStore.from_url(url, mkdir=True)
         else:
             self._store = from_url(
-                url, retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)}
+                url,
+                # obstore's own 30 s cover a whole download, however large.
+                client_options={"timeout": timedelta(hours=24), "read_timeout": timedelta(seconds=30)},
+                retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)},
             )
 
     def put(self, key: str, file: BinaryIO) -> None:
@@ -95,7 +98,7 @@ def _reporting_outages() -> Iterator[None]:
         logger.warning("The object store failed: %s", error)
         if os.strerror(errno.ENOSPC) in str(error):
             raise DiskFull from error
-        raise Unavailable("The object store cannot be used now. Try again; the log has the cause.") from error
+        raise Outage("The object store cannot be used now. Try again; the log has the cause.") from error
 
 
 def _flush_to_disk(path: Path) -> None:

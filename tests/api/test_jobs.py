@@ -1,10 +1,15 @@
 """The tests play the worker here, so that they decide when each step happens."""
 
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from sqlalchemy import select
 
-from earwitness.services import leases
+from earwitness.db.engine import OUTAGES, Database
+from earwitness.errors import Outage
+from earwitness.services import leases, projects
 from earwitness_worker.tasks import attempt, consensus
 from tests.servers import wait_until
 from tests.service import in_process
@@ -12,7 +17,7 @@ from tests.service import in_process
 
 @pytest.fixture(scope="module")
 def idle(new_settings):
-    with in_process(queues=[], max_queued_jobs=3, **new_settings()) as api:
+    with in_process(queues=[], max_queued_jobs=3, lease_seconds=0.3, **new_settings()) as api:
         yield api
 
 
@@ -63,7 +68,7 @@ def test_a_running_job_shows_progress_and_stops_when_cancelled(project):
 def test_a_result_that_comes_after_the_lease_is_refused(project):
     job = start(project)
     late = attempt.Attempt(project.backend, claim(project, job, seconds=-1))
-    leases.sweep(project.backend)
+    leases.sweep(project.backend, grace=0)
     assert claim(project, job, seconds=60).attempt == 2
     with pytest.raises(leases.LeaseLost):
         consensus.aggregate(late)
@@ -76,8 +81,60 @@ def test_a_job_that_loses_its_worker_three_times_fails(project):
     leases.recover_from(project.backend, "test", planned=True)
     for _ in range(3):
         assert claim(project, job, seconds=-1)
-        leases.sweep(project.backend)
+        leases.sweep(project.backend, grace=0)
     assert "each of 3 attempts" in project.get(f"/v1/jobs/{job}")["error"]["detail"]
+
+
+def test_a_worker_that_renews_soon_after_a_long_write_keeps_its_job(project):
+    job = claim(project, start(project), seconds=-1)
+    sweeper = threading.Thread(target=leases.sweep, args=(project.backend,))
+    sweeper.start()
+    time.sleep(0.2)
+    with project.backend.write() as session:
+        assert leases.renew(session, job, 60, job.progress)
+    sweeper.join()
+    assert project.get(f"/v1/jobs/{job.id}")["status"] == "running"
+
+
+def test_jobs_wait_for_the_imports_that_came_before_them(project):
+    first, second = (
+        project.post("/imports", expect=202, files={"file": b"clip,annotator,tags\nc,x,"})["id"] for _ in "12"
+    )
+    run = start(project)
+    assert claim(project, second, 60) is claim(project, run, 60) is None
+    assert claim(project, first, 60) and not claim(project, second, 60)
+    project.post(f"/v1/jobs/{first}/cancel")
+    assert not claim(project, run, 60) and claim(project, second, 60)
+
+
+def test_an_outage_of_the_object_store_costs_an_attempt_and_not_the_job(project):
+    def store_is_down(_):
+        raise Outage("The object store cannot be used now.")
+
+    job = start(project)
+    for status in ("queued", "queued", "failed"):
+        attempt.run(project.backend, job, "test", store_is_down)
+        assert project.get(f"/v1/jobs/{job}")["status"] == status
+    assert project.get(f"/v1/jobs/{job}")["error"]["status"] == 503
+
+
+def test_writers_that_wait_for_a_project_do_not_hold_up_reads(project):
+    with ThreadPoolExecutor(61) as pool:
+        with project.backend.database.write() as session:
+            projects.get(session, project.get()["name"], lock=True)
+            writes = [pool.submit(project.patch, "/clips/a", {"group": str(number)}) for number in range(60)]
+            time.sleep(0.5)
+            assert pool.submit(project.get).result(10)["counts"]["clips"] == 2
+        assert len({write.result()["group"] for write in writes}) == 60
+
+
+def test_a_connection_that_postgresql_ends_for_idling_is_an_outage(postgres):
+    database = Database(postgres.new_database(), max_idle_seconds=0.05)
+    with pytest.raises(OUTAGES), database.write() as session:
+        session.execute(select(1))
+        time.sleep(0.3)
+        session.execute(select(1))
+    assert database.peek(select(1)) == (1,)
 
 
 def test_a_fault_in_a_job_fails_it_without_showing_internals(project):

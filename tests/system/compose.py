@@ -38,12 +38,9 @@ class Host:
 
     def environment(self, service):
         given = services()[service].get("environment", {})
-        own = {
-            name: self._moved(service, value) if value else self._variables.get(name)
-            for name, value in given.items()
-        }
+        own = self._variables | {name: self._moved(service, value) for name, value in given.items()}
         path = os.pathsep.join([str(servers.EARWITNESS.parent), str(ROOT / "docker"), os.environ["PATH"]])
-        return servers.environment() | {name: value for name, value in own.items() if value} | {"PATH": path}
+        return servers.environment() | own | {"PATH": path}
 
     def run(self, service, words=None):
         return subprocess.check_output(self.command(service, words), env=self.environment(service), text=True)
@@ -61,7 +58,7 @@ class Host:
 
 @contextmanager
 def up(**variables):
-    """Yield the API, with the first key, and its `host`."""
+    """Yield the API, with the first key, and its `host`. The variables stand for the file .env."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)  # PostgreSQL has a user of its own

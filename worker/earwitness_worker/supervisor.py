@@ -55,19 +55,22 @@ class Supervisor:
 
     def _keep(self, backend: Backend, queue: str) -> None:
         while not self._stopping.is_set():
-            worker = presence.new_name()
-            with suppress(*OUTAGES):
-                presence.renew(
-                    backend, worker, queue
-                )  # so that a job does not look unserved during the start
-            status = self._run(backend, queue, worker)
-            planned = self._stopping.is_set() or status == -signal.SIGTERM
-            if not planned:
-                logger.warning("The %s worker ended with status %s. Starting another.", queue, status)
-            with suppress(*OUTAGES):  # then the leases run out, to the same effect
-                leases.recover_from(backend, worker, planned=planned)
-                presence.withdraw(backend, worker)
+            try:
+                self._see_through(backend, queue, presence.new_name())
+            except Exception:
+                logger.exception("The %s worker could not be run. Trying again.", queue)
             self._stopping.wait(RESTART_PAUSE_SECONDS)
+
+    def _see_through(self, backend: Backend, queue: str, worker: str) -> None:
+        with suppress(*OUTAGES):
+            presence.renew(backend, worker, queue)  # so that no job looks unserved during the start
+        status = self._run(backend, queue, worker)
+        planned = self._stopping.is_set() or status == -signal.SIGTERM
+        if not planned:
+            logger.warning("The %s worker ended with status %s. Starting another.", queue, status)
+        with suppress(*OUTAGES):  # then the leases run out, to the same effect
+            leases.recover_from(backend, worker, planned=planned)
+            presence.withdraw(backend, worker)
 
     def _run(self, backend: Backend, queue: str, worker: str) -> int:
         line, far_end = socket.socketpair()
@@ -87,9 +90,10 @@ class Supervisor:
 
     def _watch(self, line: socket.socket, frozen_seconds: float) -> None:
         # Counted in turns of the loop and not by the clock, so that a machine's sleep does not count.
-        silent_seconds, started = 0, False
+        silent_seconds, started, listener = 0, False, select.poll()
+        listener.register(line, select.POLLIN)
         while silent_seconds < frozen_seconds and not self._stopping.is_set():
-            if not select.select([line], [], [], 1)[0]:
+            if not listener.poll(1000):
                 silent_seconds += started
             elif line.recv(4096):
                 silent_seconds, started = 0, True

@@ -1,7 +1,10 @@
 """The application factory."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
+from anyio import to_thread
 from fastapi import FastAPI
 
 from earwitness import web
@@ -48,8 +51,16 @@ Once a key exists, every call but the two health checks needs `Authorization: Be
 """
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # Writers that wait behind an import each hold a thread, and the default 40 would leave none for reads.
+    to_thread.current_default_thread_limiter().total_tokens = 1_000
+    yield
+
+
 def create_app(backend: Backend) -> FastAPI:
     app = FastAPI(
+        lifespan=_lifespan,
         title="Earwitness",
         version=version("earwitness"),
         description=DESCRIPTION,

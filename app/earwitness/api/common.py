@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response, UploadFile
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
@@ -63,7 +63,7 @@ class Rename(Body):
 
 
 class Title(Body):
-    name: Annotated[Name, BeforeValidator(lambda name: clean_name(str(name), "new"))] | None
+    name: Annotated[Name, AfterValidator(lambda name: clean_name(name, "new"))] | None
     """A name to know it by, or null for none."""
 
 
@@ -98,7 +98,7 @@ class ProjectScope:
 
     @contextmanager
     def write(self) -> Iterator[tuple[Session, Project]]:
-        with self.backend.write() as session:
+        with self.backend.write(self.name) as session:
             yield session, projects.get(session, self.name, lock=True)
 
     def unpack(self, files: list[UploadFile]) -> list[archives.Upload]:

@@ -62,6 +62,10 @@ def install(app: FastAPI) -> None:
         detail = error.detail
         if isinstance(error.__cause__, OSError) and error.__cause__.errno == errno.ENOSPC:
             return respond(DiskFull().problem())
+        if isinstance(error.__cause__, OSError) and error.__cause__.errno == errno.EMFILE:
+            return respond(
+                problem(413, "That is more files than the service may open at once. Send them in a zip.")
+            )
         if isinstance(error.__cause__, RecursionError):
             return respond(
                 problem(422, "The JSON is nested too deeply. No call takes more than four levels.")

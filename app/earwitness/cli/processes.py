@@ -1,5 +1,6 @@
 """Wires the service and the worker together into running processes."""
 
+import resource
 import signal
 import socket
 import sys
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from types import FrameType
 
 import uvicorn
+from starlette.formparsers import MultiPartParser
 
 from earwitness import logs
 from earwitness.api.app import create_app
@@ -50,6 +52,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     except OSError as error:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    _spool_uploads_to_disk()
     with _running(supervisor, backend), upkeep.running(backend):
         server, address = _Server(backend), f"[{host}]" if ":" in host else host
         print(f"Earwitness is at http://{address}:{listener.getsockname()[1]}", flush=True)
@@ -66,6 +69,14 @@ def check_workers(settings: Settings) -> None:
     with open_backend(settings).read() as session:
         if not presence.any_on_this_host(session):
             raise Unavailable("No worker on this host has reported lately. See its log.")
+
+
+def _spool_uploads_to_disk() -> None:
+    """Starlette keeps each file of a request in memory up to 1 MiB, and past that holds it open."""
+    MultiPartParser.spool_max_size = 16 * 1024
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    most = 10_240 if hard == resource.RLIM_INFINITY else hard  # macOS reports no limit, and has this one
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, hard))
 
 
 @contextmanager

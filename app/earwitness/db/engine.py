@@ -9,21 +9,21 @@ from typing import Any
 
 import orjson
 from sqlalchemy import Connection, QueuePool, Row, Select, create_engine, event, exc, make_url
-from sqlalchemy.engine.interfaces import DBAPIConnection
+from sqlalchemy.engine.interfaces import DBAPIConnection, ExceptionContext
 from sqlalchemy.orm import Session
 
-from earwitness.errors import DiskFull, Unavailable
+from earwitness.errors import DiskFull, Outage
 
 SQLITE_BUSY_SECONDS = 120
 OUTAGES = (exc.OperationalError, exc.TimeoutError)
 
 
-def outage(error: Exception) -> Unavailable:
+def outage(error: Exception) -> Outage:
     """Describe one of the `OUTAGES` without its text, which may name hosts and users."""
     cause = getattr(error, "orig", None)
     if getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL" or getattr(cause, "sqlstate", "") == "53100":
         return DiskFull()
-    return Unavailable("The database cannot be used now. Try again; the log has the cause.")
+    return Outage("The database cannot be used now. Try again; the log has the cause.")
 
 
 class Database:
@@ -57,6 +57,7 @@ class Database:
         else:
             self._reader = self.engine.execution_options(isolation_level="REPEATABLE READ")
             self._peeker = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+            event.listen(self.engine, "handle_error", _as_outage)
             if max_idle_seconds:
                 event.listen(self.engine, "connect", partial(_limit_idling, max_idle_seconds))
 
@@ -79,6 +80,13 @@ class Database:
                 yield session
         except self.engine.dialect.loaded_dbapi.OperationalError as error:  # bulk writes go around SQLAlchemy
             raise exc.OperationalError(None, None, error) from error
+
+
+def _as_outage(context: ExceptionContext) -> Exception | None:
+    """The driver reports some lost connections, such as one ended for idling, as other kinds of error."""
+    if context.is_disconnect and not context.is_pre_ping:
+        return exc.OperationalError(None, None, context.original_exception, connection_invalidated=True)
+    return None
 
 
 def _limit_idling(seconds: float, connection: DBAPIConnection, _record: object) -> None:

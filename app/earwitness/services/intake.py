@@ -73,7 +73,7 @@ class Intake:
             [row for batch in batches for row in batch],
             self._backend.settings.max_batch_votes,
         )
-        with self._backend.write() as session:
+        with self._backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             answers = ingest.from_records(records, TagSet(project.tags), max_votes, gold=False)
             merged = ingest.merge(session, project, answers, max_votes, keep=False)

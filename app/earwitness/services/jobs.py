@@ -86,6 +86,11 @@ def end(
         "stage": status,
     }
     detach(session, job.id)
+    if job.kind == "import":  # later jobs have waited for it
+        for waiting in session.scalars(
+            select(Job).where(Job.status == QUEUED, Job.project_id == job.project_id)
+        ):
+            announce(session, waiting)
     if job.parent_id is not None:
         _report_to_parent(session, job.parent_id)
 

@@ -1,19 +1,33 @@
 """How a worker owns a job, and how the job gets back into the queue when that worker is gone."""
 
 import time
+from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import ColumnElement, Row, bindparam, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Row, bindparam, exists, func, select, update
+from sqlalchemy.orm import Session, aliased
 
 from earwitness.backend import Backend
 from earwitness.db.tables import Job, Project
 from earwitness.errors import NotFound, problem
-from earwitness.services import jobs, projects
+from earwitness.services import jobs, presence, projects
 
 MAX_ATTEMPTS = 3
+HEARTBEAT_SECONDS = 0.5
 MIN_ANNOUNCE_SECONDS = 3
 _LAST_ATTEMPT = select(Job.id).where(Job.id == bindparam("id"), Job.crashes >= MAX_ATTEMPTS - 1)
+_Earlier = aliased(Job)
+# A later file must win over an earlier one, and a result must see the files that were sent before it.
+_READY = (Job.status == jobs.QUEUED) & (
+    Job.kind.in_(("prediction", "batch"))
+    | ~exists().where(
+        _Earlier.status.in_(jobs.UNFINISHED),
+        _Earlier.queue == "votes",
+        _Earlier.kind == "import",
+        _Earlier.project_id + 0 == Job.project_id,  # by the index on status: few are unfinished
+        _Earlier.id < func.coalesce(Job.parent_id, Job.id),
+    )
+)
 _KEEPS_DYING = problem(
     500,
     f"The worker stopped during each of {MAX_ATTEMPTS} attempts at this job. "
@@ -26,7 +40,7 @@ class LeaseLost(Exception):
 
 
 def next_queued(session: Session, queue: str) -> Row[int, str] | None:
-    query = select(Job.id, Job.kind).where(Job.status == jobs.QUEUED, Job.queue == queue)
+    query = select(Job.id, Job.kind).where(_READY, Job.queue == queue)
     return session.execute(query.order_by(Job.id).limit(1)).first()
 
 
@@ -35,14 +49,16 @@ def is_on_last_attempt(backend: Backend, job_id: int) -> bool:
 
 
 def claim(session: Session, job_id: int, worker: str, seconds: float) -> Job | None:
-    claimed = update(Job).where(Job.id == job_id, Job.status == jobs.QUEUED).returning(Job)
-    values = {"status": jobs.RUNNING, "worker": worker, "lease_until": time.time() + seconds}
+    claimed = update(Job).where(Job.id == job_id, _READY).returning(Job)
+    values = {"status": jobs.RUNNING, "worker": worker, "lease_until": _from_now(session, seconds)}
     progress = {"done": 0, "total": 0, "stage": "starting"}
     return session.scalar(claimed.values(attempt=Job.attempt + 1, progress=progress, **values))
 
 
 def renew(session: Session, job: Job, seconds: float, progress: dict[str, Any]) -> bool:
-    renewed = update(Job).where(*_owned(job)).values(lease_until=time.time() + seconds, progress=progress)
+    renewed = (
+        update(Job).where(*_owned(job)).values(lease_until=_from_now(session, seconds), progress=progress)
+    )
     return session.scalar(renewed.returning(Job.id)) is not None
 
 
@@ -66,24 +82,43 @@ def retry_or_fail(session: Session, job: Job, error: dict[str, Any]) -> None:
         jobs.end(session, job, jobs.FAILED, error=error)
 
 
-def sweep(backend: Backend) -> None:
+def sweep(backend: Backend, grace: float = 3 * HEARTBEAT_SECONDS) -> None:
+    expired = Job.lease_until < time.time()
+    if backend.database.peek(select(Job.id).where(Job.status == jobs.RUNNING, expired).limit(1)):
+        # A long write or an outage silences healthy workers too. Once writing works, give them time to renew.
+        with backend.write() as session:
+            session.connection()
+        time.sleep(grace)
+        _recover(backend, expired)
+    if backend.settings.broker_url:
+        _announce_again(backend)
+
+
+def _announce_again(backend: Backend) -> None:
+    """The broker may have lost a message. Backing off keeps a long wait from piling up copies."""
     now = time.time()
-    _recover(backend, Job.lease_until < now)
-    if backend.settings.broker_url is None:
-        return
-    # The broker may have lost a message. Backing off keeps a long wait from piling up copies.
     silence = now - Job.announced_at
-    overdue = (Job.status == jobs.QUEUED, silence > MIN_ANNOUNCE_SECONDS, silence * 5 > now - Job.queued_at)
-    if backend.database.peek(select(Job.id).where(*overdue).limit(1)) is None:
-        return
+    with backend.read() as session:
+        busy = set(session.scalars(select(Job.queue).where(Job.status == jobs.RUNNING, Job.lease_until > 0)))
+        idle = presence.count(session).keys() - busy
+        next_in_idle = [job.id for queue in idle if (job := next_queued(session, queue))]
+        due = (silence * 5 > now - Job.queued_at) | Job.id.in_(next_in_idle)
+        overdue = select(Job).where(_READY, silence > MIN_ANNOUNCE_SECONDS, due)
+        if session.scalar(overdue.limit(1)) is None:
+            return
     with backend.write() as session:
-        for job in session.scalars(select(Job).where(*overdue).with_for_update(skip_locked=True)):
+        for job in session.scalars(overdue.with_for_update(skip_locked=True, of=Job)):
             jobs.announce(session, job)
 
 
 def recover_from(backend: Backend, worker: str, planned: bool) -> None:
     """Queue a dead worker's jobs again without waiting for their leases."""
     _recover(backend, (Job.worker == worker) & Job.lease_until.is_not(None), planned)
+
+
+def _from_now(session: Session, seconds: float) -> float:
+    session.connection()  # on SQLite this may wait long for the write lock
+    return time.time() + seconds
 
 
 def _owned(job: Job) -> tuple[ColumnElement[bool], ...]:
@@ -95,7 +130,7 @@ def _recover(backend: Backend, abandoned: ColumnElement[bool], planned: bool = F
     with backend.read() as session:
         job_ids = session.scalars(query).all()
     for job_id in job_ids:
-        with backend.write() as session:
+        with suppress(NotFound), backend.write() as session:  # its project may be deleted meanwhile
             job = jobs.get(session, job_id, lock=True)
             if session.scalar(query.where(Job.id == job_id)) is None:
                 continue

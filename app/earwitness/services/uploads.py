@@ -42,7 +42,7 @@ def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replac
             pending = _sift(session, projects.get(session, project_name), entries, replace)
         staged.hold([entry.key for entry in pending])
         list(pool.map(partial(_check_and_put, backend), pending))
-        with backend.write() as session:
+        with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             # Again, because another upload may have taken a name during the decoding.
             _attach(session, project, _sift(session, project, entries, replace))

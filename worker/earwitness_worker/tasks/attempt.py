@@ -12,12 +12,11 @@ from earwitness import logs
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES, outage
 from earwitness.db.tables import Job, Project
-from earwitness.errors import EarwitnessError, problem
+from earwitness.errors import EarwitnessError, Outage, problem
 from earwitness.services import jobs, leases, projects
 from earwitness.services.paging import Item
 
 logger = logging.getLogger(__name__)
-HEARTBEAT_SECONDS = 0.5
 
 
 class Attempt:
@@ -58,7 +57,7 @@ class Attempt:
 
     def keep_lease(self, done: threading.Event) -> None:
         lease = self.backend.settings.lease_seconds
-        while not self._lost and not done.wait(min(HEARTBEAT_SECONDS, lease / 3)):
+        while not self._lost and not done.wait(min(leases.HEARTBEAT_SECONDS, lease / 3)):
             try:
                 with self.backend.write() as session:
                     self._lost = not leases.renew(session, self.job, lease, self._progress)
@@ -92,10 +91,13 @@ def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
         work(attempt)
     except leases.LeaseLost:
         raise
-    except OUTAGES as error:
-        logger.warning("The database failed: %s", error)
+    except (Outage, *OUTAGES) as error:
+        logger.warning("The job lost the database or the object store: %s", error)
+        time.sleep(attempt.backend.settings.lease_seconds / 2)  # so that three attempts outlast a restart
         with attempt.write() as (session, _, job):
-            leases.retry_or_fail(session, job, outage(error).problem())
+            leases.retry_or_fail(
+                session, job, (error if isinstance(error, Outage) else outage(error)).problem()
+            )
     except EarwitnessError as error:
         attempt.fail(error.problem())
     except Exception as error:

@@ -10,7 +10,7 @@ import numpy as np
 
 from earwitness.backend import Backend
 from earwitness.db.tables import Clip, Model
-from earwitness.errors import EarwitnessError, InvalidInput
+from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
 from earwitness.formats.vectors import read_vectors
 from earwitness.services import audio_links, jobs, models, predictions, vectors
 from earwitness.services.paging import Item
@@ -67,6 +67,8 @@ def predict_many(attempt: Attempt) -> None:
         zip(pending, _score(attempt.backend, tagger, pending), strict=True), 1
     ):
         attempt.progress("tagging", len(done) + count, len(done) + len(pending))
+        if isinstance(found, Outage):
+            raise found
         if isinstance(found, EarwitnessError):
             failed.append({"name": entry.name, "detail": str(found)})
         else:
@@ -102,7 +104,7 @@ def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
         try:
             names, values = read_vectors(attempt.backend.storage.read(key))
             tagger.predict_vectors(values[:1])  # refuses vectors of another length
-        except EarwitnessError as error:
+        except (InvalidInput, TooLarge) as error:
             failed.append({"name": name, "detail": str(error)})
         else:
             yield from (
