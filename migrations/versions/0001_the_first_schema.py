@@ -97,15 +97,19 @@ def upgrade() -> None:
     with op.batch_alter_table("clips", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_clips_file_id"), ["file_id"], unique=False)
         batch_op.create_index(
+            "ix_clips_not_lent",
+            ["project_id", "id"],
+            unique=False,
+            sqlite_where=sa.text("recording_id IS NOT id"),
+            postgresql_where=sa.text("recording_id IS DISTINCT FROM id"),
+        )
+        batch_op.create_index(
             batch_op.f("ix_clips_project_id_file_id"), ["project_id", "file_id"], unique=False
         )
         batch_op.create_index(
             batch_op.f("ix_clips_project_id_file_name"), ["project_id", "file_name"], unique=False
         )
         batch_op.create_index(batch_op.f("ix_clips_project_id_id"), ["project_id", "id"], unique=False)
-        batch_op.create_index(
-            batch_op.f("ix_clips_project_id_recording_id"), ["project_id", "recording_id"], unique=False
-        )
         batch_op.create_index(batch_op.f("ix_clips_recording_id"), ["recording_id"], unique=False)
 
     op.create_table(
@@ -201,6 +205,15 @@ def upgrade() -> None:
     with op.batch_alter_table("jobs", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_jobs_parent_id"), ["parent_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_project_id_id"), ["project_id", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_jobs_project_id_kind_parent_id_id"),
+            ["project_id", "kind", "parent_id", "id"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_jobs_project_id_status_id"), ["project_id", "status", "id"], unique=False
+        )
+        batch_op.create_index(batch_op.f("ix_jobs_status_id"), ["status", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_jobs_status_queue"), ["status", "queue"], unique=False)
 
     op.create_table(
@@ -363,8 +376,15 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("predictions", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_predictions_clip_id"), ["clip_id"], unique=False)
-        batch_op.create_index(batch_op.f("ix_predictions_job_id_id"), ["job_id", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_predictions_project_id_id"), ["project_id", "id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_predictions_project_id_job_id_id"), ["project_id", "job_id", "id"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_predictions_project_id_model_id_id"),
+            ["project_id", "model_id", "id"],
+            unique=False,
+        )
 
     op.create_table(
         "reliabilities",

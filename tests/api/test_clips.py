@@ -1,4 +1,5 @@
 import io
+import random
 import zipfile
 from hashlib import sha256
 
@@ -129,3 +130,37 @@ def test_a_file_that_is_being_uploaded_is_not_collected(api):
     files.collect(api.backend)
     with pytest.raises(NotFound):
         api.backend.storage.read(key)
+
+
+def test_the_count_of_clips_follows_the_list_through_any_changes(project):
+    rng, names = random.Random(0), ["a.wav", "north/a.wav", "south/a.wav", "b.wav", "north/b.wav"]
+
+    def attempt(method, path, **options):
+        assert project.http.request(method, project.prefix + path, **options).status_code < 500
+
+    changes = [
+        lambda name: project.annotate((name, "x", [])),
+        lambda name: project.upload({name: sound()}),
+        lambda name: project.post("/gold", {"labels": [{"clip": name, "tags": []}]}),
+        lambda name: attempt("DELETE", f"/clips/{name}"),
+        lambda name: attempt("DELETE", f"/gold/{name}"),
+        lambda name: attempt("DELETE", "/annotators/x"),
+        lambda name: attempt("PATCH", f"/clips/{name}", json={"name": rng.choice(names)}),
+    ]
+    lent = 0
+    for _ in range(80):
+        rng.choice(changes)(rng.choice(names))
+        clips = project.all("/clips")
+        assert project.get()["counts"]["clips"] == len(clips)
+        assert project.get()["counts"]["annotations"] == sum(clip["annotations"] for clip in clips)
+        lent += any(clip["audio"] and clip["audio"]["name"] != clip["name"] for clip in clips)
+    assert lent
+
+
+def test_a_lender_is_listed_only_while_it_has_answers(project):
+    project.upload({"north/a.wav": sound()})
+    project.annotate(("a.wav", "x", []), ("north/a.wav", "y", []))
+    assert project.get()["counts"]["clips"] == 2
+    project.delete("/annotators/y")
+    assert [clip["name"] for clip in project.all("/clips")] == ["a.wav"]
+    assert project.get()["counts"]["clips"] == 1

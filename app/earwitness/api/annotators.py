@@ -13,6 +13,7 @@ from earwitness.api.common import (
     project_router,
     reply,
 )
+from earwitness.api.listings import reply_by_item
 from earwitness.services import annotators
 
 router = project_router("annotators")
@@ -65,7 +66,7 @@ class AnnotatorReport(FromRun, Annotator):
 def list_annotators(scope: Scope, page: Paging, run: RunId = None) -> Response:
     """Everyone's reliability. The figures are null until a consensus has counted the annotator."""
     with scope.read() as (session, project):
-        return reply(annotators.listing(session, project, run, page))
+        return reply_by_item(annotators.listing(session, project, run, page))
 
 
 @router.get("/annotators/{annotator:path}", response_model=AnnotatorReport)

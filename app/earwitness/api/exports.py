@@ -4,23 +4,19 @@ from fastapi import Query, Response
 
 from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router, yields
 from earwitness.api.downloads import Streamed
+from earwitness.choices import Export, TableFormat
 from earwitness.formats.writing import TABLES
 from earwitness.services import exports
 
 router = project_router("exports")
-Format = Literal["csv", "jsonl", "parquet"]
-What = Literal[
-    "labels", "probabilities", "annotators", "reliability", "review", "predictions",
-    "annotations", "gold", "clips", "crowd-kit", "mace-predictions", "mace-competence",
-]  # fmt: skip
 MEDIA_TYPES = [writer.media_type for writer in TABLES.values()]
 
 
 @router.get("/exports/{what}", response_class=Response, responses=yields(*MEDIA_TYPES, "text/plain"))
 def export_table(
     scope: Scope,
-    what: What,
-    format: Format = "csv",
+    what: Export,
+    format: TableFormat = "csv",
     run: RunId = None,
     model: OptionalId = None,
     job: OptionalId = None,
@@ -41,7 +37,7 @@ def export_table(
 def export_plan(
     scope: Scope,
     plan: Id,
-    format: Literal["label-studio", Format] = "label-studio",
+    format: Literal["label-studio", TableFormat] = "label-studio",
     audio_url: Annotated[
         str, Query(description="Where Label Studio finds the audio. Each recording's name is appended.")
     ] = "",

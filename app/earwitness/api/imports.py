@@ -1,10 +1,11 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Form, Response, UploadFile
 from pydantic import Field
 
 from earwitness.api.common import Body, Schema, Scope, project_router, reply
 from earwitness.api.jobs import Job, accepted
+from earwitness.choices import OnConflict
 from earwitness.formats.options import Asked, Format, Kind
 from earwitness.services import archives, imports, matches
 
@@ -19,7 +20,7 @@ class NewImport(Body):
     """By default the layout is recognised from the content."""
     asked: Asked | None = None
     """Whether a tag with no mark is a no (`all`) or was not asked (`listed`)."""
-    on_conflict: Literal["fail", "replace", "keep"] = "fail"
+    on_conflict: OnConflict = "fail"
     """What to do where the file contradicts stored votes or gold."""
     dry_run: bool = False
     """Store nothing, and say what would be stored."""

@@ -14,6 +14,7 @@ from earwitness.api.common import (
     project_router,
     reply,
 )
+from earwitness.api.listings import reply_by_item
 from earwitness.services import labels
 
 router = project_router("labels")
@@ -70,7 +71,7 @@ class Difference(Doubt):
 def list_labels(scope: Scope, page: Paging, run: RunId = None) -> Response:
     """The labels of every clip with votes or gold."""
     with scope.read() as (session, project):
-        return reply(labels.listing(session, project, run, page))
+        return reply_by_item(labels.listing(session, project, run, page))
 
 
 @router.get("/labels/{clip:path}", response_model=ExplainedLabel)
@@ -96,4 +97,4 @@ def list_differences(
 ) -> Response:
     """The labels on which two runs disagree. `limit` counts clips."""
     with scope.read() as (session, project):
-        return reply(labels.differences(session, project, run, other, page))
+        return reply_by_item(labels.differences(session, project, run, other, page))

@@ -22,9 +22,9 @@ from earwitness.api.common import (
     yields,
 )
 from earwitness.api.jobs import Job, accepted
+from earwitness.api.listings import reply_by_item
 from earwitness.choices import Backbone, Precision, Reference, Setup
-from earwitness.services import jobs, models
-from earwitness.services.snapshots import Snapshot
+from earwitness.services import jobs, model_answers, models
 
 router = project_router("models")
 
@@ -158,7 +158,7 @@ def train_model(scope: Scope, new: NewModel | None = None) -> Response:
 def list_models(scope: Scope, page: Paging) -> Response:
     """Newest first."""
     with scope.read() as (session, project):
-        return reply(models.listing(session, project, page))
+        return reply_by_item(models.listing(session, project, page))
 
 
 @router.get("/models/{model}", response_model=Model)
@@ -188,7 +188,7 @@ def delete_model(scope: Scope, model: Id) -> None:
 def list_annotator_vectors(scope: Scope, model: Id, page: Paging) -> Response:
     """What the crowd layer learned about each annotator. 409 for a model without one."""
     with scope.read() as (session, project):
-        return reply(models.annotator_vectors(session, models.get(session, project, model), page))
+        return reply_by_item(models.annotator_vectors(session, models.get(session, project, model), page))
 
 
 @router.get("/models/{model}/clips", response_model=Listing[ClipSplit])
@@ -202,8 +202,8 @@ def list_model_clips(scope: Scope, model: Id, page: Paging) -> Response:
 def list_model_annotations(scope: Scope, model: Id, page: Paging) -> Response:
     """The project's answers as they stood when the model was trained."""
     with scope.read() as (session, project):
-        data = scope.backend.storage.read(models.get(session, project, model).snapshot_id)
-        return reply(models.annotations(session, Snapshot.from_bytes(data), page))
+        stored = models.get(session, project, model)
+        return reply(model_answers.listing(session, scope.backend.storage, stored, page))
 
 
 @router.get(

@@ -23,6 +23,7 @@ from earwitness.api.common import (
     reply,
 )
 from earwitness.api.jobs import Job, Wait, accepted, wait_for
+from earwitness.api.listings import reply_by_item
 from earwitness.errors import Conflict
 from earwitness.names import file_name
 from earwitness.services import archives, jobs, predictions
@@ -117,7 +118,7 @@ def list_predictions(
 ) -> Response:
     """All predictions, or those of one job or model, oldest first."""
     with scope.read() as (session, project):
-        return reply(predictions.listing(session, project, page, job, model))
+        return reply_by_item(predictions.listing(session, project, page, job, model))
 
 
 @router.get("/predictions/{prediction}", response_model=Prediction)

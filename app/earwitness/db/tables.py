@@ -7,7 +7,18 @@ indexed by slot, so adding, renaming or deleting a tag rewrites no rows. See `se
 import time
 from typing import Annotated, Any, ClassVar
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, Integer, MetaData, Text, UniqueConstraint
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    MetaData,
+    Text,
+    UniqueConstraint,
+    text,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
 Id = Annotated[int, mapped_column(primary_key=True)]
@@ -93,7 +104,13 @@ class Clip(Base):
         Index(None, "project_id", "id"),
         Index(None, "project_id", "file_name"),
         Index(None, "project_id", "file_id"),
-        Index(None, "project_id", "recording_id"),
+        Index(
+            "ix_clips_not_lent",
+            "project_id",
+            "id",
+            sqlite_where=text("recording_id IS NOT id"),
+            postgresql_where=text("recording_id IS DISTINCT FROM id"),
+        ),
         NEVER_REUSE_IDS,
     )
     id: Mapped[Id]
@@ -181,7 +198,14 @@ class Presence(Base):
 
 class Job(Base):
     __tablename__ = "jobs"
-    __table_args__ = (Index(None, "status", "queue"), Index(None, "project_id", "id"), NEVER_REUSE_IDS)
+    __table_args__ = (
+        Index(None, "status", "queue"),
+        Index(None, "status", "id"),
+        Index(None, "project_id", "id"),
+        Index(None, "project_id", "status", "id"),
+        Index(None, "project_id", "kind", "parent_id", "id"),
+        NEVER_REUSE_IDS,
+    )
     id: Mapped[Id]
     project_id: Mapped[int] = owner("projects")
     parent_id: Mapped[int | None] = owner("jobs", index=True)
@@ -318,7 +342,12 @@ class ModelClip(Base):
 
 class Prediction(Base):
     __tablename__ = "predictions"
-    __table_args__ = (Index(None, "project_id", "id"), Index(None, "job_id", "id"), NEVER_REUSE_IDS)
+    __table_args__ = (
+        Index(None, "project_id", "id"),
+        Index(None, "project_id", "job_id", "id"),
+        Index(None, "project_id", "model_id", "id"),
+        NEVER_REUSE_IDS,
+    )
     id: Mapped[Id]
     project_id: Mapped[int] = owner("projects")
     clip_id: Mapped[int | None] = owner("clips", index=True)

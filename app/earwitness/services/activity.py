@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Clip, Job, Prediction, Project, Vector
-from earwitness.services import audio_links, jobs
+from earwitness.db.tables import Clip, Job, Prediction, Project
+from earwitness.services import audio_links, jobs, vectors
 from earwitness.services.paging import Item
 
 SHOWN_JOBS = 20
@@ -19,31 +19,28 @@ def current_jobs(session: Session, project: Project, kinds: Sequence[str]) -> li
     unfinished = own.where(Job.status.in_(jobs.UNFINISHED), (Job.status == jobs.RUNNING) | waiting)
     found = list(session.scalars(unfinished.order_by(Job.id).limit(SHOWN_JOBS)))
     for kind in kinds:
-        query = own.where(Job.kind == kind, Job.parent_id.is_(None))
-        last = session.scalar(query.order_by(Job.id.desc()).limit(1))
+        last = session.scalar(_newest(project, kind))
         if last and last.status == jobs.FAILED:
             found.append(last)
     return [{**jobs.describe(job, project.name), "settings": job.settings} for job in found]
 
 
 def last_success(session: Session, project: Project, kind: str) -> Item | None:
-    query = select(Job).where(Job.project_id == project.id, Job.kind == kind, Job.status == jobs.SUCCEEDED)
-    job = session.scalar(query.order_by(Job.id.desc()).limit(1))
+    job = session.scalar(_newest(project, kind).where(Job.status == jobs.SUCCEEDED))
     return None if job is None else {**jobs.describe(job, project.name), "settings": job.settings}
 
 
+def _newest(project: Project, kind: str) -> Select[Job]:
+    query = select(Job).where(Job.project_id == project.id, Job.kind == kind, Job.parent_id.is_(None))
+    return query.order_by(Job.id.desc()).limit(1)
+
+
 def has_audio(session: Session, project: Project) -> bool:
-    query = select(Clip.id).where(Clip.project_id == project.id, Clip.file_id > "")
-    return session.scalar(query.limit(1)) is not None
+    return audio_links.has_audio(session, project)
 
 
 def has_vectors(session: Session, project: Project) -> bool:
-    """Goes through the vectors in the project's span of clip ids. A join might go through all its clips."""
-    own = Clip.project_id == project.id
-    first, last = (select(end(Clip.id)).where(own).scalar_subquery() for end in (func.min, func.max))
-    is_own = select(Clip.project_id).where(Clip.id == Vector.clip_id).scalar_subquery() == project.id
-    query = select(Vector.clip_id).where(Vector.clip_id.between(first, last), is_own)
-    return session.scalar(query.limit(1)) is not None
+    return vectors.dimension(session, project) is not None
 
 
 def audio_keys(session: Session, project: Project, clip_names: Sequence[str]) -> dict[str, str]:

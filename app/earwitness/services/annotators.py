@@ -1,14 +1,15 @@
 """Annotators, with their reliability under a run where there is one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, Select, and_, select
+from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
-from earwitness.services import consensus, members, paging, projects
+from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Project, Reliability
+from earwitness.services import audio_links, consensus, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
@@ -16,7 +17,8 @@ from earwitness.services.tagset import TagSet
 def listing(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
     run = _run(session, project, run_id)
     rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
-    return {**consensus.source(project, run), "items": _items(project, rows), "next": cursor}
+    items = paging.Items(rows, partial(_items, TagSet(project.tags)))
+    return {**consensus.source(project, run), "items": items, "next": cursor}
 
 
 def describe(session: Session, project: Project, run_id: int | None, name: str) -> Item:
@@ -35,7 +37,11 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         for clip_id, slot, vote, chance in stored.tolist()
         if clip_id in clips and project.tags[slot] is not None
     ]
-    return {**consensus.source(project, run), **_items(project, [row])[0], "mistakes": mistakes}
+    return {
+        **consensus.source(project, run),
+        **next(_items(TagSet(project.tags), [row])),
+        "mistakes": mistakes,
+    }
 
 
 def rename(session: Session, project: Project, name: str, new_name: str) -> str:
@@ -49,7 +55,10 @@ def remove(session: Session, project: Project, name: str) -> None:
     project.annotation_count -= annotator.annotation_count
     project.annotator_count -= 1
     project.revision += 1
+    recordings = select(Clip.name).join(Annotation).where(Clip.file_id.is_not(None))
+    heard = session.scalars(recordings.where(Annotation.annotator_id == annotator.id)).all()
     session.delete(annotator)
+    audio_links.relink(session, project, heard)
 
 
 def _run(session: Session, project: Project, run_id: int | None) -> Consensus | None:
@@ -73,10 +82,9 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
     )
 
 
-def _items(project: Project, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Item]:
-    tags = TagSet(project.tags)
+def _items(tags: TagSet, rows: paging.Rows) -> Iterator[Item]:
     rates = tags.unpack_floats([row.rates or b"" for row in rows], 2, len(consensus.RATE_FIELDS))
-    return [
+    return (
         {
             "name": row[0],
             "annotations": row[1],
@@ -88,7 +96,7 @@ def _items(project: Project, rows: Sequence[Row[*tuple[Any, ...]]]) -> list[Item
             },
         }
         for row, by_tag in zip(rows, rates, strict=True)
-    ]
+    )
 
 
 def _rate(value: float, low: float, high: float, count: float, of: float) -> Item:

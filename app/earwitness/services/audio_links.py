@@ -2,25 +2,35 @@
 
 Votes on `a.wav` and an upload of `site1/a.wav` make two rows. The first borrows the audio of the second,
 which lists and counts then leave out. Nothing is merged, so a later `site2/a.wav` simply undoes the link.
+A row that only lends has its own id as `recording_id`, and is not in the project's `clip_count`.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Row, Select, bindparam, exists, func, select, update
+from sqlalchemy import Row, Select, bindparam, func, select
 from sqlalchemy.orm import Session, aliased
 
-from earwitness.db.bulk import chunks, select_among
+from earwitness.db.bulk import chunks, select_among, update_rows
 from earwitness.db.tables import Annotation, Clip, Gold, Project
 from earwitness.names import file_name
 
-_Borrower = aliased(Clip, name="borrower")
+Found = Row[*tuple[Any, ...]]
 _Recording = aliased(Clip, name="recording")
 
-HAS_ANSWERS = exists().where(Annotation.clip_id == Clip.id) | exists().where(Gold.clip_id == Clip.id)
-NOT_LENT = ~exists().where(_Borrower.recording_id == Clip.id) | HAS_ANSWERS
+# With EXISTS, PostgreSQL may read every answer of every project into a hash table.
+_ANSWER, _GOLD = (
+    select(table.clip_id).where(table.clip_id == Clip.id).limit(1).scalar_subquery()
+    for table in (Annotation, Gold)
+)
+HAS_ANSWERS = func.coalesce(_ANSWER, _GOLD).is_not(None)
+NOT_LENT = Clip.recording_id.is_distinct_from(Clip.id)  # the condition of an index
 
+_NAMESAKES = select(
+    Clip.id, Clip.name, Clip.file_name, Clip.file_id, Clip.recording_id, HAS_ANSWERS.label("voted")
+)
 _HAS_AUDIO = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.file_id > "").limit(1)
 
 
@@ -39,39 +49,46 @@ def resolved_clips(project: Project, *columns: str) -> Select[*tuple[Any, ...]]:
     )
 
 
+def has_audio(session: Session, project: Project) -> bool:
+    return session.scalar(_HAS_AUDIO, {"project": project.id}) is not None
+
+
 def relink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
-    """Decide the links anew among all clips that share a file name with these."""
-    if session.scalar(_HAS_AUDIO, {"project": project.id}) is None:
+    """Decide anew among these clips' namesakes. Call it once they have gained or lost audio or answers."""
+    if not has_audio(session, project):
         return
     own = Clip.project_id == project.id
     shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
-    columns = select(
-        Clip.id, Clip.name, Clip.file_name, Clip.file_id, Clip.recording_id, HAS_ANSWERS.label("voted")
-    )
     found = select_among(session, shared, Clip.file_name, sorted(set(map(file_name, clip_names))))
     for chunk in chunks([name for rows in found for (name,) in rows]):
         namesakes = defaultdict(list)
-        for clip in session.execute(columns.where(own, Clip.file_name.in_(chunk))):
+        for clip in session.execute(_NAMESAKES.where(own, Clip.file_name.in_(chunk))):
             namesakes[clip.file_name].append(clip)
-        changes = [
-            {"id": clip.id, "recording_id": links.get(clip.id)}
-            for clips in namesakes.values()
-            for links in [_links(clips)]
-            for clip in clips
-            if clip.recording_id != links.get(clip.id)
-        ]
-        if changes:
-            session.execute(update(Clip), changes)
-            project.audio_revision += 1
+        links = {clip: lender for clips in namesakes.values() for clip, lender in _links(clips).items()}
+        _set_links(session, project, chain.from_iterable(namesakes.values()), links)
 
 
-def _links(namesakes: list[Row[*tuple[Any, ...]]]) -> dict[int, int]:
+def unlink(session: Session, project: Project, clip: Clip) -> None:
+    """Call before a clip is renamed or deleted, and `relink` after."""
+    namesakes = _NAMESAKES.where(Clip.project_id == project.id, Clip.file_name == clip.file_name)
+    _set_links(session, project, session.execute(namesakes), {})
+
+
+def _set_links(session: Session, project: Project, clips: Iterable[Found], links: dict[int, int]) -> None:
+    changed = [(clip, new) for clip in clips if (new := links.get(clip.id)) != clip.recording_id]
+    if changed:
+        update_rows(session, Clip, ("id", "recording_id"), [(clip.id, new) for clip, new in changed])
+        project.clip_count += sum((clip.recording_id == clip.id) - (new == clip.id) for clip, new in changed)
+        project.audio_revision += 1
+
+
+def _links(namesakes: list[Found]) -> dict[int, int]:
     recordings = [clip for clip in namesakes if clip.file_id is not None]
     silent = [clip for clip in namesakes if clip.file_id is None]
     if len(recordings) != 1 or len(silent) != 1:
         return {}
     (recording,), (clip,) = recordings, silent
+    if not recording.voted:
+        return {clip.id: recording.id, recording.id: recording.id}
     # With votes on both `site1/a.wav` and `site2/a.wav`, the second's audio is missing, not shared.
-    if recording.voted and clip.name != clip.file_name:
-        return {}
-    return {clip.id: recording.id}
+    return {clip.id: recording.id} if clip.name == clip.file_name else {}

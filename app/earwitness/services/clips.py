@@ -1,12 +1,13 @@
 """Listing, describing, renaming and deleting clips."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
-from sqlalchemy import Row, func, select, update
+from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks
+from earwitness.db.bulk import select_among, update_rows
 from earwitness.db.tables import Annotation, Clip, Project
 from earwitness.errors import NotFound
 from earwitness.names import clean_name, file_name
@@ -49,11 +50,18 @@ def annotate(session: Session, project: Project, changes: Sequence[Mapping[str, 
             fields["group"] = clean_name(fields["group"], "group")
     ids = members.ensure(session, project, Clip, list(merged))
     wanted = {ids[name]: fields for name, fields in merged.items()}
-    for chunk in chunks(wanted):
-        stored = session.execute(select(Clip.id, Clip.split, Clip.group).where(Clip.id.in_(chunk))).mappings()
-        if updates := [new for old in stored if (new := {**old, **wanted[old["id"]]}) != old]:
-            session.execute(update(Clip), updates)
-            project.audio_revision += 1
+    stored = chain.from_iterable(
+        select_among(session, select(Clip.id, Clip.split, Clip.group), Clip.id, wanted)
+    )
+    updates = [
+        new
+        for number, split, group in stored
+        if (new := (number, wanted[number].get("split", split), wanted[number].get("group", group)))
+        != (number, split, group)
+    ]
+    if updates:
+        update_rows(session, Clip, ("id", "split", "group"), updates)
+        project.audio_revision += 1
     audio_links.relink(session, project, merged)
     return len(merged)
 
@@ -62,9 +70,9 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
     clip = projects.named(session, project, Clip, name)
     if new_name.strip() == clip.name:
         return clip.name
+    audio_links.unlink(session, project, clip)
     projects.rename_member(session, clip, new_name)
-    clip.file_name, clip.recording_id = file_name(clip.name), None
-    session.execute(update(Clip).where(Clip.recording_id == clip.id).values(recording_id=None))
+    clip.file_name = file_name(clip.name)
     project.audio_revision += 1
     audio_links.relink(session, project, [name.strip(), clip.name])
     return clip.name
@@ -73,10 +81,12 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
 def remove(session: Session, project: Project, name: str) -> None:
     """Delete a clip with its answers and its audio, also where that was uploaded under a longer name."""
     clip = projects.named(session, project, Clip, name)
-    lent = select(Clip).where(Clip.id == clip.recording_id, ~audio_links.NOT_LENT)
+    lender = select(Clip).where(Clip.id == clip.recording_id, ~audio_links.NOT_LENT)
+    rows = {clip, *session.scalars(lender)}
+    audio_links.unlink(session, project, clip)
     answered = session.scalars(select(Annotation.annotator_id).where(Annotation.clip_id == clip.id))
     members.count_answers(session, project, dict.fromkeys(answered, -1))
-    for doomed in (clip, *session.scalars(lent)):
+    for doomed in rows:
         files.release(session, select(Clip.file_id).where(Clip.id == doomed.id))
         session.delete(doomed)
         project.clip_count -= 1

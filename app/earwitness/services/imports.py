@@ -23,17 +23,14 @@ from earwitness.services.paging import Item
 from earwitness.services.tagset import TagSet
 from earwitness.settings import Settings
 
-ON_CONFLICT = ("fail", "replace", "keep")
-_DEFAULTS = {"on_conflict": "fail", "dry_run": False, "create_tags": None}
+_SETTINGS = ("on_conflict", "dry_run", "create_tags")
 
 
 def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[str, Any]) -> Item:
-    """`options` holds `on_conflict`, `dry_run`, `create_tags` and the fields of `ReadOptions`, or some."""
-    given = {name: value for name, value in options.items() if value is not None}
-    settings = {name: given.pop(name, default) for name, default in _DEFAULTS.items()}
+    """`options` holds `_SETTINGS` and the fields of `ReadOptions`."""
+    settings = {name: options[name] for name in _SETTINGS}
+    given = {name: value for name, value in options.items() if name not in settings and value is not None}
     settings["reading"] = asdict(ReadOptions(**given))
-    if settings["on_conflict"] not in ON_CONFLICT:
-        raise InvalidInput(f"Unknown on_conflict. Use one of: {', '.join(ON_CONFLICT)}.")
     with backend.read() as session:
         has_tags = len(TagSet(projects.get(session, project_name).tags)) > 0
     if settings["create_tags"] is None:
@@ -41,7 +38,7 @@ def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[
     with files.staging(backend) as staged, upload.open() as file:
         check_limit(file.seek(0, io.SEEK_END), MAX_BYTES, "bytes")
         key = staged.put(file)
-        with backend.write() as session:
+        with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             limit = backend.settings.max_queued_jobs
             job = jobs.submit(session, project, "import", "votes", settings, max_queued=limit)

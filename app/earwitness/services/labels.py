@@ -7,7 +7,6 @@ from sqlalchemy import and_, select
 from sqlalchemy.orm import Session, aliased
 
 from earwitness.answers import NOT_ASKED, YES
-from earwitness.db.bulk import chunks
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Label, Project, Reliability
 from earwitness.errors import NotFound
 from earwitness.services import consensus, paging, projects
@@ -19,13 +18,17 @@ def listing(session: Session, project: Project, run_id: int | None, page: Page) 
     run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
     query = select(Clip.name, Label.yes, Label.probabilities).join(Clip).where(Label.consensus_id == run.id)
     rows, cursor = paging.fetch(session, query, page, Label.clip_id)
-    chosen = tags.named([row[1] for row in rows])
-    probabilities = tags.unpack_floats([row[2] for row in rows]).tolist()
-    items = [
-        {"clip": row[0], "tags": yes, "probabilities": dict(zip(tags.names, chances, strict=True))}
-        for row, yes, chances in zip(rows, chosen, probabilities, strict=True)
-    ]
-    return {**consensus.source(project, run), "items": items, "next": cursor}
+
+    def items(rows: paging.Rows) -> list[Item]:
+        names, yes, packed, _ = zip(*rows, strict=True)
+        return [
+            {"clip": name, "tags": chosen, "probabilities": dict(zip(tags.names, chances, strict=True))}
+            for name, chosen, chances in zip(
+                names, tags.named(yes), tags.unpack_floats(packed).tolist(), strict=True
+            )
+        ]
+
+    return {**consensus.source(project, run), "items": paging.Items(rows, items), "next": cursor}
 
 
 def explain(session: Session, project: Project, run_id: int | None, clip_name: str, tag: str | None) -> Item:
@@ -92,20 +95,23 @@ def differences(session: Session, project: Project, run_id: int, other_id: int, 
         .where(Label.consensus_id == run.id, Label.yes != other.yes)
     )
     rows, cursor = paging.fetch(session, query, page, Label.clip_id)
-    here, there = (tags.unpack([row[side] for row in rows]) for side in (1, 2))
-    chance_here, chance_there = (tags.unpack_floats([row[side] for row in rows]) for side in (3, 4))
-    items = [
-        {
-            "clip": rows[row][0],
-            "tag": tags.names[column],
-            "label": bool(here[row, column]),
-            "probability": float(chance_here[row, column]),
-            "other_label": bool(there[row, column]),
-            "other_probability": float(chance_there[row, column]),
-        }
-        for row, column in np.argwhere(here != there).tolist()
-    ]
-    return {"items": items, "next": cursor}
+
+    def items(rows: paging.Rows) -> list[Item]:
+        here, there = (tags.unpack([row[side] for row in rows]) for side in (1, 2))
+        chance_here, chance_there = (tags.unpack_floats([row[side] for row in rows]) for side in (3, 4))
+        return [
+            {
+                "clip": rows[row][0],
+                "tag": tags.names[column],
+                "label": bool(here[row, column]),
+                "probability": float(chance_here[row, column]),
+                "other_label": bool(there[row, column]),
+                "other_probability": float(chance_there[row, column]),
+            }
+            for row, column in np.argwhere(here != there).tolist()
+        ]
+
+    return {"items": paging.Items(rows, items), "next": cursor}
 
 
 def review(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
@@ -116,7 +122,8 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
     query = select(Clip.id, Clip.name, Label.yes, Label.probabilities, Gold.asked).join(Label).outerjoin(Gold)
     (position,) = page.position() or [0]
     items: list[Item] = []
-    for chunk in chunks(doubts[position:].tolist(), min(page.limit + 20, 2_000)):
+    step = min(page.limit + 20, 1_000)
+    while chunk := doubts[position : position + step].tolist():
         rows = session.execute(
             query.where(Label.consensus_id == run.id, Clip.id.in_({c for c, _ in chunk}))
         ).all()

@@ -6,7 +6,7 @@ from itertools import chain, repeat
 from sqlalchemy import bindparam, select, update
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, insert_rows, reserve_ids, select_among
+from earwitness.db.bulk import insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name, file_name
@@ -61,13 +61,7 @@ def require(session: Session, project: Project, table: Table, names: Sequence[st
 
 def names_of(session: Session, table: Table, ids: Iterable[int]) -> dict[int, str]:
     """Those that have been deleted are left out."""
-    return {
-        number: name
-        for chunk in chunks(set(ids))
-        for number, name in session.connection().execute(
-            select(table.id, table.name).where(table.id.in_(chunk))
-        )
-    }
+    return dict(chain.from_iterable(select_among(session, select(table.id, table.name), table.id, set(ids))))
 
 
 def remaining(

@@ -1,6 +1,6 @@
 """Trained taggers, and what each was trained on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session, undefer
 
-from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Job, Model, ModelAnnotator, ModelClip, Project
 from earwitness.errors import Conflict
@@ -73,10 +72,18 @@ def describe(session: Session, project: Project, model: Model) -> Item:
 
 
 def listing(session: Session, project: Project, page: Page) -> Listing:
-    query = select(Model).options(undefer(Model.metrics)).where(Model.project_id == project.id)
+    """Read the items while the session is open."""
+    query = select(Model.id).where(Model.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Model.id, newest_first=True)
-    active = active_id(session, project)
-    return {"items": [_item(project, row[0], active) for row in rows], "next": cursor}
+    active, whole = active_id(session, project), select(Model).options(undefer(Model.metrics))
+
+    def items(rows: paging.Rows) -> Iterator[Item]:
+        query = whole.where(Model.id.in_(row.id for row in rows)).order_by(Model.id.desc())
+        return (
+            _item(project, model, active) for model in session.scalars(query.execution_options(yield_per=5))
+        )
+
+    return {"items": paging.Items(rows, items), "next": cursor}
 
 
 def annotator_vectors(session: Session, model: Model, page: Page) -> Listing:
@@ -92,44 +99,20 @@ def annotator_vectors(session: Session, model: Model, page: Page) -> Listing:
     )
     rows, cursor = paging.fetch(session, query, page, ModelAnnotator.annotator_id)
     tags = _tags(model)
-    vectors = tags.unpack_floats([row.vectors for row in rows], len(model.layer))
-    items = [
-        {
-            "name": row.name,
-            "tags": {
-                tag: dict(zip(model.layer, values, strict=True))
-                for tag, values in zip(tags.names, by_tag.tolist(), strict=True)
-            },
-        }
-        for row, by_tag in zip(rows, vectors, strict=True)
-    ]
-    return {"items": items, "next": cursor}
+
+    def items(rows: paging.Rows) -> Iterator[Item]:
+        vectors = tags.unpack_floats([row.vectors for row in rows], len(model.layer))
+        for row, by_tag in zip(rows, vectors, strict=True):
+            figures = (dict(zip(model.layer, values, strict=True)) for values in by_tag.tolist())
+            yield {"name": row.name, "tags": dict(zip(tags.names, figures, strict=True))}
+
+    return {"items": paging.Items(rows, items), "next": cursor}
 
 
 def splits(session: Session, model: Model, page: Page) -> Listing:
     query = select(Clip.name, ModelClip.split).join(Clip).where(ModelClip.model_id == model.id)
     rows, cursor = paging.fetch(session, query, page, ModelClip.clip_id)
     return {"items": [{"name": row.name, "split": row.split} for row in rows], "next": cursor}
-
-
-def annotations(session: Session, snapshot: Snapshot, page: Page) -> Listing:
-    """List the answers as they stood at training, less those of deleted clips and annotators."""
-    (start,) = page.position() or [0]
-    rows = slice(start, start + page.limit)
-    clip_ids = snapshot.clip_ids[snapshot.clip[rows]].tolist()
-    annotator_ids = snapshot.annotator_ids[snapshot.annotator[rows]].tolist()
-    clips, annotators = (
-        members.names_of(session, Clip, clip_ids),
-        members.names_of(session, Annotator, annotator_ids),
-    )
-    tags, votes = snapshot.tags, snapshot.answer[rows]
-    ticked, asked = tags.named(tags.pack(votes == YES)), tags.named(tags.pack(votes != NOT_ASKED))
-    items = [
-        {"clip": clips[clip], "annotator": annotators[annotator], "tags": yes, "asked": offered}
-        for clip, annotator, yes, offered in zip(clip_ids, annotator_ids, ticked, asked, strict=True)
-        if clip in clips and annotator in annotators
-    ]
-    return {"items": items, "next": str(rows.stop) if rows.stop < len(snapshot.clip) else None}
 
 
 def remove_where(session: Session, project: Project, chosen: ColumnElement[bool]) -> None:

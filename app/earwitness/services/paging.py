@@ -1,6 +1,6 @@
 """Keyset paging, so that a late page costs no more than the first."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +11,8 @@ from earwitness.errors import InvalidInput
 
 Item = dict[str, Any]
 Listing = dict[str, Any]  # `items` and `next`
+Rows = Sequence[Row[*tuple[Any, ...]]]
+MADE_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,28 @@ class Page:
         return [int(part) for part in parts]
 
 
+@dataclass(frozen=True)
+class Items:
+    """A page's items, made a few at a time as they are read, for those that hold figures for every tag."""
+
+    rows: Rows
+    make: Callable[[Rows], Iterable[Item]]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Item]:
+        for start in range(0, len(self.rows), MADE_AT_ONCE):
+            yield from self.make(self.rows[start : start + MADE_AT_ONCE])
+
+
 def fetch(
     session: Session,
     query: Select[*tuple[Any, ...]],
     page: Page,
     *keys: InstrumentedAttribute[int],
     newest_first: bool = False,
-) -> tuple[Sequence[Row[*tuple[Any, ...]]], str | None]:
+) -> tuple[Rows, str | None]:
     """Return a page of rows, each with `keys` appended, and the cursor of the next page."""
     query = query.add_columns(*(key.label(f"key_{index}") for index, key in enumerate(keys)))
     if position := page.position(len(keys)):

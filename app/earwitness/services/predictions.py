@@ -1,12 +1,14 @@
 """Tags for new audio, one recording or many."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import starmap
 from typing import Any
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
+from earwitness.db.bulk import reserve_ids
 from earwitness.db.tables import Clip, Job, Model, Prediction, Project
 from earwitness.errors import InvalidInput
 from earwitness.events import find_events
@@ -15,6 +17,11 @@ from earwitness.services import files, jobs, members, models, paging, projects
 from earwitness.services.archives import Upload
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.settings import Settings
+from earwitness.storage import content_key
+
+Finding = tuple[
+    int, str, int | None, Item
+]  # position in the job, name, clip id, scores
 
 
 def start_on_files(
@@ -23,17 +30,22 @@ def start_on_files(
     """The files are kept only until the job ends."""
     with backend.read() as session:
         model_id = models.get(session, projects.get(session, project_name), model_id).id
-    stored, failed = [], []
+    stored, failed, unique = [], [], {}
+    for upload in uploads:
+        try:
+            with upload.open() as file:
+                stored.append((clean_name(upload.name, "file"), key := content_key(file)))
+            unique[key] = upload
+        except InvalidInput as error:
+            if kind == "prediction":
+                raise
+            failed.append({"name": upload.name, "detail": str(error)})
     with files.staging(backend) as staged:
-        for upload in uploads:
-            try:
-                with upload.open() as file:
-                    stored.append((clean_name(upload.name, "file"), staged.put(file)))
-            except InvalidInput as error:
-                if kind == "prediction":
-                    raise
-                failed.append({"name": upload.name, "detail": str(error)})
-        with backend.write() as session:
+        staged.hold(list(unique))  # in one transaction, however many they are
+        for key, upload in unique.items():
+            with upload.open() as file:
+                backend.storage.put(key, file)
+        with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             job = _submit(session, project, kind, {"model": model_id, "failed": failed}, backend.settings)
             jobs.attach(session, job.id, "input", stored)
@@ -53,27 +65,34 @@ def start_on_clips(
 def store(
     session: Session, job: Job, model: Model, position: int, name: str, clip_id: int | None, found: Item
 ) -> int | None:
-    """Returns the prediction's id, or None where its clip has been deleted meanwhile."""
-    if clip_id is not None and session.get(Clip, clip_id) is None:
-        return None
-    windows, single = found.get("windows", []), session.get_one(Project, job.project_id).choice == "single"
-    prediction = Prediction(
-        project_id=job.project_id,
-        job_id=job.id,
-        model_id=model.id,
-        clip_id=clip_id,
-        position=position,
-        name=name,
-        summary={"duration": found.get("duration"), "tags": found["tags"], "scores": found["scores"]},
-        timeline={"windows": windows, "events": find_events(windows, model.thresholds, single)},
-    )
-    session.add(prediction)
-    session.flush()
-    return prediction.id
+    return next(iter(store_many(session, job, model, [(position, name, clip_id, found)])), None)
+
+
+def store_many(session: Session, job: Job, model: Model, findings: Sequence[Finding]) -> list[int]:
+    """Return the predictions' ids. Clips that have been deleted meanwhile are passed over."""
+    clips = members.names_of(session, Clip, [clip_id for _, _, clip_id, _ in findings if clip_id])
+    findings = [finding for finding in findings if finding[2] is None or finding[2] in clips]
+    single = session.get_one(Project, job.project_id).choice == "single"
+    ids, rows = reserve_ids(session, Prediction.__tablename__, len(findings)), []
+    for number, (position, name, clip_id, found) in zip(ids, findings, strict=True):
+        windows = found.get("windows", [])
+        events = find_events(windows, model.thresholds, single) if windows else []
+        rows.append(
+            {
+                **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
+                **{"clip_id": clip_id, "position": position, "name": name},
+                "summary": {field: found.get(field) for field in ("duration", "tags", "scores")},
+                "timeline": {"windows": windows, "events": events},
+            }
+        )
+    if rows:
+        session.connection().execute(insert(Prediction), rows)
+    return ids
 
 
 def positions_done(session: Session, job: Job) -> set[int]:
-    return set(session.scalars(select(Prediction.position).where(Prediction.job_id == job.id)))
+    query = select(Prediction.position).where(Prediction.project_id == job.project_id)
+    return set(session.scalars(query.where(Prediction.job_id == job.id)))
 
 
 def describe(session: Session, project: Project, prediction_id: int) -> Item:
@@ -85,13 +104,19 @@ def describe(session: Session, project: Project, prediction_id: int) -> Item:
 def listing(
     session: Session, project: Project, page: Page, job_id: int | None, model_id: int | None
 ) -> Listing:
-    query = select(Prediction, Clip.name).outerjoin(Clip).where(Prediction.project_id == project.id)
+    """Read the items while the session is open."""
+    query = select(Prediction.id).where(Prediction.project_id == project.id)
     if job_id is not None:
         query = query.where(Prediction.job_id == job_id)
     if model_id is not None:
         query = query.where(Prediction.model_id == model_id)
     rows, cursor = paging.fetch(session, query, page, Prediction.id)
-    return {"items": [_summary(row[0], row[1]) for row in rows], "next": cursor}
+    named = select(Prediction, Clip.name).outerjoin(Clip).order_by(Prediction.id)
+
+    def items(rows: paging.Rows) -> Iterator[Item]:
+        return starmap(_summary, session.execute(named.where(Prediction.id.in_(row.id for row in rows))))
+
+    return {"items": paging.Items(rows, items), "next": cursor}
 
 
 def remove(session: Session, project: Project, prediction_id: int) -> None:

@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 from functools import cache
 from typing import TypeVar
 
-from sqlalchemy import Select, bindparam, delete, func, select, update
+from sqlalchemy import Select, bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy.orm import Session
 
 from earwitness.db.tables import (
     Annotator,
@@ -25,7 +25,7 @@ from earwitness.db.tables import (
 )
 from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.names import clean_name
-from earwitness.services import audio_links, files, paging, tags
+from earwitness.services import files, paging, tags
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
@@ -108,23 +108,13 @@ def describe(session: Session, project: Project) -> Item:
         "tags": TagSet(project.tags).names,
         "choice": project.choice,
         "counts": {
-            "clips": project.clip_count - _count_lent(session, project),
+            "clips": project.clip_count,
             "annotators": project.annotator_count,
             "annotations": project.annotation_count,
         },
         "pinned_model": project.pinned_model_id,
         "created_at": timestamp(project.created_at),
     }
-
-
-def _count_lent(session: Session, project: Project) -> int:
-    """Count the rows that only lend their audio to a clip with a shorter name."""
-    borrower = aliased(Clip)
-    lenders = select(borrower.recording_id).where(
-        borrower.project_id == project.id, borrower.recording_id > 0
-    )
-    counted = select(func.count()).select_from(Clip).where(Clip.id.in_(lenders), ~audio_links.HAS_ANSWERS)
-    return session.scalars(counted).one()
 
 
 def listing(session: Session, page: Page, only_id: int | None = None) -> Listing:

@@ -1,11 +1,12 @@
 """An experiment's results, in the shape of the "aggregate or separate" study."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
+from earwitness.choices import Reference
 from earwitness.services.paging import Item
 
-REFERENCES = ("mace", "majority", "gold")
+REFERENCES = get_args(Reference)
 SCORES = [f"{mean}_{score}" for mean in ("macro", "micro") for score in ("precision", "recall", "f1")]
 COLUMNS = [
     "backbone",

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, insert_rows
+from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Clip, Project, Vector
 from earwitness.errors import Conflict
 from earwitness.services import audio_links, members
@@ -35,17 +35,19 @@ def load(session: Session, project: Project, clip_ids: Sequence[int]) -> NDArray
     """Return a row per clip, NaN where it has no vector."""
     row_of = {clip_id: row for row, clip_id in enumerate(clip_ids)}
     values = np.full((len(clip_ids), dimension(session, project) or 0), np.nan, np.float32)
-    for chunk in chunks(clip_ids):
-        for clip_id, data in session.execute(
-            select(Vector.clip_id, Vector.values).where(Vector.clip_id.in_(chunk))
-        ):
+    for rows in select_among(session, select(Vector.clip_id, Vector.values), Vector.clip_id, clip_ids):
+        for clip_id, data in rows:
             values[row_of[clip_id]] = np.frombuffer(data, FLOAT)
     return values
 
 
 def dimension(session: Session, project: Project) -> int | None:
-    query = select(func.length(Vector.values)).join(Clip).where(Clip.project_id == project.id)
-    size = session.scalar(query.limit(1))
+    """Goes through the vectors in the project's span of clip ids. A join might go through all its clips."""
+    own = Clip.project_id == project.id
+    first, last = (select(end(Clip.id)).where(own).scalar_subquery() for end in (func.min, func.max))
+    is_own = select(Clip.project_id).where(Clip.id == Vector.clip_id).scalar_subquery() == project.id
+    query = select(func.length(Vector.values)).where(Vector.clip_id.between(first, last), is_own)
+    size = session.scalar(query.order_by(Vector.clip_id).limit(1))
     return None if size is None else int(size) // FLOAT.itemsize
 
 

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, case, func, select
 
-from earwitness.db.tables import Annotation, Annotator, Clip, Label, Reliability
+from earwitness.db.tables import Annotator, Clip, Label, Reliability
 from earwitness.formats.export_layout import TAG_PREFIX
 from earwitness.services import consensus, members
 from earwitness.services import labels as label_reports
@@ -41,9 +41,8 @@ def probabilities(source: Source) -> Frames:
 
 
 def annotators(source: Source) -> Frames:
-    answers = select(func.count()).where(Annotation.annotator_id == Annotator.id).scalar_subquery()
     for names, counts, competence, flags in _rated(
-        source, 0, answers, Reliability.competence, Reliability.flags
+        source, 0, Annotator.annotation_count, Reliability.competence, Reliability.flags
     ):
         yield pl.DataFrame(
             {

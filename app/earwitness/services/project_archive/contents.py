@@ -58,10 +58,7 @@ class Contents:
         batch["review"] = [
             self._records(blob, consensus.DOUBT, "clip_id", "clips") for blob in batch["review"]
         ]
-        if "roster" in batch:
-            batch["roster"] = [
-                self._records(blob, roster.LINE, "id", "annotators") for blob in batch["roster"]
-            ]
+        batch["roster"] = [self._records(blob, roster.LINE, "id", "annotators") for blob in batch["roster"]]
         for settings in batch["settings"]:
             settings["exclude"] = self._ids.rows_or_deleted("annotators", settings["exclude"])
 

@@ -7,11 +7,12 @@
 Ids are those of the installation that wrote it. Jobs, keys and cached embeddings stay behind.
 """
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Column
 
+from earwitness.choices import Choice
 from earwitness.db import tables
 from earwitness.db.tables import Base
 
@@ -33,7 +34,7 @@ Time = Annotated[float, Field(ge=0, le=1e11)]
 class ProjectRow(BaseModel):
     model_config = ConfigDict(strict=True, from_attributes=True)
     name: str
-    choice: Literal["multiple", "single"]
+    choice: Choice
     tags: list[str | None]
     revision: Count
     audio_revision: Count
