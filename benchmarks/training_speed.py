@@ -36,7 +36,7 @@ def our_step(features: Features, votes: Votes, folds: bool) -> Step:
         Roles.cross_validating(np.arange(CLIPS) % 5) if folds else Roles.holding_out(np.zeros(CLIPS, bool))
     )
     spreads = SPREADS if folds else SPREADS[:1]
-    learner = LinearLearner(features, roles.learners.shape[1], torch.zeros(TAGS), False, spreads)
+    learner = LinearLearner(features, roles.learners.shape[1], torch.zeros(TAGS), spreads)
     loop = Loop(
         learner, CrowdLayer(votes, np.full((CLIPS, TAGS), -1, np.int8)), roles, linear_schedule(CLIPS)
     )

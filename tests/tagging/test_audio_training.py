@@ -1,5 +1,6 @@
 import io
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -120,16 +121,29 @@ def test_unreadable_audio_is_left_out_but_a_lost_file_is_an_error(tones, pretrai
         trained(replace(campaign, audio=["lost.wav", *campaign.audio[1:]]), library, finetune=finetune)
 
 
-def test_a_batch_that_does_not_fit_is_halved(tones, monkeypatch):
+@pytest.mark.parametrize(
+    "error", [torch.OutOfMemoryError("CUDA out of memory."), RuntimeError("MPS backend out of memory")]
+)
+def test_a_batch_that_does_not_fit_is_halved(tones, monkeypatch, error):
     forward = MelCnn.forward
 
     def cramped(self, waves):
         if self.training and len(waves) > 4:
-            raise torch.OutOfMemoryError
+            raise error
         return forward(self, waves)
 
     monkeypatch.setattr(MelCnn, "forward", cramped)
     assert trained(*tones, epochs=1).chosen["batch_size"] == 4
+
+
+def test_scaling_the_gradient_for_fp16_does_not_change_what_is_learned(tones, tmp_path, monkeypatch):
+    campaign, library = tones
+    plain = trained(campaign, library, setup="crowd", epochs=2)
+    restless = partial(torch.amp.GradScaler, growth_interval=1)
+    monkeypatch.setattr(torch.amp, "GradScaler", lambda device, enabled: restless(device))
+    scaled = trained(campaign, replace(library, work=tmp_path / "other"), setup="crowd", epochs=2)
+    np.testing.assert_allclose(scaled.annotator_vectors["weight"], plain.annotator_vectors["weight"], 1e-4)
+    torch.testing.assert_close(scaled.tagger.head.weight, plain.tagger.head.weight)
 
 
 def test_one_bad_recording_does_not_stop_a_batch(tones):

@@ -11,7 +11,8 @@ from earwitness.errors import Conflict, InvalidInput, Unavailable
 from earwitness_worker.consensus import Votes
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import SETUPS, TrainSettings
-from tests.tagging.campaigns import gold_map, trained, vector_campaign
+from earwitness_worker.tagging.tagger import Tagger
+from tests.tagging.campaigns import campaign_of, gold_map, trained, vector_campaign
 
 QUICK = {"epochs": 20}
 
@@ -70,6 +71,27 @@ def test_joint_stays_calibrated_where_the_crowd_layer_runs_low():
     weights = crowd.annotator_vectors["weight"].mean(1)
     assert weights[:6].max() < weights[6:].min()
     assert max(crowd.tagger.thresholds.values()) < 0.5
+
+
+@pytest.mark.parametrize(("setup", "single"), [("joint", False), ("crowd", False), ("joint", True)])
+def test_a_kernel_learns_what_no_straight_line_can_and_is_stored(setup, single):
+    rng = np.random.default_rng(0)
+    vectors = rng.normal(size=(240, 2)).astype(np.float32)
+    inside = np.hypot(*vectors.T) < 1.1
+    campaign = campaign_of(np.column_stack([inside, ~inside]), rng, single=single, vectors=vectors + 7)
+    result = trained(campaign, setup=setup, **QUICK)
+    assert result.chosen["kernel"] and gold_map(result) > 0.95
+    loaded = Tagger.from_bytes(result.tagger.to_bytes({}))
+    assert loaded.predict_vectors(campaign.vectors) == result.tagger.predict_vectors(campaign.vectors)
+
+
+def test_vectors_that_tell_nothing_get_no_kernel():
+    assert not trained(vector_campaign(signal=0), **QUICK).chosen["kernel"]
+
+
+@pytest.mark.parametrize("crowd", [{"pool": 1, "per_clip": 1}, {"per_clip": 1}])
+def test_one_answer_a_clip_is_enough(crowd):
+    assert trained(vector_campaign(signal=5, **crowd), **QUICK).metrics["test"]["gold"]["macro"]["f1"] > 0.85
 
 
 def test_chosen_thresholds_beat_a_fixed_one_when_scores_run_low():

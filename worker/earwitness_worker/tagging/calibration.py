@@ -12,6 +12,7 @@ from torch import Tensor
 from earwitness_worker.tagging.campaign import Doubles, Indices
 from earwitness_worker.tagging.objectives import Objective
 
+CLEAR_GAIN = 3.0  # nats of held-out likelihood, which luck gives a useless choice about once in a hundred
 # Prior deviations: of the tags' common line from "as scored", and of each tag's line from the common one.
 _COMMON_SLOPE, _COMMON_SHIFT, _OWN_SLOPE, _OWN_SHIFT = 0.5, 2.0, 0.25, 1.0
 _FLATTEST = 0.01

@@ -1,8 +1,8 @@
 """What training is given: a project's votes and clips, and a place that holds their audio."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO, Protocol
+from typing import Any, BinaryIO, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+History = list[dict[str, Any]]  # each epoch's losses
+Watch = Callable[[History], None]  # called after each epoch
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,8 @@ class Campaign:
 class Library(Protocol):
     """The audio behind a campaign's keys, and what a job keeps between attempts."""
 
-    max_seconds: float
+    @property
+    def max_seconds(self) -> float: ...
 
     def open(self, key: str) -> BinaryIO: ...
 
@@ -54,5 +57,5 @@ class Progress(Protocol):
     def __call__(self, stage: str, done: int, total: int, /) -> None: ...
 
 
-def quiet(stage: str, done: int, total: int) -> None:
-    """The progress report of someone who does not want one."""
+def quiet(*report: object) -> None:
+    """The `Progress` or `Watch` of someone who wants no reports."""

@@ -8,12 +8,14 @@ import torch
 from torch import Tensor
 
 from earwitness_worker.tagging.campaign import Floats
-from earwitness_worker.tagging.head import Head, squash
+from earwitness_worker.tagging.head import Head, nearness, squash
 from earwitness_worker.tagging.runs import Runs
 
 _FEWEST_AXES, _MOST_AXES = 512, 2048  # in between, one for every four clips
 _SAMPLE = 4096  # windows from which the axes are found
 _NO_VARIANCE = 1e-6  # of a total of one
+_LANDMARKS = 512
+_FAINTEST = 1e-4  # of the kernel's eigenvalues, the least that single precision can invert
 
 
 class Features:
@@ -45,6 +47,37 @@ class Features:
         """Express a layer on the axes as one on the embeddings."""
         weight = self._projection @ weight
         return Head(self._centre, self._scale, weight, bias - self._mean @ weight)
+
+
+class CurvedFeatures:
+    """Each window's nearness to a sample of them, on which a linear layer is a kernel machine.
+
+    This is the Nystroem method of Williams and Seeger (2001).
+    """
+
+    def __init__(self, straight: Features, seed: int) -> None:
+        self.windows, self._straight = straight.windows, straight
+        torch.manual_seed(seed)
+        self._landmarks = straight.rows[torch.randperm(len(straight.rows))[:_LANDMARKS]]
+        sizes, basis = torch.linalg.eigh(nearness(self._landmarks.double(), self._landmarks.double()))
+        clear = sizes > _FAINTEST * sizes.max()
+        basis = (basis[:, clear] * sizes[clear].rsqrt()).float()
+
+        rows = torch.cat([nearness(part, self._landmarks) @ basis for part in straight.rows.split(_SAMPLE)])
+        mean = rows.mean(0)
+        rows -= mean
+        variances, axes = torch.linalg.eigh((rows.T @ rows).double() / len(rows))
+        total = variances.sum().clamp_min(_NO_VARIANCE)
+        axes = (axes / total.sqrt()).float()
+        self.rows, self.variances = rows @ axes, (variances / total).clamp_min(0).float()
+        self._mean, self._projection = mean @ axes, basis @ axes
+
+    def head(self, weight: Tensor, bias: Tensor) -> Head:
+        # The layer that gives a window's place on the straight axes.
+        count = self._landmarks.shape[1]
+        centre, scale, axes, shift, *_ = self._straight.head(torch.eye(count), torch.zeros(count))
+        bias = bias - self._mean @ weight
+        return Head(centre, scale, self._projection @ weight, bias, axes, self._landmarks - shift)
 
 
 def _standard(rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,7 +9,7 @@ from torch import Tensor
 from earwitness.errors import Conflict, InvalidInput
 from earwitness_worker.consensus import Consensus, fit
 from earwitness_worker.consensus.fitting import TAKE_A_PRIOR
-from earwitness_worker.tagging.calibration import calibrate
+from earwitness_worker.tagging.calibration import CLEAR_GAIN, calibrate
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Library, Progress, quiet
 from earwitness_worker.tagging.lesson import Lesson, evidence, has_votes
 from earwitness_worker.tagging.objectives import Evidence, to_probabilities
@@ -17,8 +17,6 @@ from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.sources import open_source
 from earwitness_worker.tagging.splits import deal_folds, likely_tags, related
-
-_CLEAR_GAIN = 3.0  # nats of held-out likelihood, which luck gives about one tag in a hundred
 
 
 def fit_with_audio(
@@ -76,6 +74,6 @@ def audio_prior(logits: Tensor, heard: Doubles, single: bool) -> Doubles:
     for tags in [slice(None)] if single else [slice(tag, tag + 1) for tag in range(heard.shape[1])]:
         losses = Evidence(heard[:, tags], single)(torch.stack([blind[:, tags], informed[:, tags]], 1), clips)
         without, with_audio = losses.sum(0)
-        if without - with_audio < _CLEAR_GAIN + (heard.shape[1] if single else 0):
+        if without - with_audio < CLEAR_GAIN + (heard.shape[1] if single else 0):
             prior[:, tags] = np.nan
     return prior

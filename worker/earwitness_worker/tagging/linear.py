@@ -3,11 +3,13 @@
 import math
 from collections.abc import Generator, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 
 from earwitness_worker.tagging.campaign import Indices
-from earwitness_worker.tagging.features import Features
+from earwitness_worker.tagging.features import CurvedFeatures, Features
 from earwitness_worker.tagging.head import Head, pool_windows
 from earwitness_worker.tagging.loop import Learner, Schedule
 
@@ -15,6 +17,7 @@ from earwitness_worker.tagging.loop import Learner, Schedule
 SPREADS = (3.0, 0.375, 0.75, 1.5, 6.0, 12.0)
 _CURVATURE = 0.05  # a typical p * (1 - p)
 _STEPS, _FEWEST_EPOCHS, _BATCH, _RATE = 140, 5, 256, 0.4
+_MOST_LOGITS = 1 << 24  # of windows, held at once
 
 
 def linear_schedule(clips: int) -> Schedule:
@@ -26,10 +29,10 @@ class LinearLearner(Learner):
     settled = 0.75
 
     def __init__(
-        self, features: Features, copies: int, prior: Tensor, single: bool, spreads: Sequence[float]
+        self, features: Features | CurvedFeatures, copies: int, prior: Tensor, spreads: Sequence[float]
     ) -> None:
         super().__init__()
-        self.features, self.single, self.candidates = features, single, len(spreads)
+        self.features, self.candidates = features, len(spreads)
         self.decay = 1 / (len(features.windows.counts) * torch.tensor(spreads)[:, None] ** 2)
         # Steps are taken in units in which the loss curves alike along every axis.
         self.unit = (_CURVATURE * features.variances[:, None, None, None] + self.decay).rsqrt()
@@ -39,9 +42,15 @@ class LinearLearner(Learner):
 
     def logits(self, batches: list[Indices]) -> Generator[Tensor]:
         for clips in batches:
-            counts, (rows, _) = self.features.windows.counts[clips], self.features.windows.of(clips)
-            logits = self.features.rows[rows] @ (self.steps * self.unit).flatten(1)
-            yield pool_windows(logits.view(-1, *self.bias.shape) + self.bias, counts.tolist(), self.single)
+            weight = (self.steps * self.unit).flatten(1)
+            share = self.features.windows.counts[clips].cumsum() * weight.shape[1] // _MOST_LOGITS
+            *parts, last = np.split(clips, np.flatnonzero(np.diff(share)) + 1)
+            pooled = [checkpoint(self._pooled, weight, part, use_reentrant=False) for part in parts]
+            yield torch.cat([*pooled, self._pooled(weight, last)]).view(-1, *self.bias.shape) + self.bias
+
+    def _pooled(self, weight: Tensor, clips: Indices) -> Tensor:
+        counts, (rows, _) = self.features.windows.counts[clips], self.features.windows.of(clips)
+        return pool_windows(self.features.rows[rows] @ weight, counts.tolist())
 
     def optimizer(self, learning_rate: float) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), learning_rate, betas=(0.8, 0.99), fused=True)

@@ -5,14 +5,13 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from earwitness.errors import InvalidInput
-from earwitness_worker.tagging.campaign import Indices, Mask
+from earwitness_worker.tagging.campaign import History, Indices, Mask, Watch
 from earwitness_worker.tagging.checkpoints import Checkpoints
 from earwitness_worker.tagging.objectives import Objective
 from earwitness_worker.tagging.settings import TrainSettings
@@ -73,7 +72,7 @@ class Learner(nn.Module):
 class Outcome:
     """The best epoch so far."""
 
-    history: list[dict[str, Any]] = field(default_factory=list)
+    history: History = field(default_factory=list)
     epoch: int = 0
     candidate: int = 0
     loss: float = math.inf
@@ -91,7 +90,11 @@ class Loop:
         self.shares = torch.from_numpy(roles.learners / roles.learners.mean(0)).float()
 
     def run(
-        self, seed: int, progress: Callable[[int, int], None], checkpoints: Checkpoints | None = None
+        self,
+        seed: int,
+        progress: Callable[[int, int], None],
+        watch: Watch,
+        checkpoints: Checkpoints | None = None,
     ) -> Outcome:
         """Train, and leave the learner and the objective as they were after the best epoch."""
         best = self._resume(checkpoints)
@@ -110,6 +113,7 @@ class Loop:
                     progress(done, total)
                     losses += self.step(next(outputs), batch, _pace((done + 0.5) / total)) / steps
             self._judge(best, losses, partial(progress, done, total))
+            watch(best.history)
             if checkpoints:
                 now = {"model": self.model.state_dict(), "optimizer": self.optimizer.state_dict()}
                 checkpoints.save({"best": vars(best), **now})

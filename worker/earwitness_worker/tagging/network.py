@@ -26,15 +26,13 @@ _FEW_WINDOWS = 3  # a clip with more is first searched for those that matter
 
 
 class NetworkLearner(Learner):
-    def __init__(
-        self, backbone: Backbone, keys: Sequence[str], library: Library, prior: Tensor, single: bool
-    ) -> None:
+    def __init__(self, backbone: Backbone, keys: Sequence[str], library: Library, prior: Tensor) -> None:
         super().__init__()
         self.network = backbone.trainable().to(backbone.device)
         self.live = replace(backbone, network=self.network)  # embeds with the weights as they are now
         self.weight = nn.Parameter(torch.zeros(backbone.dimension, len(prior), device=backbone.device))
         self.bias = nn.Parameter(prior.to(backbone.device, copy=True))
-        self.keys, self.library, self.single = keys, library, single
+        self.keys, self.library = keys, library
         half = getattr(self.network, "training_dtype", None) == torch.float16
         self.scaler = torch.amp.GradScaler(backbone.device.type, enabled=half)
 
@@ -48,8 +46,7 @@ class NetworkLearner(Learner):
     def logits(self, batches: list[Indices]) -> Generator[Tensor]:
         if not self.training:
             for clips in batches:
-                pooled = [pool_windows(each, [len(each)], self.single) for each in self._scan(clips)]
-                yield torch.cat(pooled)[:, None, None]
+                yield torch.stack([windows.amax(0) for windows in self._scan(clips)])[:, None, None]
             return
         with ThreadPoolExecutor(4, thread_name_prefix="decode") as decoders:
             upcoming = decoders.map(self._first_windows, batches[0])
@@ -69,7 +66,7 @@ class NetworkLearner(Learner):
         return torch.optim.AdamW(groups, learning_rate, weight_decay=_WEIGHT_DECAY, fused=True)
 
     def update(self, loss: Tensor, optimizer: torch.optim.Optimizer) -> None:
-        self.scaler.scale(loss.to(self.live.device)).backward()
+        loss.backward()
         self.scaler.unscale_(optimizer)
         nn.utils.clip_grad_norm_(self.parameters(), 5.0)
         self.scaler.step(optimizer)
@@ -84,7 +81,9 @@ class NetworkLearner(Learner):
         embeddings = [self.network(chunks[0])]
         embeddings += [checkpoint(self.network, chunk, use_reentrant=False) for chunk in chunks[1:]]
         logits = self._live_head().logits(torch.cat(embeddings))
-        return pool_windows(logits.cpu(), [len(waves) for waves in clips], self.single)
+        # fp16 needs a scaled gradient from here down. The annotators' layer above must not get one.
+        logits.register_hook(self.scaler.scale)
+        return pool_windows(logits.cpu(), [len(waves) for waves in clips])
 
     def _scan(self, clips: Indices) -> Generator[Tensor]:
         """Yield the logits of each clip's windows."""
@@ -97,11 +96,10 @@ class NetworkLearner(Learner):
             return list(islice(waves, _FEW_WINDOWS + 1))
 
     def _deciding_windows(self, clip: int) -> list[Wave]:
-        """Only a tag's highest window gets a gradient, so a long recording needs at most one per tag."""
+        """A tag's score is its highest window's, so a long recording needs at most one window per tag."""
         self.network.eval()
         (logits,) = self._scan(np.array([clip]))
         self.network.train()
-        logits = pool_windows(logits, [1] * len(logits), self.single)
         order = torch.randperm(len(logits))  # all tie before the first step
         deciding = set(order[logits[order].argmax(0)].tolist())
         return [wave for index, wave in enumerate(self._windows(clip)) if index in deciding]

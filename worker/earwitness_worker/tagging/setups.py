@@ -28,13 +28,11 @@ def prepare(setup: str, lesson: Lesson, source: Source) -> tuple[Objective, Cons
     return _joint(lesson, source, truth)
 
 
-def annotator_vectors(
-    setup: str, lesson: Lesson, objective: Objective, truth: Consensus, fitted: Fitted
-) -> dict[str, Doubles]:
+def annotator_vectors(setup: str, lesson: Lesson, truth: Consensus, fitted: Fitted) -> dict[str, Doubles]:
     """Return (the lesson's annotators, tags) arrays, NaN where no answer stands behind a figure."""
-    if isinstance(objective, CrowdLayer):
+    if isinstance(fitted.objective, CrowdLayer):
         _, asked = lesson.votes.rows(fitted.roles.learners[lesson.votes.clip, 0]).by_annotator
-        return {"weight": np.where(asked > 0, objective.weights(fitted.outcome.candidate), np.nan)}
+        return {"weight": np.where(asked > 0, fitted.objective.weights(fitted.outcome.candidate), np.nan)}
     if setup == "joint":
         return {"hit_rate": truth.hit_rate.value, "false_alarm_rate": truth.false_alarm_rate.value}
     return {}

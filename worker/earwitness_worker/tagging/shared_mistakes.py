@@ -8,11 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from earwitness_worker.tagging.calibration import minimise
+from earwitness_worker.tagging.calibration import CLEAR_GAIN, minimise
 from earwitness_worker.tagging.campaign import Doubles, Mask
 
 _IMAGINED_CLIPS, _IMAGINED_RIGHT = 3.0, 0.9  # the prior on each row of the matrix
-_CLEAR_GAIN = 3.0  # nats
 
 
 def allow_for_shared_mistakes(logits: Tensor, evidence: Doubles, is_gold: Mask) -> Doubles:
@@ -42,6 +41,6 @@ def allow_for_shared_mistakes(logits: Tensor, evidence: Doubles, is_gold: Mask) 
 
     plain = minimise(lambda line: misfit(line, same), np.zeros(tags + 1))
     line, matrix = unpack(minimise(loss, np.append(plain.numpy(), imagined.log().numpy())))
-    if misfit(plain, same) - misfit(line, matrix) < _CLEAR_GAIN + tags:
+    if misfit(plain, same) - misfit(line, matrix) < CLEAR_GAIN + tags:
         return evidence
     return np.where(offered, spread(matrix), np.nan)

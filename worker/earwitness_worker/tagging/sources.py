@@ -1,6 +1,7 @@
 """The two ways to get from clips to a classifier: on frozen embeddings, or through a network that trains."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -11,20 +12,32 @@ import torch
 from earwitness import audio
 from earwitness.errors import Conflict, Unavailable
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
-from earwitness_worker.tagging.campaign import Campaign, Floats, Indices, Library, Mask, Progress
+from earwitness_worker.tagging.backbones.batching import is_out_of_memory
+from earwitness_worker.tagging.calibration import CLEAR_GAIN
+from earwitness_worker.tagging.campaign import (
+    Campaign,
+    Floats,
+    Indices,
+    Library,
+    Mask,
+    Progress,
+    Watch,
+    quiet,
+)
 from earwitness_worker.tagging.checkpoints import Checkpoints
 from earwitness_worker.tagging.embedding import UNREADABLE, embed_each, embed_keys
-from earwitness_worker.tagging.features import Features
+from earwitness_worker.tagging.features import CurvedFeatures, Features
 from earwitness_worker.tagging.head import Head
 from earwitness_worker.tagging.lesson import Lesson
 from earwitness_worker.tagging.linear import SPREADS, LinearLearner, linear_schedule
-from earwitness_worker.tagging.loop import Loop, Outcome, Roles, Schedule
+from earwitness_worker.tagging.loop import NOBODY, Loop, Outcome, Roles, Schedule
 from earwitness_worker.tagging.network import NetworkLearner
 from earwitness_worker.tagging.objectives import Objective
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
 
 _ENOUGH_VALIDATION = 3000  # clips
+_FEW_DIMENSIONS = 256  # up to which a curved layer is tried as well
 _FROM_SCRATCH = Schedule(epochs=30, batch_size=16, learning_rate=2e-3)
 _FINE_TUNING = Schedule(epochs=30, batch_size=8, learning_rate=1e-3)
 
@@ -33,6 +46,7 @@ _FINE_TUNING = Schedule(epochs=30, batch_size=8, learning_rate=1e-3)
 class Fitted:
     head: Head
     embedder: Backbone | None
+    objective: Objective  # with the annotators' layer as trained
     roles: Roles
     outcome: Outcome
     chosen: dict[str, Any]
@@ -45,6 +59,7 @@ class Source:
     backbone: Backbone | None
     library: Library
     progress: Progress
+    watch: Watch = quiet
 
     def present(self) -> Mask:
         """The clips that have audio, or a vector for the `embeddings` backbone."""
@@ -74,7 +89,7 @@ class Source:
 class Frozen(Source):
     _windows: dict[int, Floats]
     _spreads: tuple[float, ...] = SPREADS
-    _features: Features | None = None  # of the one lesson that a source serves
+    _features: Features | CurvedFeatures | None = None  # of the one lesson that a source serves
 
     def read(self, clips: Indices) -> Mask:
         if self.backbone:
@@ -92,27 +107,47 @@ class Frozen(Source):
         return self._fit(lesson, objective, Roles.cross_validating(lesson.fold, _ENOUGH_VALIDATION))
 
     def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
-        outcome = self._fit(
-            lesson, objective, Roles.cross_validating(lesson.fold), "cross-validating"
-        ).outcome
+        fitted = self._fit(lesson, objective, Roles.cross_validating(lesson.fold), "cross-validating")
         # Targets made from these scores would flatter weak regularisation, so later fits keep this choice.
-        self._spreads = (self._spreads[outcome.candidate],)
-        return outcome.held_out
+        self._spreads = (self._spreads[fitted.outcome.candidate],)
+        return fitted.outcome.held_out
 
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         return (self._windows[clip] for clip in clips)
 
     def _fit(self, lesson: Lesson, objective: Objective, roles: Roles, stage: str = "training") -> Fitted:
-        if self._features is None:
-            self._features = Features([self._windows[clip] for clip in lesson.clips], lesson.seed)
-        copies = roles.learners.shape[1]
+        """The first fit also chooses between a straight and a curved layer."""
+        if self._features:
+            return self._fit_on(self._features, lesson, objective, roles, stage)
+        self._features = Features([self._windows[clip] for clip in lesson.clips], lesson.seed)
+        straight = self._fit_on(self._features, lesson, objective, roles, stage)
+        judged = (roles.judge != NOBODY).sum()
+        if len(straight.head.centre) > _FEW_DIMENSIONS or not judged:
+            return straight
+        features = CurvedFeatures(self._features, lesson.seed)
+        curved = self._fit_on(features, lesson, objective, roles, stage)
+        if (straight.outcome.loss - curved.outcome.loss) * judged < CLEAR_GAIN:
+            return straight
+        self._features = features
+        return curved
+
+    def _fit_on(
+        self,
+        features: Features | CurvedFeatures,
+        lesson: Lesson,
+        objective: Objective,
+        roles: Roles,
+        stage: str,
+    ) -> Fitted:
         schedule = linear_schedule(len(lesson.clips)).overridden(self.settings)
-        learner = LinearLearner(
-            self._features, copies, lesson.starting_logits(), lesson.votes.single, self._spreads
-        )
-        outcome = Loop(learner, objective, roles, schedule).run(lesson.seed, partial(self.progress, stage))
-        chosen = vars(schedule) | {"regularisation": 1 / self._spreads[outcome.candidate] ** 2}
-        return Fitted(learner.head(outcome.candidate), self.backbone, roles, outcome, chosen)
+        learner = LinearLearner(features, roles.learners.shape[1], lesson.starting_logits(), self._spreads)
+        loop = Loop(learner, deepcopy(objective), roles, schedule)
+        outcome = loop.run(lesson.seed, partial(self.progress, stage), self.watch)
+        chosen = vars(schedule) | {
+            "regularisation": 1 / self._spreads[outcome.candidate] ** 2,
+            "kernel": isinstance(features, CurvedFeatures),
+        }
+        return Fitted(learner.head(outcome.candidate), self.backbone, loop.objective, roles, outcome, chosen)
 
 
 class EndToEnd(Source):
@@ -140,7 +175,9 @@ class EndToEnd(Source):
         while schedule.batch_size:
             try:
                 return self._fit(lesson, objective, schedule, checkpoints)
-            except torch.OutOfMemoryError:
+            except RuntimeError as error:
+                if not is_out_of_memory(error):
+                    raise
                 schedule = replace(schedule, batch_size=schedule.batch_size // 2)
         raise Unavailable(
             "The GPU has no memory to train on even one clip. Free some, or leave finetune off."
@@ -160,18 +197,14 @@ class EndToEnd(Source):
     def _fit(self, lesson: Lesson, objective: Objective, schedule: Schedule, saved: Checkpoints) -> Fitted:
         torch.manual_seed(lesson.seed)
         learner = NetworkLearner(
-            self.backbone,
-            self.keys(lesson.clips),
-            self.library,
-            lesson.starting_logits(),
-            lesson.votes.single,
+            self.backbone, self.keys(lesson.clips), self.library, lesson.starting_logits()
         )
         roles = Roles.holding_out(lesson.validation)
         outcome = Loop(learner, objective, roles, schedule).run(
-            lesson.seed, partial(self.progress, "training"), saved
+            lesson.seed, partial(self.progress, "training"), self.watch, saved
         )
         embedder = wrap_trained(self.backbone, learner.network)
-        return Fitted(learner.head(), embedder, roles, outcome, dict(vars(schedule)))
+        return Fitted(learner.head(), embedder, objective, roles, outcome, dict(vars(schedule)))
 
 
 def open_source(

@@ -71,10 +71,11 @@ class Tagger:
         return [self._clip(scores) for scores in self.score(rows)]
 
     def score(self, embeddings: Floats) -> Floats:
-        scores = to_probabilities(self.head.logits(torch.from_numpy(embeddings)), self.single).numpy()
-        if not (np.isfinite(embeddings).all() and np.isfinite(scores).all()):
-            raise InvalidInput("A vector holds NaN, infinite or absurdly large values. Compute it again.")
-        return scores
+        """Return a row of scores for each embedding."""
+        return self._scores(self._logits(embeddings))
+
+    def score_clip(self, windows: Floats) -> Floats:
+        return self._scores(self._logits(windows).amax(0))
 
     def decide(self, scores: Floats) -> Mask:
         """Turn (..., tags) scores into tags."""
@@ -123,12 +124,21 @@ class Tagger:
         return self.embedder
 
     def _recording(self, windows: Iterable[Window]) -> Prediction:
-        highest, timeline = np.zeros(len(self.tags), np.float32), []
+        highest, timeline = torch.full([len(self.tags)], -torch.inf), []
         for window in windows:
-            scores = self.score(window.embedding[None])[0]
-            highest = np.maximum(highest, scores)
-            timeline.append({"start": window.start, "end": window.end, "scores": self._named(scores)})
-        return {"duration": timeline[-1]["end"], **self._clip(highest), "windows": timeline}
+            logits = self._logits(window.embedding[None])[0]
+            highest, scores = highest.maximum(logits), self._named(self._scores(logits))
+            timeline.append({"start": window.start, "end": window.end, "scores": scores})
+        return {"duration": timeline[-1]["end"], **self._clip(self._scores(highest)), "windows": timeline}
+
+    def _logits(self, embeddings: Floats) -> torch.Tensor:
+        logits = self.head.logits(torch.from_numpy(embeddings))
+        if not (np.isfinite(embeddings).all() and logits.isfinite().all()):
+            raise InvalidInput("A vector holds NaN, infinite or absurdly large values. Compute it again.")
+        return logits
+
+    def _scores(self, logits: torch.Tensor) -> Floats:
+        return to_probabilities(logits, self.single).numpy()
 
     def _clip(self, scores: Floats) -> Prediction:
         chosen = np.flatnonzero(self.decide(scores))

@@ -12,8 +12,17 @@ from earwitness.errors import Conflict
 from earwitness_worker.consensus import Consensus, fit
 from earwitness_worker.tagging import setups
 from earwitness_worker.tagging.calibration import calibrate, choose_thresholds
-from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Library, Mask, Progress, quiet
-from earwitness_worker.tagging.head import pool_windows
+from earwitness_worker.tagging.campaign import (
+    UNKNOWN,
+    Campaign,
+    Doubles,
+    History,
+    Library,
+    Mask,
+    Progress,
+    Watch,
+    quiet,
+)
 from earwitness_worker.tagging.lesson import Lesson, has_votes
 from earwitness_worker.tagging.loop import NOBODY
 from earwitness_worker.tagging.metrics import evaluate
@@ -31,7 +40,7 @@ class Trained:
     splits: list[str | None]  # as used; None for a clip that was left out
     left_out: dict[str, int]  # clips, by reason
     metrics: dict[str, dict[str, Any]]  # by split, then by reference
-    history: list[dict[str, Any]]
+    history: History
     chosen: dict[str, Any]
     annotator_vectors: dict[str, Doubles]  # (annotators, tags)
 
@@ -42,8 +51,9 @@ def train(
     library: Library,
     runtime: Runtime,
     progress: Progress = quiet,
+    watch: Watch = quiet,
 ) -> Trained:
-    source = open_source(campaign, settings, library, runtime, progress)
+    source = replace(open_source(campaign, settings, library, runtime, progress), watch=watch)
     split, left_out = _select(source)
     learned_from = np.isin(split.side, (TRAIN, VALIDATION))
     lesson = Lesson.of(campaign, learned_from, split.fold, settings.use_gold, settings.seed)
@@ -66,7 +76,7 @@ def train(
         embedder=fitted.embedder,
     )
     vectors = {}
-    for name, values in setups.annotator_vectors(settings.setup, lesson, objective, truth, fitted).items():
+    for name, values in setups.annotator_vectors(settings.setup, lesson, truth, fitted).items():
         vectors[name] = np.full((campaign.votes.n_annotators, len(campaign.tags)), np.nan)
         vectors[name][lesson.annotators] = values
     judged = fitted.roles.judge != NOBODY
@@ -127,7 +137,7 @@ def _thresholds(source: Source, lesson: Lesson, fitted: Fitted, truth: Consensus
         each = (
             fitted.head.logits(torch.from_numpy(rows)) for rows in source.embeddings(lesson.clips, fitted)
         )
-        logits = torch.cat([pool_windows(windows, [len(windows)], single) for windows in each])
+        logits = torch.stack([windows.amax(0) for windows in each])
     return choose_thresholds(logits, calibrate(logits, Labels(truth.probabilities, single), clips))
 
 
@@ -137,7 +147,7 @@ def _metrics(source: Source, split: Split, fitted: Fitted, tagger: Tagger) -> di
     scores = np.empty((len(clips), len(campaign.tags)), np.float32)
     for index, embeddings in enumerate(source.embeddings(clips, fitted)):
         source.progress("scoring", index, len(clips))
-        scores[index] = tagger.score(embeddings).max(0)
+        scores[index] = tagger.score_clip(embeddings)
 
     references = {method: _labels(source, method) for method in ("mace", "majority")}
     references["gold"] = campaign.gold

@@ -1,6 +1,8 @@
 """What `tagging` needs from the service: the campaign, its audio, the embedding cache and checkpoints."""
 
 import io
+import math
+import time
 from collections.abc import Sequence
 from typing import BinaryIO
 
@@ -8,9 +10,11 @@ from earwitness.services import embeddings, files, jobs
 from earwitness.services.snapshots import Snapshot
 from earwitness.settings import Settings
 from earwitness_worker.consensus import Votes
-from earwitness_worker.tagging.campaign import Campaign, Floats
+from earwitness_worker.tagging.campaign import Campaign, Floats, History
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tasks.attempt import Attempt
+
+HISTORY_SECONDS = 1.0  # between two writes of a running job's curves
 
 
 def runtime_of(settings: Settings) -> Runtime:
@@ -26,6 +30,7 @@ class JobLibrary:
     def __init__(self, attempt: Attempt) -> None:
         self._attempt, self._backend = attempt, attempt.backend
         self.max_seconds = attempt.backend.settings.max_audio_seconds
+        self._shown_at = -math.inf
 
     def open(self, key: str) -> BinaryIO:
         return self._backend.storage.open(key)
@@ -44,6 +49,13 @@ class JobLibrary:
 
     def save_checkpoint(self, data: bytes) -> None:
         self.keep("checkpoint", data)
+
+    def show_history(self, history: History) -> None:
+        """Make the epochs so far the job's result, until the model takes their place."""
+        if time.monotonic() - self._shown_at >= HISTORY_SECONDS:
+            with self._attempt.write() as (_, _, job):
+                job.result = {"history": history}
+            self._shown_at = time.monotonic()
 
     def kept(self, role: str) -> str | None:
         with self._backend.read() as session:

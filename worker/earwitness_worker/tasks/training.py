@@ -19,7 +19,9 @@ def train_model(attempt: Attempt) -> None:
     settings, library = attempt.job.settings["model"], JobLibrary(attempt)
     snapshot = _snapshot(attempt, library)
     campaign, runtime = campaign_of(snapshot, votes_of(snapshot)), runtime_of(attempt.backend.settings)
-    trained = train(campaign, TrainSettings(**settings), library, runtime, attempt.progress)
+    trained = train(
+        campaign, TrainSettings(**settings), library, runtime, attempt.progress, library.show_history
+    )
 
     with attempt.read() as (_, project):
         provenance = {

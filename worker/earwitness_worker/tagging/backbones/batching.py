@@ -16,6 +16,10 @@ Embeddings = NDArray[np.float32]
 Embed = Callable[[Sequence[Wave]], Embeddings]
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    return "out of memory" in str(error)  # MPS has no exception class for it
+
+
 class LengthBatcher:
     """Batches only waves of one length, since padding would make an embedding depend on its batch mates."""
 
@@ -53,7 +57,7 @@ class LengthBatcher:
             with torch.inference_mode():
                 embeddings: Embeddings = self.network(batch.to(self.device)).float().cpu().numpy()
         except RuntimeError as error:
-            if "out of memory" not in str(error):  # MPS and cuDNN have no exception class for it
+            if not is_out_of_memory(error):
                 raise
             return None
         return embeddings

@@ -39,7 +39,8 @@ def mask_stripes(spectrograms: Tensor, band_share: float, frame_share: float, fi
     """SpecAugment: hide in each spectrogram a run of bands and a run of frames, up to these shares."""
 
     def stripe(size: int, share: float) -> Tensor:
-        width, place = torch.rand(2, len(spectrograms), 1, device=spectrograms.device)
+        # Drawn on the CPU: a step that is computed again for its gradient does not get MPS's draws back.
+        width, place = torch.rand(2, len(spectrograms), 1).to(spectrograms.device)
         width = width * share * size
         start = place * (size - width)
         index = torch.arange(size, device=spectrograms.device)
