@@ -27,7 +27,8 @@ def with_vectors(api, tags=TAGS, **fields):
     renamed = dict(zip(TAGS, tags, strict=True))
     answers = [(clip, who, [renamed[tag] for tag in said]) for clip, who, said in answers]
     project.annotate(*[row for row in answers if not fields or len(row[2]) == 1])
-    assert project.post("/embeddings", files={"file": table(truth)}) == {"clips": 150, "dimension": 4}
+    stored = project.post("/embeddings", files={"file": table(truth)})
+    assert stored == {"clips": 150, "dimension": 4, "ignored_columns": []}
     return project
 
 

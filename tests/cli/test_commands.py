@@ -193,3 +193,18 @@ def test_a_default_name_never_replaces_a_file(run):
     Path("kept-labels.csv").write_text("mine")
     assert run("export kept --json") == {"file": "kept-labels-2.csv"}
     assert Path("kept-labels.csv").read_text() == "mine"
+
+
+def test_none_can_be_one_of_the_single_choices(run):
+    rows = [f"{clip},{person},{('owl', 'None')[clip % 2]}" for clip in range(20) for person in "ab"]
+    Path("owls.csv").write_text("\n".join(["clip,annotator,label", *rows]))
+    assert "single choice" in run("aggregate owls.csv -o labels.csv")
+    assert "1,None" in Path("labels.csv").read_text().splitlines()
+
+
+def test_votes_without_an_extension_are_told_how_to_meet_their_audio(server, run):
+    Path("bare.csv").write_text(Path("votes.csv").read_text().replace(".wav", ""))
+    run("import bare bare.csv --create")
+    assert "--clip-extension .wav" in run("upload bare audio")
+    run("import mended bare.csv --create --clip-extension .wav")
+    assert "both votes and audio: 40." in run("upload mended audio")

@@ -16,3 +16,8 @@ def test_a_read_only_key_sees_the_stale_run(server, run, monkeypatch):
     assert "no consensus yet" in run("labels unrated", 5)
     assert "200 answers" in run("status unrated")
     assert "read-only" in run("upload rated audio", 5)
+
+
+def test_a_key_for_a_mistyped_folder_says_what_it_does_not_protect(run):
+    assert "does NOT protect" in run("keys create lead --data-dir dta")
+    assert "does NOT protect" not in run("keys create second --data-dir dta")

@@ -77,7 +77,8 @@ def _give_data(project, folder, truth):
     assert project.tags.rename("bel", "bell") == project.tags.get("BELL")
     project.tags.delete("bell")
     vectors = pl.DataFrame([{"clip": clip, **_vector(tags)} for clip, tags in truth.items()])
-    assert project.embeddings.upload(vectors) == project.embeddings.get() == {"clips": 40, "dimension": 3}
+    assert project.embeddings.upload(vectors)["ignored_columns"] == []
+    assert project.embeddings.get() == {"clips": 40, "dimension": 3}
 
 
 def _vector(tags):
@@ -248,3 +249,11 @@ def test_importing_the_client_leaves_the_service_out():
     heavy = {"fastapi", "starlette", "sqlalchemy", "pydantic", "celery", "torch", "numpy", "polars"}
     script = f"import sys, earwitness.client; sys.exit(sorted({heavy} & set(sys.modules)) or None)"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("kind", ["annotations", "gold", "clips"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_an_empty_export_imports_again(project, tmp_path, kind, suffix):
+    project.export(kind, path := tmp_path / f"empty.{suffix}")
+    assert "empty table" in project.import_table(path, kind=kind)["report"]["remarks"][0]
+    assert not any(project.get()["counts"].values())

@@ -80,3 +80,18 @@ def test_what_cannot_be_read_is_rejected_by_name(project, tmp_path):
     assert found == {"good.wav": "created"} | dict.fromkeys(
         ["damaged.wav", "gone.wav", "line\nbreak.wav"], "rejected"
     )
+
+
+@pytest.mark.parametrize("names", [("audio/site/a.wav", "site/a.wav"), ("site/a.wav", "audio/site/a.wav")])
+def test_the_same_audio_under_another_top_folder_is_not_stored_twice(project, names):
+    project.annotations.add([{"clip": "a.wav", "annotator": "a", "tags": []}])
+    assert [project.clips.upload({name: sound()})[0]["status"] for name in names] == ["created", "unchanged"]
+    assert project.clips.matches()["matched"] == 1
+    assert project.clips.upload({"other/a.wav": sound()})[0]["status"] == "created"
+
+
+def test_a_copy_is_stored_where_votes_wait_for_it(project):
+    project.annotations.add([{"clip": clip, "annotator": "a", "tags": []} for clip in ("a.wav", "x/a.wav")])
+    project.clips.upload({"a.wav": sound()})
+    project.clips.upload({"x/a.wav": sound()})
+    assert project.clips.matches()["matched"] == 2

@@ -50,3 +50,9 @@ def test_two_recordings_are_never_merged(one, other):
 def test_folders_tell_recordings_apart():
     sources = "gs://b/x/1/a.wav", "gs://b/x/2/a.wav", "/data/upload/3/d06c405d-a.wav"
     assert clips(*sources, url_folders=1) == ["1/a.wav", "2/a.wav", "3/d06c405d-a.wav"]
+
+
+@pytest.mark.parametrize("extension", [".wav", "wav"])
+def test_an_extension_is_added_where_it_is_missing(extension):
+    result = reading("clip,annotator,tags\na,1,\na.wav,2,\nb.WAV,1,\nc.1,1,\n", clip_extension=extension)
+    assert result.answers.clips.to_list() == ["a.wav", "a.wav", "b.WAV", "c.1.wav"]

@@ -202,3 +202,13 @@ def test_a_group_of_annotators_is_not_the_clips_group():
 def test_a_refusal_names_the_cause(data, options, message):
     with pytest.raises(InvalidInput, match=message):
         reading(data, **options)
+
+
+def test_the_word_none_does_not_become_a_new_projects_tag():
+    assert reading(LIST + "a,1,None\nb,1,dog\n", []).answers.tags == ["dog"]
+    assert reading(LIST + "a,1,None\nb,1,dog\n", [], single=True).answers.tags == ["dog", "None"]
+
+
+def test_annotators_that_differ_in_case_are_pointed_out():
+    (remark,) = reading(LIST + "a,Ann,siren\na,ann,\na,other,\n").report["remarks"]
+    assert remark.startswith("'Ann', 'ann' count as different")

@@ -6,7 +6,7 @@ import pytest
 
 from earwitness.errors import InvalidInput, TooLarge
 from earwitness.formats.containers import archive
-from earwitness.formats.vectors import read_vectors
+from earwitness.formats.vectors import read_features, read_vectors
 from tests.formats.files import by_message, written
 from tests.support import shared
 
@@ -69,3 +69,7 @@ def test_unpacked_size_is_limited(monkeypatch):
     monkeypatch.setattr(archive, "MAX_BYTES", 10_000)
     with pytest.raises(TooLarge, match="unpacked"):
         read_vectors(npz(names=NAMES, vectors=np.zeros((2, 5000))))
+
+
+def test_columns_that_are_no_features_are_named():
+    assert read_features(b"clip,duration,f,label\na,5,1,2\n")[2] == ["duration", "label"]

@@ -192,3 +192,18 @@ def test_a_key_signs_in_and_out(site, page):
     page.wait_for_url("**/sign-in")
     page.goto("/projects/birds")
     assert page.url.endswith("/sign-in")
+
+
+def test_an_import_names_its_options_by_their_labels(site, page):
+    project = site.project()
+    project.upload({"a.wav": sounds.sound()})
+    page.goto(f"{home(project)}/import")
+    page.locator("#file-zone").evaluate(DROP, ["votes.csv", "clip,annotator,Sounds\na,1,siren\n"])
+    expect(page.locator("#file-status")).to_contain_text("Set “Tag column or question”")
+    page.get_by_label("Tag column or question").fill("Sounds")
+    page.keyboard.press("Enter")
+    expect(page.locator("#report")).to_contain_text("Set “A tag with no mark”")
+    expect(page.locator("#matches")).to_contain_text("Extension for clip names")
+    page.get_by_label("Extension for clip names").fill(".wav")
+    page.keyboard.press("Enter")
+    expect(page.locator("#matches")).to_contain_text("1 clip with both")

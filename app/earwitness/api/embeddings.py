@@ -1,7 +1,7 @@
 from fastapi import Response, UploadFile
 
 from earwitness.api.common import Schema, Scope, project_router, reply
-from earwitness.formats.vectors import read_vectors
+from earwitness.formats.vectors import read_features
 from earwitness.services import vectors
 
 router = project_router("embeddings")
@@ -12,13 +12,17 @@ class Embeddings(Schema):
     dimension: int | None
 
 
-@router.post("/embeddings", response_model=Embeddings)
+class UploadedEmbeddings(Embeddings):
+    ignored_columns: list[str]
+
+
+@router.post("/embeddings", response_model=UploadedEmbeddings)
 def upload_embeddings(scope: Scope, file: UploadFile) -> Response:
     """Store your own vectors for the `embeddings` backbone, from a table or an .npz file."""
-    names, values = read_vectors(file.file.read())
+    names, values, ignored = read_features(file.file.read())
     with scope.write() as (session, project):
         vectors.store(session, project, names, values)
-        return reply(vectors.describe(session, project))
+        return reply({**vectors.describe(session, project), "ignored_columns": ignored})
 
 
 @router.get("/embeddings", response_model=Embeddings)

@@ -36,6 +36,8 @@ class NewImport(Body):
     """How many of a URL's last folders stay in the clip's name."""
     encoding: Text | None = None
     sheet: Text | None = None
+    clip_extension: Text | None = None
+    """Such as `.wav`. It is added to the clip names that lack it."""
 
 
 class Example(Schema):

@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from earwitness.cli.serving import DataDir
+from earwitness.cli.terminal import count, note
+from earwitness.errors import InvalidInput
 
 keys_app = typer.Typer(help="Create, list and revoke access keys.", no_args_is_help=True)
 
@@ -23,9 +25,14 @@ def create_key(
     data_dir: DataDir = None,
 ) -> None:
     """Make a key and print it, once. From the first key on, every request needs one."""
-    from earwitness.cli.installation import opened
+    from earwitness.cli.installation import is_absent, load_settings, opened
     from earwitness.services import keys
 
+    if is_absent(settings := load_settings(data_dir)) and not first:
+        note(
+            f"There was no installation in {settings.data_dir}, so this key is for a new one. "
+            "It does NOT protect a service with another --data-dir."
+        )
     with opened(data_dir) as backend:
         if first and keys.are_on(backend):
             return
@@ -46,7 +53,7 @@ def list_keys(as_json: Annotated[bool, typer.Option("--json")] = False, data_dir
     from earwitness.cli.installation import opened
     from earwitness.services import keys
 
-    with opened(data_dir) as backend, backend.read() as session:
+    with opened(data_dir, must_exist=True) as backend, backend.read() as session:
         found = keys.listing(session)
     if as_json:
         return print(json.dumps(found))
@@ -63,7 +70,7 @@ def revoke_key(key_id: Annotated[int, typer.Argument(min=1, max=2**53)], data_di
     from earwitness.cli.installation import opened
     from earwitness.services import keys
 
-    with opened(data_dir) as backend, backend.write() as session:
+    with opened(data_dir, must_exist=True) as backend, backend.write() as session:
         keys.revoke(session, key_id)
     print(f"Key {key_id} is revoked.")
 
@@ -74,7 +81,7 @@ def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_d
     from earwitness.services import backups
 
     with opened(data_dir, must_exist=True) as backend:
-        print(f"Backed up {backups.back_up(backend, folder)} project(s) to {folder}.")
+        print(f"Backed up {count(backups.back_up(backend, folder), 'project')} to {folder}.")
 
 
 def restore(folder: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
@@ -82,5 +89,7 @@ def restore(folder: Annotated[Path, typer.Argument(help="A backup.")], data_dir:
     from earwitness.cli.installation import opened
     from earwitness.services import backups
 
+    if folder.is_file():
+        raise InvalidInput("A backup is a folder. For one project's archive, run `earwitness unarchive`.")
     with opened(data_dir) as backend:
-        print(f"Restored {backups.restore(folder, backend)} project(s).")
+        print(f"Restored {count(backups.restore(folder, backend), 'project')}.")

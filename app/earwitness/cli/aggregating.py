@@ -19,7 +19,7 @@ def aggregate(
     file: Annotated[Path, Argument(help="A table of votes, or an export from a labelling tool.")],
     output: Annotated[
         Path | None,
-        Option("--output", "-o", help="The file for the labels.", show_default="FILE-labels.csv, here"),
+        given.output_option("The file for the labels.", "FILE-labels.csv, here"),
     ] = None,
     probabilities: Annotated[Path | None, Option(help="A file for each tag's probability.")] = None,
     annotators: Annotated[Path | None, Option(help="A file for the annotator report.")] = None,
@@ -37,6 +37,7 @@ def aggregate(
     value_column: given.ValueColumn = None,
     tag_columns: given.TagColumns = None,
     url_folders: given.UrlFolders = 0,
+    clip_extension: given.ClipExtension = None,
     encoding: given.Encoding = None,
     sheet: given.Sheet = None,
     limit: given.Limit = None,
@@ -51,7 +52,9 @@ def aggregate(
     from earwitness.client.writing import table_format
 
     columns = (clip_column, annotator_column, tag_column, value_column, tag_columns or ())
-    options = ReadOptions("annotations", format, asked, *columns, url_folders, encoding, sheet)
+    options = ReadOptions(
+        "annotations", format, asked, *columns, url_folders, encoding, sheet, clip_extension
+    )
     named = {"labels": output, "probabilities": probabilities, "annotators": annotators}
     paths = {
         what: outputs.choose(path, f"{file.stem}-{what}.csv", [file, gold])

@@ -30,7 +30,7 @@ class Aggregation:
     ) -> None:
         answers, self._tags = reading.answers, reading.report["tags"]
         if answers is None or answers.annotators is None:
-            raise InvalidInput("The file holds only gold, so there is nothing to aggregate.")
+            raise InvalidInput("The file holds no annotators' votes, so there is nothing to aggregate.")
         golds = [gold for gold in (reading.gold, more_gold) if gold]
         described = [] if reading.clips is None else [reading.clips["name"]]
         self._clips = pl.concat([answers.clips, *(gold.clips for gold in golds), *described]).unique().sort()

@@ -1,12 +1,24 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from earwitness.choices import Choice, Method, Precision
 from earwitness.formats.options import Asked, Format
+
+
+def _output_path(text: str) -> Path:
+    """`Path` drops a closing slash, so a folder that is missing would become a file's name."""
+    if text.endswith("/") and not Path(text).is_dir():
+        raise BadParameter(f"There is no folder {text}")
+    return Path(text)
+
+
+def output_option(help: str, default: str | bool = True) -> Any:
+    return Option("--output", "-o", help=help, show_default=default, parser=_output_path, metavar="PATH")
+
 
 ProjectName = Annotated[str, Argument(metavar="PROJECT", help="The project's name.")]
 Url = Annotated[
@@ -21,7 +33,7 @@ Run = Annotated[
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed and data give the same result.")]
 Wait = Annotated[bool, Option(help="Wait for the job to end.")]
-Output = Annotated[Path | None, Option("--output", "-o", help="The file to write; - is standard output.")]
+Output = Annotated[Path | None, output_option("The file to write; - is standard output.")]
 MethodName = Annotated[Method, Option(help="How the votes are aggregated.")]
 Exclude = Annotated[list[str] | None, Option(help="An annotator to leave out. Repeat it for more.")]
 UseGold = Annotated[bool, Option(help="Whether gold informs the result.")]
@@ -46,5 +58,6 @@ TagColumn = Annotated[str | None, Option(help="The column that names the tags.")
 ValueColumn = Annotated[str | None, Option(help="The column that says yes or no to a row's tag.")]
 TagColumns = Annotated[list[str] | None, Option(help="A column of votes. Repeat it; * is a wildcard.")]
 UrlFolders = Annotated[int, Option(help="How many of a URL's last folders stay in a clip's name.")]
+ClipExtension = Annotated[str | None, Option(help="Add this, such as .wav, to clip names that lack it.")]
 Encoding = Annotated[str | None, Option(help="The text encoding, such as cp1250.")]
 Sheet = Annotated[str | None, Option(help="The sheet of a workbook.")]

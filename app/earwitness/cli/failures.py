@@ -45,6 +45,8 @@ _COMMANDS = {
     r"POST /v1/jobs/(\d+)/cancel": r"run `earwitness cancel \1`",
     r"GET /v1/(projects|jobs)(?= )": r"`earwitness \1`",
     r"Send 'Authorization: Bearer KEY', with": "Set EARWITNESS_KEY to",
+    r"GET \.\.\./archive": "`earwitness archive PROJECT`",
+    r"GET /v1/projects/([^/]+)/matches": r"`earwitness status \1`",
     r"replace=true": "--replace",
 }
 

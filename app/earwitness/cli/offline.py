@@ -11,6 +11,7 @@ from earwitness.cli import outputs
 from earwitness.cli.terminal import note
 from earwitness.client.writing import table_format, writing
 from earwitness.errors import InvalidInput
+from earwitness.formats.labels import MEANS_NO_TAG, NO_TAG_WORDS
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import Reading, read
@@ -29,7 +30,7 @@ def load(path: Path) -> bytes:
 def read_new(data: bytes, options: ReadOptions, choice: Choice | None) -> tuple[Reading, Choice]:
     """Read the file that starts a campaign, and settle its choice."""
     reading = read(data, options, single=choice == "single")
-    if choice is None and _picks_one(reading.answers or reading.gold):
+    if choice is None and _picks_one(reading, data, options):
         note("Every answer has one tag, so this is taken as single choice. If not, pass --choice multiple.")
         return read_new(data, options, "single")
     return reading, choice or "multiple"
@@ -38,7 +39,8 @@ def read_new(data: bytes, options: ReadOptions, choice: Choice | None) -> tuple[
 def read_gold(path: Path, options: ReadOptions, tags: Sequence[str], choice: Choice) -> Answers | None:
     """The options that name a layout or columns are about the votes, and not about this file."""
     try:
-        of_gold = ReadOptions("gold", url_folders=options.url_folders, encoding=options.encoding)
+        shared = {name: getattr(options, name) for name in ("url_folders", "encoding", "clip_extension")}
+        of_gold = ReadOptions("gold", **shared)
         reading = read(load(path), of_gold, tags, choice == "single")
         for tag in reading.report["new_tags"]:
             raise InvalidInput(unknown_tag(tag, tags))
@@ -52,7 +54,10 @@ def write_table(frames: list[pl.DataFrame], path: Path) -> None:
         file.writelines(TABLES[table_format(path)].write(frames))
 
 
-def _picks_one(answers: Answers | None) -> bool:
+def _picks_one(reading: Reading, data: bytes, options: ReadOptions) -> bool:
+    if any(remark.endswith(MEANS_NO_TAG) for remark in reading.report["remarks"]):
+        reading = read(data, options, NO_TAG_WORDS)  # `None` may be one of the choices
+    answers = reading.answers or reading.gold
     if answers is None or len(answers) < ANSWERS_TO_TELL_CHOICE or len(answers.tags) < 2:
         return False
     return bool(((answers.votes == YES).sum(1) == 1).all() and (answers.votes != NOT_ASKED).all())

@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, Limit, ProjectName, Url
+from earwitness.cli.arguments import Json, Limit, ProjectName, Url, output_option
 from earwitness.cli.failures import Code
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, rows_wanted, show
@@ -28,7 +28,7 @@ def predict(
     paths: Annotated[list[Path] | None, Argument(help="Audio files, folders and zips.")] = None,
     stored: Annotated[bool, Option("--stored", help="Tag the project's own clips.")] = False,
     model: Annotated[int | None, Option(show_default="the pinned one, or else the newest")] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write a table of the scores.")] = None,
+    output: Annotated[Path | None, output_option("Write a table of the scores.")] = None,
     raven: Annotated[Path | None, Option(help="A folder for a Raven selection table per file.")] = None,
     audacity: Annotated[Path | None, Option(help="A folder for an Audacity label track per file.")] = None,
     limit: Limit = None,

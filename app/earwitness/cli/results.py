@@ -8,7 +8,7 @@ from typer import Argument, Option
 from earwitness.choices import Backbone, TableFormat
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Seed, Url, Wait
+from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Seed, Url, Wait, output_option
 from earwitness.cli.session import command, current_run, opened
 from earwitness.cli.terminal import rows_wanted, say, show, some
 from earwitness.cli.views import annotators as annotator_views
@@ -139,9 +139,7 @@ def plan(
     budget: Annotated[int, Argument(help="How many more answers you can order.")],
     annotator: Annotated[list[str] | None, Option(help="Someone who is available. Repeat it.")] = None,
     max_per_annotator: Annotated[int | None, Option(show_default="in line with past work")] = None,
-    output: Annotated[
-        Path | None, Option("--output", "-o", help="Write it: .json for Label Studio, or a table.")
-    ] = None,
+    output: Annotated[Path | None, output_option("Write it: .json for Label Studio, or a table.")] = None,
     audio_url: Annotated[str | None, Option(help="Where Label Studio finds the audio.")] = None,
     seed: Seed = 0,
     limit: Limit = None,

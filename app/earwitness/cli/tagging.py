@@ -7,7 +7,17 @@ from typer import Argument, Option
 
 from earwitness.choices import Backbone, Network, Reference, Setup
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Arithmetic, Json, ProjectName, Seed, Url, UseGold, Variant, Wait
+from earwitness.cli.arguments import (
+    Arithmetic,
+    Json,
+    ProjectName,
+    Seed,
+    Url,
+    UseGold,
+    Variant,
+    Wait,
+    output_option,
+)
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import show
 from earwitness.cli.views import jobs as job_views
@@ -57,7 +67,7 @@ def models(
     pin: Annotated[
         bool | None, Option("--pin/--unpin", help="Predict with this model by default, or with the newest.")
     ] = None,
-    output: Annotated[Path | None, Option("--output", "-o", help="Write the model to this file.")] = None,
+    output: Annotated[Path | None, output_option("Write the model to this file.")] = None,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
@@ -88,7 +98,7 @@ def experiment(
         list[Setup] | None, Option("--setup", help="Repeat it for more.", show_default="all five")
     ] = None,
     reference: Annotated[Reference, Option(help="What the F1 per tag is scored against.")] = "mace",
-    output: Annotated[Path | None, Option("--output", "-o", help="Write it as .csv, .md or .svg.")] = None,
+    output: Annotated[Path | None, output_option("Write it as .csv, .md or .svg.")] = None,
     epochs: Epochs = None,
     learning_rate: LearningRate = None,
     batch_size: BatchSize = None,

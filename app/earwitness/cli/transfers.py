@@ -1,5 +1,6 @@
 """Commands that send data to a project, and fetch it."""
 
+import os
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,8 +13,8 @@ from earwitness.cli import arguments as given
 from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Output, ProjectName, Run, Url
 from earwitness.cli.failures import Code
-from earwitness.cli.session import connect, current_run, opened
-from earwitness.cli.terminal import count, say, show
+from earwitness.cli.session import command, connect, current_run, opened
+from earwitness.cli.terminal import count, say, show, some
 from earwitness.cli.views import data as views
 from earwitness.cli.views import imports
 from earwitness.errors import EarwitnessError, InvalidInput, NotFound
@@ -42,6 +43,7 @@ def import_(
     value_column: given.ValueColumn = None,
     tag_columns: given.TagColumns = None,
     url_folders: given.UrlFolders = 0,
+    clip_extension: given.ClipExtension = None,
     encoding: given.Encoding = None,
     sheet: given.Sheet = None,
     as_json: Json = False,
@@ -49,9 +51,9 @@ def import_(
 ) -> None:
     """Import votes, gold or clips' splits from a file."""
     columns = (clip_column, annotator_column, tag_column, value_column, tag_columns or ())
-    reading = ReadOptions(kind, format, asked, *columns, url_folders, encoding, sheet)
+    reading = ReadOptions(kind, format, asked, *columns, url_folders, encoding, sheet, clip_extension)
     storing: dict[str, Any] = {"create_tags": create_tags, "on_conflict": on_conflict, "dry_run": dry_run}
-    file.stat()  # a missing file is the likelier mistake, so it is named first
+    _check_table_path(name, file)
     with connect(url) as client:
         project, facts = client.project(name), None
         try:
@@ -70,6 +72,17 @@ def import_(
         else:
             result = project.import_table(file, **vars(reading), **storing)
     show(result, as_json, lambda result: imports.imported(name, result))
+
+
+def _check_table_path(name: str, file: Path) -> None:
+    """A wrong path is a likelier mistake than a wrong project, so it is named first."""
+    if file.is_dir():
+        raise InvalidInput(
+            f"{file} is a folder. Name one table, or for audio run `{command('upload', name)}`."
+        )
+    if not os.path.lexists(file) and os.path.isfile(name):  # noqa: PTH113 (Path raises for a long name)
+        raise InvalidInput(f"There is no file {file}. The project's name comes first, and then the file.")
+    file.stat()
 
 
 def _import_anew(
@@ -124,6 +137,8 @@ def add_vectors(
     with opened(name, url) as project:
         stored = project.embeddings.upload(file)
     summary = f"The project has {count(stored['clips'], 'vector')} of {stored['dimension']:,} values."
+    if ignored := stored["ignored_columns"]:
+        summary += f" Left out for their names: {some(ignored)}. Rename any that is a feature."
     show(stored, as_json, lambda _: say(summary))
 
 

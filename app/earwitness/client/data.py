@@ -47,8 +47,7 @@ class Clips(Renamable[Clip]):
         Audio that is stored already is not sent, so an upload that broke off can simply be repeated.
         """
         with find_recordings(recordings) as found:
-            stored = {audio["name"]: audio["sha256"] for clip in self.list() if (audio := clip["audio"])}
-            sent = uploads.send(self._api, self._path, found.sources, stored, replace, threads)
+            sent = uploads.send(self._api, self._path, found.sources, self.list(), replace, threads)
         reason = "It is not named like audio."
         return sent + [Uploaded(name=name, status="skipped", detail=reason) for name in found.skipped]
 

@@ -20,6 +20,7 @@ class ImportOptions(TypedDict, total=False):
     value_column: str | None
     tag_columns: Sequence[str]
     url_folders: int
+    clip_extension: str | None
     encoding: str | None
     sheet: str | None
 

@@ -82,3 +82,9 @@ def clip_field(fields: Mapping[str, str], chosen: str | None) -> str:
     if len({fields[key] for key in found}) != 1:
         raise InvalidInput(f"It is not clear which of {listing(fields)} names the clip. Set `clip_column`.")
     return found[0]
+
+
+def with_extension(names: Column, extension: str) -> Column:
+    suffix = "." + extension.removeprefix(".")
+    has_it = names.values.str.to_lowercase().str.ends_with(suffix.lower())
+    return names.renamed(names.values.zip_with(has_it, names.values + suffix))

@@ -1,14 +1,14 @@
 """What every layout is given, and what it gives back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from earwitness.answers import NO, NOT_ASKED, VoteArray
 from earwitness.errors import InvalidInput
-from earwitness.formats.clip_names import cut_urls
+from earwitness.formats.clip_names import cut_urls, with_extension
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Skipped
@@ -93,7 +93,8 @@ class Context:
                         f"Row {table.rows[names.where(lost).argmax()]}: a spreadsheet's error stands "
                         f"in place of the {what}. Put the name back."
                     )
-        return who
+        extension = self.options.clip_extension
+        return replace(who, clips=with_extension(clips, extension)) if extension else who
 
     def unmarked(self, default: int) -> int:
         """Return the vote on a tag with no mark: what `asked` says, or else the layout's default."""

@@ -16,7 +16,8 @@ from earwitness.names import tag_key
 
 SEPARATORS = "|;,"
 NO_TAG = -1
-_NONE = ("none", "none of these", "none of the above", "nothing", "nothing here", "nothinghere")
+MEANS_NO_TAG = "means that no tag was heard."
+NO_TAG_WORDS = ("none", "none of these", "none of the above", "nothing", "nothing here", "nothinghere")
 
 
 def index_tags(labels: Column, rows: Rows, answers: int, context: Context) -> tuple[list[str], Rows]:
@@ -29,8 +30,8 @@ def index_tags(labels: Column, rows: Rows, answers: int, context: Context) -> tu
     # The choice among spellings must not depend on the order of the rows.
     for text in sorted(texts, key=lambda text: (text.count("_"), text != text.lower(), text)):
         key = tag_key(text)
-        if key in _NONE and context.project_tags and not context.single and not context.knows(text):
-            context.remarks.append(f"{text!r} means that no tag was heard.")
+        if key in NO_TAG_WORDS and not context.single and not context.knows(text):
+            context.remarks.append(f"{text!r} {MEANS_NO_TAG}")
         elif text:
             spelled.setdefault(key, context.spelling.get(key, text))
     check_votes(answers, len(spelled))

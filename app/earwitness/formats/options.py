@@ -1,5 +1,6 @@
 """What a user can say about a file that does not explain itself."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -24,6 +25,7 @@ class ReadOptions:
     url_folders: int = 0  # how many of a URL's last folders stay in the clip's name
     encoding: str | None = None
     sheet: str | None = None
+    clip_extension: str | None = None  # such as ".wav", for clip names that were written without it
 
     @property
     def questions(self) -> list[str]:
@@ -37,6 +39,8 @@ class ReadOptions:
                 raise InvalidInput(f"Unknown {option} {value!r}. Use one of: {', '.join(get_args(choices))}.")
         if self.url_folders < 0:
             raise InvalidInput("`url_folders` is a number of folders. Give 0 or more.")
+        if self.clip_extension is not None and not re.fullmatch(r"\.?[A-Za-z0-9]{1,8}", self.clip_extension):
+            raise InvalidInput("`clip_extension` is the ending of the audio files. Give one such as .wav.")
         try:
             "a".encode(self.encoding or "utf-8")
         except (LookupError, ValueError):

@@ -12,6 +12,7 @@ from earwitness.formats.containers.opening import open_source
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.dividing import divide
 from earwitness.formats.export_layout import is_export
+from earwitness.formats.headers import listing
 from earwitness.formats.layouts import label_studio, mace, mats, mturk, plain, zooniverse
 from earwitness.formats.layouts.clips import read_clips
 from earwitness.formats.options import ReadOptions
@@ -52,8 +53,10 @@ def read(
 
     answers, gold = divide(draft, context) if draft else (None, None)
     tags = draft.tags if draft else []
+    if answers and answers.who.annotators:
+        _remark_on_namesakes(answers.who.annotators.values, context)
     report = Report(
-        layout=draft.layout if draft else "clips",
+        layout=draft.layout if draft else "clips" if options.kind == "clips" else "wide",
         container=source.container,
         encoding=source.encoding,
         sheet=source.sheet,
@@ -86,6 +89,10 @@ def _read_table(table: Table, context: Context) -> tuple[Draft | None, pl.DataFr
         if not is_export(table):
             table = context.drop(table, table.totals(), "is a row of totals")
     if len(table.rows) == 0:
+        if is_export(table):
+            context.remarks.append("The file is an export of an empty table.")
+            context.use("header", *table)
+            return None, None
         raise InvalidInput("The file has no rows below its header. Check that it is the right one.")
     if options.format == "mats":
         raise InvalidInput(
@@ -101,6 +108,16 @@ def _read_table(table: Table, context: Context) -> tuple[Draft | None, pl.DataFr
     draft = None if options.kind == "clips" else plain.read_plain(table, who, context)
     used = {name for names in context.columns.values() for name in names}
     return draft, read_clips(table, who, [name for name in table if name not in used], context)
+
+
+def _remark_on_namesakes(names: pl.Series, context: Context) -> None:
+    """Ids can differ only in case, so such names stay apart. Typed by hand, they are often one person."""
+    lowered = names.str.to_lowercase()
+    if len(alike := lowered.filter(lowered.is_duplicated())):
+        context.remarks.append(
+            f"{listing(names.filter(lowered == alike.min()).sort())} count as different annotators. "
+            "If names that differ only in case are one person, spell them alike in the file."
+        )
 
 
 def _answers(draft: Draft | None) -> Answers | None:
@@ -120,6 +137,6 @@ def _count(answers: Draft | None, gold: Draft | None, clips: pl.DataFrame | None
         answers=len(who.rows) if who else 0,
         repeats=len(who.rows) - pl.Series(who.pair_keys()).n_unique() if who else 0,
         gold=len(gold.who.clips.values) if gold else 0,
-        clips=pl.concat(names).n_unique() if clips is None else len(clips),
+        clips=len(clips) if clips is not None else pl.concat(names).n_unique() if names else 0,
         annotators=len(who.annotators.values) if who and who.annotators else 0,
     )

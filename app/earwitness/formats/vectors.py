@@ -27,12 +27,21 @@ _NO_FEATURES = CLIP.keys | SPLIT.keys | GROUP.keys | TAG.keys | {"fold", "target
 
 def read_vectors(data: bytes) -> tuple[list[str], Vectors]:
     """Return the clips' names and their vectors, a row each."""
+    return read_features(data)[:2]
+
+
+def read_features(data: bytes) -> tuple[list[str], Vectors, list[str]]:
+    """As `read_vectors`, and also return the columns that were not taken as features."""
     check_limit(len(data), MAX_BYTES, "bytes")
     if data.startswith(b"\x93NUMPY"):
         raise InvalidInput("An .npy file has no clip names. Use numpy.savez(path, names=..., vectors=...).")
-    names, vectors, rows = _read_npz(data) or _read_table(data)
+    ignored: dict[str, None] = {}
+    names, vectors, rows = _read_npz(data) or _read_table(data, ignored)
     if vectors.size == 0:
-        raise InvalidInput("The file holds no vectors. Give a row per clip: its name, then its numbers.")
+        left_out = f" By their names, {listing(ignored)} are no features." if ignored else ""
+        raise InvalidInput(
+            f"The file holds no vectors.{left_out} Give a row per clip: its name, then its numbers."
+        )
     finite = np.isfinite(vectors).all(axis=1)
     if not finite.all():
         raise InvalidInput(
@@ -48,7 +57,7 @@ def read_vectors(data: bytes) -> tuple[list[str], Vectors]:
             f"Rows {rows[first[again]]} and {rows[again]} are both for the clip {names[again]!r}. "
             "Give one vector per clip, such as the mean of its windows."
         )
-    return clips.text().to_list(), vectors
+    return clips.text().to_list(), vectors, list(ignored)
 
 
 def _read_npz(data: bytes) -> tuple[pl.Series, Vectors, Rows] | None:
@@ -96,13 +105,14 @@ def _read_array(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
         return npy.read_array(stream, allow_pickle=False)
 
 
-def _read_table(data: bytes) -> tuple[pl.Series, Vectors, Rows]:
+def _read_table(data: bytes, ignored: dict[str, None]) -> tuple[pl.Series, Vectors, Rows]:
     source = open_source(data, ReadOptions(kind="clips"))
     names, vectors, numbers = [], [], []
     features: list[str] = []
     for rows, frame in source.blocks:
         clip = _clip_column(frame.columns)
         found = [name for name in frame.columns if name != clip and _is_feature(name)]
+        ignored |= dict.fromkeys(name for name in frame.columns if name != clip and not _is_feature(name))
         features = features or found
         if set(found) != set(features):
             raise InvalidInput(f"The keys change after row {rows[0] - 1}. Give every row the same ones.")

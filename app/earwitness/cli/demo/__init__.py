@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from earwitness.cli.failures import Code
+from earwitness.cli.outputs import announce
 
 
 def demo(
@@ -15,8 +16,17 @@ def demo(
     ] = None,
     clips: Annotated[int, Option(min=40, max=10_000, help="The size of the campaign.")] = 200,
     stay: Annotated[bool, Option("--stay/--exit", help="Keep the service up at the end.")] = True,
+    files: Annotated[
+        Path | None, Option(help="Only write the campaign to this new folder, for the tutorial.")
+    ] = None,
 ) -> None:
     """Start a service, and do the whole job on a generated campaign."""
+    if files:
+        from earwitness.cli.demo.files import write
+
+        write(files, clips)
+        announce(files, "export.csv, gold.csv, audio/ and night.wav")
+        return
     from earwitness.cli.demo import service, tour
 
     with service.running(port, data_dir) as started:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from earwitness.cli.failures import reworded
 from earwitness.cli.session import command
@@ -82,3 +83,7 @@ def matches(found: Record) -> None:
             ]
             say(f"  {cause['count']:,}: {cause['detail']}")
             say(f"    Such as {', '.join(examples)}", "dim")
+    for cause in found["votes_without_audio"]["causes"]:
+        extension = PurePosixPath(cause["examples"][0]["similar"] or "").suffix
+        if cause["cause"] == "missing-extension" and extension:
+            say(f"To mend them all, import the votes into a new project with --clip-extension {extension}")

@@ -34,7 +34,7 @@ def reading(report: Record, columns: bool = True) -> None:
         say(f"  {reworded(sentence, _FLAGS)}")
     for entry in report["skipped"]:
         rows = ", ".join(map(str, entry["rows"][:5])) + (", ..." if entry["count"] > 5 else "")
-        say(f"  Skipped {count(entry['count'], 'row')} ({rows}): {entry['reason']}", "yellow")
+        say(f"  Skipped {count(entry['count'], 'row')}: {entry['reason']} (row {rows})", "yellow")
 
 
 def imported(project: str, result: Record) -> None:

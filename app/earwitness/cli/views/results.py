@@ -107,7 +107,7 @@ def plan(found: Record) -> None:
         ("Clip", "Annotator", "Gain"), ((a["clip"], a["annotator"], a["gain"]) for a in found["assignments"])
     )
     if len(found["assignments"]) < found["size"]:
-        say(f"These are the first {len(found['assignments']):,}. --output writes them all.", "dim")
+        say(f"These are the first {len(found['assignments']):,}. The whole plan goes to --output.", "dim")
 
 
 def comparison(found: Record) -> None:

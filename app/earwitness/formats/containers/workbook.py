@@ -54,7 +54,10 @@ def _first_rows(frame: pl.DataFrame) -> list[list[str]]:
 def _check_size(archive: zipfile.ZipFile) -> None:
     """The reader allocates the whole rectangle around a sheet's cells, however few they are."""
     if "xl/workbook.xml" not in archive.namelist():
-        raise InvalidInput("The file is a zip archive, but no xlsx workbook. Send the table itself.")
+        raise InvalidInput(
+            "The file is a zip archive, but no xlsx workbook. Unpack it and send the table. "
+            "Audio is uploaded, and a project's archive is restored, by calls of their own."
+        )
     cells = 0
     for member in archive.infolist():
         with archive.open(member) as stream:

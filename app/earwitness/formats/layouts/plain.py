@@ -50,7 +50,7 @@ def name_rows(table: Table, context: Context) -> Who:
     clip = CLIP.require(free, options.clip_column, " For MACE's matrix, set `format` to mace.")
     free.remove(clip)
     if options.kind == "annotations":
-        other_kinds = " For a table of gold or of clips, set `kind`."
+        other_kinds = " If the table holds gold, set `kind` to gold, or for splits and groups, to clips."
         annotator: str | None = ANNOTATOR.require(free, options.annotator_column, other_kinds)
     else:
         annotator = ANNOTATOR.find(free, options.annotator_column) if options.kind == "gold" else None

@@ -11,6 +11,12 @@ const options = element("options");
 let file = null;
 let turn = 0;
 
+/** The service names an option as the API does. Here it goes by its label. */
+function labelOf(name) {
+  const label = options.elements.namedItem(name)?.labels[0].firstChild.textContent;
+  return label && `“${label.replace(/\(.*/, "").trim()}”`;
+}
+
 async function importFile(dryRun) {
   const own = ++turn;
   const status = element("file-status");
@@ -26,12 +32,13 @@ async function importFile(dryRun) {
     const job = await finished(await (await send("POST", `${options.dataset.api}/imports`, form)).json(), status, label);
     if (own !== turn) return; // the file or its options have changed since
     await update(`?job=${job.id}`, ["report", "matches"]);
+    for (const code of element("report").querySelectorAll("code")) code.replaceWith(labelOf(code.textContent) ?? code);
     report(status, file.name);
     element("report").querySelector("h3").focus();
     if (!dryRun) file = null;
   } catch (error) {
     if (own !== turn) return;
-    report(status, error);
+    report(status, new Error(error.message.replace(/`(\w+)`/g, (written, name) => labelOf(name) ?? written)));
     options.querySelector("details").open = true;
   } finally {
     options.inert = element("file-zone").inert = false;
