@@ -25,8 +25,9 @@ def test_the_clients_page(server, truth, capsys):
 
     for block in others:
         exec(block, names)
-    names["client"].project("birds").consensus.run()
-    names["client"].project("birds").clips.upload("new.wav")
+    client = names["client"]
+    assert client.jobs.wait(client.project("birds").consensus.start())["status"] == "succeeded"
+    client.project("birds").clips.upload("new.wav")
     assert "uploading 1 1" in capsys.readouterr().out
 
 

@@ -212,3 +212,14 @@ def test_the_word_none_does_not_become_a_new_projects_tag():
 def test_annotators_that_differ_in_case_are_pointed_out():
     (remark,) = reading(LIST + "a,Ann,siren\na,ann,\na,other,\n").report["remarks"]
     assert remark.startswith("'Ann', 'ann' count as different")
+
+
+def test_an_empty_cell_as_programs_write_it_is_no_tag():
+    assert reading(LIST + "a,1,NA\nb,1,NaN\nc,1,NULL\nd,1,-\ne,1,dog\n", []).answers.tags == ["dog"]
+
+
+def test_a_second_column_of_tags_is_not_lost():
+    data = "clip,annotator,label,Label 2\na,1,siren,music\n"
+    with pytest.raises(InvalidInput, match="Both 'label' and 'Label 2'"):
+        reading(data)
+    assert votes(data, tag_column="label") == {("a", "1"): "nynn"}

@@ -25,9 +25,9 @@ class Jobs(Members[Job]):
         """Newest first."""
         return self._list(limit, project=project, status=status)
 
-    def wait(self, job: int) -> Job:
+    def wait(self, job: Job | int) -> Job:
         """Return the job once it has succeeded, or raise JobFailed."""
-        return wait_for(self._api, self.get(job))
+        return wait_for(self._api, self.get(job["id"] if isinstance(job, dict) else job))
 
     def cancel(self, job: int) -> Job:
         reply: Job = self._api.call("POST", f"{self._at(job)}/cancel", repeatable=True)

@@ -17,7 +17,10 @@ from earwitness.names import tag_key
 SEPARATORS = "|;,"
 NO_TAG = -1
 MEANS_NO_TAG = "means that no tag was heard."
-NO_TAG_WORDS = ("none", "none of these", "none of the above", "nothing", "nothing here", "nothinghere")
+NO_TAG_WORDS = (
+    *("none", "none of these", "none of the above", "nothing", "nothing here", "nothinghere"),
+    *("-", "na", "nan", "null"),  # an empty cell, as people, R, pandas and SQL write it
+)
 
 
 def index_tags(labels: Column, rows: Rows, answers: int, context: Context) -> tuple[list[str], Rows]:

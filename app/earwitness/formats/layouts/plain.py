@@ -50,7 +50,10 @@ def name_rows(table: Table, context: Context) -> Who:
     clip = CLIP.require(free, options.clip_column, " For MACE's matrix, set `format` to mace.")
     free.remove(clip)
     if options.kind == "annotations":
-        other_kinds = " If the table holds gold, set `kind` to gold, or for splits and groups, to clips."
+        other_kinds = (
+            " If the table holds gold, set `kind` to gold, or for splits and groups, to clips."
+            " If it has a column per annotator, reshape it to a row per clip and annotator."
+        )
         annotator: str | None = ANNOTATOR.require(free, options.annotator_column, other_kinds)
     else:
         annotator = ANNOTATOR.find(free, options.annotator_column) if options.kind == "gold" else None
@@ -78,6 +81,8 @@ def read_plain(table: Table, who: Who, context: Context) -> Draft:
 
     rest.remove(tag)
     context.use("tag", tag)
+    if not options.tag_column:
+        _check_no_more_tags(table, tag, rest)
     if options.format != "list" and (value := VALUE.find(rest, options.value_column)):
         context.use("value", value)
         return read_long_with_value(who, table[tag], table[value], value, context)
@@ -88,6 +93,17 @@ def read_plain(table: Table, who: Who, context: Context) -> Draft:
         return read_long(who, table[tag], context)
     context.use("asked", asked)
     return read_list(who, table[tag], table[asked] if asked else None, context)
+
+
+def _check_no_more_tags(table: Table, tag: str, names: list[str]) -> None:
+    """To overlook `label2` beside `label` would turn each tag in it into a no."""
+    numbered = re.compile(rf"{header_key(tag).removesuffix('s')}s?\d+")
+    for name in names:
+        if numbered.fullmatch(header_key(name)) and not table[name].is_empty.all():
+            raise InvalidInput(
+                f"Both {tag!r} and {name[:60]!r} seem to hold tags. Join them in one column, with | between, "
+                "or set `tag_column` to read only one."
+            )
 
 
 def _check_no_votes(table: Table, names: list[str]) -> None:
