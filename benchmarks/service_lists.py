@@ -1,71 +1,75 @@
-"""Time the first and the last page of each list, at 10,000 answers and at 1,000,000."""
+"""Time the first and a late page of each list, at 10,000 answers and at 1,000,000, worst ratio first.
 
-from functools import partial
+Each size has a service of its own. The two are called in turn, and the quickest of each page's calls counts.
+"""
+
+import time
 
 from benchmarks.consensus_simulation import Crowd, Shape
-from benchmarks.service_data import median_seconds, options, project_with, service
+from benchmarks.service_data import options, project_with, service
 
-PAGE = 100
+PAGE, REPEATS = 100, 41
+SHAPES = Shape(clips=2_000, annotators=100), Shape(clips=200_000, annotators=10_000)
+PLAIN = ("clips", "annotations", "gold", "rulings", "labels", "annotators", "review", "consensus", "plans")
 
 
-def lists(project) -> dict[str, tuple[str, dict]]:
+def lists(project, shape: Shape) -> dict[str, tuple[str, dict]]:
     first = project.run("/consensus", {"method": "any"})["consensus"]
     second = project.run("/consensus", {"method": "majority"})["consensus"]
     plan = project.run("/plans", {"budget": 1_000})["plan"]
-    gold = [{"clip": clip["name"], "tags": []} for clip in project.all("/clips", limit=10_000)[::10]]
+    gold = [{"clip": f"clip-{number}.wav", "tags": []} for number in range(0, shape.clips, 10)]
     project.post("/gold", {"labels": gold})
-    plain = (
-        "",
-        "/clips",
-        "/annotations",
-        "/gold",
-        "/labels",
-        "/annotators",
-        "/review",
-        "/health",
-        "/consensus",
-    )
-    return {path or "/": (path, {}) for path in plain} | {
-        "one annotator's answers": ("/annotations", {"annotator": "person 7"}),
-        "differences": (f"/consensus/{first}/differences", {"other": second}),
-        "assignments": (f"/plans/{plan}/assignments", {}),
+    for number in range(1, shape.clips, shape.clips // 20):
+        project.post("/rulings", {"clip": f"clip-{number}.wav", "tags": []})
+    own = {path: (path, {}) for path in (*PLAIN, "health", "tags")} | {
+        "a clip's answers": ("annotations", {"clip": "clip-7.wav"}),
+        "an annotator's answers": ("annotations", {"annotator": "person 7"}),
+        "differences": (f"consensus/{first}/differences", {"other": second}),
+        "assignments": (f"plans/{plan}/assignments", {}),
     }
+    shared = {path: (f"/v1/{path}", {}) for path in ("projects", "jobs")}
+    return shared | {name: (f"{project.prefix}/{path}", query) for name, (path, query) in own.items()}
 
 
-def late_cursor(project, path: str, query: dict) -> str | None:
-    """Return a cursor that has at least a whole page after it."""
-    cursors, limit = [None], 10_000 if project.get()["counts"]["annotations"] > 10**5 else PAGE
-    address = project.prefix + path
-    while (
-        following := project.http.get(address, params={**query, "limit": limit, "cursor": cursors[-1]})
-        .json()
-        .get("next")
-    ):
-        cursors.append(following)
-    return cursors[max(len(cursors) - 2, 0)]
+def late_cursor(http, address: str, query: dict) -> str:
+    """Return the last cursor that has a whole page after it."""
+    late = ""
+    for limit in (10_000, 1_000, PAGE):
+        cursor = late
+        while (
+            following := http.get(address, params={**query, "limit": limit, "cursor": cursor})
+            .json()
+            .get("next")
+        ):
+            late, cursor = cursor, following
+    return late
 
 
-def time_lists(api, shape: Shape) -> dict[str, list[float]]:
-    project, times = project_with(api, Crowd(shape).votes()), {}
-    for name, (path, query) in lists(project).items():
-        pages = [
-            {**query, "limit": PAGE, "cursor": cursor} for cursor in (None, late_cursor(project, path, query))
-        ]
-        times[name] = [
-            median_seconds(partial(api.http.get, project.prefix + path, params=page), 21) for page in pages
-        ]
-    return times
+def pages(api, shape: Shape) -> dict[str, tuple]:
+    found = {}
+    for name, (address, query) in lists(project_with(api, Crowd(shape).votes()), shape).items():
+        for which, cursor in {"first": "", "late": late_cursor(api.http, address, query)}.items():
+            found[f"{name}, {which} page"] = api.http, address, {**query, "limit": PAGE, "cursor": cursor}
+    return found
+
+
+def milliseconds(http, address: str, query: dict) -> float:
+    began = time.perf_counter()
+    http.get(address, params=query).raise_for_status()
+    return 1000 * (time.perf_counter() - began)
+
+
+def main() -> None:
+    mode, rows = options(__doc__).parse_args().mode, []
+    with service(mode, queues="votes") as one, service(mode, queues="votes") as other:
+        small, large = map(pages, (one.api, other.api), SHAPES)
+        for name in small:
+            times = [(milliseconds(*small[name]), milliseconds(*large[name])) for _ in range(REPEATS)]
+            before, after = map(min, zip(*times, strict=True))
+            rows.append((after / before, f"{before:8.1f} {after:8.1f} {after / before:6.2f}  {name}"))
+    print("Small ms Large ms  Ratio  List")
+    print("\n".join(line for _, line in sorted(rows, reverse=True)))
 
 
 if __name__ == "__main__":
-    mode = options(__doc__).parse_args().mode
-    results = []
-    for shape in (Shape(clips=2_000, annotators=100), Shape(clips=200_000, annotators=10_000)):
-        with service(mode, queues="votes") as running:
-            results.append(time_lists(running.api, shape))
-    for name, small in results[0].items():
-        large = results[1][name]
-        figures = [
-            f"{1000 * a:5.1f} -> {1000 * b:5.1f} ms ({b / a:.1f}x)" for a, b in zip(small, large, strict=True)
-        ]
-        print(f"{name:24} first page {figures[0]}   late page {figures[1]}")
+    main()

@@ -239,8 +239,7 @@ def exercise(timer, campaign, url, analyze):
 
 @contextmanager
 def listening(app):
-    """The commands need a real port."""
-    port = servers.free_port()
+    port = servers.free_port()  # the commands need a real one
     server = uvicorn.Server(uvicorn.Config(app, port=port, log_level="error", lifespan="off"))
     thread = threading.Thread(target=server.run)
     thread.start()
@@ -288,7 +287,8 @@ def main():
             small, large = run(SHAPES[shape](1)), run(SHAPES[shape](GROWTH))
             for label, (seconds, memory, size) in large.items():
                 ratio = seconds / small[label][0]
-                allowed = GROWTH if "*" in label and shape != "neighbours" else 1
+                grows = label == "earwitness projects" if shape == "neighbours" else "*" in label
+                allowed = GROWTH if grows else 1
                 figures = f"{1e3 * small[label][0]:8.1f} {1e3 * seconds:8.1f} {ratio:6.1f} {allowed:7}"
                 figures += f" {size / 1e6:8.1f} {memory / 1e6:7.0f}"
                 rows.append((ratio / allowed, f"{figures}  {shape:10} {label.lstrip('*')}"))

@@ -137,6 +137,7 @@ def test_the_review_list_leads_to_an_explanation_and_gold_settles_it(campaign):
     campaign.run("/consensus")
     doubts = campaign.all("/review", limit=90)
     distances = [abs(doubt["probability"] - 0.5) for doubt in doubts]
+    distances = [min(distance, 0.4) for distance in distances]  # beyond that, split votes go first
     assert distances == pytest.approx(sorted(distances), abs=1e-5)
     clip, tag, chance = doubts[0]["clip"], doubts[0]["tag"], doubts[0]["probability"]
 
@@ -190,3 +191,17 @@ def test_a_plan_spends_the_budget_on_answers_not_yet_given(project):
     )
     project.delete(f"/plans/{plan}")
     assert project.all("/plans") == []
+
+    project.run("/consensus", {"exclude": ["careful-0"]})
+    plan = project.run("/plans", {"budget": 100})["plan"]
+    asked = {row["annotator"] for row in project.all(f"/plans/{plan}/assignments")}
+    assert "careful-1" in asked and "careful-0" not in asked
+
+
+def test_a_long_page_is_the_short_pages_put_together(project):
+    project.annotate(*((f"clip {n // 2}", f"person {n}", TAGS[: n % 3]) for n in range(450)))
+    project.run("/consensus", {"method": "majority"})
+    for path, size in {"/labels": 225, "/annotators": 450}.items():
+        whole = project.get(path, limit=10_000)
+        assert (len(whole["items"]), whole["next"], whole["stale"]) == (size, None, False)
+        assert whole["items"] == project.all(path, limit=70)

@@ -13,6 +13,10 @@ Item = dict[str, Any]
 Listing = dict[str, Any]  # `items` and `next`
 Rows = Sequence[Row[*tuple[Any, ...]]]
 MADE_AT_ONCE = 100
+# A sort that cannot be avoided then looks so dear that PostgreSQL would compile the query first.
+_WALK_INDEXES = "SELECT " + ", ".join(
+    f"set_config('{name}', 'off', true)" for name in ("enable_sort", "enable_mergejoin", "jit")
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,15 @@ class Items:
             yield from self.make(self.rows[start : start + MADE_AT_ONCE])
 
 
+def walk_indexes(session: Session) -> None:
+    """Make PostgreSQL follow indexes row by row for the rest of the transaction, as SQLite does.
+
+    Until it has gathered statistics it takes any project for small, and sorts all of it for one page.
+    """
+    if session.get_bind().dialect.name == "postgresql":
+        session.connection().exec_driver_sql(_WALK_INDEXES)
+
+
 def fetch(
     session: Session,
     query: Select[*tuple[Any, ...]],
@@ -62,6 +75,7 @@ def fetch(
             # The first condition is redundant, but lets both databases seek when the keys span a join.
             query = query.where(keys[0] >= position[0], tuple_(*keys) > tuple_(*position))
     order = [key.desc() for key in keys] if newest_first else keys
+    walk_indexes(session)
     rows = session.execute(query.order_by(*order).limit(page.limit + 1)).all()
     if len(rows) <= page.limit:
         return rows, None

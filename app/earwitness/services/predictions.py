@@ -19,9 +19,7 @@ from earwitness.services.paging import Item, Listing, Page
 from earwitness.settings import Settings
 from earwitness.storage import content_key
 
-Finding = tuple[
-    int, str, int | None, Item
-]  # position in the job, name, clip id, scores
+Finding = tuple[int, str, int | None, Item]  # position in the job, name, clip id, scores
 
 
 def start_on_files(
@@ -62,13 +60,7 @@ def start_on_clips(
     return _submit(session, project, "batch", {"model": model.id, "clips": clip_ids}, limits)
 
 
-def store(
-    session: Session, job: Job, model: Model, position: int, name: str, clip_id: int | None, found: Item
-) -> int | None:
-    return next(iter(store_many(session, job, model, [(position, name, clip_id, found)])), None)
-
-
-def store_many(session: Session, job: Job, model: Model, findings: Sequence[Finding]) -> list[int]:
+def store(session: Session, job: Job, model: Model, findings: Sequence[Finding]) -> list[int]:
     """Return the predictions' ids. Clips that have been deleted meanwhile are passed over."""
     clips = members.names_of(session, Clip, [clip_id for _, _, clip_id, _ in findings if clip_id])
     findings = [finding for finding in findings if finding[2] is None or finding[2] in clips]

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Clip, Project, Vector
 from earwitness.errors import Conflict
-from earwitness.services import audio_links, members
+from earwitness.services import audio_links, members, paging
 from earwitness.services.paging import Item
 from earwitness.services.tagset import FLOAT
 
@@ -47,6 +47,7 @@ def dimension(session: Session, project: Project) -> int | None:
     first, last = (select(end(Clip.id)).where(own).scalar_subquery() for end in (func.min, func.max))
     is_own = select(Clip.project_id).where(Clip.id == Vector.clip_id).scalar_subquery() == project.id
     query = select(func.length(Vector.values)).where(Vector.clip_id.between(first, last), is_own)
+    paging.walk_indexes(session)
     size = session.scalar(query.order_by(Vector.clip_id).limit(1))
     return None if size is None else int(size) // FLOAT.itemsize
 
