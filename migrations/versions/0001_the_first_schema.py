@@ -133,6 +133,9 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("consensus", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_consensus_project_id"), ["project_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_consensus_project_id_created_at"), ["project_id", "created_at"], unique=False
+        )
 
     op.create_table(
         "embeddings",
@@ -351,6 +354,9 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_models_experiment_id"), ["experiment_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_models_file_id"), ["file_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_models_project_id"), ["project_id"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_models_project_id_created_at"), ["project_id", "created_at"], unique=False
+        )
         batch_op.create_index(batch_op.f("ix_models_snapshot_id"), ["snapshot_id"], unique=False)
 
     op.create_table(

@@ -67,7 +67,7 @@ def test_a_zip_keeps_its_folders_in_the_names(project):
     }
     items = project.upload({"audio.zip": zipped(members)})
     assert statuses(items) == {"n/a.wav": "created", "s/a.wav": "created", "n/list.txt": "rejected"}
-    assert "damaged" in project.upload({"cut.zip": zipped(members)[:200]}, 422)["detail"]
+    assert "damaged" in project.upload({"cut.zip": zipped(members)[:200]})[0]["detail"]
 
 
 @pytest.mark.parametrize("votes_first", [True, False])
@@ -95,6 +95,38 @@ def test_a_clip_in_another_folder_does_not_borrow_its_namesakes_audio(project):
     project.upload({"north/a.wav": sound()})
     project.annotate(("south/a.wav", "x", []), ("north/a.wav", "x", []))
     assert "no audio" in project.get("/audio/south/a.wav", 404)["detail"]
+
+
+def described(project):
+    clips = project.all("/clips")
+    assert project.get()["counts"]["clips"] == len(clips)
+    return {clip["name"]: (clip["annotations"], bool(clip["audio"]), clip["split"]) for clip in clips}
+
+
+def test_a_clip_keeps_the_audio_that_it_borrows_through_edits(project):
+    project.annotate(("a.wav", "x", []))
+    project.upload({"site/a.wav": sound(), "zip/site/a.wav": sound()})
+    for name, split in (("a.wav", "train"), ("site/a.wav", "test"), ("fold/a.wav", "validation")):
+        project.patch("/clips", {"clips": [{"name": name, "split": split}]})
+    assert described(project)["a.wav"] == (1, True, "test")
+    project.patch("/clips/a.wav", {"name": "b.wav"})
+    assert described(project)["b.wav"] == (1, True, "test") and "site/a.wav" not in described(project)
+
+
+@pytest.mark.parametrize(("old", "new"), [("park", "Park.wav"), ("Park.wav", "park")])
+def test_renaming_joins_votes_to_audio_with_another_name(project, old, new):
+    project.annotate(("park", "x", []), ("both.wav", "x", []))
+    project.upload({"Park.wav": sound(), "both.wav": sound(seed=1)})
+    project.patch(f"/clips/{old}", {"name": "both.wav"}, 409)
+    project.patch(f"/clips/{old}", {"name": new})
+    assert described(project) == {new: (1, True, None), "both.wav": (1, True, None)}
+
+
+def test_deleting_a_clip_spares_a_namesake_in_another_folder(project):
+    project.upload({"south/a.wav": sound()})
+    project.annotate(("north/a.wav", "x", []))
+    project.delete("/clips/north/a.wav")
+    assert described(project) == {"south/a.wav": (0, True, None)}
 
 
 def test_splits_and_groups_are_set_kept_and_cleared(project):

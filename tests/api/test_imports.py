@@ -160,7 +160,9 @@ def test_unmatched_names_get_their_likely_cause(project):
     project.annotate(*((clip, "ann", []) for clip in [*voted, "y/lost.wav"]))
     assert project.get("/matches")["votes_without_audio"]["causes"][0]["count"] == 9
     heard = ["fine.wav", "x/lent.wav", "bare.wav", "x/other.wav", "case.wav", "two_words.wav", "y/lost.wav"]
-    project.upload(dict.fromkeys([*heard, "x/both.wav", "y/both.wav", "extra.wav"], sound()))
+    project.upload(
+        dict.fromkeys([*heard, "x/both.wav", "extra.wav"], sound()) | {"y/both.wav": sound(seed=1)}
+    )
 
     def causes(side):
         assert side["count"] == sum(cause["count"] for cause in side["causes"])

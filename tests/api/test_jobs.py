@@ -159,6 +159,13 @@ def test_a_consensus_survives_deletions_made_while_it_ran(project):
     assert labels["stale"] and [label["clip"] for label in labels["items"]] == ["b"]
 
 
+def test_the_default_run_is_the_newest_request_even_if_it_finishes_first(project):
+    earlier, later = start(project), start(project)
+    for job in (later, earlier):
+        attempt.run(project.backend, job, "test", consensus.aggregate)
+    assert project.get("/labels")["consensus"] == project.get(f"/v1/jobs/{later}")["result"]["consensus"]
+
+
 def test_too_many_queued_jobs_are_refused(project):
     jobs = [start(project) for _ in range(3)]
     assert "EARWITNESS_MAX_QUEUED_JOBS" in project.post("/consensus", expect=429)["detail"]

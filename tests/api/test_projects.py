@@ -30,7 +30,7 @@ def test_a_project_is_created_listed_renamed_and_deleted(api):
         ({"name": "x", "tags": ["Dog bark", "dog_bark"]}, "same tag"),
         ({"name": "x", "tags": ["a"], "choice": "many"}, "choice"),
         ({"name": "x", "tags": ["a"], "chioce": "single"}, "chioce: There is no such field"),
-        ({"name": "x"}, "tags"),
+        ({"tags": []}, "name"),
     ],
 )
 def test_a_bad_project_is_refused_with_the_cause(api, body, cause):

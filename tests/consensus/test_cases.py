@@ -72,6 +72,13 @@ def test_gold_shows_that_the_one_is_right_and_the_two_are_wrong(method, single, 
         assert (consensus.labels == truth).all()
 
 
+@pytest.mark.parametrize("single", [False, True])
+def test_one_contrary_gold_label_does_not_flip_a_tiny_campaign(single):
+    said = np.eye(2, dtype=np.int8)[[0, 1, 0]]
+    consensus = fit(table(np.stack([said] * 3, 1), single), gold=[[0, 1], [-1, -1], [-1, -1]])
+    assert (consensus.labels[1:] == said[1:]).all()
+
+
 @every_method
 @pytest.mark.parametrize("busy", [False, True])
 def test_the_one_split_vote_among_fifty_tags_heads_the_review_list(method, busy):

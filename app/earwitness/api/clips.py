@@ -105,7 +105,10 @@ def read_clip(scope: Scope, clip: str) -> Response:
 
 @router.patch("/clips/{clip:path}", response_model=Clip)
 def change_clip(scope: Scope, clip: str, change: ClipChange) -> Response:
-    """Rename a clip, or set its split and group."""
+    """Rename a clip, or set its split and group.
+
+    Giving votes the name of audio that has none, or the reverse, joins the two clips.
+    """
     with scope.write() as (session, project):
         name = clips.rename(session, project, clip, clip if change.name is None else change.name)
         clips.annotate(session, project, [{**change.model_dump(exclude_unset=True), "name": name}])

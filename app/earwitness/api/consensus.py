@@ -117,7 +117,7 @@ def run_consensus(scope: Scope, new: NewConsensus | None = None) -> Response:
 
 @router.get("/consensus", response_model=Listing[Consensus])
 def list_consensus(scope: Scope, page: Paging) -> Response:
-    """Newest first. The first is what other reads use by default."""
+    """The last to finish comes first. Other reads use the one with the latest `created_at` by default."""
     with scope.read() as (session, project):
         return reply(consensus.listing(session, project, page))
 

@@ -17,7 +17,7 @@ class NewPlan(Body):
     budget: Answers
     """How many more answers you can order."""
     annotators: Annotated[list[Name], Field(min_length=1)] | None = None
-    """Who is available. Everyone by default."""
+    """Who is available. By default everyone whom the newest consensus does not exclude."""
     max_per_annotator: Answers | None = None
     """By default the load is spread in line with past work."""
     seed: Seed = 0

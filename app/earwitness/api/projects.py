@@ -22,8 +22,8 @@ router = APIRouter(prefix="/v1/projects", tags=["projects"])
 
 class NewProject(Body):
     name: Name
-    tags: list[Name]
-    """May be empty, and added later."""
+    tags: list[Name] = []
+    """They can also be added later, or come from the first import."""
     choice: Choice = "multiple"
     """Whether a clip has any number of tags, or exactly one. It cannot be changed."""
 

@@ -240,7 +240,7 @@ class JobFile(Base):
 
 class Consensus(Base):
     __tablename__ = "consensus"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (Index(None, "project_id", "created_at"), NEVER_REUSE_IDS)
     id: Mapped[Id]
     project_id: Mapped[int] = owner("projects", index=True)
     name: Mapped[str | None]
@@ -309,7 +309,7 @@ class Experiment(Base):
 
 class Model(Base):
     __tablename__ = "models"
-    __table_args__ = NEVER_REUSE_IDS
+    __table_args__ = (Index(None, "project_id", "created_at"), NEVER_REUSE_IDS)
     id: Mapped[Id]
     project_id: Mapped[int] = owner("projects", index=True)
     experiment_id: Mapped[int | None] = owner("experiments", index=True)

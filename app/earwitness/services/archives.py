@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import BinaryIO
+from typing import BinaryIO, NoReturn
 
 from earwitness.errors import InvalidInput, TooLarge
 from earwitness.settings import Settings
@@ -45,14 +45,13 @@ def unpack(files: Sequence[tuple[str, BinaryIO]], settings: Settings) -> list[Up
         try:
             archive = zipfile.ZipFile(file)
         except _UNREADABLE as error:
-            raise InvalidInput(f"{name!r} is a damaged zip ({error}). Pack it again.") from None
+            uploads.append(Upload(name, partial(_refuse, f"It is a damaged zip ({error}). Pack it again.")))
+            continue
         for entry in archive.infolist():
             path = entry.filename.replace("\\", "/")
             if not path.endswith("/") and _CLUTTER.isdisjoint(path.split("/")):
                 uploads.append(Upload(path, partial(_extract, archive, entry)))
-                unpacked_bytes += (
-                    entry.file_size
-                )  # zipfile yields no more than this, whatever the entry holds
+                unpacked_bytes += entry.file_size  # zipfile never yields more than this
     if len(uploads) > settings.max_files:
         raise TooLarge(
             f"A request may hold {settings.max_files:,} files (EARWITNESS_MAX_FILES). Send them in parts."
@@ -63,6 +62,10 @@ def unpack(files: Sequence[tuple[str, BinaryIO]], settings: Settings) -> list[Up
             "(EARWITNESS_MAX_UNPACKED_BYTES). Send it in parts."
         )
     return uploads
+
+
+def _refuse(cause: str) -> NoReturn:
+    raise InvalidInput(cause)
 
 
 @contextmanager

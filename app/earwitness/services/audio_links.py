@@ -83,12 +83,14 @@ def _set_links(session: Session, project: Project, clips: Iterable[Found], links
 
 
 def _links(namesakes: list[Found]) -> dict[int, int]:
-    recordings = [clip for clip in namesakes if clip.file_id is not None]
+    recordings = sorted((clip for clip in namesakes if clip.file_id is not None), key=lambda clip: clip.name)
     silent = [clip for clip in namesakes if clip.file_id is None]
-    if len(recordings) != 1 or len(silent) != 1:
+    wanting = [clip for clip in silent if clip.voted] or silent
+    # The same audio, uploaded under two paths, is still one recording.
+    if len({clip.file_id for clip in recordings}) != 1 or len(wanting) != 1:
         return {}
-    (recording,), (clip,) = recordings, silent
-    if not recording.voted:
-        return {clip.id: recording.id, recording.id: recording.id}
+    (clip,), lender = wanting, recordings[0]
     # With votes on both `site1/a.wav` and `site2/a.wav`, the second's audio is missing, not shared.
-    return {clip.id: recording.id} if clip.name == clip.file_name else {}
+    if any(recording.voted for recording in recordings) and clip.name != clip.file_name:
+        return {}
+    return {clip.id: lender.id} | ({} if lender.voted else {lender.id: lender.id})

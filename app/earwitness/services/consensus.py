@@ -54,6 +54,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
     by_slot[snapshot.tags.slots] = findings.health
     run = Consensus(
         project_id=project.id,
+        created_at=job.created_at,  # the default is the newest request, not the last to finish
         settings=job.settings,
         revision=snapshot.revision,
         audio_revision=snapshot.audio_revision if job.settings["backbone"] else None,
@@ -76,7 +77,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
 
 def newest(session: Session, project: Project) -> Consensus | None:
     query = select(Consensus).where(Consensus.project_id == project.id)
-    return session.scalar(query.order_by(Consensus.id.desc()).limit(1))
+    return session.scalar(query.order_by(Consensus.created_at.desc(), Consensus.id.desc()).limit(1))
 
 
 def get(session: Session, project: Project, run_id: int | None) -> Consensus:

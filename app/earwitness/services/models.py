@@ -54,7 +54,8 @@ def store(
 def active_id(session: Session, project: Project) -> int | None:
     """The pinned model, or else the newest. An experiment's models, some poor by design, must be pinned."""
     newest = select(Model.id).where(Model.project_id == project.id, Model.experiment_id.is_(None))
-    return project.pinned_model_id or session.scalar(newest.order_by(Model.id.desc()).limit(1))
+    newest = newest.order_by(Model.created_at.desc(), Model.id.desc())
+    return project.pinned_model_id or session.scalar(newest.limit(1))
 
 
 def get(session: Session, project: Project, model_id: int | None) -> Model:

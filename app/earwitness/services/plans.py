@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Assignment, Clip, Job, Plan, Project
-from earwitness.services import jobs, members, paging, projects, snapshots
+from earwitness.services import consensus, jobs, members, paging, projects, snapshots
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.settings import Settings
 
@@ -17,6 +17,8 @@ def start(session: Session, project: Project, request: dict[str, Any], limits: S
     snapshots.require_votes(project)
     names = request["annotators"]
     settings = {**request, "annotators": names and members.require(session, project, Annotator, names)}
+    run = consensus.newest(session, project)
+    settings["exclude"] = run.settings["exclude"] if run and not names else []
     return jobs.submit(session, project, "plan", "votes", settings, max_queued=limits.max_queued_jobs)
 
 
@@ -27,7 +29,7 @@ def store(
     clips = members.remaining(session, project, Clip, [row[0] for row in rows], revision)
     annotators = members.remaining(session, project, Annotator, [row[1] for row in rows], revision)
     rows = [row for row, *remain in zip(rows, clips, annotators, strict=True) if all(remain)]
-    settings = {name: value for name, value in job.settings.items() if name != "annotators"}
+    settings = {name: value for name, value in job.settings.items() if name not in ("annotators", "exclude")}
     plan = Plan(project_id=project.id, settings=settings, size=len(rows))
     session.add(plan)
     session.flush()

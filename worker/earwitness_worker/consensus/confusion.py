@@ -18,6 +18,7 @@ from earwitness_worker.consensus.votes import NOT_ASKED
 FLOOR = 0.25  # imagined picks in each row of a matrix, spread evenly
 USUAL_STRENGTH = 5.0  # how many cases the crowd's matrix is worth, before that is learned
 SKILL_VARIANCE = 2.0
+HANDFUL = 10  # clips
 FAINT_COUNT = 0.01
 
 
@@ -58,13 +59,16 @@ class Crowd:
         # tags or not. So this share of the crowd's matrix is one accuracy for all tags.
         per_clip = len(votes.clip) / np.count_nonzero(np.diff(votes.starts))
         self.plain = float(np.clip(7 / per_clip**2, 0.2, 0.8))
+        # Imagined right picks of each tag. With a handful of clips, one contrary gold label would
+        # otherwise turn the whole crowd into liars.
+        self.trust = 1 + (HANDFUL / np.count_nonzero(np.diff(votes.starts))) ** 2
 
     def chances(self, counts: Floats, cases: Floats) -> Floats:
         who, pick, tags = self.cells.annotator, self.cells.pick, counts.shape[1]
         diagonal = np.arange(len(pick)), pick
         # Beyond `strength` cases, more of them tell about the annotator and no longer about the crowd.
         weight = 1 / (1 + cases / self.strength)
-        crowd = self.cells.by_pick(counts * weight[who]) + np.eye(tags) + 1 / tags
+        crowd = self.cells.by_pick(counts * weight[who]) + self.trust * np.eye(tags) + 1 / tags
         accuracy = crowd.trace() / crowd.sum()
         plain = np.where(np.eye(tags), accuracy, (1 - accuracy) / max(tags - 1, 1))
         crowd = (1 - self.plain) * crowd / crowd.sum(0) + self.plain * plain

@@ -55,14 +55,15 @@ def compare(attempt: Attempt) -> None:
 def plan(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
-        snapshot = snapshots.take(session, project)
+        snapshot = snapshots.take(session, project, excluded=settings["exclude"])
+    available = np.setdiff1d(settings["annotators"] or snapshot.annotator_ids, settings["exclude"])
     votes, progress = votes_of(snapshot), partial(attempt.progress, "fitting")
     planned = consensus.plan_answers(
         votes,
         consensus.fit(votes, gold=snapshot.gold, seed=settings["seed"], progress=progress),
         settings["budget"],
         max_per_annotator=settings["max_per_annotator"],
-        available=settings["annotators"] and np.isin(snapshot.annotator_ids, settings["annotators"]),
+        available=np.isin(snapshot.annotator_ids, available),
         seed=settings["seed"],
     )
     columns = (

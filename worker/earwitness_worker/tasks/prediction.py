@@ -9,6 +9,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from earwitness.backend import Backend
+from earwitness.db.bulk import chunks
 from earwitness.db.tables import Clip, Model
 from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
 from earwitness.formats.vectors import read_vectors
@@ -51,7 +52,7 @@ def predict_one(attempt: Attempt) -> None:
                 file, backend.settings.max_audio_seconds, partial(attempt.progress, "seconds")
             )
     with attempt.finish() as (session, _, result):
-        result["prediction"] = predictions.store(session, attempt.job, model, 0, name, None, found)
+        (result["prediction"],) = predictions.store(session, attempt.job, model, [(0, name, None, found)])
 
 
 def predict_many(attempt: Attempt) -> None:
@@ -79,7 +80,7 @@ def predict_many(attempt: Attempt) -> None:
             or len(unstored) == 500
         ):
             with attempt.write() as (session, _, job):
-                predicted += sum(predictions.store(session, job, model, *row) is not None for row in unstored)
+                predicted += len(predictions.store(session, job, model, unstored))
             unstored, stored_at = [], time.monotonic()
     with attempt.finish() as (_, _, result):
         result.update(model=model.id, predicted=predicted, failed=failed)
@@ -116,8 +117,8 @@ def _clips(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
     chosen, own_vectors = set(attempt.job.settings["clips"] or []), tagger.backbone == "embeddings"
     with attempt.read() as (session, project):
         query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)
-        clips = session.execute(query if chosen else query.where(audio_links.NOT_LENT)).all()
-        clips = [clip for clip in clips if not chosen or clip.id in chosen]
+        parts = [Clip.id.in_(part) for part in chunks(sorted(chosen))] or [audio_links.NOT_LENT]
+        clips = [clip for part in parts for clip in session.execute(query.where(part))]
         values = vectors.load(session, project, [clip.id for clip in clips]) if own_vectors else None
     for row, clip in enumerate(clips):
         if values is None and clip.file_id:

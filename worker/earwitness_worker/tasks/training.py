@@ -37,6 +37,7 @@ def train_model(attempt: Attempt) -> None:
     with files.staging(attempt.backend) as staged:
         model = Model(
             experiment_id=attempt.job.settings.get("experiment"),
+            created_at=attempt.job.created_at,
             settings=settings,
             provenance=provenance,
             thresholds=trained.tagger.thresholds,
