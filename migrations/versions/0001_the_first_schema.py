@@ -97,13 +97,6 @@ def upgrade() -> None:
     with op.batch_alter_table("clips", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_clips_file_id"), ["file_id"], unique=False)
         batch_op.create_index(
-            "ix_clips_not_lent",
-            ["project_id", "id"],
-            unique=False,
-            sqlite_where=sa.text("recording_id IS NOT id"),
-            postgresql_where=sa.text("recording_id IS DISTINCT FROM id"),
-        )
-        batch_op.create_index(
             batch_op.f("ix_clips_project_id_file_id"), ["project_id", "file_id"], unique=False
         )
         batch_op.create_index(
@@ -111,6 +104,13 @@ def upgrade() -> None:
         )
         batch_op.create_index(batch_op.f("ix_clips_project_id_id"), ["project_id", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_clips_recording_id"), ["recording_id"], unique=False)
+        batch_op.create_index(
+            "ix_clips_visible",
+            ["project_id", "id"],
+            unique=False,
+            sqlite_where=sa.text("recording_id IS NOT id"),
+            postgresql_where=sa.text("recording_id IS DISTINCT FROM id"),
+        )
 
     op.create_table(
         "consensus",

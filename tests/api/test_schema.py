@@ -35,3 +35,12 @@ def test_every_call_is_described(api):
         for operation in operations.values():
             assert operation.get("description"), path
             assert "application/problem+json" in operation["responses"]["default"]["content"]
+
+
+def test_sqlite_lists_clips_without_passing_over_those_that_only_lend_audio(tmp_path):
+    database = Backend(Settings.model_construct(data_dir=tmp_path)).database
+    migrate(database)
+    query = "SELECT name FROM clips WHERE project_id = 1 AND recording_id IS NOT id ORDER BY id"
+    with database.read() as session:
+        assert "ix_clips_visible" in session.execute(text(f"EXPLAIN QUERY PLAN {query}")).one().detail
+    database.engine.dispose()

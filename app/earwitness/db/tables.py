@@ -105,7 +105,7 @@ class Clip(Base):
         Index(None, "project_id", "file_name"),
         Index(None, "project_id", "file_id"),
         Index(
-            "ix_clips_not_lent",
+            "ix_clips_visible",  # made last, by its name, so that SQLite prefers it
             "project_id",
             "id",
             sqlite_where=text("recording_id IS NOT id"),

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
+from typing import TypeVar
 
-from sqlalchemy import bindparam, select, update
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from earwitness.db.bulk import insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name, file_name
 
+T = TypeVar("T")
 Table = type[Clip] | type[Annotator]
 _COUNT_ANSWERS = (
     update(Annotator)
@@ -62,6 +64,23 @@ def require(session: Session, project: Project, table: Table, names: Sequence[st
 def names_of(session: Session, table: Table, ids: Iterable[int]) -> dict[int, str]:
     """Those that have been deleted are left out."""
     return dict(chain.from_iterable(select_among(session, select(table.id, table.name), table.id, set(ids))))
+
+
+def of_clip(column: InstrumentedAttribute[T], clip_id: InstrumentedAttribute[int]) -> ColumnElement[T]:
+    """Look up a clip's column for each row of a table that has few. A join might go through all the clips."""
+    return select(column).where(Clip.id == clip_id).correlate(clip_id.class_).scalar_subquery()
+
+
+def in_project(
+    clip_id: InstrumentedAttribute[int], project: Project, cursor: str | None = None
+) -> ColumnElement[bool]:
+    """Choose such a table's rows. The span of the project's clip ids leaves out most others' unread."""
+    own = Clip.project_id == project.id
+    first, last = (select(end(Clip.id)).where(own).scalar_subquery() for end in (func.min, func.max))
+    # Given two lower bounds, SQLite would seek to this one and not to the page's.
+    return (clip_id <= last if cursor else clip_id.between(first, last)) & (
+        of_clip(Clip.project_id, clip_id) == project.id
+    )
 
 
 def remaining(

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Row, Select, delete, func, select
+from sqlalchemy import Row, Select, delete, func, select
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Clip, Gold, Project, Ruling
 from earwitness.errors import InvalidInput, NotFound
-from earwitness.services import annotations, ingest, paging, projects
+from earwitness.services import annotations, ingest, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.snapshots import Snapshot
 from earwitness.services.tagset import TagSet
@@ -31,9 +31,8 @@ def make(session: Session, project: Project, record: Mapping[str, Any], max_vote
     ingest.store(session, project, answers, max_votes)
     session.execute(delete(Ruling).where(Ruling.clip_id == clip.id, Ruling.slot.in_(ruled)))
     session.add_all(Ruling(clip_id=clip.id, slot=slot, earlier=earlier[slot]) for slot in set(ruled))
-    return _items(session, project, session.execute(_clips(project).where(Ruling.clip_id == clip.id)).all())[
-        0
-    ]
+    made = session.execute(_clips(project).where(Ruling.clip_id == clip.id)).all()
+    return _items(session, project, made)[0]
 
 
 def undo(session: Session, project: Project, clip_name: str, tag: str | None) -> None:
@@ -61,7 +60,7 @@ def undo(session: Session, project: Project, clip_name: str, tag: str | None) ->
 
 
 def listing(session: Session, project: Project, page: Page, clip_name: str | None = None) -> Listing:
-    query = _clips(project)
+    query = _clips(project, page.cursor)
     if clip_name is not None:
         query = query.where(Ruling.clip_id == projects.named(session, project, Clip, clip_name).id)
     rows, cursor = paging.fetch(session, query, page, Ruling.clip_id)
@@ -78,24 +77,17 @@ def gold_without(session: Session, project: Project, snapshot: Snapshot) -> Vote
     gold = snapshot.gold.copy()
     row_of = {clip_id: row for row, clip_id in enumerate(snapshot.clip_ids.tolist())}
     column_of = {slot: column for column, slot in enumerate(snapshot.tags.slots.tolist())}
-    for ruling in session.scalars(select(Ruling).where(_in(project))):
+    for ruling in session.scalars(select(Ruling).where(members.in_project(Ruling.clip_id, project))):
         if ruling.slot in column_of:
             gold[row_of[ruling.clip_id], column_of[ruling.slot]] = ruling.earlier
     return gold
 
 
-def _in(project: Project) -> ColumnElement[bool]:
-    """Rulings are few. With a join, the database might go through all the project's clips to find them."""
-    return _of_clip(Clip.project_id) == project.id
-
-
-def _of_clip(column: Any) -> ColumnElement[Any]:
-    return select(column).where(Clip.id == Ruling.clip_id).correlate(Ruling).scalar_subquery()
-
-
-def _clips(project: Project) -> Select[*tuple[Any, ...]]:
-    columns = Ruling.clip_id, _of_clip(Clip.name), func.max(Ruling.created_at)
-    return select(*columns).where(_in(project)).group_by(Ruling.clip_id)
+def _clips(project: Project, cursor: str | None = None) -> Select[*tuple[Any, ...]]:
+    columns = Ruling.clip_id, members.of_clip(Clip.name, Ruling.clip_id), func.max(Ruling.created_at)
+    return (
+        select(*columns).where(members.in_project(Ruling.clip_id, project, cursor)).group_by(Ruling.clip_id)
+    )
 
 
 def _rows(session: Session, clip_ids: Sequence[int]) -> Sequence[Row[int, int, int]]:

@@ -42,11 +42,7 @@ def load(session: Session, project: Project, clip_ids: Sequence[int]) -> NDArray
 
 
 def dimension(session: Session, project: Project) -> int | None:
-    """Goes through the vectors in the project's span of clip ids. A join might go through all its clips."""
-    own = Clip.project_id == project.id
-    first, last = (select(end(Clip.id)).where(own).scalar_subquery() for end in (func.min, func.max))
-    is_own = select(Clip.project_id).where(Clip.id == Vector.clip_id).scalar_subquery() == project.id
-    query = select(func.length(Vector.values)).where(Vector.clip_id.between(first, last), is_own)
+    query = select(func.length(Vector.values)).where(members.in_project(Vector.clip_id, project))
     paging.walk_indexes(session)
     size = session.scalar(query.order_by(Vector.clip_id).limit(1))
     return None if size is None else int(size) // FLOAT.itemsize
