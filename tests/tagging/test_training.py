@@ -127,6 +127,20 @@ def test_a_tag_that_nobody_was_asked_about_is_never_given(setup, single):
     assert not any("new" in prediction["tags"] for prediction in tagger.predict_vectors(campaign.vectors))
 
 
+def test_a_tag_with_ticks_and_no_noes_is_reported_as_unlearned_and_never_given():
+    campaign = vector_campaign(60)
+    answer, gold = (
+        np.pad(table, ((0, 0), (0, 1)), constant_values=-1)
+        for table in (campaign.votes.answer, campaign.gold)
+    )
+    answer[::20, -1] = 1
+    result = trained(
+        replace(with_answers(campaign, answer), tags=[*campaign.tags, "new"], gold=gold), **QUICK
+    )
+    assert result.chosen["unlearned_tags"] == ["new"]
+    assert not any("new" in each["tags"] for each in result.tagger.predict_vectors(campaign.vectors))
+
+
 def test_the_users_validation_clips_are_not_learned_from():
     campaign = vector_campaign(120, splits=["train"] * 90 + ["validation"] * 30)
     answer = np.where(campaign.votes.clip[:, None] < 90, campaign.votes.answer, 1)

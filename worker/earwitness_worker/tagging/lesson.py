@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes, fit
+from earwitness_worker.consensus import NO, NOT_ASKED, YES, Consensus, Votes, fit
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Indices, Mask, Progress
 
 _SURE = 1e-6  # how near to 0 or 1 a probability from votes may come
@@ -50,6 +50,11 @@ class Lesson:
             False,
             seed,
         )
+
+    def one_sided(self) -> Mask:
+        """Mark the tags with no yes, or no no. Nothing shows what sets them apart."""
+        yes, no = ((self.votes.answer == mark).any(0) | (self.gold == mark).any(0) for mark in (YES, NO))
+        return np.asarray(~yes if self.votes.single else ~(yes & no))
 
     def consensus(self, method: str, progress: Progress, prior: Doubles | None = None) -> Consensus:
         return fit(

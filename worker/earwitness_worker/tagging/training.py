@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -62,6 +63,7 @@ def train(
     )
     objective, truth = setups.prepare(settings.setup, lesson, source)
     fitted = source.fit(lesson, objective)
+    unlearned = lesson.one_sided()
 
     tagger = Tagger(
         tags=campaign.tags,
@@ -72,7 +74,7 @@ def train(
         precision=settings.precision,
         weights_hash=source.backbone.weights_hash if source.backbone else "",
         tuned=isinstance(source, EndToEnd),
-        head=fitted.head,
+        head=fitted.head.without(torch.from_numpy(unlearned)),
         embedder=fitted.embedder,
     )
     vectors = {}
@@ -89,6 +91,7 @@ def train(
         chosen=fitted.chosen
         | {
             "stopping_epoch": fitted.outcome.epoch,
+            "unlearned_tags": list(compress(campaign.tags, unlearned)),
             "validation_clips": int(judged.sum()),
             "validation_folds": len(np.unique(fitted.roles.judge[judged])),
         },

@@ -16,6 +16,8 @@ def model(found: Record) -> None:
     for reason, number in training["left_out"].items():
         if number:
             say(f"Left out {count(number, 'clip')}: {reason.replace('_', ' ')}.", "yellow")
+    if unlearned := training["chosen"]["unlearned_tags"]:
+        say(f"Not learned, for lack of both yes and no votes: {', '.join(unlearned)}.", "yellow")
     if found["stale"]:
         say("The project has changed since it was trained.", "yellow")
     if not (references := found["metrics"].get("test")):
