@@ -44,8 +44,13 @@ class Storage:
         else:
             self._store = from_url(
                 url,
-                # obstore's own 30 s cover a whole download, however large.
-                client_options={"timeout": timedelta(hours=24), "read_timeout": timedelta(seconds=30)},
+                client_options={
+                    # obstore's own 30 s cover a whole download, however large.
+                    "timeout": timedelta(hours=24),
+                    "read_timeout": timedelta(seconds=30),
+                    # Given any option, it no longer reads this one from the environment.
+                    "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+                },
                 retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)},
             )
 

@@ -33,7 +33,7 @@ def original(api):
     project.post("/gold", {"labels": [{"clip": "clip-002.wav", "tags": truth["clip-002.wav"]}]})
     project.post("/rulings", {"clip": "clip-003.wav", "tags": [], "asked": ["music"]}, 200)
     project.run("/consensus", {"method": "dawid-skene", "exclude": ["leaver", "=odd"]})
-    project.run("/plans", {"budget": 5})
+    project.run("/plans", {"budget": 5, "annotators": ["leaver", "=odd"]})
     project.run("/experiments", {"backbones": ["embeddings"], "setups": ["baseline", "crowd"], "epochs": 2})
     crowd, baseline = sorted(project.all("/models"), key=lambda model: model["settings"]["setup"] != "crowd")
     for model in (baseline, crowd):

@@ -44,7 +44,8 @@ def remove(session: Session, project: Project, clip_name: str, annotator_name: s
 
 
 def gold_listing(session: Session, project: Project, page: Page) -> Listing:
-    query = select(Clip.name, Gold.yes, Gold.asked).join(Gold).where(Clip.project_id == project.id)
+    name = members.of_clip(Clip.name, Gold.clip_id).label("name")
+    query = select(name, Gold.yes, Gold.asked).where(members.in_project(Gold.clip_id, project, page.cursor))
     rows, cursor = paging.fetch(session, query, page, Gold.clip_id)
     tags = TagSet(project.tags)
     ticked, asked = tags.named([row.yes for row in rows]), tags.named([row.asked for row in rows])

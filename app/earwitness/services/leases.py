@@ -101,7 +101,7 @@ def _announce_again(backend: Backend) -> None:
     with backend.read() as session:
         busy = set(session.scalars(select(Job.queue).where(Job.status == jobs.RUNNING, Job.lease_until > 0)))
         idle = presence.count(session).keys() - busy
-        next_in_idle = [job.id for queue in idle if (job := next_queued(session, queue))]
+        next_in_idle = [row.id for queue in idle if (row := next_queued(session, queue))]
         due = (silence * 5 > now - Job.queued_at) | Job.id.in_(next_in_idle)
         overdue = select(Job).where(_READY, silence > MIN_ANNOUNCE_SECONDS, due)
         if session.scalar(overdue.limit(1)) is None:

@@ -117,8 +117,10 @@ def _clips(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
     chosen, own_vectors = set(attempt.job.settings["clips"] or []), tagger.backbone == "embeddings"
     with attempt.read() as (session, project):
         query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)
-        parts = [Clip.id.in_(part) for part in chunks(sorted(chosen))] or [audio_links.NOT_LENT]
-        clips = [clip for part in parts for clip in session.execute(query.where(part))]
+        parts = [query.where(Clip.id.in_(part)) for part in chunks(sorted(chosen))]
+        clips = [
+            clip for part in parts or [query.where(audio_links.NOT_LENT)] for clip in session.execute(part)
+        ]
         values = vectors.load(session, project, [clip.id for clip in clips]) if own_vectors else None
     for row, clip in enumerate(clips):
         if values is None and clip.file_id:
