@@ -8,7 +8,7 @@ import torch
 
 from earwitness.errors import InvalidInput, NotFound
 from earwitness_worker.consensus import fit
-from earwitness_worker.tagging import sources
+from earwitness_worker.tagging import sources, training
 from earwitness_worker.tagging.backbones import wrap_trained
 from earwitness_worker.tagging.backbones.mel_cnn import MelCnn, load_mel_cnn
 from earwitness_worker.tagging.folder import FolderLibrary
@@ -100,6 +100,9 @@ def test_embeddings_are_kept_when_a_job_is_stopped(tones, pretrained, monkeypatc
         trained(campaign, library, stop_at("embedding", 0.5))
     opened, really_open = [], FolderLibrary.open
     monkeypatch.setattr(FolderLibrary, "open", lambda self, key: opened.append(key) or really_open(self, key))
+    monkeypatch.setattr(
+        training, "usual_window", lambda *_: 2.0
+    )  # it opens a few clips, only to measure them
     for _ in range(2):
         trained(campaign, library, epochs=1)
     assert opened == campaign.audio[16:]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from earwitness_worker.tagging import linear, sources
+from earwitness_worker.tagging import linear, sources, training
 from earwitness_worker.tagging.backbones.mel_cnn import load_mel_cnn
 from earwitness_worker.tagging.head import pool_windows
 from tests.tagging.campaigns import campaign_of, tone_campaign, trained, write_tones
@@ -32,6 +32,15 @@ def test_a_brief_event_is_found_with_its_time(tagger, tmp_path, seconds, start, 
     assert start - 10 < event["start"] <= start and start + lasting <= event["end"] <= start + 10
 
 
+@pytest.mark.parametrize(("seconds", "lengths"), [(10.002, [10.0]), (12, [3.0] * 7)])
+def test_a_long_recording_is_scanned_in_windows_as_long_as_the_training_clips(
+    tagger, tmp_path, seconds, lengths
+):
+    write_tones(tmp_path / "new.wav", np.array([0, 1]), seconds, np.random.default_rng(1), 1, 1)
+    windows = tagger.predict(tmp_path / "new.wav")["windows"]
+    assert [round(window["end"] - window["start"], 1) for window in windows] == lengths
+
+
 def windowed_campaign(monkeypatch, single):
     """Clips of 1 to 30 embedded windows. A tag is in one of them, and under single choice tag 0 in none."""
     rng = np.random.default_rng(0)
@@ -44,6 +53,7 @@ def windowed_campaign(monkeypatch, single):
     backbone = replace(load_mel_cnn(torch.device("cpu")), weights_hash="frozen")
     monkeypatch.setattr(sources, "load_backbone", lambda *_: backbone)
     monkeypatch.setattr(sources, "embed_keys", lambda *_: windows)
+    monkeypatch.setattr(training, "usual_window", lambda *_: 10.0)
     return campaign_of(truth, rng, single=single, hit=0.95, audio=list(windows))
 
 

@@ -22,7 +22,17 @@ from earwitness_worker.tagging.settings import OWN_VECTORS
 from earwitness_worker.tagging.windows import Window, embed_recordings, embed_windows
 
 Prediction = dict[str, Any]
-_DESCRIPTION = ("tags", "single", "thresholds", "backbone", "variant", "precision", "weights_hash", "tuned")
+_DESCRIPTION = (
+    "tags",
+    "single",
+    "thresholds",
+    "backbone",
+    "variant",
+    "precision",
+    "weights_hash",
+    "tuned",
+    "window_seconds",
+)
 _DEFAULT_RUNTIME = Runtime()
 
 
@@ -38,6 +48,7 @@ class Tagger:
     precision: str
     weights_hash: str  # of the pretrained weights; empty where there are none
     tuned: bool  # the backbone was trained too, and its weights are part of the model
+    window_seconds: float | None  # for scanning long recordings; None for the user's own vectors
     head: Head = field(repr=False)
     embedder: Backbone | None = field(repr=False)  # None for the user's own vectors
     provenance: dict[str, Any] = field(default_factory=dict, repr=False)
@@ -51,13 +62,15 @@ class Tagger:
         """Tag a recording. `progress` gets the seconds done, and may raise to cancel."""
         embedder = self._audio_embedder()
         with Path(file).open("rb") if isinstance(file, str | PathLike) else nullcontext(file) as opened:
-            return self._recording(embed_windows(embedder, opened, max_seconds, progress))
+            return self._recording(
+                embed_windows(embedder, opened, max_seconds, progress, self.window_seconds)
+            )
 
     def predict_many(
         self, openers: Iterable[Callable[[], BinaryIO]], max_seconds: float = MAX_SECONDS
     ) -> Iterator[Prediction | EarwitnessError]:
         """Yield each recording's prediction in order, or the error that it gave."""
-        results = embed_recordings(self._audio_embedder(), openers, max_seconds)
+        results = embed_recordings(self._audio_embedder(), openers, max_seconds, self.window_seconds)
         return (each if isinstance(each, EarwitnessError) else self._recording(each) for each in results)
 
     def predict_vectors(self, vectors: ArrayLike) -> list[Prediction]:

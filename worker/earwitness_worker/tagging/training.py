@@ -33,6 +33,9 @@ from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.sources import EndToEnd, Fitted, Source, open_source
 from earwitness_worker.tagging.splits import NAMES, TEST, TRAIN, VALIDATION, Split, split_clips
 from earwitness_worker.tagging.tagger import Tagger
+from earwitness_worker.tagging.windows import usual_window
+
+MEASURED_CLIPS = 32
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ def train(
         precision=settings.precision,
         weights_hash=source.backbone.weights_hash if source.backbone else "",
         tuned=isinstance(source, EndToEnd),
+        window_seconds=_window_seconds(source, lesson),
         head=fitted.head.without(torch.from_numpy(unlearned)),
         embedder=fitted.embedder,
     )
@@ -128,6 +132,13 @@ def _select(source: Source) -> tuple[Split, dict[str, int]]:
     reasons["unreadable_audio"] = wanted & ~usable
     require_training(usable)
     return replace(split, side=split.side * usable), {name: int(mask.sum()) for name, mask in reasons.items()}
+
+
+def _window_seconds(source: Source, lesson: Lesson) -> float | None:
+    if source.backbone is None:
+        return None
+    sample = source.keys(lesson.clips[:: len(lesson.clips) // MEASURED_CLIPS + 1])
+    return usual_window(source.backbone, (partial(source.library.open, key) for key in sample))
 
 
 def _thresholds(source: Source, lesson: Lesson, fitted: Fitted, truth: Consensus) -> Doubles:

@@ -11,10 +11,11 @@ import numpy as np
 
 from earwitness import audio
 from earwitness.audio import Wave
-from earwitness.errors import EarwitnessError
+from earwitness.errors import EarwitnessError, TooLarge
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.batching import Embeddings
 
+SHORTEST_WINDOW_SECONDS = 2.0
 SLACK_SECONDS = 0.1  # lossy codecs pad a clip by up to this much, which is not worth another window
 
 
@@ -37,14 +38,21 @@ class _End:
     error: EarwitnessError | None = None
 
 
-def excerpts(backbone: Backbone, file: BinaryIO, max_seconds: float) -> Generator[Excerpt]:
-    """Cut a recording into windows that overlap by half. The last is moved back to end with the recording."""
+def excerpts(
+    backbone: Backbone, file: BinaryIO, max_seconds: float, window_seconds: float | None = None
+) -> Generator[Excerpt]:
+    """Cut a recording into windows that overlap by half. The last is moved back to end with the recording.
+
+    One that fits the backbone's own window stays whole, even if `window_seconds` is shorter.
+    """
     rate = backbone.rate
-    size, slack = round(backbone.window_seconds * rate), round(SLACK_SECONDS * rate)
+    whole, slack = round(backbone.window_seconds * rate), round(SLACK_SECONDS * rate)
+    size, start = whole, 0
     held, length = np.empty(0, np.float32), 0  # `held` is the end of the `length` samples seen so far
-    start = 0
     for block in audio.stream(file, rate, max_seconds):
         held, length = np.concatenate([held[-size - slack :], block]), length + len(block)
+        if window_seconds and length > whole + slack:
+            size = min(whole, round(window_seconds * rate))
         while length > start + size + slack:
             yield Excerpt(start / rate, (start + size) / rate, held[start - length :][:size])
             start += size // 2
@@ -52,11 +60,27 @@ def excerpts(backbone: Backbone, file: BinaryIO, max_seconds: float) -> Generato
     yield Excerpt(start / rate, length / rate, held[start - length :][:size])
 
 
+def usual_window(backbone: Backbone, openers: Iterable[Callable[[], BinaryIO]]) -> float:
+    """Return the longest of these training clips' lengths, within bounds. A longer window dilutes a sound."""
+    longest = SHORTEST_WINDOW_SECONDS
+    for opener in openers:
+        try:
+            with opener() as file:
+                longest = max(longest, audio.probe(file, backbone.window_seconds).duration)
+        except TooLarge:
+            return backbone.window_seconds
+    return min(round(longest, 1), backbone.window_seconds)
+
+
 def embed_windows(
-    backbone: Backbone, file: BinaryIO, max_seconds: float, progress: Callable[[float], None] | None = None
+    backbone: Backbone,
+    file: BinaryIO,
+    max_seconds: float,
+    progress: Callable[[float], None] | None = None,
+    window_seconds: float | None = None,
 ) -> Iterator[Window]:
     """Yield a recording's windows in order. `progress` gets the seconds done, and may raise to cancel."""
-    with closing(_embed(backbone, excerpts(backbone, file, max_seconds))) as windows:
+    with closing(_embed(backbone, excerpts(backbone, file, max_seconds, window_seconds))) as windows:
         for window in windows:
             assert isinstance(window, Window)
             if progress:
@@ -65,7 +89,10 @@ def embed_windows(
 
 
 def embed_recordings(
-    backbone: Backbone, openers: Iterable[Callable[[], BinaryIO]], max_seconds: float
+    backbone: Backbone,
+    openers: Iterable[Callable[[], BinaryIO]],
+    max_seconds: float,
+    window_seconds: float | None = None,
 ) -> Iterator[list[Window] | EarwitnessError]:
     """Yield each recording's windows in order, or the error that it gave.
 
@@ -76,7 +103,7 @@ def embed_recordings(
         for opener in openers:
             try:
                 with opener() as file:
-                    yield from excerpts(backbone, file, max_seconds)
+                    yield from excerpts(backbone, file, max_seconds, window_seconds)
             except EarwitnessError as error:
                 yield _End(error)
             else:
