@@ -1,8 +1,6 @@
 """Which workers, and whether a backup, are running anywhere."""
 
-import logging
 import socket
-import threading
 import time
 import uuid
 from collections import Counter
@@ -13,10 +11,9 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
-from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Presence
+from earwitness.services import chores
 
-logger = logging.getLogger(__name__)
 BACKUP = "backup"  # the other roles are the queues' names
 
 
@@ -47,21 +44,9 @@ def withdraw(backend: Backend, name: str) -> None:
 @contextmanager
 def kept_up(backend: Backend, name: str, role: str) -> Iterator[None]:
     """Be present from before the block starts until it ends."""
-    done = threading.Event()
-
-    def repeat() -> None:
-        while not done.wait(backend.settings.lease_seconds / 3):
-            try:
-                renew(backend, name, role)
-            except OUTAGES as error:
-                logger.warning("The database cannot be used: %s", error)
-
     renew(backend, name, role)
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
     try:
-        yield
+        with chores.repeating(backend.settings.lease_seconds / 3, lambda: renew(backend, name, role)):
+            yield
     finally:
-        done.set()
-        thread.join()
         withdraw(backend, name)
