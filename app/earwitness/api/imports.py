@@ -26,6 +26,8 @@ class NewImport(Body):
     """Store nothing, and say what would be stored."""
     create_tags: bool | None = None
     """Add the file's tags to the project. By default only where the project has none."""
+    include_deleted: bool = False
+    """Import the answers of annotators who were deleted from the project too."""
     annotator: Text | None = None
     """Who gave all the file's answers."""
     sheet_per_annotator: bool = False
@@ -36,6 +38,8 @@ class NewImport(Body):
     value_column: Text | None = None
     tag_columns: list[Text] = []
     """A wide table's columns, or a tool's questions. Repeat the field for several; `*` is a wildcard."""
+    workflow_versions: list[Text] = []
+    """The versions of a Zooniverse workflow to read. Repeat the field for several."""
     url_folders: Annotated[int, Field(ge=0, le=100)] = 0
     """How many of a URL's last folders stay in the clip's name."""
     encoding: Text | None = None

@@ -37,6 +37,9 @@ class FileOptions(Group):
     tag_column: Annotated[str | None, Option(help="The column that names the tags.")] = None
     value_column: Annotated[str | None, Option(help="The column that says yes or no to a row's tag.")] = None
     tag_columns: Annotated[list[str] | None, Option(help="A column of votes. Repeat it, or use *.")] = None
+    workflow_versions: Annotated[
+        list[str] | None, Option(help="A version of a Zooniverse workflow to read. Repeat it for several.")
+    ] = None
     url_folders: Annotated[int, Option(help="How many of a URL's last folders stay in a clip's name.")] = 0
     clip_extension: Annotated[str | None, Option(help="Add this, such as .wav, to clips that lack it.")] = (
         None

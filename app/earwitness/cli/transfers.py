@@ -35,6 +35,9 @@ def import_(
     create_tags: Annotated[
         bool | None, Option(help="Add the file's new tags.", show_default="if the project has none")
     ] = None,
+    include_deleted: Annotated[
+        bool, Option("--include-deleted", help="Import the answers of deleted annotators too.")
+    ] = False,
     on_conflict: Annotated[OnConflict, Option(help="Where the file contradicts what is stored.")] = "fail",
     dry_run: Annotated[bool, Option("--dry-run", help="Say how it is read, and store nothing.")] = False,
     file_options: FileOptions,
@@ -43,7 +46,12 @@ def import_(
 ) -> None:
     """Import votes, gold or clips' splits from a file."""
     reading = file_options.to_read(kind)
-    storing: dict[str, Any] = {"create_tags": create_tags, "on_conflict": on_conflict, "dry_run": dry_run}
+    storing: dict[str, Any] = {
+        "create_tags": create_tags,
+        "include_deleted": include_deleted,
+        "on_conflict": on_conflict,
+        "dry_run": dry_run,
+    }
     _check_table_path(name, file)
     with connect(url) as client:
         project, facts = client.project(name), None

@@ -14,6 +14,7 @@ class ImportOptions(TypedDict, total=False):
     on_conflict: OnConflict
     dry_run: bool
     create_tags: bool | None
+    include_deleted: bool
     annotator: str | None
     sheet_per_annotator: bool
     clip_column: str | None
@@ -21,6 +22,7 @@ class ImportOptions(TypedDict, total=False):
     tag_column: str | None
     value_column: str | None
     tag_columns: Sequence[str]
+    workflow_versions: Sequence[str]
     url_folders: int
     clip_extension: str | None
     encoding: str | None

@@ -27,6 +27,7 @@ class ReadOptions:
     tag_column: str | None = None
     value_column: str | None = None
     tag_columns: Sequence[str] = ()  # a table's columns of votes or tags, or a tool's questions
+    workflow_versions: Sequence[str] = ()  # those of a Zooniverse workflow to read
     url_folders: int = 0  # how many of a URL's last folders stay in the clip's name
     encoding: str | None = None
     sheet: str | None = None

@@ -25,7 +25,7 @@ from earwitness.services.tagset import TagSet
 from earwitness.services.unpacking import Upload
 from earwitness.settings import Settings
 
-_SETTINGS = ("on_conflict", "dry_run", "create_tags")
+_SETTINGS = ("on_conflict", "dry_run", "create_tags", "include_deleted")
 
 
 def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[str, Any]) -> Item:
