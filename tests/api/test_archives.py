@@ -123,6 +123,7 @@ def row_counts(api):
 
 def test_every_table_and_document_is_provided_for():
     left_behind = {"projects", "files", "holds", "embeddings", "keys", "presence", "jobs", "job_files"}
+    left_behind.add("corrections")  # they end with the imports that they outrank
     assert {table.__tablename__ for table in layout.TABLES} == set(Base.metadata.tables) - left_behind
     columns = [column for table in layout.TABLES for column in layout.columns_of(table)]
     assert {f"{c.table.name}.{c.name}" for c in columns if isinstance(c.type, JSON)} == set(DOCUMENTS)
@@ -166,7 +167,7 @@ def test_edits_are_refused_and_leave_nothing(api, original):
     changes = [
         (lambda members: members.pop(audio), "it is missing"),  # although the store has it
         (lambda members: members.update({audio: b"other"}), "its hash is not its name"),
-        (manifest_with(b'"version": 1', b'"version": 2'), "format version 2"),
+        (manifest_with(b'"version": 2', b'"version": 3'), "format version 3"),
         (manifest_with(b'"earwitness-project"', b"1"), "no project archive"),
         (manifest_with(b'"late"', b'"SIREN"'), "same tag"),
         (manifest_with(b'"multiple"', b'"single"'), "single choice"),

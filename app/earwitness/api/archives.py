@@ -55,6 +55,7 @@ def _complete(settings: BaseModel) -> BaseModel:
 DOCUMENTS: dict[str, Any] = {
     "clips.audio": _Audio,
     "consensus.settings": _RunSettings,
+    "consensus.slots": list[Annotated[int, Field(ge=0)]],
     "consensus.counts": projects.Counts,
     "plans.settings": plans.NewPlan,
     "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],

@@ -17,12 +17,14 @@ from sqlalchemy import (
     MetaData,
     Text,
     UniqueConstraint,
+    false,
     text,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[float, mapped_column(default=time.time)]  # all times are seconds since the epoch
+Flag = Annotated[bool, mapped_column(server_default=false())]
 Document = dict[str, Any]
 
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
@@ -95,6 +97,7 @@ class Project(Base):
     audio_revision: Mapped[int] = mapped_column(default=0)  # the same for audio, vectors and groups
     features: Mapped[list[Any] | None] = mapped_column(deferred=True)  # the names of a vector's values
     pinned_model_id: Mapped[int | None]
+    salt: Mapped[str | None]  # of its erasures
     created_at: Mapped[Now]
 
 
@@ -145,6 +148,33 @@ class Annotator(Base):
     project_id: Mapped[int] = owner("projects")
     name: Mapped[str]
     annotation_count: Mapped[int] = mapped_column(server_default="0")
+    excluded: Mapped[Flag]  # left out of every consensus, plan and model
+
+
+class Alias(Base):
+    """An earlier name of a clip, an annotator or a tag. No current one of its kind has that name."""
+
+    __tablename__ = "aliases"
+    __table_args__ = (
+        UniqueConstraint("project_id", "kind", "name"),
+        Index(None, "project_id", "id"),
+        NEVER_REUSE_IDS,
+    )
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects")
+    kind: Mapped[str]
+    name: Mapped[str]
+    clip_id: Mapped[int | None] = owner("clips", index=True)
+    annotator_id: Mapped[int | None] = owner("annotators", index=True)
+    slot: Mapped[int | None]
+
+
+class Erasure(Base):
+    """Recognises a deleted annotator's name, without holding it."""
+
+    __tablename__ = "erasures"
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects", primary_key=True, index=True)
 
 
 class Annotation(Base):
@@ -173,6 +203,19 @@ class Ruling(Base):
     slot: Mapped[int] = mapped_column(primary_key=True)
     earlier: Mapped[int]  # the gold vote that undoing it restores
     created_at: Mapped[Now]
+
+
+class Correction(Base):
+    """A change that was requested while imports were waiting. Their files are older, and must not undo it."""
+
+    __tablename__ = "corrections"
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects", index=True)
+    last_import: Mapped[int]  # the id of the newest such job
+    part: Mapped[str]  # answer, gold, split, group or clip
+    clip: Mapped[str]  # a name, because the clip may be deleted
+    annotator_id: Mapped[int | None] = owner("annotators", index=True)
+    tags: Mapped[bytes | None]  # None for all
 
 
 class Key(Base):
@@ -217,6 +260,7 @@ class Job(Base):
     progress: Mapped[Document]
     result: Mapped[Document | None]
     error: Mapped[Document | None]
+    automatic: Mapped[Flag]  # started only to renew a stale consensus
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)
     worker: Mapped[str | None]
@@ -248,6 +292,9 @@ class Consensus(Base):
     settings: Mapped[Document]
     revision: Mapped[int]
     audio_revision: Mapped[int | None]  # None where the audio played no part
+    automatic: Mapped[Flag]  # started only to renew a stale one
+    # The slots that its arrays have values for. None: every slot that there was.
+    slots: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)

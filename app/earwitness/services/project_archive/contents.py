@@ -23,6 +23,7 @@ class Contents:
 
     def __init__(self, project: ProjectRow, ids: Renumbering) -> None:
         self._ids, self._single, self._slots = ids, project.choice == "single", len(project.tags)
+        self._tag_slots = TagSet(project.tags).slots.tolist()
         self._every_slot = TagSet([""] * self._slots)
         self._vector_sizes = {len(set(project.features)) * FLOAT.itemsize} if project.features else set()
         self._layer_sizes: dict[int, int] = {}
@@ -52,6 +53,13 @@ class Contents:
 
     def rulings(self, batch: Batch) -> None:
         require(max(batch["slot"]) < self._slots, "a ruling is about an unknown tag")
+
+    def aliases(self, batch: Batch) -> None:
+        targets = {"clip": batch["clip_id"], "annotator": batch["annotator_id"], "tag": batch["slot"]}
+        for row, kind in enumerate(batch["kind"]):
+            given = [name for name, column in targets.items() if column[row] is not None]
+            require(given == [kind], "an alias does not stand for one thing of its kind")
+        require(set(batch["slot"]) <= {None, *self._tag_slots}, "an alias stands for an unknown tag")
 
     def consensus(self, batch: Batch) -> None:
         self._require_floats(batch["health"], 2 * len(consensus.HEALTH_FIELDS))

@@ -1,4 +1,4 @@
-"""What an archive holds. Raise `VERSION` when an archived table or one of its blobs changes.
+"""What an archive holds. Raise `VERSION`, and fill in `ADDED`, when an archived table or a blob changes.
 
     manifest.json       the format, the project's own row, and the SHA-256 of each table's file
     tables/NAME.jsonl   a batch of rows per line, as a list per column; bytes in hex, documents as text
@@ -16,14 +16,25 @@ from earwitness.choices import Choice
 from earwitness.db import tables
 from earwitness.db.tables import Base
 
-FORMAT, VERSION, MANIFEST = "earwitness-project", 1, "manifest.json"
+FORMAT, VERSION, MANIFEST = "earwitness-project", 2, "manifest.json"
 
 # Each comes after those that it refers to.
 TABLES: tuple[type[Base], ...] = (
     *(tables.Clip, tables.Vector, tables.Annotator, tables.Annotation, tables.Gold, tables.Ruling),
     *(tables.Consensus, tables.Label, tables.Reliability, tables.Plan, tables.Assignment),
     *(tables.Experiment, tables.Model, tables.ModelAnnotator, tables.ModelClip, tables.Prediction),
+    *(tables.Alias, tables.Erasure),
 )
+# What each version added: tables, and columns with the value that they have in an older archive.
+ADDED: dict[int, dict[str, Any]] = {
+    2: {
+        "aliases": None,
+        "erasures": None,
+        "annotators.excluded": False,
+        "consensus.automatic": False,
+        "consensus.slots": None,
+    },
+}
 # Restoring works these out, so that they cannot disagree with the rest.
 _DERIVED = ("project_id", "file_name", "recording_id", "annotation_count", "forget_at")
 
@@ -40,6 +51,7 @@ class ProjectRow(BaseModel):
     audio_revision: Count
     features: list[str] | None
     pinned_model_id: Count | None
+    salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     created_at: Time
 
 
@@ -48,6 +60,10 @@ class Manifest(BaseModel):
     version: int = VERSION
     project: ProjectRow
     sha256: dict[str, str]
+
+
+def absent_from(version: int) -> dict[str, Any]:
+    return {name: value for since in ADDED if since > version for name, value in ADDED[since].items()}
 
 
 def table_path(table: type[Base]) -> str:

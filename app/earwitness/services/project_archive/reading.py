@@ -35,6 +35,7 @@ _SHAPES: Shapes = {
     "group": _Name,
     "split": Literal["train", "validation", "test"],
     "created_at": layout.Time,
+    "aliases.kind": Literal["clip", "annotator", "tag"],
     "rulings.earlier": Literal[-1, 0, 1],
     "reliabilities.flags": Annotated[str, Field(pattern="^[a-z -]*$")],
 }
@@ -85,13 +86,19 @@ class Archive:
         self.manifest = self._read_manifest()
 
     def batches(self, table: type[Base]) -> Iterator[Batch]:
-        path, columns = layout.table_path(table), layout.columns_of(table)
+        path, absent = layout.table_path(table), layout.absent_from(self.manifest.version)
+        if table.__tablename__ in absent:
+            return
+        columns = layout.columns_of(table)
+        defaults = {column.name: absent[str(column)] for column in columns if str(column) in absent}
         with blaming(path), self._open(path) as file:
             digest = hashlib.sha256()
             while block := file.read(2**20):
                 digest.update(block)
             require(digest.hexdigest() == self.manifest.sha256[path], "its hash is not the manifest's")
-        readers = {column.name: _Cells(column, self._shapes) for column in columns}
+        readers = {
+            column.name: _Cells(column, self._shapes) for column in columns if column.name not in defaults
+        }
         with blaming(path), self._open(path) as file:
             while line := self._within_limit(file.readline(self._limits.max_json_bytes + 1)):
                 cells = orjson.loads(line)
@@ -99,7 +106,7 @@ class Archive:
                 batch = {name: read(cells[name]) for name, read in readers.items()}
                 sizes = set(map(len, batch.values()))
                 require(len(sizes) == 1 and 0 not in sizes, "its columns are empty or differ in length")
-                yield batch
+                yield batch | {name: [value] * min(sizes) for name, value in defaults.items()}
 
     def extract(self, key: str, target: BinaryIO) -> None:
         with blaming(layout.file_path(key)[:80]), self._open(layout.file_path(key)) as file:
@@ -116,10 +123,10 @@ class Archive:
             raise InvalidInput(
                 "The file is no project archive, or a damaged one. Get one from GET .../archive."
             )
-        if stated.get("version") != layout.VERSION:
+        if stated.get("version") not in range(1, layout.VERSION + 1):
             raise InvalidInput(
                 f"The archive has format version {str(stated.get('version'))[:20]}, and this Earwitness "
-                f"reads {layout.VERSION}. Restore it with the release that wrote it."
+                f"reads 1 to {layout.VERSION}. Restore it with the release that wrote it."
             )
         with blaming(layout.MANIFEST):
             return layout.Manifest.model_validate(stated)

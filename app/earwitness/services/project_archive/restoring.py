@@ -55,7 +55,7 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
             project = projects.create(session, name, [], stated.choice, 0)
             _insert(session, project, (pickle.load(spool) for _ in range(batches)))
             project.tags, project.created_at, project.pinned_model_id = stated.tags, stated.created_at, pinned
-            project.features = stated.features
+            project.features, project.salt = stated.features, stated.salt
             project.clip_count, project.annotator_count = ids.count("clips"), ids.count("annotators")
             members.count_answers(session, project, contents.answer_counts)
             audio_links.relink(session, project, contents.recordings)
@@ -126,7 +126,7 @@ def _serialised(table: type[Base], batch: Batch) -> Batch:
 def _insert(session: Session, project: Project, batches: Iterator[tuple[type[Base], Batch]]) -> None:
     for table, batch in batches:
         if hasattr(table, "project_id"):
-            batch["project_id"] = [project.id] * len(batch["id"])
+            batch["project_id"] = [project.id] * len(next(iter(batch.values())))
         try:
             insert_rows(session, table, list(batch), zip(*batch.values(), strict=True))
         except session.get_bind().dialect.loaded_dbapi.IntegrityError:

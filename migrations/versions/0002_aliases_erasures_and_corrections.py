@@ -1,0 +1,50 @@
+"""Aliases, erasures, corrections, who is left out, and which runs were automatic."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def _owner(name: str, table: str, **options: Any) -> sa.Column[Any]:
+    return sa.Column(name, INTEGER, sa.ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+def upgrade() -> None:
+    op.create_table(
+        "aliases",
+        sa.Column("id", INTEGER, primary_key=True),
+        _owner("project_id", "projects", nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        _owner("clip_id", "clips", index=True),
+        _owner("annotator_id", "annotators", index=True),
+        sa.Column("slot", INTEGER),
+        sa.UniqueConstraint("project_id", "kind", "name"),
+        sa.Index("ix_aliases_project_id_id", "project_id", "id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "erasures",
+        sa.Column("digest", sa.Text(), primary_key=True),
+        _owner("project_id", "projects", primary_key=True, index=True),
+    )
+    op.create_table(
+        "corrections",
+        sa.Column("id", INTEGER, primary_key=True),
+        _owner("project_id", "projects", nullable=False, index=True),
+        sa.Column("last_import", INTEGER, nullable=False),
+        sa.Column("part", sa.Text(), nullable=False),
+        sa.Column("clip", sa.Text(), nullable=False),
+        _owner("annotator_id", "annotators", index=True),
+        sa.Column("tags", sa.LargeBinary()),
+    )
+    op.add_column("projects", sa.Column("salt", sa.Text()))
+    op.add_column("consensus", sa.Column("slots", sa.JSON(none_as_null=True)))
+    for table, flag in (("annotators", "excluded"), ("consensus", "automatic"), ("jobs", "automatic")):
+        op.add_column(table, sa.Column(flag, sa.Boolean(), server_default=sa.false(), nullable=False))
