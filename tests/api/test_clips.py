@@ -82,6 +82,31 @@ def test_a_zip_keeps_its_folders_in_the_names(project):
     assert "damaged" in project.upload({"cut.zip": zipped(members)[:200]})[0]["detail"]
 
 
+@pytest.mark.parametrize("voted", [[], ["002.wav"], ["site1/002.wav"]])
+@pytest.mark.parametrize("first", range(4))
+def test_a_folder_and_its_zips_are_one_recording(project, first, voted):
+    ways = [{"site1/002.wav": sound()}]
+    ways += [{"all.zip": zipped({f"{top}002.wav": sound()})} for top in ("site1/", "", "./")]
+    assert project.upload(ways[first])[0]["status"] == "created"
+    for clip in voted:
+        project.annotate((clip, "x", []))
+    assert {project.upload(way)[0]["status"] for way in ways} == {"unchanged"}
+    assert list(described(project).values()) == [(len(voted), True, None)]
+
+
+def test_zips_that_were_made_inside_their_folders_are_told_apart(project):
+    zips = {f"site{site}.zip": zipped({"002.wav": sound(seed=site)}) for site in (1, 2)}
+    assert [item["status"] for item in project.upload(zips)] == ["created", "rejected"]
+    project.annotate(("site1/002.wav", "x", []), ("site2/002.wav", "x", []))
+    project.upload(zips)
+    for site in (1, 2):
+        assert project.get(f"/audio/site{site}/002.wav").content == sound(seed=site)
+
+
+def test_a_zip_in_a_folder_keeps_that_folder(project):
+    assert project.upload({"site1/day.zip": zipped({"a.wav": sound()})})[0]["name"] == "site1/a.wav"
+
+
 @pytest.mark.parametrize("votes_first", [True, False])
 def test_votes_find_the_only_recording_with_their_file_name(project, votes_first):
     steps = [

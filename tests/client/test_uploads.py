@@ -1,3 +1,4 @@
+import io
 import zipfile
 
 import pytest
@@ -24,21 +25,64 @@ def partly(project, recordings):
     return statuses(raised.value.files)
 
 
-def test_a_folder_and_its_zip_give_the_same_names(project, tmp_path):
-    files = {"north/a.wav": sound(seed=1), "south/a.WAV": sound(seed=2), "text.wav": b"hello"}
-    files |= {"notes.txt": b"hello", ".hidden/b.wav": sound(), "__MACOSX/._a.wav": b"?"}
-    expected = {
-        "north/a.wav": "created",
-        "south/a.WAV": "created",
-        "text.wav": "rejected",
-        "notes.txt": "skipped",
-    }
-    assert partly(project, write(tmp_path / "audio", files)) == expected
-    with zipfile.ZipFile(tmp_path / "audio.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+def pack(path, files):
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, data in files.items():
             archive.writestr(name, data)
-    again = {name: status.replace("created", "unchanged") for name, status in expected.items()}
-    assert partly(project, tmp_path / "audio.zip") == again
+    return path
+
+
+def vote(project, *clips):
+    project.annotations.add([{"clip": clip, "annotator": "a", "tags": []} for clip in clips])
+
+
+def audio(project, clip):
+    project.clips.download(clip, file := io.BytesIO())
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("top", ["audio/", "", "./"])
+def test_a_folder_and_its_zip_are_the_same_audio(project, tmp_path, top):
+    files = {"north/a.wav": sound(seed=1), "south/a.WAV": sound(seed=2), "text.wav": b"hello"}
+    files |= {"notes.txt": b"hello", ".hidden/b.wav": sound(), "__MACOSX/._a.wav": b"?"}
+    assert partly(project, write(tmp_path / "audio", files)) == {
+        "audio/north/a.wav": "created",
+        "audio/south/a.WAV": "created",
+        "audio/text.wav": "rejected",
+        "audio/notes.txt": "skipped",
+    }
+    again = partly(project, pack(tmp_path / "all.zip", {top + name: data for name, data in files.items()}))
+    assert sorted(again.values()) == ["rejected", "skipped", "unchanged", "unchanged"]
+    assert project.get()["counts"]["clips"] == 2
+
+
+@pytest.mark.parametrize(
+    ("inside", "typed"), [("", "site1"), ("", "./site1/"), ("site1", "."), ("site1/empty", "..")]
+)
+def test_a_folder_keeps_its_name_however_it_is_typed(project, tmp_path, monkeypatch, inside, typed):
+    (write(tmp_path / ".data/site1", {"002.wav": sound()}) / "empty").mkdir()
+    monkeypatch.chdir(tmp_path / ".data" / inside)
+    assert statuses(project.clips.upload(typed)) == {"site1/002.wav": "created"}
+
+
+def test_each_sites_votes_get_that_sites_audio(project, tmp_path):
+    vote(project, "site1/002.wav", "site2/002.wav")
+    for site in (1, 2):
+        project.clips.upload(write(tmp_path / f"site{site}", {"002.wav": sound(seed=site)}))
+    assert [audio(project, f"site{site}/002.wav") for site in (1, 2)] == [sound(seed=1), sound(seed=2)]
+
+
+def test_a_folder_that_is_stored_without_its_name_is_not_stored_again(project, tmp_path):
+    files = {"a.wav": sound(seed=1), "north/b.wav": sound(seed=2)}
+    project.clips.upload(files)
+    vote(project, *files)
+    folder = write(tmp_path / "audio", files)
+    assert set(statuses(project.clips.upload(folder, replace=True)).values()) == {"unchanged"}
+    write(folder, {"a.wav": sound(seed=3)})
+    with pytest.raises(FilesRejected, match=r"whether this replaces 'a.wav'.*audio/\*"):
+        project.clips.upload(folder, replace=True)
+    project.clips.upload(folder.glob("*"), replace=True)
+    assert audio(project, "a.wav") == sound(seed=3) and len(project.clips.list()) == 2
 
 
 def test_an_upload_that_broke_off_sends_only_the_rest(server, project, tmp_path, monkeypatch):
@@ -70,7 +114,7 @@ def test_changed_audio_needs_replace(project):
 def test_two_files_never_share_a_name(project, tmp_path):
     write(tmp_path, {"north/a.wav": sound(seed=1), "south/a.wav": sound(seed=2)})
     with pytest.raises(InvalidInput, match=r"north.*south"):
-        project.clips.upload([tmp_path / "north", tmp_path / "south"], replace=True)
+        project.clips.upload([tmp_path / "north/a.wav", tmp_path / "south/a.wav"], replace=True)
     assert project.clips.list() == []
 
 
@@ -84,8 +128,8 @@ def test_what_cannot_be_read_is_rejected_by_name(project, tmp_path):
         (tmp_path / "more.zip").read_bytes().replace(b"original", b"tampered")
     )
     found = partly(project, [folder, tmp_path / "more.zip"])
-    assert found == {"good.wav": "created"} | dict.fromkeys(
-        ["damaged.wav", "gone.wav", "line\nbreak.wav"], "rejected"
+    assert found == {"audio/good.wav": "created"} | dict.fromkeys(
+        ["damaged.wav", "audio/gone.wav", "audio/line\nbreak.wav"], "rejected"
     )
 
 

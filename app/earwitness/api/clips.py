@@ -77,7 +77,10 @@ def upload_clips(
     files: list[UploadFile],
     replace: Annotated[bool, Query(description="Replace different audio under the same name.")] = False,
 ) -> Response:
-    """Store audio files, or zips of them, each under its file name. A bad file does not stop the others."""
+    """Store audio files, or zips of them, each under its file name. A bad file does not stop the others.
+
+    Audio that is stored under the same path with more or fewer top folders is `unchanged`.
+    """
     return reply({"items": uploads.store(scope.backend, scope.name, scope.unpack(files), replace)})
 
 

@@ -4,13 +4,14 @@ import io
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Protocol, runtime_checkable
 
+from earwitness import paths
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name
 
@@ -40,6 +41,7 @@ class Source:
     size: int
     open: Callable[[], AbstractContextManager[IO[bytes]]]
     path: Path | None = None  # of the file, or of the zip that holds it
+    folder: str = ""  # the start of the name, where a whole folder is sent
 
     def fault(self, read: Callable[[bytes], object] = len) -> str | None:
         """Pass the content to `read`, and say why it cannot be sent. That would fail a whole request."""
@@ -77,8 +79,11 @@ def one_table(table: Table) -> Source:
 
 
 @contextmanager
-def find_recordings(given: Recordings) -> Iterator[Found]:
-    """A recording's name is its path inside the folder or zip, or else its file name."""
+def find_recordings(given: Recordings, clips: Container[str] = ()) -> Iterator[Found]:
+    """A recording's name is its file name, its path in a zip, or a folder's name and its path in that.
+
+    The `a.wav` in `site1.zip` is named `site1/a.wav` if that is one of the `clips`.
+    """
     found = Found()
     with ExitStack() as zips:
         if isinstance(given, Mapping):
@@ -86,9 +91,11 @@ def find_recordings(given: Recordings) -> Iterator[Found]:
         else:
             for path in dict.fromkeys(map(Path, [given] if isinstance(given, str | os.PathLike) else given)):
                 if path.is_dir():
-                    _keep_audio(_walk(path), found)
+                    # `.` has a name too. Unlike `resolve`, this leaves a link the name that was typed.
+                    name = Path(os.path.normpath(path.absolute())).name
+                    _keep_audio(_walk(path), found, name and f"{name}/")
                 elif path.suffix.lower() == ".zip":
-                    _keep_audio(_unzip(path, zips), found)
+                    _keep_audio(_unzip(path, zips, clips), found)
                 else:
                     found.sources.append(one_file(path))
         _check(found)
@@ -108,14 +115,14 @@ def batches(sources: Iterable[Source], files: int, size: int) -> Iterator[list[S
         yield batch
 
 
-def _keep_audio(sources: Iterable[Source], found: Found) -> None:
+def _keep_audio(sources: Iterable[Source], found: Found, folder: str = "") -> None:
     for source in sources:
         name = PurePosixPath(source.name)
         if not any(map(_is_hidden, name.parts)):
             if name.suffix.lower() in _SUFFIXES:
-                found.sources.append(source)
+                found.sources.append(replace(source, name=folder + source.name, folder=folder))
             else:
-                found.skipped.append(source.name)
+                found.skipped.append(folder + source.name)
 
 
 def _is_hidden(part: str) -> bool:
@@ -134,7 +141,7 @@ def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Itera
             yield from _walk(path, f"{prefix}{path.name}/", above)
 
 
-def _unzip(path: Path, zips: ExitStack) -> Iterator[Source]:
+def _unzip(path: Path, zips: ExitStack, clips: Container[str]) -> Iterator[Source]:
     try:
         archive = zips.enter_context(zipfile.ZipFile(path))
     except _BAD_ZIP as error:
@@ -148,10 +155,11 @@ def _unzip(path: Path, zips: ExitStack) -> Iterator[Source]:
         except _BAD_ZIP as error:
             raise InvalidInput(f"{entry.filename!r} cannot be unpacked: {error}.") from None
 
-    for entry in archive.infolist():
-        name = entry.filename.replace("\\", "/")
-        if not name.endswith("/"):
-            yield Source(name, entry.file_size, partial(unpacked, entry), path)
+    entries = paths.files_in(archive)
+    folder = paths.left_out_folder(path.name, [name for name, _ in entries])
+    for name, entry in entries:
+        known = folder + name in clips
+        yield Source(folder + name if known else name, entry.file_size, partial(unpacked, entry), path)
 
 
 def _check(found: Found) -> None:
@@ -163,5 +171,5 @@ def _check(found: Found) -> None:
         if (other := first.setdefault(source.name.strip(), source)) is not source:
             raise InvalidInput(
                 f"Two files would both be named {source.name!r}: from {other.path} and {source.path}. "
-                "Send the folder that holds both, so that their folders are in the names."
+                "Send a folder that holds both, unzipped, so that their folders are in the names."
             )

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO, NoReturn
 
+from earwitness import paths
 from earwitness.errors import InvalidInput, TooLarge
 from earwitness.settings import Settings
 from earwitness.storage import scratch_file
 
-_UNIX, _UTF_8 = 3, 0x800
 _CLUTTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini"}
 _UNREADABLE = (
     zipfile.BadZipFile,
@@ -30,6 +30,7 @@ _UNREADABLE = (
 class Upload:
     name: str
     open: Callable[[], AbstractContextManager[BinaryIO]]  # may raise InvalidInput
+    full_name: str | None = None  # with the folder that its zip may have been made in
 
     @classmethod
     def of(cls, name: str, file: BinaryIO) -> "Upload":
@@ -48,10 +49,11 @@ def unpack(files: Sequence[tuple[str, BinaryIO]], settings: Settings) -> list[Up
         except _UNREADABLE as error:
             uploads.append(Upload(name, partial(_refuse, f"It is a damaged zip ({error}). Pack it again.")))
             continue
-        for entry in archive.infolist():
-            path = _path(entry)
-            if not path.endswith("/") and _CLUTTER.isdisjoint(path.split("/")):
-                uploads.append(Upload(path, partial(_extract, archive, entry)))
+        above, entries = name[: name.rfind("/") + 1], paths.files_in(archive)
+        folder = paths.left_out_folder(name, [path for path, _ in entries])
+        for path, entry in entries:
+            if _CLUTTER.isdisjoint(path.split("/")):
+                uploads.append(Upload(above + path, partial(_extract, archive, entry), above + folder + path))
                 unpacked_bytes += entry.file_size  # zipfile never yields more than this
     if len(uploads) > settings.max_files:
         raise TooLarge(
@@ -63,14 +65,6 @@ def unpack(files: Sequence[tuple[str, BinaryIO]], settings: Settings) -> list[Up
             "(EARWITNESS_MAX_UNPACKED_BYTES). Send it in parts."
         )
     return uploads
-
-
-def _path(entry: zipfile.ZipInfo) -> str:
-    """Names packed on macOS or Linux are UTF-8, but often lack the flag without which zipfile reads cp437."""
-    name = entry.filename
-    if entry.create_system == _UNIX and not entry.flag_bits & _UTF_8:
-        name = entry.orig_filename.encode("cp437").decode(errors="replace")
-    return name.replace("\\", "/")
 
 
 def _refuse(cause: str) -> NoReturn:

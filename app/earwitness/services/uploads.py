@@ -1,22 +1,24 @@
 """Storing uploaded audio as clips."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from earwitness import audio
+from earwitness import audio, paths
 from earwitness.backend import Backend
-from earwitness.db.bulk import chunks
+from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Clip, Project
 from earwitness.errors import Conflict, InvalidInput, TooLarge
-from earwitness.names import clean_name
+from earwitness.names import clean_name, file_key
 from earwitness.services import audio_links, files, jobs, members, projects
 from earwitness.services.paging import Item
 from earwitness.services.unpacking import Upload
@@ -39,7 +41,9 @@ def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replac
     with ThreadPoolExecutor(os.cpu_count()) as pool, files.staging(backend) as staged:
         list(pool.map(_identify, entries))
         with backend.read() as session:
-            pending = _sift(session, projects.get(session, project_name), entries, replace)
+            project = projects.get(session, project_name)
+            _restore_folders(session, project, entries)
+            pending = _sift(session, project, entries, replace)
         staged.hold([entry.key for entry in pending])
         list(pool.map(partial(_check_and_put, backend), pending))
         with backend.write(project_name) as session:
@@ -66,24 +70,49 @@ def _identify(entry: _Entry) -> None:
         entry.name, entry.key = clean_name(entry.name, "clip"), content_key(file)
 
 
+def _restore_folders(session: Session, project: Project, entries: list[_Entry]) -> None:
+    """The `a.wav` in `site1.zip` is the clip `site1/a.wav`, where the project has one."""
+    zipped = [(full, entry) for entry in entries if (full := entry.upload.full_name) and not entry.status]
+    known = members.find(session, project, Clip, (name for name, _ in zipped if name.isprintable()))
+    for name, entry in zipped:
+        if name in known:
+            entry.name = name
+
+
 def _sift(session: Session, project: Project, entries: list[_Entry], replace: bool) -> list[_Entry]:
     """Settle the entries that repeat or clash with stored audio, and return the others."""
     pending = [entry for entry in entries if entry.status is None]
-    query = select(Clip.name, Clip.file_id).where(Clip.project_id == project.id, Clip.file_id.is_not(None))
+    clips = audio_links.resolved_clips(project, "file_id")
     stored = {
-        name: key
+        clip.name: clip
         for chunk in chunks(entry.name for entry in pending)
-        for name, key in session.execute(query.where(Clip.name.in_(chunk)))
+        for clip in session.execute(clips.where(Clip.name.in_(chunk)))
     }
+    copies = _copies(session, project, {entry.key for entry in pending if entry.name not in stored})
     for entry in pending:
         with _rejecting(entry):
-            if stored.get(entry.name) == entry.key:
+            clip = stored.get(entry.name)
+            if clip is None:
+                names = copies[entry.key, file_key(entry.name)]
+            else:
+                names = [clip.recording or clip.name] if clip.file_id == entry.key else []
+            if any(paths.is_nested(entry.name, name) for name in names):
                 entry.status = "unchanged"
-            elif entry.name in stored and not replace:
+            elif clip and clip.file_id and clip.recording in (None, clip.name) and not replace:
                 raise Conflict(
-                    "Different audio is stored under this name. Rename the file, or pass replace=true."
+                    "Different audio is stored under this name. To keep both, send the folder that this "
+                    "file is in, or a zip that holds that folder. To replace it, pass replace=true."
                 )
     return [entry for entry in pending if entry.status is None]
+
+
+def _copies(session: Session, project: Project, keys: set[str]) -> dict[tuple[str, str], list[str]]:
+    """Return the names that this audio is stored under, by its key and file name."""
+    query = select(Clip.file_id, Clip.file_name, Clip.name).where(Clip.project_id == project.id)
+    copies = defaultdict(list)
+    for key, file_name, name in chain.from_iterable(select_among(session, query, Clip.file_id, keys)):
+        copies[key, file_name].append(name)
+    return copies
 
 
 def _check_and_put(backend: Backend, entry: _Entry) -> None:
