@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from anyio import to_thread
-from fastapi import FastAPI
+from fastapi import Depends, FastAPI
 
 from earwitness import web
 from earwitness.api import (
@@ -29,6 +29,7 @@ from earwitness.api import (
     rulings,
     tags,
 )
+from earwitness.api.addresses import Addresses, refuse_vague_deletion
 from earwitness.api.body_limit import BodyLimit
 from earwitness.api.guard import Guard
 from earwitness.api.observing import Metrics, Observer
@@ -47,6 +48,7 @@ Labels, annotator reliability and audio taggers from many unreliable annotators.
 
 Create a project, send it annotations and audio, run a consensus, train a model, and tag new audio.
 Long work answers 202 with a job; `GET /v1/jobs/{id}?wait=60` blocks until it ends.
+The name of a tag, clip or annotator may stand in the query, as in `.../clips/?name=site1/a.wav`.
 Lists are paged with `limit` and `cursor`. Errors are RFC 9457 problem documents.
 Once a key exists, every call but the two health checks needs `Authorization: Bearer KEY`.
 """
@@ -71,12 +73,15 @@ def create_app(backend: Backend) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         docs_url=None,  # FastAPI's own reference pages load their scripts from a CDN
         redoc_url=None,
+        redirect_slashes=False,  # `P/annotators/..` arrives as `P/`, and must not lead to the project
+        dependencies=[Depends(refuse_vague_deletion)],
     )
     app.state.backend = backend
     app.state.intake = Intake(backend)
     app.state.metrics = Metrics(backend)
     app.add_middleware(BodyLimit, settings=backend.settings)
     app.add_middleware(Guard, backend=backend)
+    app.add_middleware(Addresses)
     app.add_middleware(Observer, metrics=app.state.metrics)
     problems.install(app)
     for resource in RESOURCES:

@@ -1,6 +1,7 @@
 """A log line and metrics for every request."""
 
 import logging
+import re
 import time
 import uuid
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 from sqlalchemy import func, select
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earwitness import logs
@@ -19,6 +21,8 @@ from earwitness.services import jobs, presence
 
 logger = logging.getLogger(__name__)
 _METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
+_NAME = re.compile(r"{\w+:path}")
+_PROJECT = re.compile(r"(/v1)?/projects/[^/]+")
 
 
 class Metrics(Collector):
@@ -81,8 +85,16 @@ class Observer:
             # Neither headers nor the query are logged, so a key never is.
             fields = {
                 "method": method,
-                "path": scope["path"],
+                "path": _without_names(scope),
                 "status": status,
                 "ms": round(1000 * seconds, 1),
             }
             logger.info("Request answered.", extra={"fields": fields})
+
+
+def _without_names(scope: Scope) -> str:
+    """A log outlives the deletion of an annotator, so of what the caller typed it keeps project and ids."""
+    if isinstance(route := scope.get("route"), Route):
+        return _NAME.sub("*", route.path).format_map(scope["path_params"])
+    project = _PROJECT.match(scope["path"])
+    return f"{project[0] if project else ''}/*"

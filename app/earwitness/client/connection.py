@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from typing import Any, NamedTuple
-from urllib.parse import quote
+from urllib.parse import parse_qsl, quote
 
 import httpx2
 import orjson
@@ -31,9 +31,9 @@ class Progress(NamedTuple):
 
 
 def segment(name: str | int, what: str) -> str:
-    """Quote a name for a path. A name of dots too, because `..` would otherwise lead to the parent."""
-    quoted = quote(clean_name(str(name), what), safe="")
-    return quoted if quoted.strip(".") else quoted.replace(".", "%2E")
+    """Quote a name for the end of an address. One that a proxy could resolve as a path goes in the query."""
+    name = clean_name(str(name), what)
+    return ("?name=" if "/" in name or name in (".", "..") else "") + quote(name, safe="")
 
 
 class Connection:
@@ -98,11 +98,12 @@ class Connection:
     def _send(
         self, method: str, path: str, body: bytes | Form | None, query: Mapping[str, Any] | None
     ) -> httpx2.Response:
+        path, _, named = path.partition("?")
         params = {name: value for name, value in (query or {}).items() if value is not None}
         request = self.http.build_request(
             method,
             path,
-            params=params,
+            params=params | dict(parse_qsl(named)),
             content=body,
             headers={"Content-Type": body.media_type if isinstance(body, Form) else "application/json"},
         )
