@@ -59,7 +59,7 @@ async def client(number: int, port: int, prefix: str, until: float, log: list) -
         answer = {"clip": f"clip {turn}", "annotator": f"client {number}", "tags": ["siren"]}
         body = "" if turn % 2 else json.dumps({"annotations": [answer]})
         line = f"POST {prefix}/annotations" if body else f"GET {prefix}/annotations?limit=20"
-        headers = f"Host: localhost\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        headers = f"Host: localhost:{port}\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
         started = time.perf_counter()
         writer.write(f"{line} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
         head = (await reader.readuntil(b"\r\n\r\n")).lower()

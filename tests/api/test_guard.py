@@ -58,6 +58,21 @@ def test_with_no_keys_a_caller_from_elsewhere_is_refused(strict):
     assert "earwitness keys create" in through_proxy.get("/v1/projects").json()["detail"]
 
 
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        *(({name: "127.0.0.1"}, 403) for name in ("X-Forwarded-For", "X-Real-IP", "CF-Connecting-IP")),
+        *(({name: "x"}, 403) for name in ("Forwarded", "Via", "X-Forwarded-Host", "X-Forwarded-Proto")),
+        ({"sec-fetch-site": "same-origin", "referer": "https://lab.example/projects/park"}, 403),
+        ({"sec-fetch-site": "same-origin", "referer": "http://localhost/projects/park"}, 200),
+        ({"sec-fetch-site": "cross-site", "referer": "https://lab.example/a-link-to-it"}, 200),
+        ({"connection": "close"}, 200),  # as Python's urllib sends
+    ],
+)
+def test_with_no_keys_any_sign_of_a_proxy_is_refused(strict, headers, status):
+    strict.request("GET", "/v1/projects", status, headers=headers)
+
+
 def test_a_json_call_cannot_borrow_the_limit_for_uploads(strict):
     headers = {"content-type": "multipart/form-data; boundary=x"}
     assert (

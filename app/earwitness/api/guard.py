@@ -22,6 +22,7 @@ _SIGNING = ("/sign-in", "/sign-out")
 _NOT_A_PAGE = re.compile(r"/v1(/.*)?|/metrics|/openapi\.json", re.DOTALL)
 _FILTERED_BY_KEY = ("/", "/docs", "/openapi.json", "/v1/projects", "/v1/jobs")
 _OF_A_PROJECT = re.compile(r"(?:/v1)?/projects/([^/]+)")
+_FORWARDING = re.compile(r"via|(.*-)?(forwarded|(real|client|connecting)-ip)(-.*)?")
 _OF_A_JOB = re.compile(r"/v1/jobs/([0-9]{1,15})(?:/cancel)?")
 
 
@@ -100,6 +101,26 @@ def _require_loopback(request: HTTPConnection) -> None:
             "With no keys, the service answers only on this machine, as localhost or 127.0.0.1. "
             "To reach it otherwise, make a key with `earwitness keys create`."
         )
+    if sign := _sign_of_a_proxy(request, names_a_port=host != address):
+        raise Forbidden(
+            f"With no keys, the service answers nothing that may have come through a proxy, and {sign}. "
+            "Make a key with `earwitness keys create`."
+        )
+
+
+def _sign_of_a_proxy(request: HTTPConnection, names_a_port: bool) -> str | None:
+    """A proxy on this machine makes every caller look like a local one."""
+    headers = request.headers
+    if name := next(filter(_FORWARDING.fullmatch, headers), None):
+        return f"this request has the header {name[:80]!r}"
+    if request.scope["http_version"] == "1.0":
+        return "this request is in HTTP/1.0, as nginx sends it"
+    if not names_a_port and request.scope["server"][1] != 80:
+        return "this request's Host header lacks the port"
+    own_page = headers.get("sec-fetch-site") == "same-origin" and headers.get("referer")
+    if own_page and not own_page.lower().startswith(f"http://{headers['host'].lower()}/"):
+        return "the browser knows the service by another address"
+    return None
 
 
 def _is_cross_site(request: HTTPConnection) -> bool:
