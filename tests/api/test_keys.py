@@ -86,6 +86,25 @@ def test_every_route_refuses_another_projects_key(locked):
     )
 
 
+def test_a_projects_key_cannot_tell_which_other_projects_exist(locked):
+    headers = new_key(locked, project="theirs")
+
+    def replies(name):
+        calls = [
+            ("PATCH", "/v1/projects/theirs", {"json": {"name": name}}),
+            ("POST", "/v1/projects", {"json": {"name": name}}),
+            ("POST", "/v1/archives", {"data": {"name": name}, "files": {"file": b""}}),
+            *(("GET", f"{path}{name}", {}) for path in ("/v1/projects/", "/projects/", "/v1/jobs?project=")),
+        ]
+        sent = (locked.http.request(method, path, headers=headers, **body) for method, path, body in calls)
+        return [(reply.status_code, reply.text) for reply in sent]
+
+    assert replies("ours") == replies("ourz") and {status for status, _ in replies("ours")} == {403}
+    for path in ("/", "/projects/theirs", "/projects/theirs/nothing", "/v1/projects/theirs/clips/our"):
+        assert not re.search(r"\bours\b", locked.http.get(path, headers=headers).text)
+    locked.request("PATCH", "/v1/projects/theirs", 200, headers=headers, json={"name": "theirs"})
+
+
 def test_a_key_dies_with_its_project(locked):
     admin = new_key(locked)
     locked.post("/v1/projects", {"name": "brief", "tags": []}, 201, headers=admin)

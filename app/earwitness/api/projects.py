@@ -15,6 +15,8 @@ from earwitness.api.common import (
     reply,
 )
 from earwitness.choices import Choice
+from earwitness.db.engine import note_erasure
+from earwitness.errors import Forbidden
 from earwitness.services import models, projects
 
 router = APIRouter(prefix="/v1/projects", tags=["projects"])
@@ -72,8 +74,11 @@ def read_project(scope: Scope) -> Response:
 
 
 @router.patch("/{project}", response_model=Project)
-def change_project(scope: Scope, change: ProjectChange) -> Response:
-    """Rename a project, or pin a model."""
+def change_project(scope: Scope, access: Caller, change: ProjectChange) -> Response:
+    """Rename a project, or pin a model. Renaming takes a key that is not limited to the project."""
+    # Whether a new name is free would tell the names of the other projects.
+    if access.project_id is not None and change.name and change.name.strip() != access.project_name:
+        raise Forbidden("A project's own key cannot rename it. Use a key for all projects.")
     with scope.write() as (session, project):
         if change.name is not None:
             projects.rename(session, project, change.name)
@@ -89,3 +94,4 @@ def delete_project(scope: Scope) -> None:
     """Delete a project and all that is in it. Audio that another project also holds is kept."""
     with scope.write() as (session, project):
         projects.remove(session, project)
+        note_erasure(session)

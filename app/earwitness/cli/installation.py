@@ -42,8 +42,11 @@ def opened(data_dir: Path | None, must_exist: bool = False) -> Iterator[Backend]
             "Pass the --data-dir that `earwitness serve` has, or run that first."
         )
     backend = open_backend(settings)
-    with _naming_the_setting():
-        yield backend
+    try:
+        with _naming_the_setting():
+            yield backend
+    finally:
+        backend.database.engine.dispose()  # the last connection to close moves SQLite's log into its file
 
 
 @contextmanager

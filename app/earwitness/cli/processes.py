@@ -17,9 +17,10 @@ from earwitness.api.app import create_app
 from earwitness.api.guard import is_loopback
 from earwitness.backend import Backend
 from earwitness.cli.installation import open_backend
-from earwitness.errors import Forbidden, Unavailable
+from earwitness.db.engine import OUTAGES
+from earwitness.errors import Forbidden, Outage, Unavailable
 from earwitness.queues import THREADS
-from earwitness.services import keys, presence, upkeep
+from earwitness.services import files, keys, presence, upkeep
 from earwitness.settings import Settings
 from earwitness_worker.supervisor import Supervisor
 
@@ -83,5 +84,10 @@ def _spool_uploads_to_disk() -> None:
 def _running(supervisor: Supervisor, backend: Backend) -> Iterator[None]:
     logs.configure(backend.settings.log_level)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # so that running jobs are handed back
-    with suppress(KeyboardInterrupt), supervisor.running(backend):
-        yield
+    try:
+        with suppress(KeyboardInterrupt), supervisor.running(backend):
+            yield
+    finally:
+        with suppress(Outage, *OUTAGES):  # then the next start does it
+            files.collect(backend)  # such as the file of an import that has just ended
+        backend.database.close()

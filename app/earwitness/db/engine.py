@@ -1,20 +1,31 @@
 """Connections and transactions, with the same guarantees on SQLite and PostgreSQL."""
 
+import logging
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
 import orjson
-from sqlalchemy import Connection, QueuePool, Row, Select, create_engine, event, exc, make_url
+from sqlalchemy import Connection, CursorResult, QueuePool, Row, Select, create_engine, event, exc, make_url
 from sqlalchemy.engine.interfaces import DBAPIConnection, ExceptionContext
 from sqlalchemy.orm import Session
 
 from earwitness.errors import DiskFull, Outage
 
+logger = logging.getLogger(__name__)
 SQLITE_BUSY_SECONDS = 120
+CLOSING_BUSY_SECONDS = 1
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",
+    "cache_size=-32000",
+)
+_SCRUBBED = 1  # SQLite's `user_version` while nothing has been erased since the file was last rebuilt
 OUTAGES = (exc.OperationalError, exc.TimeoutError)
 
 
@@ -97,6 +108,31 @@ class Database:
         except self.engine.dialect.loaded_dbapi.OperationalError as error:  # bulk writes go around SQLAlchemy
             raise exc.OperationalError(None, None, error) from error
 
+    def close(self) -> None:
+        """Leave SQLite's one file with all that is stored, and with no trace of what was erased."""
+        if self.is_sqlite:
+            try:
+                with self._peeker.connect() as connection:
+                    _scrub(connection.exec_driver_sql)
+            except OUTAGES as error:  # it is busy or the disk is full, and nothing is lost
+                logger.warning("The database's file keeps deleted rows until the next stop: %s", error)
+        self.engine.dispose()
+
+
+def note_erasure(session: Session) -> None:
+    """Call when people's names are deleted, so that `Database.close` rebuilds SQLite's file."""
+    if session.get_bind().dialect.name == "sqlite":
+        session.connection().exec_driver_sql("PRAGMA user_version=0")
+
+
+def _scrub(run: Callable[[str], CursorResult[Any]]) -> None:
+    run(f"PRAGMA busy_timeout={1000 * CLOSING_BUSY_SECONDS}")
+    if run("PRAGMA user_version").scalar() != _SCRUBBED:
+        run("VACUUM")  # `secure_delete` misses the copies that earlier writes have left in free space
+        run(f"PRAGMA user_version={_SCRUBBED}")
+    if run("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+        logger.warning("Another process is using the database, so its -wal file is still a part of it.")
+
 
 def _as_outage(context: ExceptionContext) -> Exception | None:
     """The driver reports some lost connections, such as one ended for idling, as other kinds of error."""
@@ -112,7 +148,7 @@ def _limit_idling(seconds: float, connection: DBAPIConnection, _record: object) 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # the driver's implicit transactions lose concurrent updates
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "cache_size=-32000"):
+    for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
 
 
