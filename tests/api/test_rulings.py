@@ -65,6 +65,30 @@ def test_a_ruling_ends_with_the_gold_that_it_set(disputed):
     assert ruled(disputed) == [("a/1.wav", [], ["music"])]
 
 
+@pytest.mark.parametrize("choice", ["multiple", "single"])
+def test_a_ruling_can_refuse_to_replace_one_that_it_has_not_seen(api, choice):
+    project = api.project(choice=choice)
+    project.annotate(("1.wav", "x", ["siren"]))
+    first = {"clip": "1.wav", "tags": ["siren"], "asked": ["siren", "music"], "replace": False}
+    second = {**first, "tags": ["music"]}
+    seen = project.post("/rulings", first)["created_at"]
+    assert "'1.wav' has 'siren'" in project.post("/rulings", second, 409)["detail"]
+    assert project.get("/gold/1.wav")["tags"] == ["siren"]
+
+    made = project.post("/rulings", {**second, "seen": seen})
+    assert made["overruled"] == ["siren", "music"]
+    project.post("/rulings", {**first, "seen": seen}, 409)
+    assert "'music'" in project.delete("/rulings", 409, clip="1.wav", seen=seen)["detail"]
+    project.delete("/rulings", clip="1.wav", seen=made["created_at"])
+    assert project.all("/gold") == []
+
+
+def test_rulings_on_other_tags_do_not_clash_and_replacing_is_reported(disputed):
+    assert "overruled" not in rule(disputed, "2.wav", ["siren"], ["siren"])
+    disputed.post("/rulings", {"clip": "2.wav", "tags": [], "asked": ["music"], "replace": False})
+    assert rule(disputed, "2.wav", [])["overruled"] == ["siren"]
+
+
 def test_bad_rulings_are_refused_and_projects_are_apart(api, disputed):
     assert "no clip" in rule(disputed, "absent.wav", [], expect=404)["detail"]
     assert "'siren'?" in rule(disputed, "2.wav", ["sirne"], expect=422)["detail"]

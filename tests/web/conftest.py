@@ -43,10 +43,10 @@ def site(request, tmp_path):
         yield api
 
 
-@pytest.fixture
-def page(browser, site):
-    """A tab on `site`. Whatever is left in its `errors`, from the console or a script, fails the test."""
-    with listening(site.http.app) as address, browser.new_context(base_url=address) as context:
+@contextmanager
+def visiting(browser, address):
+    """A visitor's tab. Whatever is left in its `errors`, from the console or a script, fails the test."""
+    with browser.new_context(base_url=address) as context:
         page = context.new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.errors = []
@@ -54,3 +54,22 @@ def page(browser, site):
         page.on("pageerror", lambda error: page.errors.append(str(error)))
         yield page
         assert page.errors == []
+
+
+@pytest.fixture
+def address(site):
+    with listening(site.http.app) as address:
+        yield address
+
+
+@pytest.fixture
+def page(browser, address):
+    with visiting(browser, address) as page:
+        yield page
+
+
+@pytest.fixture
+def other_page(browser, address):
+    """Someone else's tab on `site`."""
+    with visiting(browser, address) as page:
+        yield page

@@ -1,5 +1,7 @@
 """The pages in real Chromium. The `page` fixture fails a test on any console error."""
 
+import shutil
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +11,7 @@ from earwitness.services import jobs, keys
 from tests import sounds
 from tests.service import Api
 from tests.test_audio import encoded, tone, written
+from tests.web.acting import as_file, drop, go, key, press
 from tests.web.reading import home
 
 SEEK_AND_PLAY = """async (audio) => {
@@ -26,25 +29,6 @@ DROP = """(zone, [name, text]) => {
   dataTransfer.items.add(new File([text], name));
   zone.dispatchEvent(new DragEvent("drop", { dataTransfer }));
 }"""
-
-
-def as_file(name, data):
-    return {"name": name, "mimeType": "application/octet-stream", "buffer": data}
-
-
-def press(page, name):
-    page.get_by_role("button", name=name).click()
-
-
-def go(page, name):
-    page.get_by_role("navigation", name="Project").get_by_role("link", name=name).click()
-    page.wait_for_load_state()
-
-
-def key(page, name):
-    """Press a key that leads to another page."""
-    with page.expect_navigation():
-        page.keyboard.press(name)
 
 
 @pytest.mark.parametrize("site", [list(THREADS)], indirect=True)
@@ -112,6 +96,19 @@ def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path
     expect(page.locator("audio")).to_have_js_property("duration", 2)
     assert page.locator("audio").evaluate(SEEK_AND_PLAY) == pytest.approx([1.9, 2], abs=0.01)
     assert page.get_by_alt_text("Spectrogram").evaluate("picture => picture.naturalWidth") > 0
+
+    drop(page, "#tag-zone", folder)
+    expect(page.locator("#tag-status")).to_contain_text("audio/notes.wav was not tagged")
+    expect(page.locator("#files li")).to_have_count(22)
+    names = {prediction["name"] for prediction in project.all("/predictions")}
+    assert names == {"new.m4a", "audio/close.wav", *(f"audio/{name}" for name in truth)}
+    page.locator("#files li", has_text="close.wav").get_by_role("button").click()
+    expect(page.locator("#result h2")).to_have_text("audio/close.wav")
+    expect(page.get_by_alt_text("Spectrogram")).to_be_visible()
+    drop(page, "#tag-zone", shutil.make_archive(tmp_path / "all", "zip", tmp_path, "audio"))
+    expect(page.locator("#files li")).to_have_count(22)
+    expect(page.locator(".lane")).to_have_count(3)
+    assert [prediction["name"] for prediction in project.all("/predictions")].count("audio/close.wav") == 2
 
 
 def test_every_accepted_format_plays_and_seeks(site, page):

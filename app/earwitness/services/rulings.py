@@ -1,6 +1,7 @@
 """A ruling settles a dispute. It is gold that remembers what it replaced, and never touches a vote."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,22 @@ from sqlalchemy.orm import Session
 
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Clip, Gold, Project, Ruling
-from earwitness.errors import InvalidInput, NotFound
+from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.services import annotations, ingest, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
+Rows = Sequence[Row[int, int, int, float]]
 
-def make(session: Session, project: Project, record: Mapping[str, Any], max_votes: int) -> Item:
+
+def make(
+    session: Session,
+    project: Project,
+    record: Mapping[str, Any],
+    max_votes: int,
+    replace: bool = True,
+    seen: datetime | None = None,
+) -> Item:
     """Take `{clip, tags, asked?}`. A single-choice ruling speaks of every tag."""
     clip, tags = projects.named(session, project, Clip, record["clip"]), TagSet(project.tags)
     everything = record.get("asked") is None or project.choice == "single"
@@ -23,18 +33,29 @@ def make(session: Session, project: Project, record: Mapping[str, Any], max_vote
     if not asked:
         raise InvalidInput("The ruling is about no tag. Name at least one in `asked`, or leave that out.")
     ruled = tags.slots[[tags.column(name) for name in asked]].tolist()
+    rows, before = _rows(session, [clip.id]), _gold(session, tags, clip)
+    standing = [row for row in rows if row.slot in ruled]
+    if (seen or not replace) and (unseen := _after(standing, seen)):
+        raise Conflict(
+            f"Someone has already ruled that {_finding(project, clip, before, unseen)}. "
+            "Your ruling was not stored. To overrule theirs, pass replace=true."
+        )
     # A second ruling on a label replaces the first, so undoing it goes back to before both.
-    earlier = dict(zip(tags.slots.tolist(), _gold(session, tags, clip).tolist(), strict=True))
-    earlier |= {row.slot: row.earlier for row in _rows(session, [clip.id])}
+    earlier = dict(zip(tags.slots.tolist(), before.tolist(), strict=True))
+    earlier |= {row.slot: row.earlier for row in rows}
     answers = ingest.from_records([{**record, "asked": asked}], tags, max_votes, gold=True)
     ingest.store(session, project, answers, max_votes)
     session.execute(delete(Ruling).where(Ruling.clip_id == clip.id, Ruling.slot.in_(ruled)))
     session.add_all(Ruling(clip_id=clip.id, slot=slot, earlier=earlier[slot]) for slot in set(ruled))
     made = session.execute(_clips(project).where(Ruling.clip_id == clip.id)).all()
-    return _items(session, project, made)[0]
+    changed = set(tags.slots[_gold(session, tags, clip) != before].tolist())
+    overruled = [tags.names[column] for column in _columns(tags, standing) if tags.slots[column] in changed]
+    return _items(session, project, made)[0] | ({"overruled": overruled} if overruled else {})
 
 
-def undo(session: Session, project: Project, clip_name: str, tag: str | None) -> None:
+def undo(
+    session: Session, project: Project, clip_name: str, tag: str | None, seen: datetime | None = None
+) -> None:
     """Put back the gold that the clip had, on one tag or all. A single choice is undone whole."""
     clip, tags = projects.named(session, project, Clip, clip_name), TagSet(project.tags)
     rows = _rows(session, [clip.id])
@@ -45,6 +66,10 @@ def undo(session: Session, project: Project, clip_name: str, tag: str | None) ->
         about = "" if tag is None else f" about {tag!r}"
         raise NotFound(f"{clip.name!r} has no ruling{about}. GET .../rulings lists them.")
     votes = _gold(session, tags, clip)
+    if seen and (unseen := _after(rows, seen)):
+        raise Conflict(
+            f"Someone has since ruled that {_finding(project, clip, votes, unseen)}. Nothing was undone."
+        )
     for row in rows:
         votes[tags.slots == row.slot] = row.earlier
     session.execute(delete(Ruling).where(Ruling.clip_id == clip.id, Ruling.slot.in_(r.slot for r in rows)))
@@ -78,8 +103,32 @@ def _clips(project: Project, cursor: str | None = None) -> Select[*tuple[Any, ..
     )
 
 
-def _rows(session: Session, clip_ids: Sequence[int]) -> Sequence[Row[int, int, int]]:
-    query = select(Ruling.clip_id, Ruling.slot, Ruling.earlier).where(Ruling.clip_id.in_(clip_ids))
+def _after(rows: Rows, seen: datetime | None) -> Rows:
+    """Times are compared as replies give them, to the millisecond."""
+    return [
+        row
+        for row in rows
+        if not seen or datetime.fromisoformat(str(projects.timestamp(row.created_at))) > seen
+    ]
+
+
+def _columns(tags: TagSet, rows: Rows) -> list[int]:
+    return np.flatnonzero(np.isin(tags.slots, [row.slot for row in rows])).tolist()
+
+
+def _finding(project: Project, clip: Clip, gold: VoteArray, rows: Rows) -> str:
+    tags = TagSet(project.tags)
+    found = [
+        f"{'' if gold[column] == YES else 'no '}{tags.names[column]!r}"
+        for column in _columns(tags, rows)
+        if gold[column] == YES or project.choice != "single"
+    ]
+    return f"{clip.name!r} has {', '.join(found[:10])}{', ...' * (len(found) > 10)}"
+
+
+def _rows(session: Session, clip_ids: Sequence[int]) -> Rows:
+    columns = Ruling.clip_id, Ruling.slot, Ruling.earlier, Ruling.created_at
+    query = select(*columns).where(Ruling.clip_id.in_(clip_ids))
     return session.execute(query).all()
 
 

@@ -13,12 +13,13 @@ export async function send(method, address, body) {
   if (reply.status === 401) location.assign("/sign-in");
   const problem = await reply.json().catch(() => ({}));
   const detail = problem.detail?.replace(/with POST \/v1\/projects\/[^/]+\/(annotations|gold|clips)/, "on the Import page");
-  throw new Error(detail ?? `The service answered ${reply.status}. Try again.`);
+  throw Object.assign(new Error(detail ?? `The service answered ${reply.status}. Try again.`), { status: reply.status });
 }
 
 /** Wait for a job to succeed, and say how far it is. */
-export async function finished(job, status, label) {
+export async function finished(job, status, label, signal = null) {
   while (job.status === "queued" || job.status === "running") {
+    signal?.throwIfAborted();
     report(status, job.warning ?? `${label}…`, job.progress);
     job = await (await send("GET", `/v1/jobs/${job.id}?wait=1`)).json();
   }
@@ -46,57 +47,46 @@ export function localiseTimes(root) {
 
 const rendered = new Map([...document.querySelectorAll("[data-live]")].map((part) => [part.id, part.innerHTML]));
 
-/** Replace the live parts that have changed, or just those named. The rest keep their focus and input. */
-export async function update(address = location.href, ids = null) {
+/** The controls whose input has not been sent yet. */
+export const edited = new WeakSet();
+document.addEventListener("input", ({ target }) => edited.add(target));
+
+/** Replace the live parts that have changed, or just those named, unless `signal` has called it off. */
+export async function update(address = location.href, ids = null, signal = null) {
   const reply = await send("GET", address);
   if (reply.redirected) return location.assign(reply.url);
   const page = new DOMParser().parseFromString(await reply.text(), "text/html");
   while (document.querySelector("[data-live] button:active")) await pause(50); // or that click is lost
-  const focused = document.activeElement?.id;
+  signal?.throwIfAborted();
+  const focused = document.activeElement;
   for (const id of ids ?? rendered.keys()) {
-    const fresh = page.getElementById(id);
+    const [part, fresh] = [document.getElementById(id), page.getElementById(id)];
+    if (!ids && !fresh.hasAttribute("data-live")) return location.reload();
     if (!ids && fresh.innerHTML === rendered.get(id)) continue;
-    rendered.set(id, fresh.innerHTML);
+    if (rendered.has(id)) rendered.set(id, fresh.innerHTML);
     localiseTimes(fresh);
-    document.getElementById(id).replaceChildren(...fresh.childNodes);
+    keepInput(part, fresh);
+    part.replaceChildren(...fresh.childNodes);
   }
-  if (focused) document.getElementById(focused)?.focus({ preventScroll: true });
+  (focused?.isConnected ? focused : document.getElementById(focused?.id))?.focus({ preventScroll: true });
 }
 
-/** Give `take` the files that are dropped on a zone or chosen in it, as [name, file] pairs. */
-export function onFiles(zone, take) {
-  // A file that misses the zone would otherwise replace the page.
-  for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
-  zone.addEventListener("dragover", () => zone.classList.add("over"));
-  zone.addEventListener("dragleave", () => zone.classList.remove("over"));
-  zone.addEventListener("drop", async (event) => {
-    zone.classList.remove("over");
-    const entries = [...event.dataTransfer.items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
-    const loose = [...event.dataTransfer.files].map((file) => [file.name, file]);
-    const found = entries.some((entry) => entry.isDirectory) ? await filesIn(entries) : loose;
-    if (found.length) take(entries.length === 1 ? found.map(insideFolder) : found);
-  });
-  zone.addEventListener("change", ({ target }) => {
-    const found = [...target.files].map((file) => insideFolder([file.webkitRelativePath || file.name, file]));
-    target.value = ""; // so that the same file can be chosen again
-    if (found.length) take(found);
-  });
+function keepInput(part, fresh) {
+  const place = (control) => `${control.form?.dataset.to} ${control.name} ${control.type === "checkbox" && control.value}`;
+  const counterparts = new Map([...fresh.querySelectorAll("[name]")].map((control) => [place(control), control]));
+  for (const control of part.querySelectorAll("[name]")) {
+    if (edited.has(control)) counterparts.get(place(control))?.replaceWith(control);
+  }
 }
 
-const insideFolder = ([path, file]) => [path.slice(path.indexOf("/") + 1), file];
+/** Have the next page in this tab show a message. */
+export function tellNextPage(message) {
+  sessionStorage.message = `${sessionStorage.message ?? ""} ${message}`.trim();
+}
 
-async function filesIn(entries) {
-  const found = [];
-  for (const entry of entries) {
-    if (entry.isFile) {
-      found.push([entry.fullPath.slice(1), await new Promise((done, fail) => entry.file(done, fail))]);
-      continue;
-    }
-    const reader = entry.createReader();
-    const nextBatch = () => new Promise((done, fail) => reader.readEntries(done, fail));
-    for (let batch; (batch = await nextBatch()).length; ) {
-      for (const pair of await filesIn(batch)) found.push(pair);
-    }
-  }
-  return found;
+/** While `loss` returns a sentence, the browser asks before it leaves, and the next page says what was lost. */
+export function guardLeaving(loss) {
+  let lost; // noted early, because leaving cuts the requests off before the page is hidden
+  addEventListener("beforeunload", (event) => (lost = loss()) && event.preventDefault());
+  addEventListener("pagehide", () => (lost ||= loss()) && tellNextPage(lost));
 }

@@ -1,15 +1,15 @@
-// A file of annotations gets a dry run first. Audio is stored at once, as it never replaces anything.
+// Each file of annotations gets a dry run, and waits to be confirmed. The others wait their turn.
 
-import { finished, onFiles, report, send, update } from "./calls.js";
-
-const BATCH_FILES = 50;
-const BATCH_BYTES = 64 * 2 ** 20;
-const LISTED_REJECTIONS = 20;
+import { finished, guardLeaving, report, send, update } from "./calls.js";
+import { addLine, onFiles, smallButton } from "./files.js";
 
 const element = (id) => document.getElementById(id);
 const options = element("options");
-let file = null;
-let turn = 0;
+const status = element("file-status");
+const outcomes = [];
+let waiting = []; // the first is the one on show
+let storing = false;
+let turn = new AbortController();
 
 /** The service names an option as the API does. Here it goes by its label. */
 function labelOf(name) {
@@ -17,83 +17,94 @@ function labelOf(name) {
   return label && `“${label.replace(/\(.*/, "").trim()}”`;
 }
 
-async function importFile(dryRun) {
-  const own = ++turn;
-  const status = element("file-status");
-  const label = `${dryRun ? "Checking" : "Importing"} ${file.name}`;
+function request(file, dryRun) {
   const form = new FormData();
-  for (const [name, value] of new FormData(options)) if (value !== "") form.append(name, value);
+  for (const [name, given] of new FormData(options)) {
+    const { separator } = options.elements.namedItem(name).dataset;
+    for (const value of separator ? given.split(new RegExp(separator)) : [given]) {
+      if (value instanceof File ? value.name : value.trim()) form.append(name, value);
+    }
+  }
   form.append("dry_run", dryRun);
   form.append("file", file);
+  return form;
+}
+
+function listFiles() {
+  const list = element("files");
+  list.replaceChildren();
+  if (outcomes.length + waiting.length < 2) return;
+  for (const outcome of outcomes) addLine(list, outcome);
+  for (const [place, [name]] of waiting.entries()) {
+    if (place) addLine(list, `${name}: waiting`);
+    else if (storing) addLine(list, `${name}: being imported`);
+    else addLine(list, `${name}: not imported yet`, smallButton("Skip this file", skip));
+  }
+}
+
+/** Whatever was under way is for another file, or other options. */
+function beginTurn() {
+  turn.abort();
+  turn = new AbortController();
   element("report").replaceChildren();
-  options.inert = element("file-zone").inert = !dryRun;
+  report(status);
+  listFiles();
+  return turn.signal;
+}
+
+async function importFirst(dryRun) {
+  if (storing || !waiting.length) return;
+  options.inert = storing = !dryRun;
+  const signal = beginTurn();
+  const [[name, file]] = waiting;
+  const label = `${dryRun ? "Checking" : "Importing"} ${name}`;
+  let job;
   try {
     report(status, `${label}…`, {});
-    const job = await finished(await (await send("POST", `${options.dataset.api}/imports`, form)).json(), status, label);
-    if (own !== turn) return; // the file or its options have changed since
-    await update(`?job=${job.id}`, ["report", "matches"]);
+    job = await (await send("POST", `${options.dataset.api}/imports`, request(file, dryRun))).json();
+    job = await finished(job, status, label, signal);
+    await update(`?job=${job.id}`, ["report", "matches"], signal);
     for (const code of element("report").querySelectorAll("code")) code.replaceWith(labelOf(code.textContent) ?? code);
-    report(status, file.name);
-    element("report").querySelector("h3").focus();
-    if (dryRun) return;
-    file = null;
-    options.reset(); // the next file has other columns, and must not overwrite votes unasked
-    options.querySelector("details").open = false;
+    report(status, name);
+    if (!options.contains(document.activeElement)) element("report").querySelector("h3").focus();
   } catch (error) {
-    if (own !== turn) return;
-    report(status, new Error(error.message.replace(/`(\w+)`/g, (written, name) => labelOf(name) ?? written)));
+    if (signal.aborted) return;
+    const message = error.message.replace(/`(\w+)`/g, (written, option) => labelOf(option) ?? written);
+    report(status, new Error(`${name}: ${message}`));
     options.querySelector("details").open = true;
-  } finally {
-    options.inert = element("file-zone").inert = false;
   }
+  if (dryRun) return;
+  options.inert = storing = false;
+  if (job?.status === "succeeded") moveOn("imported");
+  else listFiles();
 }
 
-function* batches(files) {
-  let batch = [];
-  let bytes = 0;
-  for (const pair of files) {
-    if (batch.length === BATCH_FILES || (batch.length && bytes + pair[1].size > BATCH_BYTES)) {
-      yield batch;
-      [batch, bytes] = [[], 0];
-    }
-    batch.push(pair);
-    bytes += pair[1].size;
-  }
-  if (batch.length) yield batch;
+function moveOn(outcome) {
+  outcomes.push(`${waiting.shift()[0]}: ${outcome}`);
+  options.reset(); // the next file has other columns, and must not overwrite votes unasked
+  options.querySelector("details").open = false;
+  listFiles();
+  importFirst(true);
 }
 
-async function uploadAudio(chosen) {
-  const files = chosen.filter(([name]) => !/(^|\/)\./.test(name));
-  const status = element("audio-status");
-  const counts = { created: 0, unchanged: 0, rejected: 0 };
-  let done = 0;
-  element("rejected").replaceChildren();
-  try {
-    for (const batch of batches(files)) {
-      report(status, `Sent ${done} of ${files.length} files…`, { done, total: files.length });
-      const form = new FormData();
-      for (const [name, audio] of batch) form.append("files", audio, name);
-      const { items } = await (await send("POST", `${options.dataset.api}/clips`, form)).json();
-      for (const item of items) {
-        counts[item.status] += 1;
-        if (item.status !== "rejected" || counts.rejected > LISTED_REJECTIONS) continue;
-        element("rejected").appendChild(document.createElement("li")).textContent = `${item.name}: ${item.detail}`;
-      }
-      done += batch.length;
-    }
-    await update("?check=true", ["matches"]);
-    report(status, `${counts.created} stored, ${counts.unchanged} already here, ${counts.rejected} rejected.`);
-    if (file && !options.inert) importFile(true);
-  } catch (error) {
-    report(status, error);
-  }
+function skip() {
+  beginTurn();
+  moveOn("skipped");
 }
 
-onFiles(element("file-zone"), ([[, chosen]]) => {
-  file = chosen;
-  importFile(true);
+onFiles(element("file-zone"), (files) => {
+  const current = waiting.splice(0, storing ? 1 : 0);
+  const isCorrected = ([name]) => files.some(([other]) => other === name);
+  for (const [name] of waiting.filter(isCorrected)) outcomes.push(`${name}: replaced by the file that you dropped later`);
+  waiting = [...current, ...files, ...waiting.filter((pair) => !isCorrected(pair))];
+  listFiles();
+  importFirst(true);
 });
-onFiles(element("audio-zone"), uploadAudio);
-options.addEventListener("change", () => file && importFile(true));
+options.addEventListener("change", () => importFirst(true));
 options.addEventListener("submit", (event) => event.preventDefault());
-element("report").addEventListener("click", ({ target }) => target.id === "confirm" && file && importFile(false));
+document.addEventListener("uploaded", () => importFirst(true));
+element("report").addEventListener("click", ({ target }) => target.id === "confirm" && importFirst(false));
+guardLeaving(() => {
+  const more = waiting.length > 1 ? ` and ${waiting.length - 1} more` : "";
+  return waiting.length && `You left Import before it had finished with ${waiting[0][0]}${more}.`;
+});

@@ -1,9 +1,10 @@
 // What every page does: forms that call the API, running jobs, players and keys.
 
-import { localiseTimes, pause, report, send, update } from "./calls.js";
+import { edited, guardLeaving, localiseTimes, pause, report, send, tellNextPage, update } from "./calls.js";
 
 const status = document.getElementById("status");
 let sending = false;
+let uploading = false;
 let watching = false;
 
 function fields(form) {
@@ -34,29 +35,38 @@ document.addEventListener("submit", async (event) => {
   const { call, to, then, confirm: question } = form.dataset;
   if (!call) return;
   event.preventDefault();
-  if (sending || (question && !confirm(question))) return;
+  if (sending) return report(status, new Error("The last change is still being sent. Try again in a moment."));
+  if (question && !confirm(question)) return;
   sending = true;
   form.ariaBusy = true;
   report(status);
   try {
-    const reply = await send(call, to, call === "DELETE" ? undefined : fields(form));
+    uploading = form.enctype === "multipart/form-data";
+    const reply = await send(call, to, call === "DELETE" ? undefined : fields(form)).finally(() => (uploading = false));
     if (then) {
-      const name = then.includes("{name}") ? encodeURIComponent((await reply.json()).name) : "";
-      return location.assign(then.replace("{name}", name)); // still `sending`, so no key rules twice
+      const made = then.includes("{") && (await reply.json());
+      location.assign(then.replace(/{(\w+)}/g, (_, field) => encodeURIComponent(made[field])));
+      await pause(5000); // so that no key acts twice; the page is still here if the user chose to stay
+    } else {
+      for (const control of form.elements) edited.delete(control);
+      await update();
+      if (reply.status === 202) document.querySelector("[data-busy]")?.scrollIntoView({ block: "nearest" });
+      watchJobs();
     }
-    await update();
-    if (reply.status === 202) document.querySelector("[data-busy]")?.scrollIntoView({ block: "nearest" });
-    watchJobs();
   } catch (error) {
+    if (form.closest("#review") && [404, 409].includes(error.status)) {
+      // Someone else got there first, so show what stands.
+      tellNextPage(error.message.replace("pass replace=true", "rule again").replace(/ GET \.\.\..*/, ""));
+      return location.reload();
+    }
     report(status, error);
   }
   sending = false;
   form.ariaBusy = null;
 });
-addEventListener("pageshow", () => {
-  sending = false;
-  for (const form of document.forms) form.ariaBusy = null;
-});
+guardLeaving(() => uploading && "You left while a file was being sent. If it did not arrive, send it again.");
+// A page that Back brings out of the browser's memory would act on what was true then.
+addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 status.addEventListener("click", () => report(status));
 
 // Media events do not bubble, so these listen on the way down.
@@ -116,5 +126,7 @@ if (autoplay) {
   if (autoplay.checked) play(document.querySelector(".player audio"));
 }
 
+if (sessionStorage.message) report(status, new Error(sessionStorage.message));
+delete sessionStorage.message;
 localiseTimes(document);
 watchJobs();

@@ -1,22 +1,42 @@
 // A prediction keeps no audio, so its picture and sound come from the file that is still in the browser.
 
-import { finished, onFiles, report, send, update } from "./calls.js";
+import { finished, guardLeaving, report, send, update } from "./calls.js";
+import { addLine, batches, formOf, onFiles, smallButton } from "./files.js";
 
 const zone = document.getElementById("tag-zone");
 const status = document.getElementById("tag-status");
-const model = document.getElementById("model");
+const list = document.getElementById("files");
 const home = zone.dataset.home;
-let held = [];
+const waiting = []; // batches with their models, of which the first is being tagged
+const held = [];
+let turn = new AbortController();
+
+const json = async (...call) => (await send(...call)).json();
 
 function hold(blob) {
   held.push(URL.createObjectURL(blob));
   return held.at(-1);
 }
 
-async function predict(form, label) {
-  const reply = await send("POST", `/v1${home}/predictions?wait=1&model=${model.value}`, form);
-  const found = await reply.json();
-  return reply.status === 202 ? (await finished(found, status, label)).result.prediction : found.id;
+/** Return a prediction for each recording, or its name and the `detail` of why there is none. */
+async function predict(batch, model) {
+  const [[name]] = batch;
+  const label = `Tagging ${name}${batch.length > 1 ? ` and ${batch.length - 1} more` : ""}`;
+  const predictions = `/v1${home}/predictions`;
+  report(status, `${label}…`, {});
+  let job;
+  if (batch.length > 1 || /\.zip$/i.test(name)) {
+    job = await json("POST", `${predictions}/files?model=${model}`, formOf("files", batch));
+  } else {
+    job = await json("POST", `${predictions}?wait=1&model=${model}`, formOf("file", batch));
+    if (!job.status) return [job]; // it was quick, so this is the prediction
+  }
+  const found = (await finished(job, status, label)).result.failed ?? [];
+  for (let page = { next: "" }; page.next !== null; ) {
+    page = await json("GET", `${predictions}?job=${job.id}&cursor=${page.next}`);
+    found.push(...page.items);
+  }
+  return found;
 }
 
 /** Play the file itself where the browser reads it to its true length, which spares a transfer. */
@@ -29,28 +49,56 @@ async function fillPlayer(player, file, form) {
   audio.src = hold(await (await send("POST", `${home}/sound`, form)).blob());
 }
 
-onFiles(zone, async ([[, file]]) => {
-  const label = `Tagging ${file.name}`;
-  const form = new FormData();
-  form.append("file", file);
-  zone.inert = true;
+/** A vector has no sound, and a file from a zip is not at hand. */
+async function show({ id, name, duration }, file) {
+  turn.abort();
+  const { signal } = (turn = new AbortController());
   document.getElementById("result").replaceChildren();
   held.splice(0).forEach((address) => URL.revokeObjectURL(address));
   try {
-    report(status, `${label}…`, {});
-    const hears = !("vectors" in model.selectedOptions[0].dataset);
-    const picture = hears ? await send("POST", `${home}/spectrogram`, form) : null;
-    const address = `?prediction=${await predict(form, label)}`;
-    await update(picture ? `${address}&rate=${picture.headers.get("Sample-Rate")}` : address, ["result", "earlier"]);
+    const form = file && duration && formOf("file", [[name, file]]);
+    const reply = form && (await send("POST", `${home}/spectrogram`, form));
+    const picture = reply && (await reply.blob());
+    const address = `?prediction=${id}`;
+    await update(reply ? `${address}&rate=${reply.headers.get("Sample-Rate")}` : address, ["result", "earlier"], signal);
     history.replaceState(null, "", address);
-    report(status);
     document.querySelector("#result h2").focus();
-    if (picture) {
-      document.querySelector(".player img").src = hold(await picture.blob());
-      fillPlayer(document.querySelector(".player"), file, form).catch((error) => report(status, error));
-    }
+    if (!picture) return;
+    document.querySelector(".player img").src = hold(picture);
+    await fillPlayer(document.querySelector(".player"), file, form);
   } catch (error) {
-    report(status, error);
+    if (!signal.aborted) report(status, error);
   }
-  zone.inert = false;
+}
+
+async function tagAll() {
+  const failures = [];
+  let first;
+  while (waiting.length) {
+    const [batch, model] = waiting[0];
+    const failAll = ({ message }) => batch.map(([name]) => ({ name, detail: message }));
+    for (const found of await predict(batch, model).catch(failAll)) {
+      const namesakes = batch.filter(([name]) => name === found.name);
+      const open = () => show(found, namesakes.length === 1 && namesakes[0][1]);
+      if (found.detail) {
+        failures.push(found);
+        addLine(list, `${found.name}: ${found.detail}`);
+      } else {
+        first ??= open;
+        addLine(list, `${found.name}: ${found.tags.join(", ") || "no tag"}`, smallButton("Show", open));
+      }
+    }
+    waiting.shift();
+  }
+  const more = failures.length > 1 ? ` and ${failures.length - 1} more were` : " was";
+  report(status, failures.length ? new Error(`${failures[0].name}${more} not tagged. ${failures[0].detail}`) : "");
+  first?.();
+}
+
+onFiles(zone, (files) => {
+  const idle = !waiting.length;
+  if (idle) for (const part of [list, document.getElementById("result")]) part.replaceChildren();
+  for (const batch of batches(files)) waiting.push([batch, document.getElementById("model").value]);
+  if (idle) tagAll();
 });
+guardLeaving(() => waiting.length && "You left Tag audio before it had tagged every file.");

@@ -1,0 +1,114 @@
+"""A key acts on what the reviewer sees, whatever has happened meanwhile."""
+
+import pytest
+from playwright.sync_api import expect
+
+from earwitness.services import jobs
+from tests.web.acting import key, press
+from tests.web.reading import home
+
+
+@pytest.fixture
+def project(site):
+    project = site.project(["siren"])
+    project.annotate(*[(f"{clip}.wav", who, ["siren"] * (who == "x")) for clip in "abcd" for who in "xy"])
+    project.run("/consensus", {"method": "majority"})
+    return project
+
+
+def asked(page):
+    page.wait_for_load_state()
+    return page.locator("#review .card p").first.inner_text()
+
+
+def open_review(page, project, query=""):
+    with page.expect_response("**/review/open*"):
+        page.goto(f"{home(project)}/review{query}")
+    return asked(page)
+
+
+def rulings(project):
+    return {ruling["clip"]: ruling["tags"] for ruling in project.all("/rulings")}
+
+
+def test_back_returns_to_the_last_question_and_undoes_only_that(project, page):
+    clips = [open_review(page, project)]
+    for _ in range(3):
+        key(page, "y")
+        clips.append(asked(page))
+    page.go_back()
+    assert asked(page) == clips[2]
+    key(page, "u")
+    assert (asked(page), set(rulings(project))) == (clips[2], set(clips[:2]))
+    expect(page.locator("[data-key=u]")).to_have_count(0)
+    key(page, "n")
+    assert asked(page) == clips[3]
+    key(page, "u")
+    assert (asked(page), set(rulings(project))) == (clips[2], set(clips[:2]))
+
+
+def test_the_question_stays_when_a_consensus_ends(site, project, page):
+    with site.backend.write() as session:  # a job that no worker takes, so that the page watches it
+        job = jobs.get(session, 1)
+        job.status, job.ended_at, job.queue = jobs.QUEUED, None, "train"
+    clip = open_review(page, project)
+    expect(page.locator("[data-busy]")).to_be_visible()
+    project.annotate(*[(clip, who, ["siren"]) for who in "pqrs"])
+    project.run("/consensus", {"method": "majority"})
+    assert project.all("/review")[0]["clip"] != clip
+    site.post("/v1/jobs/1/cancel")
+    expect(page.locator("#jobs")).to_be_empty()
+    assert asked(page) == clip
+    project.delete("/consensus/1")
+    key(page, "y")
+    assert rulings(project) == {clip: ["siren"]}
+    assert asked(page) == project.all("/review")[0]["clip"]
+
+
+def test_two_reviewers_get_different_clips_while_there_are_any(project, page, other_page):
+    clips = [doubt["clip"] for doubt in project.all("/review")]
+    assert [open_review(tab, project) for tab in (page, other_page, page)] == [*clips[:2], clips[0]]
+    with page.expect_response("**/review/open*"):
+        key(page, "y")
+    assert asked(page) == clips[2]
+    key(other_page, "y")
+    assert asked(other_page) == clips[3]
+    key(other_page, "y")
+    assert open_review(other_page, project) == clips[2]
+    expect(other_page.get_by_text("Someone else has this clip open")).to_be_visible()
+
+
+def test_nobody_overwrites_or_undoes_a_ruling_that_they_have_not_seen(project, page, other_page):
+    clip = open_review(page, project)
+    open_review(other_page, project, f"?clip={clip}")
+    key(page, "y")
+    key(other_page, "n")
+    expect(other_page.get_by_role("alert")).to_contain_text(f"already ruled that '{clip}' has 'siren'")
+    assert rulings(project) == {clip: ["siren"]}
+    key(other_page, "n")
+    assert rulings(project) == {clip: []}
+    key(page, "u")
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was undone")
+    assert rulings(project) == {clip: []}
+    assert all("status of 409" in tab.errors.pop() for tab in (page, other_page))
+
+
+def test_the_first_consensus_brings_the_first_question(site, page):
+    project = site.project(["siren"])
+    project.annotate(("a.wav", "x", ["siren"]), ("a.wav", "y", []))
+    page.goto(f"{home(project)}/review")
+    with page.expect_response("**/review/open*"):
+        press(page, "Find the labels")
+    assert asked(page) == "a.wav" and "clip=a.wav" in page.url
+
+
+def test_what_is_being_typed_outlasts_a_change_to_the_page(project, page):
+    project.annotate(("e.wav", "x", []))
+    page.goto(home(project))
+    page.get_by_label("A new tag").fill("rain")
+    press(page, "Refresh results")
+    expect(page.get_by_text("Up to date")).to_be_visible()
+    expect(page.get_by_label("A new tag")).to_have_value("rain")
+    press(page, "Add tag")
+    expect(page.get_by_role("rowheader", name="rain")).to_be_visible()
+    expect(page.get_by_label("A new tag")).to_have_value("")
