@@ -6,7 +6,7 @@ from pydantic import Field
 from earwitness.api.common import Body, Schema, Scope, project_router, reply
 from earwitness.api.jobs import Job, accepted
 from earwitness.choices import OnConflict
-from earwitness.formats.options import Asked, Format, Kind
+from earwitness.formats.options import Asked, Format, Heard, Kind
 from earwitness.services import imports, matches, unpacking
 
 router = project_router("imports")
@@ -20,6 +20,8 @@ class NewImport(Body):
     """By default the layout is recognised from the content."""
     asked: Asked | None = None
     """Whether a tag with no mark is a no (`all`) or was not asked (`listed`)."""
+    heard: Heard | None = None
+    """Whether everyone heard every clip (`all`), or only those on which they have a row (`listed`)."""
     on_conflict: OnConflict = "fail"
     """What to do where the file contradicts stored votes or gold."""
     dry_run: bool = False
@@ -38,6 +40,15 @@ class NewImport(Body):
     value_column: Text | None = None
     tag_columns: list[Text] = []
     """A wide table's columns, or a tool's questions. Repeat the field for several; `*` is a wildcard."""
+    start_column: Text | None = None
+    """Where each row's segment starts in its recording."""
+    end_column: Text | None = None
+    segment_seconds: float | None = None
+    """The length of a segment, where the file gives no end."""
+    ignore_columns: list[Text] = []
+    """A table's columns that do not change what a row means. Repeat the field; `*` is a wildcard."""
+    join_namesakes: bool = False
+    """A tool's tasks that name the same file are one clip."""
     workflow_versions: list[Text] = []
     """The versions of a Zooniverse workflow to read. Repeat the field for several."""
     url_folders: Annotated[int, Field(ge=0, le=100)] = 0

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from earwitness.choices import Backbone, Method, Network, OnConflict, Precision, Setup
-from earwitness.formats.options import Asked, Format, Kind
+from earwitness.formats.options import Asked, Format, Heard, Kind
 
 
 class ImportOptions(TypedDict, total=False):
     kind: Kind
     format: Format | None
     asked: Asked | None
+    heard: Heard | None
     on_conflict: OnConflict
     dry_run: bool
     create_tags: bool | None
@@ -22,6 +23,11 @@ class ImportOptions(TypedDict, total=False):
     tag_column: str | None
     value_column: str | None
     tag_columns: Sequence[str]
+    start_column: str | None
+    end_column: str | None
+    segment_seconds: float | None
+    ignore_columns: Sequence[str]
+    join_namesakes: bool
     workflow_versions: Sequence[str]
     url_folders: int
     clip_extension: str | None

@@ -54,6 +54,7 @@ class Context:
     options: ReadOptions
     project_tags: Sequence[str]
     single: bool
+    has_segments: bool = False  # whether the campaign is known to be about parts of recordings
     columns: dict[str, list[str]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)  # besides a table's unused columns
     skipped: list[Skipped] = field(default_factory=list)

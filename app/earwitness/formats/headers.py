@@ -16,6 +16,11 @@ def header_key(name: str) -> str:
     return re.sub(r"[\W_]", "", tag_key(name))
 
 
+def header_words(name: str) -> str:
+    """`Begin Time (s)` and `beginTime_s` are `begin time s`."""
+    return " ".join(re.findall(r"[^\W_]+", tag_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))))
+
+
 def by_key(names: Iterable[str]) -> dict[str, str]:
     return {header_key(name): name for name in names}
 

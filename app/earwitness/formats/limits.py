@@ -14,6 +14,7 @@ MAX_TAGS = 5_000
 MAX_YAML_DEPTH = 32
 MAX_ALIASED_VALUES = 5_000_000
 MAX_TITLE_ROWS = 100
+LONGEST_SECONDS = 10_000_000  # of a recording. A larger number is a date
 
 
 def check_limit(count: int, limit: int, what: str, fix: str = "Split it into smaller files.") -> None:
