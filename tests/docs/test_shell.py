@@ -49,7 +49,7 @@ def test_the_commands_page(server, truth, tmp_path):
         assert ended.exit_code == 0, ended.output
     assert pl.read_csv("people.csv")["annotator"][-1] == "random"
     assert "tag:alarm" in pl.read_csv("labels.csv").columns
-    assert len(pl.read_csv("scores.csv")) == len(list((tmp_path / "selections").iterdir())) == len(truth)
+    assert len(pl.read_csv("scores.csv")) == len(list((tmp_path / "selections/new").iterdir())) == len(truth)
 
 
 def test_the_tutorial(shell, tmp_path):
