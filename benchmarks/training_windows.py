@@ -13,9 +13,7 @@ from earwitness.audio import decode
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
-from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tagging.training import train
-from earwitness_worker.tagging.windows import embed_windows
 
 RATE, SECONDS = 16_000, 25
 CLOCK = np.arange(SECONDS * RATE) / RATE
@@ -56,22 +54,21 @@ def hidden(clip: np.ndarray, background: np.ndarray, rng: np.random.Generator) -
     return background
 
 
-def scanned(tagger: Tagger, wave: np.ndarray) -> np.ndarray:
-    """Return the windows' embeddings, so that both taggers can score them."""
-    assert tagger.embedder
+def as_file(wave: np.ndarray) -> io.BytesIO:
     file = io.BytesIO()
     soundfile.write(file, wave.clip(-1, 1), RATE, format="WAV")
-    windows = embed_windows(tagger.embedder, file, 60, window_seconds=tagger.window_seconds)
-    return np.stack([window.embedding for window in windows])
+    return file
 
 
 def main() -> None:
     parser = options(__doc__)
     parser.add_argument("--backbone", default="whisper")
     parser.add_argument("--epochs", type=int)
+    parser.add_argument("--single", action="store_true", help="train a single-choice model")
     arguments = parser.parse_args()
     folder, rng = arguments.shared / "data" / "esc10", np.random.default_rng(0)
-    campaign, library = read_campaign(folder), FolderLibrary(folder / "audio", arguments.work)
+    campaign = read_campaign(folder, arguments.single)
+    library = FolderLibrary(folder / "audio", arguments.work)
     settings = TrainSettings(arguments.backbone, epochs=arguments.epochs, use_gold=False)
     tagger = train(campaign, settings, library, Runtime()).tagger
     test = [clip for clip, split in enumerate(campaign.splits) if split == "test"]
@@ -81,9 +78,9 @@ def main() -> None:
     ]
 
     def report(name: str, waves: list[np.ndarray]) -> None:
-        recordings, figures = [scanned(tagger, wave) for wave in waves], []
+        figures = []
         for each in replace(tagger, background=None), tagger:
-            given = each.decide(np.stack([each.score_clip(windows) for windows in recordings]))
+            given = np.stack([np.isin(each.tags, each.predict(as_file(wave))["tags"]) for wave in waves])
             figures.append(f"{(given & truth).sum():3} found, {(given & ~truth).sum():3} false")
         print(f"{name:24}", " | ".join(figures), flush=True)
 

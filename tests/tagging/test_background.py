@@ -7,7 +7,6 @@ import pytest
 import soundfile
 import torch
 
-from earwitness.events import find_events
 from earwitness_worker.tagging import sources
 from earwitness_worker.tagging.backbones import Backbone, wrap_trained
 from earwitness_worker.tagging.backbones.mel_cnn import MelCnn, load_mel_cnn
@@ -53,13 +52,29 @@ def test_background_gives_no_event_and_a_noisy_tag_still_does(tmp_path, level, s
     soundfile.write(tmp_path / "new.wav", wave, RATE, "FLOAT")
 
     def events(tagger):
-        return find_events(tagger.predict(tmp_path / "new.wav")["windows"], tagger.thresholds, single)
+        return tagger.predict(tmp_path / "new.wav")["events"]
 
     stored = Tagger.from_bytes(result.tagger.to_bytes({}), CPU)
     assert stored.predict(tmp_path / "new.wav")["tags"][0] == "rain"
     assert "rain" in {event["tag"] for event in events(stored)}
     assert all(1.85 < event["start"] < event["end"] < 2.35 for event in events(stored))
     assert min(event["start"] for event in events(replace(stored, background=None))) < 1
+
+
+@pytest.mark.parametrize("single", [False, True])
+def test_silence_gets_no_tag_and_a_recording_gets_each_of_its_sounds(tmp_path, single):
+    tagger = trained(*rain_and_whistles(tmp_path, 0.1, single), setup="baseline", epochs=20).tagger
+    rng = np.random.default_rng(1)
+
+    def predict(*parts):
+        soundfile.write(tmp_path / "new.wav", np.concatenate(parts), RATE, "FLOAT")
+        return tagger.predict(tmp_path / "new.wav")
+
+    for samples in (1, RATE // 50, RATE // 5, RATE):
+        found = predict(np.zeros(samples))
+        assert (found["tags"], found["events"], found["scores"]) == ([], [], {"rain": 0, "whistle": 0})
+    found = predict(sound("rain", 0.1, rng), np.zeros(RATE), sound("whistle", 0.1, rng))
+    assert sorted(found["tags"]) == ["rain", "whistle"] and min(found["scores"].values()) > 0.8
 
 
 def test_a_tag_for_silence_is_not_taken_for_background(tmp_path):

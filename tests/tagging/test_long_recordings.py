@@ -27,8 +27,7 @@ def test_a_brief_event_is_found_with_its_time(tagger, tmp_path, seconds, start, 
     prediction = tagger.predict(tmp_path / "new.wav")
     assert prediction["tags"] == ["high"]
     assert prediction["scores"]["high"] == max(window["scores"]["high"] for window in prediction["windows"])
-    events = pytest.importorskip("earwitness.events", reason="the service is not installed")
-    (event,) = events.find_events(prediction["windows"], tagger.thresholds)
+    (event,) = prediction["events"]
     assert start - 10 < event["start"] <= start and start + lasting <= event["end"] <= start + 10
 
 

@@ -60,7 +60,8 @@ def test_a_tag_without_positives_is_undefined():
     reference[:, 2] = 0
     result = evaluate(TAGS, scores, scores > 0.7, reference, single=False)
     assert result["tags"]["c"] == dict.fromkeys(["precision", "recall", "f1", "average_precision"]) | {
-        "positives": 0
+        "positives": 0,
+        "negatives": (reference != -1).any(1).sum(),
     }
     nothing = evaluate(TAGS, scores, scores > 0.7, 0 * reference, single=False)
     assert nothing["macro"]["f1"] is nothing["map"]["value"] is None

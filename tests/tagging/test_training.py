@@ -28,7 +28,7 @@ def test_every_setup_learns(setup, single):
     assert gold_map(result) > 0.9
     assert result.metrics["test"]["gold"]["macro"]["f1"] > 0.8
     assert {split: set(scores) for split, scores in result.metrics.items()} == dict.fromkeys(
-        ["train", "test"], frozenset(["mace", "majority", "gold"])
+        ["train", "test"], frozenset(["gold", "consensus", "majority", "mace"])
     )
     best = min(result.history[14:], key=lambda epoch: epoch["validation_loss"])
     assert result.chosen["stopping_epoch"] == best["epoch"]

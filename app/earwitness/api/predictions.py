@@ -6,7 +6,6 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
 
-from earwitness import events
 from earwitness.api import problems
 from earwitness.api.common import (
     LARGEST_ID,
@@ -26,6 +25,7 @@ from earwitness.api.common import (
 from earwitness.api.jobs import Job, Wait, accepted, wait_for
 from earwitness.api.listings import reply_by_item
 from earwitness.errors import Conflict
+from earwitness.formats.event_tables import audacity_labels, raven_table
 from earwitness.names import file_name
 from earwitness.services import jobs, predictions, projects, unpacking
 
@@ -54,8 +54,9 @@ class PredictionSummary(Schema):
     duration: float | None
     """In seconds. Null for a vector."""
     tags: list[str]
+    """Those that have an event, likeliest first. There may be none, also under single choice."""
     scores: dict[str, float]
-    """Each tag's highest score in any window. Under single choice they compete, and sum to one."""
+    """Each tag's highest score in its events or, if it has none, in any window."""
     created_at: datetime
 
 
@@ -141,9 +142,7 @@ def export_events(scope: Scope, prediction: Id, format: Literal["raven", "audaci
     """The timed events as a Raven selection table or as Audacity labels."""
     with scope.read() as (session, project):
         found = predictions.describe(session, project, prediction)
-    write, suffix = (
-        (events.raven_table, "selections") if format == "raven" else (events.audacity_labels, "labels")
-    )
+    write, suffix = (raven_table, "selections") if format == "raven" else (audacity_labels, "labels")
     return PlainTextResponse(
         write(found["events"]), headers=attachment(f"{file_name(found['name'])}.{suffix}.txt")
     )

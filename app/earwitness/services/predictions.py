@@ -11,7 +11,6 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import reserve_ids
 from earwitness.db.tables import Clip, Job, Model, Prediction, Project
 from earwitness.errors import InvalidInput
-from earwitness.events import find_events
 from earwitness.names import clean_name
 from earwitness.services import files, jobs, members, models, paging, projects
 from earwitness.services.paging import Item, Listing, Page
@@ -64,17 +63,14 @@ def store(session: Session, job: Job, model: Model, findings: Sequence[Finding])
     """Return the predictions' ids. Clips that have been deleted meanwhile are passed over."""
     clips = members.names_of(session, Clip, [clip_id for _, _, clip_id, _ in findings if clip_id])
     findings = [finding for finding in findings if finding[2] is None or finding[2] in clips]
-    single = session.get_one(Project, job.project_id).choice == "single"
     ids, rows = reserve_ids(session, Prediction.__tablename__, len(findings)), []
     for number, (position, name, clip_id, found) in zip(ids, findings, strict=True):
-        windows = found.get("windows", [])
-        events = find_events(windows, model.thresholds, single) if windows else []
         rows.append(
             {
                 **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
                 **{"clip_id": clip_id, "position": position, "name": name},
                 "summary": {field: found.get(field) for field in ("duration", "tags", "scores")},
-                "timeline": {"windows": windows, "events": events},
+                "timeline": {field: found.get(field, []) for field in ("windows", "events")},
             }
         )
     if rows:

@@ -38,7 +38,8 @@ def evaluate(
             sums += np.nan_to_num(left_out)
             counts += ~np.isnan(left_out)
         rates = _rates(hits[k], claimed[k], positives[k])
-        per_tag[tag] = rates | {"average_precision": precision, "positives": int(positives[k])}
+        sizes = {"positives": int(positives[k]), "negatives": int(known[:, k].sum() - positives[k])}
+        per_tag[tag] = rates | {"average_precision": precision} | sizes
 
     defined = [figures for figures in per_tag.values() if figures["positives"]]
 

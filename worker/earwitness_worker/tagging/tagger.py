@@ -12,6 +12,7 @@ import torch
 from numpy.typing import ArrayLike
 
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput
+from earwitness.events import find_events
 from earwitness_worker.tagging import model_file
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.campaign import MAX_SECONDS, Floats, Mask
@@ -34,7 +35,6 @@ _DESCRIPTION = (
     "window_seconds",
 )
 _DEFAULT_RUNTIME = Runtime()
-_MUTED = 40.0  # logits by which plain background is lowered: below any threshold, and any other window
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Tagger:
 
     tags: list[str]
     single: bool
-    thresholds: dict[str, float]  # a single-choice clip gets its top tag whatever they are
+    thresholds: dict[str, float]  # under single choice, a recording's first tag need not reach its own
     backbone: str
     variant: str | None
     precision: str
@@ -83,19 +83,22 @@ class Tagger:
                 f"The vectors have shape {rows.shape}, but this model takes rows of {width} numbers. "
                 "Make them with the network that made its training vectors."
             )
-        return [self._clip(scores) for scores in self.score(rows)]
+        return [self._vector(scores) for scores in self.score(rows)]
 
     def score(self, embeddings: Floats) -> Floats:
-        """Return a row of scores for each embedding."""
-        return self._scores(self._logits(embeddings)[0])
+        """Return a row of scores for each embedding. Those of plain background are zero."""
+        return self._scores(self._logits(embeddings))
 
-    def score_clip(self, windows: Floats) -> Floats:
-        return self._scores(self._logits(windows)[0].amax(0))
+    def judge_clip(self, windows: Floats) -> tuple[Floats, Mask]:
+        """Return a clip's scores and tags as `predict` does, but under single choice only the first tag."""
+        logits = self._logits(windows)
+        scores = self._scores(logits).max(0)
+        return scores, self.decide(self._scores(logits.amax(0)) if self.single else scores)
 
     def decide(self, scores: Floats) -> Mask:
         """Turn (..., tags) scores into tags."""
         if self.single:
-            return np.asarray(scores.argmax(-1)[..., None] == np.arange(len(self.tags)))
+            return np.asarray((scores.argmax(-1)[..., None] == np.arange(len(self.tags))) & (scores > 0))
         return scores >= np.array([self.thresholds[tag] for tag in self.tags])
 
     def to_bytes(self, provenance: dict[str, Any]) -> bytes:
@@ -147,31 +150,41 @@ class Tagger:
         return self.embedder
 
     def _recording(self, windows: Iterable[Window]) -> Prediction:
-        highest, timeline = torch.full([len(self.tags)], -torch.inf), []
+        """Sum up the events. Their tags are ranked by the highest logit, which is what training fits."""
+        highest, timeline = torch.full([len(self.tags)], -torch.inf), list[dict[str, Any]]()
         for window in windows:
-            (logits,), (plain,) = self._logits(window.embedding[None])
+            (logits,) = self._logits(window.embedding[None])
             highest = highest.maximum(logits)
-            scores = self._named(self._scores(logits) * (not plain))
+            scores = self._named(self._scores(logits))
             timeline.append({"start": window.start, "end": window.end, "scores": scores})
-        return {"duration": timeline[-1]["end"], **self._clip(self._scores(highest)), "windows": timeline}
+        ranked = [self.tags[index] for index in highest.argsort(descending=True, stable=True).tolist()]
+        # Under single choice some tag tops every window, even one that holds only the edge of a sound.
+        events = [
+            event
+            for event in find_events(timeline, self.thresholds, self.single)
+            if event["tag"] == ranked[0] or event["score"] >= self.thresholds[event["tag"]]
+        ]
+        heard = {event["tag"]: event["score"] for event in sorted(events, key=lambda event: event["score"])}
+        return {
+            "duration": timeline[-1]["end"],
+            "tags": [tag for tag in ranked if tag in heard],
+            "scores": {tag: max(window["scores"][tag] for window in timeline) for tag in self.tags} | heard,
+            "windows": timeline,
+            "events": events,
+        }
 
-    def _logits(self, embeddings: Floats) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return each row's logits, and whether it is plain background."""
+    def _logits(self, embeddings: Floats) -> torch.Tensor:
+        """Return each row's logits, which are minus infinity for plain background."""
         rows = torch.from_numpy(embeddings)
         logits = self.head.logits(rows)
         if not (np.isfinite(embeddings).all() and logits.isfinite().all()):
             raise InvalidInput("A vector holds NaN, infinite or absurdly large values. Compute it again.")
-        plain = (
-            self.background.logits(rows) > 0
-            if self.background
-            else torch.zeros(len(rows), 1, dtype=torch.bool)
-        )
-        return logits - _MUTED * plain, plain[:, 0]
+        return logits.masked_fill(self.background.logits(rows) > 0, -torch.inf) if self.background else logits
 
     def _scores(self, logits: torch.Tensor) -> Floats:
-        return to_probabilities(logits, self.single).numpy()
+        return to_probabilities(logits, self.single).nan_to_num().numpy()  # background has no softmax
 
-    def _clip(self, scores: Floats) -> Prediction:
+    def _vector(self, scores: Floats) -> Prediction:
         chosen = np.flatnonzero(self.decide(scores))
         likeliest_first = chosen[np.argsort(-scores[chosen], kind="stable")]
         return {"tags": [self.tags[index] for index in likeliest_first], "scores": self._named(scores)}

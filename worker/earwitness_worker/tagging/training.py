@@ -152,25 +152,29 @@ def _metrics(source: Source, split: Split, fitted: Fitted, tagger: Tagger) -> di
     campaign = source.campaign
     clips = np.flatnonzero(np.isin(split.side, (TRAIN, TEST)))
     scores = np.empty((len(clips), len(campaign.tags)), np.float32)
+    given = np.empty(scores.shape, bool)
     for index, embeddings in enumerate(source.embeddings(clips, fitted)):
         source.progress("scoring", index, len(clips))
-        scores[index] = tagger.score_clip(embeddings)
+        scores[index], given[index] = tagger.judge_clip(embeddings)
 
-    references = {method: _labels(source, method) for method in ("mace", "majority")}
-    references["gold"] = campaign.gold if campaign.scored_gold is None else campaign.scored_gold
+    references = {
+        "gold": campaign.gold if campaign.scored_gold is None else campaign.scored_gold,
+        "consensus": _labels(source, gold=campaign.gold),
+        "majority": _labels(source, method="majority"),
+        "mace": _labels(source, method="mace"),
+    }
     metrics: dict[str, dict[str, Any]] = {}
     for side in (TRAIN, TEST):
         rows = split.side[clips] == side
-        predicted = tagger.decide(scores[rows])
+        predicted = given[rows]
         for name, labels in references.items():
             if result := evaluate(campaign.tags, scores[rows], predicted, labels[clips[rows]], tagger.single):
                 metrics.setdefault(str(NAMES[side]), {})[name] = result
     return metrics
 
 
-def _labels(source: Source, method: str) -> NDArray[np.int8]:
+def _labels(source: Source, **options: Any) -> NDArray[np.int8]:
     """A reference from all the votes. The model is finished by now, so they cannot reach it."""
-    consensus = fit(
-        source.campaign.votes, method, seed=source.settings.seed, progress=partial(source.progress, "scoring")
-    )
+    progress = partial(source.progress, "scoring")
+    consensus = fit(source.campaign.votes, seed=source.settings.seed, progress=progress, **options)
     return np.where(np.isnan(consensus.probabilities), UNKNOWN, consensus.labels).astype(np.int8)

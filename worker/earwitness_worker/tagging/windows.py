@@ -44,11 +44,20 @@ def excerpts(
     """Cut a recording into windows that overlap by half. The last is moved back to end with the recording.
 
     One that fits the backbone's own window stays whole, even if `window_seconds` is shorter.
+    Digital silence is always `window_seconds` of zeros: an embedding depends on the length, and that is
+    the silence which a model's background detector knows.
     """
     rate = backbone.rate
     whole, slack = round(backbone.window_seconds * rate), round(SLACK_SECONDS * rate)
     size, start = whole, 0
     held, length = np.empty(0, np.float32), 0  # `held` is the end of the `length` samples seen so far
+
+    def excerpt(end: int) -> Excerpt:
+        wave = held[start - length :][:size]
+        if window_seconds and not np.ptp(wave):
+            wave = np.zeros(min(whole, round(window_seconds * rate)), np.float32)
+        return Excerpt(start / rate, end / rate, wave)
+
     for block in audio.stream(file, rate, max_seconds):
         held, length = np.concatenate([held[-size - slack :], block]), length + len(block)
         if length - len(block) <= _UNCHECKED_SECONDS * rate < length:
@@ -58,10 +67,10 @@ def excerpts(
         if window_seconds and length > whole + slack:
             size = min(whole, round(window_seconds * rate))
         while length > start + size + slack:
-            yield Excerpt(start / rate, (start + size) / rate, held[start - length :][:size])
+            yield excerpt(start + size)
             start += size // 2
     start = max(0, min(start, length - size))
-    yield Excerpt(start / rate, length / rate, held[start - length :][:size])
+    yield excerpt(length)
 
 
 def embed_windows(
