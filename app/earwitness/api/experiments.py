@@ -16,7 +16,7 @@ from earwitness.api.common import (
     yields,
 )
 from earwitness.api.jobs import Job, accepted
-from earwitness.api.models import TrainingOptions
+from earwitness.api.models import Lead, TrainingOptions
 from earwitness.choices import Network, Reference, Setup
 from earwitness.db import tables
 from earwitness.services import experiments, jobs, projects, study_report
@@ -34,6 +34,8 @@ class NewExperiment(TrainingOptions):
         "crowd",
         "joint",
     ]
+    use_gold: bool = False
+    """Whether training clips' gold overrules their votes, which hides how the setups differ."""
 
 
 class ExperimentSummary(Schema):
@@ -60,6 +62,7 @@ class Result(Schema):
     map_low: float | None
     map_high: float | None
     accuracy: float | None
+    enough_clips: bool
 
 
 class Series(Schema):
@@ -74,13 +77,15 @@ class PerTagF1(Schema):
     """Commonest first."""
     positives: list[int]
     series: list[Series]
+    warnings: list[str]
 
 
 class Experiment(ExperimentSummary):
     complete: bool
     """False while some models are still to come, or if some failed."""
+    headline: Lead
     results: list[Result]
-    """On the test clips."""
+    """On the test clips. The headline's reference comes first."""
     training_set: list[Result]
     per_tag_f1: PerTagF1
 
@@ -117,7 +122,9 @@ def read_experiment(
     table: Annotated[
         Literal["results", "training_set", "per_tag_f1"], Query(description="For CSV.")
     ] = "results",
-    reference: Annotated[Reference, Query(description="What the per-tag F1 is scored against.")] = "mace",
+    reference: Annotated[
+        Reference | None, Query(description="What the per-tag F1 is against: the headline's by default.")
+    ] = None,
 ) -> Response:
     """The results table, the training-set table and the F1 per tag. The SVG is the last of these."""
     with scope.read() as (session, project):
@@ -137,7 +144,7 @@ def name_experiment(scope: Scope, experiment: Id, title: Title) -> Response:
     """Give an experiment a name."""
     with scope.write() as (session, project):
         projects.numbered(session, project, tables.Experiment, experiment).name = title.name
-        return reply(experiments.describe(session, project, experiment, "mace"))
+        return reply(experiments.describe(session, project, experiment))
 
 
 @router.delete("/experiments/{experiment}", status_code=204)

@@ -103,6 +103,8 @@ class Scores(Schema):
 class TagScores(Scores):
     average_precision: float | None
     positives: int
+    negatives: int | None = None
+    """Clips known to lack the tag. Not every model has it."""
 
 
 class Interval(Schema):
@@ -122,6 +124,21 @@ class Metrics(Schema):
     tags: dict[str, TagScores]
 
 
+class Lead(Schema):
+    reference: Reference
+    """Gold where there is enough, else the default consensus. Majority vote if the model lacks that."""
+    clips: int
+    enough_clips: bool
+    """False if there are too few test clips to tell."""
+    warnings: list[str]
+
+
+class Headline(Lead):
+    macro_f1: float | None
+    map: float | None
+    """Both are null without enough clips."""
+
+
 class Model(Schema):
     id: int
     name: str | None
@@ -135,6 +152,8 @@ class Model(Schema):
     provenance: Provenance
     thresholds: dict[str, float]
     training: Training
+    headline: Headline
+    """The test scores to read first. All of them are at `metrics.test[reference]`."""
     metrics: dict[Split, dict[Reference, Metrics]]
     """By split, and then by what the model is scored against."""
     created_at: datetime

@@ -1,15 +1,18 @@
 """Where a command's files go."""
 
+import codecs
+import io
 import itertools
 import os
 import re
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, cast
 
 from earwitness.cli.terminal import note
 from earwitness.errors import InvalidInput
+from earwitness.printable import printable
 
 if TYPE_CHECKING:
     from earwitness.client.writing import Destination
@@ -38,8 +41,22 @@ def unused(path: Path) -> Path:
     return next(free for free in itertools.chain([path], numbered) if not os.path.lexists(free))
 
 
+class _Screen(io.IOBase):
+    """Shows a file on a terminal, which would obey the control characters in its names."""
+
+    def __init__(self) -> None:
+        self._decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
+
+    def write(self, data: bytes) -> int:
+        sys.stdout.write(printable(self._decoder.decode(data), keep="\t\r\n"))
+        return len(data)
+
+
 def destination(path: Path) -> "Destination":
-    return sys.stdout.buffer if path == STANDARD_OUTPUT else path
+    """A pipe gets the exact bytes."""
+    if path != STANDARD_OUTPUT:
+        return path
+    return cast(IO[bytes], _Screen()) if sys.stdout.isatty() else sys.stdout.buffer
 
 
 def announce(path: Path, what: str) -> None:

@@ -1,5 +1,6 @@
 """Commands that train and describe taggers."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -7,7 +8,7 @@ from typer import Argument, Option
 
 from earwitness.choices import Backbone, Network, Reference, Setup
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, ProjectName, Url, Wait, output_option
+from earwitness.cli.arguments import Json, ProjectName, Url, UseGold, Wait, output_option
 from earwitness.cli.groups import Training
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import note, show, some
@@ -17,6 +18,11 @@ from earwitness.errors import InvalidInput
 
 if TYPE_CHECKING:
     from earwitness.client import Project
+
+
+@dataclass
+class Comparing(Training):
+    use_gold: UseGold = False
 
 
 def train(
@@ -76,10 +82,13 @@ def experiment(
     setups: Annotated[
         list[Setup] | None, Option("--setup", help="Repeat it for more.", show_default="all five")
     ] = None,
-    reference: Annotated[Reference, Option(help="What the F1 per tag is scored against.")] = "mace",
+    reference: Annotated[
+        Reference | None,
+        Option(help="What the F1 per tag is scored against.", show_default="gold if enough, else consensus"),
+    ] = None,
     output: Annotated[Path | None, output_option("Write it as .csv, .md or .svg.")] = None,
     *,
-    training: Training,
+    training: Comparing,
     wait: Wait = True,
     as_json: Json = False,
     url: Url = None,

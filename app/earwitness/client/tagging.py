@@ -68,7 +68,8 @@ class Experiments(Renamable[replies.Experiment]):
     def run(self, **options: Unpack[ExperimentOptions]) -> replies.Experiment:
         return self.get(run_job(self._api, self._path, options)["experiment"])
 
-    def get(self, experiment: str | int, /, *, reference: Reference = "mace") -> replies.Experiment:
+    def get(self, experiment: str | int, /, *, reference: Reference | None = None) -> replies.Experiment:
+        """The F1 per tag is against `reference`, by default the headline's."""
         return cast(replies.Experiment, self._api.get(self._at(experiment), reference=reference))
 
     def export(
@@ -78,7 +79,7 @@ class Experiments(Renamable[replies.Experiment]):
         *,
         format: ReportFormat | None = None,
         table: Literal["results", "training_set", "per_tag_f1"] = "results",
-        reference: Reference = "mace",
+        reference: Reference | None = None,
     ) -> None:
         """By default the format goes by the path's suffix."""
         format = format or report_format(to)

@@ -44,7 +44,7 @@ def hand_out(session: Session, project: Project, job: Job, snapshot_key: str) ->
     job.lease_until, job.progress = None, {"done": 0, "total": len(cells), "stage": "training"}
 
 
-def describe(session: Session, project: Project, experiment_id: int, reference: str) -> Item:
+def describe(session: Session, project: Project, experiment_id: int, reference: str | None = None) -> Item:
     """The tables hold the cells that have been trained so far."""
     experiment = projects.numbered(session, project, Experiment, experiment_id)
     query = select(Model).options(undefer(Model.metrics)).where(Model.experiment_id == experiment.id)
@@ -57,9 +57,7 @@ def describe(session: Session, project: Project, experiment_id: int, reference: 
     return {
         **_summary(session, experiment),
         "complete": len(cells) == len(experiment.settings["backbones"]) * len(experiment.settings["setups"]),
-        "results": study.table(cells, "test"),
-        "training_set": study.table(cells, "train"),
-        "per_tag_f1": study.per_tag_f1(cells, reference),
+        **study.report(cells, reference, experiment.settings["use_gold"]),
     }
 
 

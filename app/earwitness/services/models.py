@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session, undefer
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Job, Model, ModelAnnotator, ModelClip, Project
 from earwitness.errors import Conflict
-from earwitness.services import files, jobs, members, paging, projects, snapshots
+from earwitness.services import files, headline, jobs, members, paging, projects, snapshots
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.snapshots import Snapshot
 from earwitness.services.tagset import TagSet
@@ -149,6 +149,7 @@ def _item(session: Session, project: Project, model: Model, active: int | None) 
         "provenance": model.provenance,
         "thresholds": model.thresholds,
         "training": model.training,
+        "headline": headline.of(model.metrics.get("test", {})),
         "metrics": model.metrics,
         "created_at": projects.timestamp(model.created_at),
     }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, get_args
 
 from earwitness.choices import Reference
+from earwitness.services import headline
 from earwitness.services.paging import Item
 
 REFERENCES = get_args(Reference)
@@ -19,6 +20,7 @@ COLUMNS = [
     "map_low",
     "map_high",
     "accuracy",
+    "enough_clips",
 ]
 
 
@@ -29,7 +31,41 @@ class Cell(NamedTuple):
     metrics: dict[str, Any]
 
 
-def table(cells: Sequence[Cell], split: str) -> list[Item]:
+def report(cells: Sequence[Cell], reference: str | None, use_gold: bool) -> Item:
+    """`reference` is for the F1 per tag, and is by default the headline's."""
+    tested = _shared(cells, "test")
+    first = headline.leading(tested)
+    reference = reference or first
+    overruled = _shared(cells, "train").get("gold") if use_gold else None
+
+    def warnings(reference: str) -> list[str]:
+        found = headline.warnings(tested, reference) if cells else []
+        if overruled:
+            found.append(
+                f"Gold overruled the votes on {overruled['clips']:,} of the training clips, which hides how "
+                "the setups differ. Run the experiment without use_gold to compare them."
+            )
+        return found
+
+    return {
+        "headline": headline.lead(tested) | {"warnings": warnings(first)},
+        "results": _table(cells, "test", first),
+        "training_set": _table(cells, "train", first),
+        "per_tag_f1": _per_tag_f1(cells, reference) | {"warnings": warnings(reference)},
+    }
+
+
+def _shared(cells: Sequence[Cell], split: str) -> dict[str, Item]:
+    """Per reference that every model has, the scores of the one with the fewest clips."""
+    scored = [cell.metrics.get(split, {}) for cell in cells]
+    return {
+        reference: min((each[reference] for each in scored), key=lambda scores: scores["clips"])
+        for reference in REFERENCES
+        if scored and all(reference in each for each in scored)
+    }
+
+
+def _table(cells: Sequence[Cell], split: str, first: str) -> list[Item]:
     """Return a row per reference and model."""
     return [
         {
@@ -43,14 +79,15 @@ def table(cells: Sequence[Cell], split: str) -> list[Item]:
             "map_low": scores["map"]["low"],
             "map_high": scores["map"]["high"],
             "accuracy": scores.get("accuracy"),
+            "enough_clips": headline.enough(scores),
         }
-        for reference in REFERENCES
+        for reference in dict.fromkeys([first, *REFERENCES])
         for cell in cells
         if (scores := cell.metrics.get(split, {}).get(reference))
     ]
 
 
-def per_tag_f1(cells: Sequence[Cell], reference: str) -> Item:
+def _per_tag_f1(cells: Sequence[Cell], reference: str) -> Item:
     """Return each model's test F1 per tag, commonest tag first."""
     scored = [
         (cell, scores["tags"]) for cell in cells if (scores := cell.metrics.get("test", {}).get(reference))

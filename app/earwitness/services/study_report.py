@@ -1,13 +1,16 @@
 """An experiment's tables as CSV and Markdown, and its per-tag F1 figure as SVG."""
 
 import re
+import textwrap
+from collections.abc import Sequence
 from itertools import groupby
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import polars as pl
 
 from earwitness.formats.spreadsheet import escape
-from earwitness.services import study
+from earwitness.printable import printable
+from earwitness.services import headline, study
 from earwitness.services.paging import Item
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -18,8 +21,8 @@ COLOURS = {
     "crowd": "#009e73",
     "joint": "#0072b2",
 }
-REFERENCE_NAMES = {"mace": "MACE labels", "majority": "majority vote", "gold": "gold"}
 BAR, PANEL, GAP, TOP, LONGEST_LABEL = 9, 260, 36, 78, 32
+LETTER, LINE = 7, 16  # the room that text takes
 
 
 def as_csv(experiment: Item, table: str) -> str:
@@ -43,24 +46,24 @@ def as_markdown(experiment: Item) -> str:
         "Micro F1",
         "mAP (95%)",
     ]
-    sections = []
+    sections = [f"{_as_text(warning)}\n" for warning in experiment["headline"]["warnings"]]
     for table, title in (("results", "Test clips"), ("training_set", "Training clips")):
-        for reference, rows in groupby(experiment[table], key=lambda row: row["reference"]):
+        for reference, group in groupby(experiment[table], key=lambda row: row["reference"]):
+            rows = list(group)
             body = [
                 [r["backbone"], r["setup"], *(_percent(r[s]) for s in study.SCORES), _map(r)] for r in rows
             ]
-            sections.append(_section(f"{title}, against {REFERENCE_NAMES[reference]}", header, body))
+            few = "" if all(row["enough_clips"] for row in rows) else ", too few to tell"
+            size = f"Clips: {min(row['clips'] for row in rows):,}{few}."
+            sections.append(_section(f"{title}, against {headline.NAMES[reference]}", [size], header, body))
     figure = experiment["per_tag_f1"]
     header = ["Tag", "Positives", *(f"{series['backbone']} {series['setup']}" for series in figure["series"])]
     body = [
-        [
-            re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", tag),
-            str(size),
-            *(_percent(s["f1"][i]) for s in figure["series"]),
-        ]
+        [_as_text(tag), str(size), *(_percent(s["f1"][i]) for s in figure["series"])]
         for i, (tag, size) in enumerate(zip(figure["tags"], figure["positives"], strict=True))
     ]
-    return "\n".join([*sections, _section(_figure_title(figure), header, body)])
+    own = [_as_text(each) for each in figure["warnings"] if each not in experiment["headline"]["warnings"]]
+    return "\n".join([*sections, _section(_figure_title(figure), own, header, body)])
 
 
 def as_svg(figure: Item) -> str:
@@ -69,15 +72,19 @@ def as_svg(figure: Item) -> str:
     setups = list(dict.fromkeys(series["setup"] for series in figure["series"]))
     labels = [
         f"{tag if len(tag) <= LONGEST_LABEL else tag[: LONGEST_LABEL - 1] + '…'} ({size})"
-        for tag, size in zip(figure["tags"], figure["positives"], strict=True)
+        for tag, size in zip(map(printable, figure["tags"]), figure["positives"], strict=True)
     ]
-    left, row_height = 24 + 7 * max(map(len, labels), default=0), BAR * len(setups) + 10
+    left, row_height = 24 + LETTER * max(map(len, labels), default=0), BAR * len(setups) + 10
     width, bottom = max(left + len(panels) * (PANEL + GAP), 560), TOP + row_height * len(labels)
-    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {bottom + 28}", role="img")
+    notes = [line for each in figure["warnings"] for line in textwrap.wrap(printable(each), width // LETTER)]
+    height = bottom + 28 + LINE * len(notes)
+    svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}", role="img")
     svg.attrib.update({"width": str(width), "font-family": "sans-serif", "font-size": "12"})
     _add(svg, "title", _figure_title(figure))
     _add(svg, "rect", width="100%", height="100%", fill="white")
     _add(svg, "text", _figure_title(figure), x=12, y=20, font_weight="bold")
+    for index, line in enumerate(notes):
+        _add(svg, "text", line, x=12, y=bottom + 36 + LINE * index)
     for index, setup in enumerate(setups):
         _add(svg, "rect", x=12 + 96 * index, y=32, width=11, height=11, fill=COLOURS[setup])
         _add(svg, "text", setup, x=28 + 96 * index, y=42)
@@ -113,12 +120,17 @@ def _add(parent: Element, shape: str, text: str | None = None, **attributes: str
 
 
 def _figure_title(figure: Item) -> str:
-    return f"F1 per tag on the test clips, against {REFERENCE_NAMES[figure['reference']]}"
+    return f"F1 per tag on the test clips, against {headline.NAMES[figure['reference']]}"
 
 
-def _section(title: str, header: list[str], rows: list[list[str]]) -> str:
+def _as_text(text: str) -> str:
+    """Escape all punctuation but a stop, comma or colon before a space, which means nothing to Markdown."""
+    return re.sub(r"(?![.,:](?: |$))([!-/:-@\[-`{-~])", r"\\\1", printable(text))
+
+
+def _section(title: str, notes: Sequence[str], header: list[str], rows: list[list[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (header, ["---"] * len(header), *rows)]
-    return "\n".join([f"## {title}", "", *lines, ""])
+    return "\n".join([f"## {title}", "", *(f"{note}\n" for note in notes), *lines, ""])
 
 
 def _percent(value: float | None) -> str:

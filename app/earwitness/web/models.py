@@ -6,23 +6,15 @@ from fastapi import Request, Response
 
 from earwitness.api.common import Id, Scope
 from earwitness.choices import Reference
-from earwitness.services import activity, audio_links, consensus, experiments, models
-from earwitness.services.paging import Item, Page
+from earwitness.services import activity, audio_links, consensus, experiments, headline, models
+from earwitness.services.paging import Page
 from earwitness.web import charts
 from earwitness.web.annotators import ROWS, Offset
 from earwitness.web.overview import refresh_request
 from earwitness.web.rendering import project_router, render
-from earwitness.web.wording import REFERENCES
 
 router = project_router()
 JOB_KINDS = ("training", "experiment")
-
-
-def headline(metrics: Item) -> tuple[str, str | None]:
-    """Choose the split and reference to show first. Gold must be ample: a few rulings say little."""
-    split = next((split for split in ("test", "validation") if metrics.get(split)), "train")
-    clips = {name: metrics[split][name]["clips"] for name in REFERENCES if name in metrics.get(split, {})}
-    return split, next((name for name in clips if 2 * clips[name] >= max(clips.values())), None)
 
 
 @router.get("/models")
@@ -35,7 +27,7 @@ def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Re
             models=models.listing(session, project, Page(25, cursor)),
             experiments=experiments.listing(session, project, Page(25))["items"],
             jobs=activity.current_jobs(session, project, JOB_KINDS),
-            headline=headline,
+            reference_names=headline.NAMES,
             excluded=refresh_request(session, project, consensus.newest(session, project)).get("exclude", []),
             has_audio=audio_links.has_audio(session, project),
             has_vectors=activity.has_vectors(session, project),
@@ -56,8 +48,8 @@ def show_model(
         stored = models.get(session, project, model)
         described = models.describe(session, project, stored)
         layer = models.annotator_vectors(session, stored, Page(ROWS, cursor)) if stored.layer else None
-    split, usual = headline(stored.metrics)
-    references = [name for name in REFERENCES if name in stored.metrics.get(split, {})]
+    tested = stored.metrics.get("test", {})
+    against = reference if reference and reference in tested else headline.leading(tested)
     measure = view if view in stored.layer else next(iter(stored.layer), None)
     columns = described["tags"][first_tag : first_tag + charts.TAGS_AT_ONCE]
     heat = [
@@ -69,9 +61,12 @@ def show_model(
         "model",
         project,
         model=described,
-        split=split,
-        references=references,
-        reference=reference if reference in references else usual,
+        references=[name for name in headline.NAMES if name in tested],
+        reference_names=headline.NAMES,
+        reference=against,
+        scores=tested.get(against),
+        enough=against in tested and headline.enough(tested[against]),
+        warnings=headline.warnings(tested, against),
         measures=stored.layer,
         measure=measure,
         heat=heat,
@@ -83,7 +78,7 @@ def show_model(
 
 @router.get("/experiments/{experiment}")
 def show_experiment(
-    request: Request, scope: Scope, experiment: Id, reference: Reference = "mace"
+    request: Request, scope: Scope, experiment: Id, reference: Reference | None = None
 ) -> Response:
     with scope.read() as (session, project):
         report = experiments.describe(session, project, experiment, reference)
@@ -94,7 +89,8 @@ def show_experiment(
         "experiment",
         project,
         experiment=report,
-        reference=reference,
-        references=[name for name in REFERENCES if name in scored],
+        reference=report["per_tag_f1"]["reference"],
+        references=[name for name in headline.NAMES if name in scored],
+        reference_names=headline.NAMES,
         jobs=[job for job in jobs if report["job"] in (job["id"], job["parent"])],
     )

@@ -21,21 +21,19 @@ def model(found: Record) -> None:
         say(f"Not learned, for lack of both yes and no votes: {', '.join(unlearned)}.", "yellow")
     if found["stale"]:
         say("The project has changed since it was trained.", "yellow")
-    if not (references := found["metrics"].get("test")):
-        return say("There were no test clips to score it on.", "yellow")
-    table(
-        ("Test clips against", "Clips", "Macro F1", "Micro F1", "mAP (95%)", "Accuracy"),
-        (
-            (
-                *(name, scores["clips"], scores["macro"]["f1"], scores["micro"]["f1"]),
-                *(_interval(**scores["map"]), "" if scores.get("accuracy") is None else scores["accuracy"]),
-            )
-            for name, scores in references.items()
-        ),
-    )
+    lead = found["headline"]
+    _warn(lead["warnings"])
+    if not lead["clips"]:
+        return
+    name, scores = lead["reference"], found["metrics"]["test"][lead["reference"]]
+    if lead["enough_clips"]:
+        figures = scores["macro"]["f1"], scores["micro"]["f1"], _interval(**scores["map"])
+        table(
+            ("Test clips against", "Clips", "Macro F1", "Micro F1", "mAP (95%)", "Accuracy"),
+            [(name, lead["clips"], *figures, "" if scores.get("accuracy") is None else scores["accuracy"])],
+        )
     say()
-    name, scores = _fullest(references)
-    return table(
+    table(
         (f"Tag, against {name}", "Clips", "Precision", "Recall", "F1", "Threshold"),
         (
             (tag, row["positives"], row["precision"], row["recall"], row["f1"], found["thresholds"].get(tag))
@@ -45,11 +43,8 @@ def model(found: Record) -> None:
 
 
 def models(project: str, found: Sequence[Record]) -> None:
-    def test_scores(one: Record) -> tuple[float | None, float | None, str]:
-        if not one["metrics"].get("test"):
-            return None, None, "-"
-        name, scores = _fullest(one["metrics"]["test"])
-        return scores["macro"]["f1"], scores["map"]["value"], name
+    def test_scores(lead: Record) -> tuple[float | None, float | None, str]:
+        return lead["macro_f1"], lead["map"], lead["reference"] if lead["enough_clips"] else "too few clips"
 
     if not found:
         say(f"There are no models. Next: {command('train', project)}")
@@ -57,13 +52,8 @@ def models(project: str, found: Sequence[Record]) -> None:
         ("Model", "Name", "Backbone", "Setup", "Macro F1", "mAP", "Against", ""),
         (
             (
-                *(
-                    str(one["id"]),
-                    one["name"] or "",
-                    _network(one),
-                    one["settings"]["setup"],
-                    *test_scores(one),
-                ),
+                *(str(one["id"]), one["name"] or "", _network(one), one["settings"]["setup"]),
+                *test_scores(one["headline"]),
                 ", ".join(state for state in ("active", "stale") if one[state]),
             )
             for one in found
@@ -74,11 +64,12 @@ def models(project: str, found: Sequence[Record]) -> None:
 def experiment(found: Record) -> None:
     partial = "" if found["complete"] else " Some of its models are still to come, or failed."
     say(f"Experiment {found['id']}, on the test clips.{partial}", "bold")
+    _warn(warnings := found["headline"]["warnings"])
     table(
-        ("Against", "Backbone", "Setup", "Model", "Macro F1", "Micro F1", "mAP (95%)"),
+        ("Against", "Backbone", "Setup", "Model", "Clips", "Macro F1", "Micro F1", "mAP (95%)"),
         (
             (
-                *(row["reference"], row["backbone"], row["setup"], str(row["model"])),
+                *(row["reference"], row["backbone"], row["setup"], str(row["model"]), row["clips"]),
                 *(row["macro_f1"], row["micro_f1"], _interval(row["map"], row["map_low"], row["map_high"])),
             )
             for row in found["results"]
@@ -86,6 +77,7 @@ def experiment(found: Record) -> None:
     )
     per_tag = found["per_tag_f1"]
     say()
+    _warn([warning for warning in per_tag["warnings"] if warning not in warnings])
     table(
         (
             f"F1 against {per_tag['reference']}",
@@ -123,7 +115,11 @@ def predictions(batch: Record, limit: int | None) -> None:
     table(
         ("Recording", "Seconds", "Tags"),
         (
-            (one["name"], one["duration"], scored(one["tags"], one["scores"]) or "(none)")
+            (
+                one["name"],
+                one["duration"],
+                ", ".join(scored([tag], one["scores"]) for tag in one["tags"]) or "(none)",
+            )
             for one in found[:limit]
         ),
     )
@@ -141,10 +137,9 @@ def _network(found: Record) -> str:
     return str(found["settings"]["backbone"] + "+finetune" * found["settings"]["finetune"])
 
 
-def _fullest(references: Record) -> tuple[str, Record]:
-    """Gold is the best reference, unless it covers few of the test clips."""
-    name = max(references, key=lambda name: references[name]["clips"] * (2 if name == "gold" else 1))
-    return name, references[name]
+def _warn(warnings: Sequence[str]) -> None:
+    for warning in warnings:
+        say(warning, "yellow")
 
 
 def _interval(value: float | None, low: float | None, high: float | None) -> str:
