@@ -213,8 +213,8 @@ def test_errors_come_before_the_first_byte(project, campaign):
 
 def test_a_download_shows_one_moment(project):
     project.annotate(*((f"{number:02}", "ann", []) for number in range(30)))
-    blocks = exports.table(project.backend, project.get()["name"], "annotations", "csv", {}).blocks
+    blocks = exports.table(project.backend, project.get()["name"], "annotations", "jsonl", {}).blocks
     first = next(blocks)
     project.annotate(("29", "ann", ["siren"]), ("30", "ann", []))
-    frame = pl.read_csv(first + b"".join(blocks))
-    assert (first.count(b"\n"), frame.height, frame["tag:siren"].sum()) == (8, 30, 0)
+    frame = pl.read_ndjson(first + b"".join(blocks))
+    assert (first.count(b"\n"), frame.height, frame["tag:siren"].sum()) == (7, 30, 0)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earwitness.formats.spreadsheet import escape
+from earwitness.formats.spreadsheet import escape, marked
 
 Frames = Iterable[pl.DataFrame]
 
@@ -19,6 +19,10 @@ class Writer(NamedTuple):
 
 
 def _csv(frames: Frames) -> Iterator[bytes]:
+    return marked(_csv_blocks(frames))
+
+
+def _csv_blocks(frames: Frames) -> Iterator[bytes]:
     for index, frame in enumerate(frames):
         safe, file = frame.with_columns(escape(pl.col(pl.String))), io.BytesIO()
         if index == 0:
