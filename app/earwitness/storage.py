@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import cache, partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import BinaryIO, cast
@@ -19,6 +20,8 @@ from earwitness.settings import Settings
 
 logger = logging.getLogger(__name__)
 IN_MEMORY_BYTES = 8 * 2**20
+SILENT_SECONDS = 30
+LONGEST_WAITS = 20  # ten minutes, within the fifteen for which S3 accepts a signature
 
 
 def content_key(file: BinaryIO) -> str:
@@ -35,31 +38,18 @@ def scratch_file() -> BinaryIO:
 
 class Storage:
     def __init__(self, settings: Settings) -> None:
-        url = settings.storage_url
-        self._store: ObjectStore
-        if url is None:
-            self._store = LocalStore(settings.folder() / "objects", mkdir=True)
-        elif url.startswith("file:"):
-            self._store = LocalStore.from_url(url, mkdir=True)
-        else:
-            self._store = from_url(
-                url,
-                client_options={
-                    # obstore's own 30 s cover a whole download, however large.
-                    "timeout": timedelta(hours=24),
-                    "read_timeout": timedelta(seconds=30),
-                    # Given any option, it no longer reads this one from the environment.
-                    "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
-                },
-                retry_config={"max_retries": 4, "retry_timeout": timedelta(seconds=10)},
-            )
+        self._client = cache(partial(_connect, settings))
+        self._store = self._client(SILENT_SECONDS)
 
     def put(self, key: str, file: BinaryIO) -> None:
+        # The wait for a reply starts with the first byte sent, so it has to allow for the sending.
+        mebibytes = file.seek(0, os.SEEK_END) // 2**20
+        store = self._client(SILENT_SECONDS * min(1 + mebibytes, LONGEST_WAITS))
         file.seek(0)
         with _reporting_outages():
-            self._store.put(_path(key), file)
-            if isinstance(self._store, LocalStore) and self._store.prefix:
-                _flush_to_disk(self._store.prefix / _path(key))
+            store.put(_path(key), file)
+            if isinstance(store, LocalStore) and store.prefix:
+                _flush_to_disk(store.prefix / _path(key))
 
     def stream(self, key: str) -> Iterator[bytes]:
         with _reporting_outages():
@@ -93,6 +83,26 @@ class Storage:
     def check(self) -> None:
         with _reporting_outages():
             self._store.list_with_delimiter("nothing")
+
+
+def _connect(settings: Settings, silent_seconds: float) -> ObjectStore:
+    if (url := settings.storage_url) is None:
+        return LocalStore(settings.folder() / "objects", mkdir=True)
+    if url.startswith("file:"):
+        return LocalStore.from_url(url, mkdir=True)
+    silence = timedelta(seconds=silent_seconds)
+    return from_url(
+        url,
+        client_options={
+            # obstore's own 30 s cover a whole download, however large.
+            "timeout": timedelta(hours=24),
+            "read_timeout": silence,
+            # Given any option, it no longer reads this one from the environment.
+            "allow_http": os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1"),
+        },
+        # This counts from a request's first try. Below `silence`, none that timed out would be tried again.
+        retry_config={"max_retries": 4, "retry_timeout": 1.5 * silence},
+    )
 
 
 @contextmanager
