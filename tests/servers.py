@@ -1,6 +1,7 @@
 """Real servers for the tests, each on a free loopback port and in a folder of its own."""
 
 import os
+import re
 import shutil
 import signal
 import socket
@@ -68,16 +69,58 @@ class Postgres:
         subprocess.run([*self._command, *arguments], check=True, user=self._user, cwd=self._folder)
 
 
+def certify(folder):
+    """Write a key, and a certificate for `localhost` that is its own authority. Returns both paths."""
+    key, certificate = f"{folder}/key.pem", f"{folder}/certificate.pem"
+    command = [shutil.which("openssl") or missing("OpenSSL is not installed"), "req", "-x509", "-nodes"]
+    command += ["-newkey", "rsa:2048", "-subj", "/CN=localhost", "-addext", "subjectAltName=DNS:localhost"]
+    subprocess.run([*command, "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    return key, certificate
+
+
 class Redis:
-    def __init__(self, folder, port=None, arguments=("--save", "")):
+    def __init__(self, folder, port=None, arguments=("--save", ""), tls=False):
         self._command = [shutil.which("redis-server") or missing("Redis is not installed"), *arguments]
         self.port, self._folder = port or free_port(), folder
-        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.url = f"rediss://localhost:{self.port}/0" if tls else f"redis://127.0.0.1:{self.port}/0"
+        self._command += ["--bind", "127.0.0.1", "--port", "0" if tls else str(self.port)]
+        if tls:
+            key, self.certificate = certify(folder)
+            self._command += ["--tls-port", str(self.port), "--tls-auth-clients", "no"]
+            self._command += ["--tls-key-file", key, "--tls-cert-file", self.certificate]
 
     def start(self):
-        command = [*self._command, "--port", str(self.port), "--bind", "127.0.0.1"]
-        self._process = subprocess.Popen(command, cwd=self._folder, stdout=subprocess.DEVNULL)
+        self._process = subprocess.Popen(self._command, cwd=self._folder, stdout=subprocess.DEVNULL)
         wait_until(lambda: listens(self.port))
+
+    def stop(self):
+        self._process.kill()
+        self._process.wait()
+
+
+class Nginx:
+    """Serves one `server` block that listens on 443, moved to a free port and given a certificate."""
+
+    def __init__(self, folder, block):
+        search = f"{os.environ['PATH']}:/usr/sbin"
+        self._program = shutil.which("nginx", path=search) or missing("nginx is not installed")
+        self.port, self._folder = free_port(), folder
+        self.url, (key, self.certificate) = f"https://localhost:{self.port}", certify(folder)
+        block = block.replace("listen 443", f"listen 127.0.0.1:{self.port}")
+        block = re.sub(r"ssl_certificate \S+;", f"ssl_certificate {self.certificate};", block)
+        block = re.sub(r"ssl_certificate_key \S+;", f"ssl_certificate_key {key};", block)
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        places = "".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)
+        Path(folder, "nginx.conf").write_text(
+            f"daemon off; master_process off; pid {folder}/pid; events {{}}\n"
+            f"http {{ access_log {folder}/access.log; {places}\n{block}}}"
+        )
+
+    def start(self):
+        command = [self._program, "-c", f"{self._folder}/nginx.conf", "-e", f"{self._folder}/error.log"]
+        self._process = subprocess.Popen(command)
+        wait_until(lambda: listens(self.port) or self._process.poll())
+        assert self._process.poll() is None, "nginx refused its settings"
 
     def stop(self):
         self._process.kill()
@@ -141,9 +184,9 @@ EARWITNESS = Path(sys.executable).with_name("earwitness")
 
 
 @contextmanager
-def started(command, variables):
+def started(command, variables, log=None):
     """Run `earwitness serve` or `worker`. The process's `banner` is the line that it printed when ready."""
-    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, stderr=log, text=True) as process:
         try:
             process.banner = process.stdout.readline().strip()
             assert process.banner, "it ended at once"
@@ -153,5 +196,6 @@ def started(command, variables):
             process.wait(30)
 
 
-def earwitness(*arguments, **settings):
-    return started([EARWITNESS, *map(str, arguments)], environment(**{"log_level": "warning", **settings}))
+def earwitness(*arguments, log=None, **settings):
+    variables = environment(**{"log_level": "warning", **settings})
+    return started([EARWITNESS, *map(str, arguments)], variables, log)

@@ -73,8 +73,9 @@ class Backend:
                 with self._celery.connection_for_write() as broker:
                     broker.ensure_connection(max_retries=0)
             except Exception as error:
+                logger.warning("The broker cannot be reached: %s", error)
                 raise Unavailable(
-                    "The broker cannot be reached. Jobs are kept, and start when it is back."
+                    "The broker cannot be reached; the log has the cause. Jobs start when it is back."
                 ) from error
 
     def _announce(self, jobs: list[Job]) -> None:
