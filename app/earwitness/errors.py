@@ -1,5 +1,6 @@
 """Errors that are meant for the user. Each message names the cause and the fix."""
 
+import re
 from http import HTTPStatus
 from typing import Any, ClassVar
 
@@ -54,6 +55,19 @@ class Outage(Unavailable):
 class DiskFull(Outage):
     def __init__(self) -> None:
         super().__init__("The service's disk is full, so nothing was stored. Free some space, and try again.")
+
+
+class OutOfMemory(EarwitnessError):
+    status = 507
+
+    def __init__(self, who: str, error: Exception) -> None:
+        wanted = re.search(
+            r"allocate ([0-9.]+ (?:[KMGTPE]iB|bytes))", str(error)
+        )  # NumPy's and torch's words
+        super().__init__(
+            f"{who} ran out of memory{f' when it needed {wanted[1]} more' if wanted else ''}. "
+            "Ask for less at once, such as fewer tags, annotators or clips, or give it more memory."
+        )
 
 
 def problem(status: int, detail: str) -> dict[str, Any]:

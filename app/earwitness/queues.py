@@ -1,17 +1,28 @@
 """Job queues, and the Celery settings that the API and the workers share."""
 
 import os
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from celery import Celery
 
-# Each queue has a process of its own, with this many threads, so nothing waits behind training.
-THREADS = {"votes": 2, "predict": 4, "train": 1}
+
+class Places(NamedTuple):
+    """How many jobs a queue's process runs at once."""
+
+    usual: int  # any job may take these
+    spare: int  # for a job whose project has none of its kind running
+    reserved: int  # for a job of a kind that is not running at all: one for each kind but the first
+
+
+# Each queue has a process of its own, so nothing waits behind training. A training has its device to itself.
+PLACES = {"votes": Places(2, 3, 4), "predict": Places(4, 3, 2), "train": Places(1, 0, 0)}
+THREADS = {queue: sum(places) for queue, places in PLACES.items()}
+TASK = "earwitness.run_jobs"
 
 
 def task_name(kind: str) -> str:
-    return f"earwitness.{kind}"
+    return TASK
 
 
 def create_celery(broker_url: str | None) -> "Celery":

@@ -76,6 +76,16 @@ def test_a_job_that_always_kills_its_worker_fails_and_the_queue_moves_on(deploym
     ends_with_one_result(project, project.post("/consensus", QUICK, 202), attempts=1)
 
 
+def test_one_projects_endless_jobs_hold_up_no_other_work(deployment, project):
+    endless = [project.post("/consensus", ENDLESS, 202) for _ in range(12)]
+    deployment.job_reaches(endless[1], status="running")
+    other = deployment.api.project()
+    for each in (other, project):
+        each.run("/imports", files={"file": ("votes.csv", "clip,annotator,tags\nnew,x,siren")})
+    other.run("/consensus", QUICK)
+    assert {project.post(f"/v1/jobs/{job['id']}/cancel")["status"] for job in endless[::-1]} == {"cancelled"}
+
+
 def test_jobs_outlast_redis_and_postgresql(deployment, project):
     if deployment.redis is None:
         pytest.skip("the embedded set-up has neither")

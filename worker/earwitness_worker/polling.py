@@ -1,4 +1,4 @@
-"""With no broker, a worker takes its jobs straight from the table and calls the same Celery tasks."""
+"""With no broker, a worker calls the same Celery task by itself."""
 
 import logging
 import threading
@@ -7,8 +7,7 @@ from celery import Celery
 
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
-from earwitness.queues import THREADS, task_name
-from earwitness.services import leases
+from earwitness.queues import TASK, THREADS
 
 logger = logging.getLogger(__name__)
 POLL_SECONDS = 0.5  # for jobs that another process queued; this one's are announced at once
@@ -16,9 +15,8 @@ POLL_SECONDS = 0.5  # for jobs that another process queued; this one's are annou
 
 class Poller:
     def __init__(self, backend: Backend, tasks: Celery, queue: str) -> None:
-        self._backend, self._tasks, self._queue = backend, tasks, queue
-        self._wakes = threading.Semaphore(0)
-        self._stopped = False
+        self._stopping, self._run_jobs = backend.stopping, tasks.tasks[TASK]
+        self._wakes, self._watch = threading.Semaphore(0), threading.Lock()
         self._threads = [threading.Thread(target=self._serve, daemon=True) for _ in range(THREADS[queue])]
 
     def start(self) -> None:
@@ -30,25 +28,18 @@ class Poller:
 
     def stop(self) -> None:
         """Wait for the running jobs to end."""
-        self._stopped = True
+        self._stopping.set()
         self._wakes.release(len(self._threads))
         for thread in self._threads:
             thread.join()
 
     def _serve(self) -> None:
-        while not self._stopped:
+        while not self._stopping.is_set():
             try:
-                if self._run_next():
-                    continue
+                self._run_jobs()
             except OUTAGES as error:
                 logger.warning("The database cannot be used: %s", error)
             except Exception:
                 logger.exception("A job could not be run.")
-            self._wakes.acquire(timeout=POLL_SECONDS)
-
-    def _run_next(self) -> bool:
-        with self._backend.read() as session:
-            job = leases.next_queued(session, self._queue)
-        if job is not None:
-            self._tasks.tasks[task_name(job.kind)](job.id)
-        return job is not None
+            with self._watch:  # one idle thread looks, however many there are
+                self._wakes.acquire(timeout=POLL_SECONDS)

@@ -1,10 +1,12 @@
 """How a worker owns a job, and how the job gets back into the queue when that worker is gone."""
 
 import time
+from collections.abc import Collection, Sequence
 from contextlib import suppress
-from typing import Any
+from itertools import starmap
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, bindparam, exists, func, select, update
+from sqlalchemy import ColumnElement, exists, func, select, update
 from sqlalchemy.orm import Session, aliased
 
 from earwitness.backend import Backend
@@ -15,7 +17,6 @@ from earwitness.services import jobs, presence, projects
 MAX_ATTEMPTS = 3
 HEARTBEAT_SECONDS = 0.5
 MIN_ANNOUNCE_SECONDS = 3
-_LAST_ATTEMPT = select(Job.id).where(Job.id == bindparam("id"), Job.crashes >= MAX_ATTEMPTS - 1)
 _Earlier = aliased(Job)
 # A later file must win over an earlier one, and a result must see the files that were sent before it.
 _READY = (Job.status == jobs.QUEUED) & (
@@ -35,17 +36,25 @@ _KEEPS_DYING = problem(
 )
 
 
+class Waiting(NamedTuple):
+    id: int
+    project_id: int
+    kind: str
+    last_attempt: bool
+
+
 class LeaseLost(Exception):
     """The job was cancelled, deleted or given to another worker."""
 
 
-def next_queued(session: Session, queue: str) -> Row[int, str] | None:
-    query = select(Job.id, Job.kind).where(_READY, Job.queue == queue)
-    return session.execute(query.order_by(Job.id).limit(1)).first()
-
-
-def is_on_last_attempt(backend: Backend, job_id: int) -> bool:
-    return backend.database.peek(_LAST_ATTEMPT, id=job_id) is not None
+def next_in_line(session: Session, queue: str, taken: Collection[int] = ()) -> Sequence[Waiting]:
+    """Return each project's oldest job of each kind, if it may start."""
+    waiting = select(func.min(Job.id)).where(
+        Job.status == jobs.QUEUED, Job.queue == queue, Job.id.not_in(taken)
+    )
+    first = waiting.group_by(Job.project_id, Job.kind).correlate(None)
+    query = select(Job.id, Job.project_id, Job.kind, Job.crashes >= MAX_ATTEMPTS - 1)
+    return list(starmap(Waiting, session.execute(query.where(Job.id.in_(first), _READY))))
 
 
 def claim(session: Session, job_id: int, worker: str, seconds: float) -> Job | None:
@@ -101,7 +110,7 @@ def _announce_again(backend: Backend) -> None:
     with backend.read() as session:
         busy = set(session.scalars(select(Job.queue).where(Job.status == jobs.RUNNING, Job.lease_until > 0)))
         idle = presence.count(session).keys() - busy
-        next_in_idle = [row.id for queue in idle if (row := next_queued(session, queue))]
+        next_in_idle = [job.id for queue in idle for job in next_in_line(session, queue)]
         due = (silence * 5 > now - Job.queued_at) | Job.id.in_(next_in_idle)
         overdue = select(Job).where(_READY, silence > MIN_ANNOUNCE_SECONDS, due)
         if session.scalar(overdue.limit(1)) is None:

@@ -1,8 +1,10 @@
 """One attempt at a job: claim it, keep its lease, and let only its owner write."""
 
 import logging
+import re
 import threading
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -12,11 +14,13 @@ from earwitness import logs
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES, outage
 from earwitness.db.tables import Job, Project
-from earwitness.errors import EarwitnessError, Outage, problem
+from earwitness.errors import EarwitnessError, Outage, OutOfMemory, problem
 from earwitness.services import jobs, leases, projects
 from earwitness.services.paging import Item
 
 logger = logging.getLogger(__name__)
+# torch and the system have no MemoryError of their own.
+_NO_MEMORY = re.compile(r"out of memory|can(no|')t allocate memory|ALLOC_FAILED|bad_alloc", re.IGNORECASE)
 
 
 class Attempt:
@@ -102,6 +106,11 @@ def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
         attempt.fail(error.problem())
     except Exception as error:
         logger.exception("Job failed.")
-        attempt.fail(
-            problem(500, f"The job failed with {type(error).__name__}. The worker's log has the cause.")
-        )
+        traceback.clear_frames(error.__traceback__)  # frees its arrays, for the sake of what follows
+        attempt.fail(_explain(error))
+
+
+def _explain(error: Exception) -> Item:
+    if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
+        return OutOfMemory("The worker", error).problem()
+    return problem(500, f"The job failed with {type(error).__name__}. The worker's log has the cause.")

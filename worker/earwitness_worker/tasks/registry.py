@@ -1,13 +1,11 @@
-"""The Celery tasks: one per kind of job."""
+"""The Celery task, and what it does for each kind of job."""
 
-from functools import partial
 from pkgutil import resolve_name
 
 from celery import Celery
 
 from earwitness.backend import Backend
-from earwitness.queues import THREADS, create_celery, task_name
-from earwitness.services import leases
+from earwitness.queues import TASK, create_celery
 from earwitness_worker.tasks import attempt
 from earwitness_worker.tasks.turns import Turns
 
@@ -25,16 +23,19 @@ HANDLERS = {
 
 
 def create_tasks(backend: Backend, queue: str, worker: str) -> Celery:
-    celery, turns = create_celery(backend.settings.broker_url), Turns(THREADS[queue])
-    for kind, handler in HANDLERS.items():
+    celery, turns = create_celery(backend.settings.broker_url), Turns(backend, queue)
 
-        def task(job_id: int, handler: str = handler) -> None:
-            with turns.take(alone=leases.is_on_last_attempt(backend, job_id)):
-                attempt.run(backend, job_id, worker, partial(_handle, handler))
+    def run_jobs(announced: int | None = None) -> None:
+        """A broker keeps the order of arrival, so its message only says that there is work."""
+        while not backend.stopping.is_set():
+            with turns.take() as job:
+                if job is None:
+                    return
+                attempt.run(backend, job.id, worker, _handle)
 
-        celery.task(task, name=task_name(kind), shared=False, lazy=False)
+    celery.task(run_jobs, name=TASK, shared=False, lazy=False)
     return celery
 
 
-def _handle(handler: str, current: attempt.Attempt) -> None:
-    resolve_name(f"{__package__}.{handler}")(current)
+def _handle(current: attempt.Attempt) -> None:
+    resolve_name(f"{__package__}.{HANDLERS[current.job.kind]}")(current)
