@@ -1,4 +1,4 @@
-"""Wakes the requests that wait for a job when it ends. Word may be lost, so they also look for themselves."""
+"""Wakes the requests that wait for a job when it ends."""
 
 import asyncio
 from collections.abc import Iterator
@@ -18,9 +18,13 @@ class Endings:
         finally:
             del self._waiting[ended]
 
-    def tell(self, job_id: int) -> None:
+    def awaited(self) -> set[int]:
+        return {job_id for job_id, _ in self._waiting.copy().values()}
+
+    def tell(self, *job_ids: int) -> None:
         """Call from any thread."""
+        told = set(job_ids)
         for ended, (awaited, loop) in self._waiting.copy().items():
-            if awaited == job_id:
+            if awaited in told:
                 with suppress(RuntimeError):  # the loop has closed
                     loop.call_soon_threadsafe(ended.set)

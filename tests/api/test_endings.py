@@ -3,7 +3,6 @@ from unittest import mock
 
 from sqlalchemy import text
 
-from earwitness.api import jobs as job_routes
 from earwitness.backend import Backend
 from earwitness.services import jobs, upkeep
 from tests.servers import wait_until
@@ -11,7 +10,7 @@ from tests.service import in_process
 
 
 def test_a_waiting_request_is_told_of_its_jobs_end(new_settings, monkeypatch):
-    monkeypatch.setattr(job_routes, "LOOK_SECONDS", 3600)
+    monkeypatch.setattr(upkeep, "LOOK_SECONDS", 3600)
     monkeypatch.setattr(upkeep, "EVERY_SECONDS", 0.01)
     with in_process([], **new_settings()) as api, upkeep.running(api.backend), ThreadPoolExecutor() as pool:
         project, here = api.project(), api.backend
@@ -27,3 +26,16 @@ def test_a_waiting_request_is_told_of_its_jobs_end(new_settings, monkeypatch):
                 jobs.cancel(session, job["id"])
             assert waiting.result(60)["status"] == "cancelled"
         elsewhere.database.engine.dispose()
+
+
+def test_a_waiting_request_learns_of_an_end_that_nobody_tells_of(new_settings):
+    with in_process([], **new_settings()) as api, upkeep.running(api.backend), ThreadPoolExecutor() as pool:
+        project = api.project()
+        project.annotate(("a.wav", "x", []))
+        job = project.post("/consensus", expect=202)
+        with mock.patch.object(jobs, "is_unfinished", return_value=True) as looked:
+            waiting = [pool.submit(api.get, f"/v1/jobs/{job['id']}", 404, wait=90) for _ in range(3)]
+            wait_until(lambda: looked.call_count == 3)
+            project.delete()
+            assert all("no job" in each.result(60)["detail"] for each in waiting)
+        assert looked.call_count == 3

@@ -1,9 +1,7 @@
-import asyncio
-import time
-from contextlib import suppress
 from datetime import datetime
 from typing import Annotated, Any
 
+import anyio
 from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
@@ -15,7 +13,6 @@ from earwitness.services import jobs
 from earwitness.services.paging import Item
 
 router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
-LOOK_SECONDS = 0.25  # for an end that this process is not told of
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end.")]
 
 
@@ -49,14 +46,11 @@ def accepted(job: Item) -> Response:
 
 
 async def wait_for(backend: Backend, job_id: int, seconds: float) -> None:
-    """Holds no thread or connection while it waits."""
-    deadline = time.monotonic() + seconds
+    """Holds no thread or connection while it waits, and asks the database nothing."""
     with backend.endings.watch(job_id) as ended:
-        while (left := deadline - time.monotonic()) > 0 and not (backend.stopping.is_set() or ended.is_set()):
-            if not await run_in_threadpool(jobs.is_unfinished, backend, job_id):
-                break
-            with suppress(TimeoutError):
-                await asyncio.wait_for(ended.wait(), min(left, LOOK_SECONDS))
+        if seconds and await run_in_threadpool(jobs.is_unfinished, backend, job_id):
+            with anyio.move_on_after(seconds):
+                await ended.wait()
 
 
 def _read(backend: Backend, job_id: int) -> Item:

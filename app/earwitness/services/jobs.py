@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session, object_session
 
 from earwitness.backend import Backend
+from earwitness.db.bulk import select_among
 from earwitness.db.tables import Clip, Job, JobFile, Project
 from earwitness.errors import Conflict, NotFound, TooMany, problem
 from earwitness.services import files, paging, presence, projects
@@ -72,6 +73,11 @@ def get(session: Session, job_id: int, *, lock: bool = False) -> Job:
 
 def is_unfinished(backend: Backend, job_id: int) -> bool:
     return backend.database.peek(_IS_UNFINISHED, id=job_id) is not None
+
+
+def unfinished_among(session: Session, job_ids: Iterable[int]) -> set[int]:
+    query = select(Job.id).where(Job.ended_at.is_(None))
+    return {row[0] for rows in select_among(session, query, Job.id, job_ids) for row in rows}
 
 
 def end(
