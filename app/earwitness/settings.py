@@ -25,6 +25,7 @@ class Settings(BaseSettings):
     max_upload_bytes: PositiveInt = 4 * 2**30
     max_json_bytes: PositiveInt = 64 * 2**20
     max_unpacked_bytes: PositiveInt = 16 * 2**30
+    max_backlog_bytes: PositiveInt = 4 * 2**30
     max_files: PositiveInt = 50_000
     max_audio_seconds: PositiveFloat = 24 * 3600
     max_tags: PositiveInt = 2_000

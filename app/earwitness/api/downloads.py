@@ -1,33 +1,52 @@
 """Replies that are written while they are sent."""
 
-from itertools import chain
+from contextlib import AsyncExitStack
 
 import anyio
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
+from earwitness.api.backlog import Backlog
 from earwitness.api.common import attachment
+from earwitness.api.places import Places, caller_of
 from earwitness.services.exports import Download
 
-STALL_SECONDS = 120
+_CONNECTIONS = Places(per_caller=2, total=10, in_order=False)  # of the database's 40
 
 
 class Streamed(StreamingResponse):
-    """A download holds a database connection, so it is closed when its client leaves or stops reading."""
+    """A download holds a database connection, so it is made at its own pace and not at its client's."""
 
     def __init__(self, download: Download) -> None:
+        super().__init__((), 200, attachment(download.name), download.media_type)
         self._blocks = download.blocks
-        first = next(self._blocks)  # raises while an error can still be the reply
-        super().__init__(chain([first], self._blocks), 200, attachment(download.name), download.media_type)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_in_time(message: Message) -> None:
-            with anyio.fail_after(STALL_SECONDS):
-                await send(message)
-
+        self._caller, self._room = caller_of(scope), scope["app"].state.backend.settings.max_backlog_bytes
         try:
-            await super().__call__(scope, receive, send_in_time)
+            await super().__call__(scope, receive, send)
         finally:
             with anyio.CancelScope(shield=True):
                 await run_in_threadpool(self._blocks.close)
+
+    async def stream_response(self, send: Send) -> None:
+        async def deliver(block: bytes) -> None:
+            await send({"type": "http.response.body", "body": block, "more_body": True})
+
+        backlog = Backlog(self._caller, self._room)
+        async with AsyncExitStack() as connection:
+            await connection.enter_async_context(_CONNECTIONS.take(self._caller))
+            block = await self._next()  # raises while an error can still be the reply
+            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+            async with backlog.sending(deliver):
+                while block is not None:
+                    await backlog.put(block)
+                    block = await self._next()
+                await connection.aclose()
+        while (block := await self._next()) is not None:
+            await deliver(block)
+        await send({"type": "http.response.body"})
+
+    async def _next(self) -> bytes | None:
+        return await run_in_threadpool(lambda: next(self._blocks, None))

@@ -2,17 +2,17 @@
 
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, BinaryIO
 
-from sqlalchemy import Select, delete, event, exists, or_, select, update
+from sqlalchemy import Select, delete, event, exists, func, literal, or_, select, update
 from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
-from earwitness.db.bulk import upsert
+from earwitness.db.bulk import chunks, upsert
 from earwitness.db.engine import OUTAGES
-from earwitness.db.tables import Clip, File, Hold, JobFile, Model
+from earwitness.db.tables import Clip, File, Hold, JobFile, Model, Presence
 from earwitness.services import presence
 from earwitness.storage import content_key
 
@@ -66,6 +66,31 @@ def staging(backend: Backend) -> Iterator[Staging]:
                 staged.let_go(session)
 
 
+@contextmanager
+def reading(backend: Backend) -> Iterator[Callable[[Iterable[str]], bool]]:
+    """Yield a function that keeps files until the block or the process ends, and says if all were there."""
+    token = presence.new_name()
+    own = Hold.token == token
+
+    def keep(keys: Iterable[str]) -> bool:
+        for part in chunks(sorted(keys)):
+            there = select(literal(token), File.id, literal(0.0)).where(File.id.in_(part)).order_by(File.id)
+            locked = there.with_for_update(read=True, key_share=True)
+            with backend.write() as session:
+                holds = upsert(session, Hold).from_select(["token", "file_id", "until"], locked)
+                session.execute(holds.on_conflict_do_nothing())
+                if session.scalar(select(func.count()).where(own, Hold.file_id.in_(part))) != len(part):
+                    return False
+        return True
+
+    with presence.kept_up(backend, token, presence.READER):
+        try:
+            yield keep
+        finally:
+            with backend.write() as session:
+                session.execute(delete(Hold).where(own))
+
+
 def release(session: Session, keys: Select[Any]) -> None:
     """Call before removing references to these files, so that the collector looks at them."""
     in_order = select(File.id).where(File.id.in_(keys)).order_by(File.id).with_for_update(key_share=True)
@@ -74,7 +99,9 @@ def release(session: Session, keys: Select[Any]) -> None:
 
 def collect(backend: Backend) -> None:
     """Delete the files that nothing refers to, and their cached embeddings."""
-    held = exists().where(Hold.file_id == File.id, Hold.until > time.time())
+    now = time.time()
+    valid = (Hold.until > now) | Hold.token.in_(select(Presence.id).where(Presence.until > now))
+    held = exists().where(Hold.file_id == File.id, valid)
     candidates = select(File.id).where(File.maybe_unused, ~held).limit(COLLECTED_AT_ONCE)
     used = or_(*(exists().where(column == File.id) for column in REFERENCES))
     while True:
@@ -88,7 +115,7 @@ def collect(backend: Backend) -> None:
             # A hold may have been committed between that statement's snapshot and its locks.
             free = File.id.in_(locked) & ~held
             unused = session.scalars(select(File.id).where(free, ~used)).all()
-            session.execute(delete(Hold).where(Hold.file_id.in_(locked), Hold.until <= time.time()))
+            session.execute(delete(Hold).where(Hold.file_id.in_(locked), ~valid))
             session.execute(delete(File).where(File.id.in_(unused)))
             session.execute(update(File).where(free).values(maybe_unused=False))
             # Before the commit, so that an upload of the same bytes waits until the old copy is gone.

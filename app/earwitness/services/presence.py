@@ -1,4 +1,4 @@
-"""Which workers, and whether a backup, are running anywhere."""
+"""Which workers, backups and readers of files are running anywhere."""
 
 import socket
 import time
@@ -14,7 +14,7 @@ from earwitness.backend import Backend
 from earwitness.db.tables import Presence
 from earwitness.services import chores
 
-BACKUP = "backup"  # the other roles are the queues' names
+BACKUP, READER = "backup", "reader"  # the other roles are the queues' names
 
 
 def new_name() -> str:
@@ -22,7 +22,9 @@ def new_name() -> str:
 
 
 def any_on_this_host(session: Session) -> bool:
-    here = Presence.id.endswith(f"@{socket.gethostname()}", autoescape=True)
+    here = Presence.id.endswith(f"@{socket.gethostname()}", autoescape=True) & Presence.role.not_in(
+        (BACKUP, READER)
+    )
     return session.scalar(select(Presence.id).where(here, Presence.until > time.time()).limit(1)) is not None
 
 

@@ -31,11 +31,14 @@ EXPORTS: dict[str, tuple[Table, tuple[str, ...]]] = {
 
 @dataclass(frozen=True)
 class Download:
-    """Nothing is read until the first block is asked for. That is also when a bad request raises."""
+    """Nothing is read until the first block is asked for. That is also when a bad request raises.
+
+    A None among the blocks says that the rest need no database connection.
+    """
 
     name: str
     media_type: str
-    blocks: Generator[bytes, None, None]
+    blocks: Generator[bytes | None, None, None]
 
 
 def table(backend: Backend, project_name: str, what: str, format: str, chosen: dict[str, int]) -> Download:

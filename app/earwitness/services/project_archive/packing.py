@@ -3,7 +3,8 @@
 import hashlib
 import io
 import zipfile
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from operator import add
 from typing import Any
@@ -15,7 +16,7 @@ from sqlalchemy.orm import Session
 from earwitness.backend import Backend
 from earwitness.db.bulk import stream_columns
 from earwitness.db.tables import Base, Project
-from earwitness.services import presence, projects
+from earwitness.services import files, projects
 from earwitness.services.exports import Download
 from earwitness.services.project_archive import layout
 
@@ -42,9 +43,8 @@ def pack(backend: Backend, project_name: str) -> Download:
     return Download(f"{project_name}.earwitness.zip", "application/zip", _blocks(backend, project_name))
 
 
-def _blocks(backend: Backend, project_name: str) -> Generator[bytes, None, None]:
+def _blocks(backend: Backend, project_name: str) -> Generator[bytes | None, None, None]:
     outbox, hashes = _Outbox(), {}
-    keys: set[str] = set()
 
     def member(path: str | zipfile.ZipInfo, blocks: Iterable[bytes]) -> Generator[bytes, None, str]:
         digest = hashlib.sha256()
@@ -56,15 +56,15 @@ def _blocks(backend: Backend, project_name: str) -> Generator[bytes, None, None]
         return digest.hexdigest()
 
     with (
-        presence.kept_up(backend, presence.new_name(), presence.BACKUP),  # pauses the deletion of files
+        files.reading(backend) as keep,
         zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
     ):
-        with backend.read() as session:
-            project = projects.get(session, project_name)
+        with _moment(backend, project_name, keep) as (session, project, keys):
             row = layout.ProjectRow.model_validate(project)
             for table in layout.TABLES:
                 path = layout.table_path(table)
-                hashes[path] = yield from member(path, _lines(session, project, table, keys))
+                hashes[path] = yield from member(path, _lines(session, project, table))
+        yield None
         for key in sorted(keys):
             # A bare ZipInfo is stored as it is: audio and weights hardly shrink.
             yield from member(zipfile.ZipInfo(layout.file_path(key)), backend.storage.stream(key))
@@ -73,8 +73,28 @@ def _blocks(backend: Backend, project_name: str) -> Generator[bytes, None, None]
     yield outbox.take()
 
 
-def _lines(session: Session, project: Project, table: type[Base], keys: set[str]) -> Iterator[bytes]:
-    """Add the files that the rows refer to to `keys`."""
+@contextmanager
+def _moment(
+    backend: Backend, project_name: str, keep: Callable[[set[str]], bool]
+) -> Iterator[tuple[Session, Project, set[str]]]:
+    """Yield a snapshot and its files. One that loses a file before they are all kept is taken again."""
+    while True:
+        with backend.read() as session:
+            project = projects.get(session, project_name)
+            keys = {
+                key
+                for columns in map(layout.columns_of, layout.TABLES)
+                for column in columns
+                if layout.target_of(column) == "files"
+                for key in session.scalars(_of_project(select(column), project, columns))
+                if key
+            }
+            if keep(keys):
+                yield session, project, keys
+                return
+
+
+def _lines(session: Session, project: Project, table: type[Base]) -> Iterator[bytes]:
     columns = layout.columns_of(table)
     values = [cast(column, Text) if isinstance(column.type, JSON) else column for column in columns]
     sizes = [func.coalesce(func.length(v), 0) for v in values if isinstance(v.type, Text | LargeBinary)]
@@ -86,8 +106,6 @@ def _lines(session: Session, project: Project, table: type[Base], keys: set[str]
         line = {}
         for column, cells in zip(columns, batch, strict=True):
             line[column.name] = list(map(bytes.hex, cells)) if isinstance(column.type, LargeBinary) else cells
-            if layout.target_of(column) == "files":
-                keys.update(filter(None, cells))
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
