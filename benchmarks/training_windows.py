@@ -13,7 +13,9 @@ from earwitness.audio import decode
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
+from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tagging.training import train
+from earwitness_worker.tagging.windows import Window, embed_windows
 
 RATE, SECONDS = 16_000, 25
 CLOCK = np.arange(SECONDS * RATE) / RATE
@@ -54,10 +56,12 @@ def hidden(clip: np.ndarray, background: np.ndarray, rng: np.random.Generator) -
     return background
 
 
-def as_file(wave: np.ndarray) -> io.BytesIO:
+def scanned(tagger: Tagger, wave: np.ndarray) -> list[Window]:
+    """Return the embedded windows, so that both taggers can score them."""
+    assert tagger.embedder
     file = io.BytesIO()
     soundfile.write(file, wave.clip(-1, 1), RATE, format="WAV")
-    return file
+    return list(embed_windows(tagger.embedder, file, 60, window_seconds=tagger.window_seconds))
 
 
 def main() -> None:
@@ -78,9 +82,9 @@ def main() -> None:
     ]
 
     def report(name: str, waves: list[np.ndarray]) -> None:
-        figures = []
+        recordings, figures = [scanned(tagger, wave) for wave in waves], []
         for each in replace(tagger, background=None), tagger:
-            given = np.stack([np.isin(each.tags, each.predict(as_file(wave))["tags"]) for wave in waves])
+            given = np.stack([np.isin(each.tags, each.sum_up(windows)["tags"]) for windows in recordings])
             figures.append(f"{(given & truth).sum():3} found, {(given & ~truth).sum():3} false")
         print(f"{name:24}", " | ".join(figures), flush=True)
 

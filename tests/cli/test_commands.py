@@ -63,7 +63,7 @@ def test_from_audio_to_predictions(run):
     Path("audio/clip-039.wav").rename("audio/clip-039.WAV")
     Path("audio/text.wav").write_text("hello")
     report = run("upload park audio", 7)
-    assert "Uploaded 40 files" in report and "text.wav: " in report and "(like clip-039.WAV)" in report
+    assert "Uploaded 40 files" in report and "text.wav: " in report and "(like audio/clip-039.WAV)" in report
     assert "earwitness train park" in run("predict park audio", 4)
     report = run(
         "train park --backbone mel-cnn --setup baseline --epochs 2 --threshold 0.001 --exclude random"

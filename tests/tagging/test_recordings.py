@@ -9,7 +9,6 @@ import pytest
 import soundfile
 import torch
 
-from earwitness_worker.tagging import tagger as module
 from earwitness_worker.tagging.head import Head
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tagging.windows import Window, excerpts
@@ -17,22 +16,16 @@ from earwitness_worker.tagging.windows import Window, excerpts
 TAGS = ["dog", "rooster", "rain"]
 HEAD = Head(torch.zeros(4), torch.ones(4), torch.eye(4)[:, :3], torch.zeros(3))
 BACKGROUND = HEAD._replace(weight=torch.eye(4)[:, 3:], bias=torch.zeros(1))
-SINGLE = Tagger(TAGS, True, dict.fromkeys(TAGS, 0.5), "", None, "", "", False, 2, HEAD, BACKGROUND, object())
+SINGLE = Tagger(TAGS, True, dict.fromkeys(TAGS, 0.5), "", None, "", "", False, 2, HEAD, BACKGROUND, None)
 
 
-@pytest.fixture
-def predict(monkeypatch):
-    def predict(tagger, logits):
-        rows = np.sinh(logits).astype(np.float32)
-        windows = [Window(at, at + 2, row) for at, row in enumerate(rows)]
-        monkeypatch.setattr(module, "embed_windows", lambda *_: windows)
-        return tagger.predict(io.BytesIO()), tagger.judge_clip(rows)
-
-    return predict
+def predict(tagger, logits):
+    rows = np.sinh(logits).astype(np.float32)
+    return tagger.sum_up(Window(at, at + 2, row) for at, row in enumerate(rows)), tagger.judge_clip(rows)
 
 
 @pytest.mark.parametrize("single", [False, True])
-def test_tags_and_scores_agree_with_the_events_and_with_what_is_scored(predict, single):
+def test_tags_and_scores_agree_with_the_events_and_with_what_is_scored(single):
     rng, tagger = np.random.default_rng(0), replace(SINGLE, single=single)
     for _ in range(200):
         logits = rng.normal(-0.5, rng.uniform(0.1, 3), (rng.integers(1, 6), 4))
@@ -47,13 +40,13 @@ def test_tags_and_scores_agree_with_the_events_and_with_what_is_scored(predict, 
             assert bool(found["tags"]) == (logits[:, 3] <= 0).any()
 
 
-def test_a_loud_sound_does_not_hide_another_and_an_unsure_window_adds_no_tag(predict):
+def test_a_loud_sound_does_not_hide_another_and_an_unsure_window_adds_no_tag():
     found, _ = predict(SINGLE, [[0, 2.2, 0, -1], [0, 0, 0.1, -1], [6, 0, 0, -1], [0, 0, 9, 1]])
     assert found["tags"] == ["dog", "rooster"]
     assert found["scores"]["rooster"] == pytest.approx(0.82, abs=0.01)
 
 
-def test_an_unsure_single_choice_clip_keeps_its_top_tag(predict):
+def test_an_unsure_single_choice_clip_keeps_its_top_tag():
     found, _ = predict(SINGLE, [[0, 0, 0.1, -1]])
     assert found["tags"] == ["rain"] and sum(found["scores"].values()) == pytest.approx(1)
 

@@ -64,16 +64,14 @@ class Tagger:
         """Tag a recording. `progress` gets the seconds done, and may raise to cancel."""
         embedder = self._audio_embedder()
         with Path(file).open("rb") if isinstance(file, str | PathLike) else nullcontext(file) as opened:
-            return self._recording(
-                embed_windows(embedder, opened, max_seconds, progress, self.window_seconds)
-            )
+            return self.sum_up(embed_windows(embedder, opened, max_seconds, progress, self.window_seconds))
 
     def predict_many(
         self, openers: Iterable[Callable[[], BinaryIO]], max_seconds: float = MAX_SECONDS
     ) -> Iterator[Prediction | EarwitnessError]:
         """Yield each recording's prediction in order, or the error that it gave."""
         results = embed_recordings(self._audio_embedder(), openers, max_seconds, self.window_seconds)
-        return (each if isinstance(each, EarwitnessError) else self._recording(each) for each in results)
+        return (each if isinstance(each, EarwitnessError) else self.sum_up(each) for each in results)
 
     def predict_vectors(self, vectors: ArrayLike) -> list[Prediction]:
         """Tag (n, d) embeddings of the kind that the model was trained on."""
@@ -84,6 +82,30 @@ class Tagger:
                 "Make them with the network that made its training vectors."
             )
         return [self._vector(scores) for scores in self.score(rows)]
+
+    def sum_up(self, windows: Iterable[Window]) -> Prediction:
+        """A recording has its events' tags, ranked by their highest logits, which are what training fits."""
+        highest, timeline = torch.full([len(self.tags)], -torch.inf), list[dict[str, Any]]()
+        for window in windows:
+            (logits,) = self._logits(window.embedding[None])
+            highest = highest.maximum(logits)
+            scores = self._named(self._scores(logits))
+            timeline.append({"start": window.start, "end": window.end, "scores": scores})
+        ranked = [self.tags[index] for index in highest.argsort(descending=True, stable=True).tolist()]
+        # Under single choice some tag tops every window, even one that holds only the edge of a sound.
+        events = [
+            event
+            for event in find_events(timeline, self.thresholds, self.single)
+            if event["tag"] == ranked[0] or event["score"] >= self.thresholds[event["tag"]]
+        ]
+        heard = {event["tag"]: event["score"] for event in sorted(events, key=lambda event: event["score"])}
+        return {
+            "duration": timeline[-1]["end"],
+            "tags": [tag for tag in ranked if tag in heard],
+            "scores": {tag: max(window["scores"][tag] for window in timeline) for tag in self.tags} | heard,
+            "windows": timeline,
+            "events": events,
+        }
 
     def score(self, embeddings: Floats) -> Floats:
         """Return a row of scores for each embedding. Those of plain background are zero."""
@@ -148,30 +170,6 @@ class Tagger:
                 "Send vectors, or train a model with another backbone."
             )
         return self.embedder
-
-    def _recording(self, windows: Iterable[Window]) -> Prediction:
-        """Sum up the events. Their tags are ranked by the highest logit, which is what training fits."""
-        highest, timeline = torch.full([len(self.tags)], -torch.inf), list[dict[str, Any]]()
-        for window in windows:
-            (logits,) = self._logits(window.embedding[None])
-            highest = highest.maximum(logits)
-            scores = self._named(self._scores(logits))
-            timeline.append({"start": window.start, "end": window.end, "scores": scores})
-        ranked = [self.tags[index] for index in highest.argsort(descending=True, stable=True).tolist()]
-        # Under single choice some tag tops every window, even one that holds only the edge of a sound.
-        events = [
-            event
-            for event in find_events(timeline, self.thresholds, self.single)
-            if event["tag"] == ranked[0] or event["score"] >= self.thresholds[event["tag"]]
-        ]
-        heard = {event["tag"]: event["score"] for event in sorted(events, key=lambda event: event["score"])}
-        return {
-            "duration": timeline[-1]["end"],
-            "tags": [tag for tag in ranked if tag in heard],
-            "scores": {tag: max(window["scores"][tag] for window in timeline) for tag in self.tags} | heard,
-            "windows": timeline,
-            "events": events,
-        }
 
     def _logits(self, embeddings: Floats) -> torch.Tensor:
         """Return each row's logits, which are minus infinity for plain background."""
