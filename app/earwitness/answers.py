@@ -1,6 +1,6 @@
 """A batch of answers as it arrives, from a request or a file, and how repeats in it combine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,6 +30,15 @@ class Answers:
 
     def __len__(self) -> int:
         return len(self.clips)
+
+    def take(self, kept: NDArray[np.bool_]) -> "Answers":
+        return replace(
+            self,
+            clips=self.clips.filter(kept),
+            annotators=None if self.annotators is None else self.annotators.filter(kept),
+            votes=self.votes[kept],
+            rows=None if self.rows is None else self.rows[kept],
+        )
 
 
 def combine(keys: NDArray[np.int64], votes: VoteArray, single: bool) -> tuple[NDArray[np.int64], VoteArray]:

@@ -1,16 +1,21 @@
 """What a name may be, and when two tag names mean the same tag."""
 
 import difflib
+import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from earwitness.errors import InvalidInput
 
+Named = Literal["clip", "annotator", "tag"]
 MAX_NAME_LENGTH = 500
 CONTROL_CHARACTERS = r"[\x00-\x1f\x7f]"
 AUDIO_EXTENSION = r"\.(wave?|mp3|flac|og[ag]|opus|m4a|aac|aiff?|webm|mp4|wma)"
 _UNSTORABLE = re.compile(rf"{CONTROL_CHARACTERS}|[\ud800-\udfff]")
+DOT_STEP = re.compile(r"(?:^|/)\.\.?(?:/|$)")
+_RECORDING = re.compile(rf"(?i){AUDIO_EXTENSION}(#t=.*)?$")
 
 
 def clean_name(name: str, what: str) -> str:
@@ -23,6 +28,23 @@ def clean_name(name: str, what: str) -> str:
     if _UNSTORABLE.search(name):
         raise InvalidInput(f"The {what} name {name!r} holds a control character. Remove it.")
     return name
+
+
+def addressable(name: str, what: str) -> str:
+    """HTTP libraries resolve `.` and `..` in an address, so a new name has neither between its slashes.
+
+    A recording's path loses them. Any other such name is refused.
+    """
+    if not DOT_STEP.search(name):
+        return name
+    path = posixpath.normpath(name)
+    path = (re.sub(r"^(\.\./)+", "", path) if _RECORDING.search(path) else path).strip()
+    if what != "clip" or DOT_STEP.search(path):
+        raise InvalidInput(
+            f"The {what} name {name!r} cannot be part of an address, where '.' and '..' stand for folders. "
+            "Leave those out."
+        )
+    return path
 
 
 def tag_key(name: str) -> str:

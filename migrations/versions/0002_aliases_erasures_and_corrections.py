@@ -5,6 +5,8 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import op
 
+from earwitness import segments
+
 revision = "0002"
 down_revision = "0001"
 
@@ -16,7 +18,7 @@ def _owner(name: str, table: str, **options: Any) -> sa.Column[Any]:
 
 
 def upgrade() -> None:
-    op.create_table(
+    aliases = op.create_table(
         "aliases",
         sa.Column("id", INTEGER, primary_key=True),
         _owner("project_id", "projects", nullable=False),
@@ -48,3 +50,16 @@ def upgrade() -> None:
     op.add_column("consensus", sa.Column("slots", sa.JSON(none_as_null=True)))
     for table, flag in (("annotators", "excluded"), ("consensus", "automatic"), ("jobs", "automatic")):
         op.add_column(table, sa.Column(flag, sa.Boolean(), server_default=sa.false(), nullable=False))
+    op.bulk_insert(aliases, _segment_aliases())
+
+
+def _segment_aliases() -> list[dict[str, Any]]:
+    """Imports spell a segment in one way, which must find a clip that was stored under another."""
+    marked = sa.text("SELECT project_id, name, id FROM clips WHERE name LIKE '%#t=%' ORDER BY id")
+    stored = {(project, name): number for project, name, number in op.get_bind().execute(marked)}
+    spelled = {(project, segments.canonical(name)): number for (project, name), number in stored.items()}
+    return [
+        {"project_id": project, "kind": "clip", "name": name, "clip_id": number}
+        for (project, name), number in spelled.items()
+        if (project, name) not in stored
+    ]

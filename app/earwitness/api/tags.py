@@ -15,12 +15,18 @@ class Tag(Schema):
     name: str
 
 
-@router.post("/tags", response_model=Listing[Tag])
+class AddedTags(Listing[Tag]):
+    renamed: dict[str, str] = {}
+    """The names that were aliases, each with its tag. It is left out when there are none."""
+
+
+@router.post("/tags", response_model=AddedTags)
 def add_tags(scope: Scope, new: NewTags) -> Response:
     """Add tags, and list them all. Earlier answers count as not asked about the new ones."""
-    with scope.write() as (_, project):
-        tags.add(project, new.tags, scope.backend.settings.max_tags)
-        return reply({"items": [{"name": name} for name in TagSet(project.tags).names], "next": None})
+    with scope.write() as (session, project):
+        renamed = tags.add_sent(session, project, new.tags, scope.backend.settings.max_tags)
+        items = [{"name": name} for name in TagSet(project.tags).names]
+        return reply({"items": items, "next": None, **({"renamed": renamed} if renamed else {})})
 
 
 @router.get("/tags", response_model=Listing[Tag])
@@ -37,20 +43,19 @@ def list_tags(scope: Scope, page: Paging) -> Response:
 @router.get("/tags/{tag:path}", response_model=Tag)
 def read_tag(scope: Scope, tag: str) -> Response:
     """A tag's name as the project spells it."""
-    with scope.read() as (_, project):
-        known = TagSet(project.tags)
-        return reply({"name": known.names[tags.find(known, tag)]})
+    with scope.read() as (session, project):
+        return reply({"name": TagSet(project.tags).names[tags.find(session, project, tag)]})
 
 
 @router.patch("/tags/{tag:path}", response_model=Tag)
 def rename_tag(scope: Scope, tag: str, change: Rename) -> Response:
-    """Votes, gold and labels follow the new name. Trained models keep the name that they learned."""
-    with scope.write() as (_, project):
-        return reply({"name": tags.rename(project, tag, change.name)})
+    """Votes, gold and labels follow the new name, and the old one is an alias. Trained models keep theirs."""
+    with scope.write() as (session, project):
+        return reply({"name": tags.rename(session, project, tag, change.name)})
 
 
 @router.delete("/tags/{tag:path}", status_code=204)
 def delete_tag(scope: Scope, tag: str) -> None:
-    """Delete a tag and the votes on it."""
+    """Delete a tag and the votes on it. Answers and gold that were about no other tag go too."""
     with scope.write() as (session, project):
         tags.remove(session, project, tag)

@@ -68,7 +68,7 @@ def _panel(title: str, *commands: Callable[..., None]) -> None:
 
 _panel("Start here", aggregating.aggregate, demo.demo, serving.serve)
 _panel("Projects", projects.create, projects.projects, projects.status, projects.add_tags)
-_panel("Projects", editing.rename, editing.delete)
+_panel("Projects", editing.rename, editing.aliases, editing.delete)
 _panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)
 _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)

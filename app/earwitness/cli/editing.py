@@ -7,10 +7,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from earwitness.cli.arguments import Json, ProjectName, Url
+from earwitness import names
+from earwitness.cli.arguments import Json, Limit, ProjectName, Url
 from earwitness.cli.groups import Group
 from earwitness.cli.session import opened
-from earwitness.cli.terminal import count, plain, say, show
+from earwitness.cli.terminal import count, plain, rows_wanted, say, show, table
 from earwitness.errors import InvalidInput
 
 _WITH = {
@@ -51,7 +52,7 @@ def rename(
     as_json: Json = False,
     url: Url = None,
 ) -> None:
-    """Rename a project, or one thing in it."""
+    """Rename a project, or one thing in it. A clip's, annotator's or tag's old name stays as an alias."""
     with opened(name, url) as project:
         noun, which = part.chosen() or ("project", name)
         if noun == "project":
@@ -59,6 +60,30 @@ def rename(
         else:
             new_name = _members(project, noun).rename(which, new_name)["name"]
     show({"name": new_name}, as_json, lambda _: say(f"Renamed {noun} {which!r} to {new_name!r}."))
+
+
+def aliases(
+    name: ProjectName,
+    kind: Annotated[names.Named | None, Option(help="Only those of this kind.")] = None,
+    remove: Annotated[str | None, Option(help="Free this earlier name. It needs --kind.")] = None,
+    limit: Limit = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """List the earlier names of clips, annotators and tags, or remove one."""
+    if remove is not None and kind is None:
+        raise InvalidInput("Say with --kind whether the name was a clip's, an annotator's or a tag's.")
+    with opened(name, url) as project:
+        if remove is not None and kind is not None:
+            project.aliases.delete(kind, remove)
+            return show({"deleted": remove}, as_json, lambda _: say(f"{remove!r} is an alias no more."))
+        found = project.aliases.list(kind=kind, limit=rows_wanted(limit, as_json))
+    rows = [(alias["kind"], alias["name"], alias["into"]) for alias in found]
+    return show(
+        found,
+        as_json,
+        lambda _: table(("Kind", "Earlier name", "Goes to"), rows) if rows else say("There are no aliases."),
+    )
 
 
 def delete(

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from earwitness.choices import Choice
 from earwitness.cli.arguments import Json, ProjectName, Run, Url
-from earwitness.cli.session import connect, current_run, opened
+from earwitness.cli.session import connect, current_run, noting_warnings, opened
 from earwitness.cli.terminal import count, say, show, some
 from earwitness.cli.views import data as views
 from earwitness.errors import EarwitnessError, Forbidden
@@ -48,6 +48,6 @@ def status(name: ProjectName, run: Run = None, as_json: Json = False, url: Url =
 
 def add_tags(name: ProjectName, tags: list[str], as_json: Json = False, url: Url = None) -> None:
     """Add tags. Earlier answers count as not asked about them."""
-    with opened(name, url) as project:
+    with opened(name, url) as project, noting_warnings():
         every = project.tags.add(*tags)
     show(every, as_json, lambda _: say(f"The project has {count(len(every), 'tag')}: {some(every, 50)}."))

@@ -22,6 +22,15 @@ def connect(url: str | None) -> Iterator["Client"]:
 
 
 @contextmanager
+def noting_warnings() -> Iterator[None]:
+    """Show the client's warnings as plain sentences."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        yield
+    for warning in caught:
+        note(str(warning.message))
+
+
+@contextmanager
 def opened(name: str, url: str | None) -> Iterator["Project"]:
     with connect(url) as client:
         yield client.project(name)
@@ -32,10 +41,8 @@ def current_run(project: "Project", chosen: int | None) -> int:
     if chosen:
         return chosen
     newest = project.consensus.newest()
-    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+    with noting_warnings():
         run = project.consensus.current()
-    for warning in caught:
-        note(str(warning.message))
     if run != newest:
         cause = "the project had changed" if newest else "there was none"
         note(f"Ran consensus {run['id']} ({run['settings']['method']}), because {cause}.", "dim")

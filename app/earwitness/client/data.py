@@ -1,6 +1,7 @@
 """What a project is given: tags, clips, votes, gold and vectors."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
@@ -9,12 +10,12 @@ from earwitness.client.connection import segment
 from earwitness.client.errors import FilesRejected
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
-from earwitness.client.replies import Annotation, Clip, Gold, Item, Ruling, Stored, Tag, Uploaded
+from earwitness.client.replies import Alias, Annotation, Clip, Gold, Item, Ruling, Stored, Tag, Uploaded
 from earwitness.client.resource import Members, Renamable, Resource
 from earwitness.client.sources import Frame, Recordings, Table, find_recordings, one_table
 from earwitness.client.writing import Destination
 from earwitness.errors import InvalidInput
-from earwitness.names import tag_key
+from earwitness.names import Named, tag_key
 
 Records = Iterable[Mapping[str, Any]]
 
@@ -28,6 +29,9 @@ class _Answers(Resource):
             return cast(Stored, self._api.call("POST", self._path, {field: given}, repeatable=True))
         form = Form("file", [one_table(given)], {"kind": self.route, "on_conflict": "replace"})
         result = run_job(self._api, f"{self._parent}/imports", form)
+        if left_out := result["deleted"]["answers"]:
+            fix = "To bring them back, call project.import_table(frame, include_deleted=True)."
+            warnings.warn(f"{left_out:,} answers by deleted annotators were left out. {fix}", stacklevel=3)
         counts = result["gold"] if self.route == "gold" else result
         return Stored(created=counts["created"], updated=counts["updated"], unchanged=counts["unchanged"])
 
@@ -38,10 +42,25 @@ class Tags(Renamable[Tag]):
     def add(self, *tags: str) -> list[str]:
         """Return all of the project's tags."""
         reply = self._api.call("POST", self._path, {"tags": tags}, repeatable=True)
+        for old, new in reply.get("renamed", {}).items():
+            fix = "To make it a tag of its own, first remove that alias."
+            warnings.warn(f"{old!r} is an earlier name of the tag {new!r}. {fix}", stacklevel=2)
         return [tag["name"] for tag in reply["items"]]
 
     def list(self) -> list[str]:
         return [tag["name"] for tag in self._list()]
+
+
+class Aliases(Resource):
+    """The earlier names of clips, annotators and tags. What is sent under one goes to the current name."""
+
+    route = "aliases"
+
+    def delete(self, kind: Named, name: str) -> None:
+        self._api.call("DELETE", self._path, query={"kind": kind, "name": name})
+
+    def list(self, *, kind: Named | None = None, limit: int | None = None) -> list[Alias]:
+        return self._list(limit, kind=kind)
 
 
 class Clips(Renamable[Clip]):

@@ -24,6 +24,7 @@ class Project:
         self.name, self._api = name, api
         self._path = path = f"/v1/projects/{segment(name, 'project')}"
         self.tags = data.Tags(api, path)
+        self.aliases = data.Aliases(api, path)
         self.clips = data.Clips(api, path)
         self.annotations = data.Annotations(api, path)
         self.gold = data.GoldLabels(api, path)

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 from earwitness.choices import Choice, Status
+from earwitness.names import Named
 
 Item = dict[str, Any]
 Split = Literal["train", "validation", "test"]
@@ -34,6 +35,12 @@ class Project(TypedDict):
 
 class Tag(TypedDict):
     name: str
+
+
+class Alias(TypedDict):
+    kind: Named
+    name: str
+    into: str
 
 
 class Clip(TypedDict):

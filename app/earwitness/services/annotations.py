@@ -5,7 +5,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
 from earwitness.errors import NotFound
-from earwitness.services import audio_links, members, paging, projects
+from earwitness.services import audio_links, corrections, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
@@ -40,6 +40,7 @@ def remove(session: Session, project: Project, clip_name: str, annotator_name: s
     if annotation is None:
         raise NotFound(f"{annotator_name!r} has given no answer on {clip_name!r}.")
     members.count_answers(session, project, {annotation.annotator_id: -1})
+    corrections.note(session, project, "answer", [clip.name], annotation.annotator_id)
     _remove(session, project, clip, annotation)
 
 
@@ -63,7 +64,9 @@ def describe_gold(session: Session, project: Project, clip_name: str) -> Item:
 
 
 def remove_gold(session: Session, project: Project, clip_name: str) -> None:
-    _remove(session, project, *_gold(session, project, clip_name))
+    clip, gold = _gold(session, project, clip_name)
+    corrections.note(session, project, "gold", [clip.name])
+    _remove(session, project, clip, gold)
 
 
 def _gold(session: Session, project: Project, clip_name: str) -> tuple[Clip, Gold]:

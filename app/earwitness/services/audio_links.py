@@ -1,4 +1,4 @@
-"""Votes find their audio by the exact name, or else by a file name that only one recording has.
+"""Votes find their audio by the exact name, or else by the recording whose path ends most like theirs.
 
 Votes on `a.wav` and an upload of `site1/a.wav` make two rows. The first borrows the audio of the second,
 which lists and counts then leave out. Nothing is merged, so a later `site2/a.wav` simply undoes the link.
@@ -7,6 +7,8 @@ A row that only lends has its own id as `recording_id`, and is not in the projec
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -15,7 +17,9 @@ from sqlalchemy.orm import InstrumentedAttribute, Session, aliased
 
 from earwitness.db.bulk import chunks, select_among, update_rows
 from earwitness.db.tables import Annotation, Clip, Gold, Project
-from earwitness.names import file_key, file_name
+from earwitness.names import file_key
+from earwitness.paths import is_nested
+from earwitness.services.namesakes import folders_of, pair_up
 
 Found = Row[*tuple[Any, ...]]
 _Recording = aliased(Clip, name="recording")
@@ -62,18 +66,65 @@ def relink(session: Session, project: Project, clip_names: Iterable[str]) -> Non
     own = Clip.project_id == project.id
     shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
     found = select_among(session, shared, Clip.file_name, sorted(set(map(file_key, clip_names))))
+    folders = _Folders(session, project)
     for chunk in chunks([name for rows in found for (name,) in rows]):
         namesakes = defaultdict(list)
         for clip in session.execute(_NAMESAKES.where(own, Clip.file_name.in_(chunk))):
             namesakes[clip.file_name].append(clip)
-        links = {clip: lender for clips in namesakes.values() for clip, lender in _links(clips).items()}
+        links: dict[int, int] = {}
+        for clip, lender in chain.from_iterable(map(pair_up, namesakes.values())):
+            if (
+                is_nested(clip.name, lender.name)
+                or clip.recording_id == lender.id
+                or folders.allow(clip, lender)
+            ):
+                links |= {clip.id: lender.id} | ({} if lender.voted else {lender.id: lender.id})
         _set_links(session, project, chain.from_iterable(namesakes.values()), links)
 
 
-def unlink(session: Session, project: Project, clip: Clip) -> None:
-    """Call before a clip is renamed or deleted, and `relink` after."""
-    namesakes = _NAMESAKES.where(Clip.project_id == project.id, Clip.file_name == clip.file_name)
-    _set_links(session, project, session.execute(namesakes), {})
+def unlink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
+    """Call before these clips are renamed or deleted, and `relink` after."""
+    for chunk in chunks(set(map(file_key, clip_names))):
+        linked = _NAMESAKES.where(Clip.project_id == project.id, Clip.recording_id.is_not(None))
+        _set_links(session, project, session.execute(linked.where(Clip.file_name.in_(chunk))), {})
+
+
+def hidden_lender(session: Session, clip: Clip) -> Clip | None:
+    if clip.recording_id == clip.id:
+        return None
+    return session.scalar(select(Clip).where(Clip.id == clip.recording_id, ~NOT_LENT))
+
+
+@dataclass
+class _Folders:
+    """Votes on `clips/a.wav` may mean `audio/a.wav`, but not if the folders are the campaign's own sites."""
+
+    session: Session
+    project: Project
+
+    def allow(self, clip: Found, lender: Found) -> bool:
+        voted, recorded = zip(*zip(folders_of(clip.name), folders_of(lender.name), strict=False), strict=True)
+        depth = next(depth for depth in range(len(voted)) if voted[depth] != recorded[depth])
+        return (depth, recorded[depth], False) not in self._used and (
+            depth,
+            voted[depth],
+            True,
+        ) not in self._used
+
+    @cached_property
+    def _used(self) -> set[tuple[int, str, bool]]:
+        """Each folder's height above its files, its name, and whether audio has it (or else votes do)."""
+        path = func.replace(Clip.name, "\\", "/")
+        folder = func.rtrim(path, func.replace(path, "/", ""))
+        query = select(folder, Clip.file_id.is_not(None), HAS_ANSWERS).where(
+            Clip.project_id == self.project.id
+        )
+        return {
+            (depth, name, side)
+            for place, has_audio, voted in self.session.execute(query.distinct())
+            for depth, name in enumerate(folders_of(place))
+            for side in [True] * has_audio + [False] * voted
+        }
 
 
 def _set_links(session: Session, project: Project, clips: Iterable[Found], links: dict[int, int]) -> None:
@@ -82,17 +133,3 @@ def _set_links(session: Session, project: Project, clips: Iterable[Found], links
         update_rows(session, Clip, ("id", "recording_id"), [(clip.id, new) for clip, new in changed])
         project.clip_count += sum((clip.recording_id == clip.id) - (new == clip.id) for clip, new in changed)
         project.audio_revision += 1
-
-
-def _links(namesakes: list[Found]) -> dict[int, int]:
-    recordings = sorted((clip for clip in namesakes if clip.file_id is not None), key=lambda clip: clip.name)
-    silent = [clip for clip in namesakes if clip.file_id is None]
-    wanting = [clip for clip in silent if clip.voted] or silent
-    # The same audio, uploaded under two paths, is still one recording.
-    if len({clip.file_id for clip in recordings}) != 1 or len(wanting) != 1:
-        return {}
-    (clip,), lender = wanting, recordings[0]
-    # With votes on both `site1/a.wav` and `site2/a.wav`, the second's audio is missing, not shared.
-    if any(recording.voted for recording in recordings) and clip.name != file_name(clip.name):
-        return {}
-    return {clip.id: lender.id} | ({} if lender.voted else {lender.id: lender.id})

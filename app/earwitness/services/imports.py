@@ -13,14 +13,28 @@ from sqlalchemy.orm import Session
 from earwitness.answers import YES, Answers
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
-from earwitness.db.tables import Clip, Project
+from earwitness.db.engine import note_erasure
+from earwitness.db.tables import Clip, Job, Project
 from earwitness.errors import Conflict, InvalidInput
+from earwitness.formats.headers import listing
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import Reading
 from earwitness.names import unknown_tag
-from earwitness.services import audio_links, clips, files, ingest, jobs, matches, projects, tags
+from earwitness.services import (
+    audio_links,
+    clips,
+    corrections,
+    files,
+    ingest,
+    jobs,
+    matches,
+    projects,
+    redaction,
+    tags,
+)
 from earwitness.services.paging import Item
+from earwitness.services.reconciling import Reconciler
 from earwitness.services.tagset import TagSet
 from earwitness.services.unpacking import Upload
 from earwitness.settings import Settings
@@ -49,28 +63,49 @@ def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[
             return jobs.describe(job, project.name)
 
 
-def store(session: Session, project: Project, reading: Reading, settings: Item, limits: Settings) -> Item:
+def store(session: Session, project: Project, reading: Reading, job: Job, limits: Settings) -> Item:
     """Return the job's result. A dry run does the same work and takes it back, so its counts are exact."""
-    if not settings["dry_run"]:
-        return _store(session, project, reading, settings, limits)
-    with session.begin_nested() as trial:
-        result = _store(session, project, reading, settings, limits)
-        trial.rollback()
+    file = Reconciler(session, project, reading)
+    if job.settings["dry_run"]:
+        with session.begin_nested() as trial:
+            result = _store(file, job, limits)
+            trial.rollback()
+    else:
+        result = _store(file, job, limits)
+    corrections.clear(session, project, job.id)
+    if file.deleted:  # the job is kept, and must not bring their names back
+        redaction.redact_job(session.get_one(Job, job.id), file.deleted)
+        result = redaction.redacted(result, file.deleted)
+        note_erasure(session)
     return result
 
 
-def _store(session: Session, project: Project, reading: Reading, settings: Item, limits: Settings) -> Item:
+def _store(file: Reconciler, job: Job, limits: Settings) -> Item:
+    session, project, settings, remarks = (
+        file.session,
+        file.project,
+        job.settings,
+        file.reading.report["remarks"],
+    )
+
     def merge(answers: Answers | None, what: str) -> Item:
         outcome, conflicts = ingest.Outcome(0, 0, 0), ingest.Conflicts(0, [])
         if answers is not None:
             keep = settings["on_conflict"] == "keep"
             merged = ingest.merge(session, project, answers, limits.max_batch_votes, keep=keep)
             outcome, conflicts = merged.outcome(), merged.conflicts
+            remarks.extend(_check_unasked(merged.unasked, "answers" if what == "votes" else what))
         if conflicts.count and settings["on_conflict"] == "fail" and not settings["dry_run"]:
             raise _refusal(conflicts, what)
         return {**asdict(outcome), "conflicts": conflicts.count, "conflict_examples": conflicts.examples}
 
-    added = _add_tags(project, reading, settings["create_tags"], limits.max_tags)
+    file.rename_tags()
+    added = _add_tags(project, file.reading, settings["create_tags"], limits.max_tags)
+    deleted = file.leave_out_deleted(include=settings.get("include_deleted", False))
+    file.rename_members()
+    joined = file.join_extensions()
+    superseded = file.yield_to_later(job.id, limits.max_batch_votes)
+    reading = file.reading
     # A split beside the votes may be as old as they are, but a table of clips is sent to change it.
     replacing = ("replace", "fail") if settings["reading"]["kind"] == "clips" else ("replace",)
     return {
@@ -79,6 +114,9 @@ def _store(session: Session, project: Project, reading: Reading, settings: Item,
         "gold": merge(reading.gold, "gold labels"),
         "clips": _describe_clips(session, project, reading.clips, settings["on_conflict"] in replacing),
         "tags_added": added,
+        "deleted": deleted,
+        "joined_clips": joined,
+        "superseded": superseded,
         "matches": matches.describe(session, project),
         "report": reading.report,
     }
@@ -106,6 +144,24 @@ def _place_of(tag: str, reading: Reading) -> str:
     return f"Row {rows.min()}: " if len(rows) else ""
 
 
+def _check_unasked(unasked: Mapping[str, tuple[int, int]], what: str) -> list[str]:
+    """An old answer sent again is no vote on a later tag. But to keep only the yeses would be wrong."""
+    for tag, (ticked, silent) in unasked.items():
+        if ticked:
+            raise InvalidInput(
+                f"The file ticks {tag!r} in {ticked:,} stored {what} that were not asked about it, and "
+                f"does not say whether {silent:,} others were listened to again. Nothing was stored. Set "
+                "`asked` to all to count those as no. First remove any rows that were not listened to again."
+            )
+    if not unasked:
+        return []
+    most = max(silent for _, silent in unasked.values())
+    return [
+        f"Up to {most:,} stored {what} were never asked about {listing(list(unasked))}, and stay so. "
+        "Set `asked` to all if a missing tick is a no there too."
+    ]
+
+
 def _refusal(conflicts: ingest.Conflicts, what: str) -> Conflict:
     first = conflicts.examples[0]
     whose = "" if first["annotator"] is None else f" by {first['annotator']!r}"
@@ -130,4 +186,4 @@ def _describe_clips(session: Session, project: Project, table: pl.DataFrame | No
             kept += allowed != new
             if allowed or old is None:
                 changes.append({"name": row["name"], **allowed})
-    return {"described": len(table), "updated": clips.annotate(session, project, changes), "kept": kept}
+    return {"described": len(table), "updated": clips.set_fields(session, project, changes), "kept": kept}

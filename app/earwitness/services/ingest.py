@@ -1,7 +1,7 @@
 """The one way in for answers and gold, from a request or from a file."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from operator import itemgetter
 from typing import Any
@@ -17,7 +17,7 @@ from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, 
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
-from earwitness.services import audio_links, members
+from earwitness.services import aliases, audio_links, corrections, members
 from earwitness.services.tagset import TagSet
 
 Ids = NDArray[np.int64]
@@ -46,6 +46,8 @@ class Merged:
     sent: Ids  # each row's key
     keys: Ids  # the distinct ones, sorted
     fates: NDArray[np.int8]  # for each of those: 0 created, 1 updated, 2 unchanged
+    # By tag, the stored answers that were never asked about it: those that the batch ticks, and the others.
+    unasked: dict[str, tuple[int, int]] = field(default_factory=dict)
 
     def outcome(self, rows: slice | None = None) -> Outcome:
         """Count what became of the batch, or of some of its rows. Repeats count once."""
@@ -90,20 +92,33 @@ def from_records(
 
 
 def store(session: Session, project: Project, answers: Answers, max_votes: int) -> Outcome:
-    """Lay answers, or gold, over what is stored. The caller holds the project's lock."""
-    return merge(session, project, answers, max_votes, keep=False).outcome()
+    return merge_request(session, project, answers, max_votes).outcome()
+
+
+def merge_request(session: Session, project: Project, answers: Answers, max_votes: int) -> Merged:
+    """Store what `from_records` read. It may use aliases, and it outranks the imports that are waiting."""
+    answers = replace(answers, clips=aliases.applied(session, project, "clip", answers.clips))
+    if answers.annotators is not None:
+        answers = replace(
+            answers, annotators=aliases.applied(session, project, "annotator", answers.annotators)
+        )
+    merged = merge(session, project, answers, max_votes, keep=False)
+    corrections.note_answers(session, project, answers)
+    return merged
 
 
 def merge(session: Session, project: Project, answers: Answers, max_votes: int, *, keep: bool) -> Merged:
-    """With `keep`, a stored vote stands against one that contradicts it."""
+    """Lay answers, or gold, over what is stored. The caller has the project's lock, and resolves aliases.
+
+    With `keep`, a stored vote stands against one that contradicts it.
+    """
     tags, single = TagSet(project.tags), project.choice == "single"
     table = Gold if answers.annotators is None else Annotation
     if len(answers) == 0:
         return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
     if len(tags) == 0:
         raise Conflict(f"The project has no tags yet. Add them with POST /v1/projects/{project.name}/tags.")
-    _check_size(len(answers), tags, max_votes)
-    votes = _aligned(answers, tags)
+    votes = given = aligned(answers, project, max_votes).votes
     if single:
         _require_one_choice(answers, votes)
 
@@ -121,6 +136,11 @@ def merge(session: Session, project: Project, answers: Answers, max_votes: int, 
 
     existing = np.searchsorted(keys, old_keys)
     overturned = (old != NOT_ASKED) & (votes[existing] != old)
+    unasked = {}
+    if (old == NOT_ASKED).any():
+        place = np.full(len(keys), -1)
+        place[existing] = np.arange(len(old))
+        unasked = _unasked(tags, old, votes[existing], given, place[np.searchsorted(keys, sent)])
     examples = []
     for row in np.flatnonzero(overturned.any(axis=1))[:CONFLICT_EXAMPLES]:
         column, (which, whose) = overturned[row].argmax(), divmod(old_keys[row], len(annotator_ids))
@@ -159,7 +179,7 @@ def merge(session: Session, project: Project, answers: Answers, max_votes: int, 
         update_rows(session, table, columns, rows(updated))
     fates = np.full(len(keys), 2, np.int8)
     fates[created], fates[updated] = 0, 1
-    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates)
+    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates, unasked)
 
 
 def _forget_rulings(
@@ -179,13 +199,27 @@ def _check_size(answers: int, tags: TagSet, max_votes: int) -> None:
         )
 
 
-def _aligned(answers: Answers, tags: TagSet) -> VoteArray:
-    columns = [tags.column(name) for name in answers.tags]
-    if columns == list(range(len(tags))):
-        return answers.votes
+def aligned(answers: Answers, project: Project, max_votes: int) -> Answers:
+    """Give the answers a column for each of the project's tags."""
+    tags = TagSet(project.tags)
+    _check_size(len(answers), tags, max_votes)
+    if answers.tags == tags.names:
+        return answers
     votes = np.full((len(answers), len(tags)), answers.other_tags, np.int8)
-    votes[:, columns] = answers.votes
-    return votes
+    votes[:, [tags.column(name) for name in answers.tags]] = answers.votes
+    return replace(answers, tags=tags.names, votes=votes)
+
+
+def _unasked(
+    tags: TagSet, old: VoteArray, new: VoteArray, given: VoteArray, given_for: Ids
+) -> dict[str, tuple[int, int]]:
+    """`given_for` has each given row's place in `old`, or -1 for a new answer."""
+    found = {}
+    for column in np.flatnonzero((old == NOT_ASKED).any(axis=0)):
+        silent = np.unique(given_for[(given[:, column] == UNTICKED) & (given_for >= 0)])
+        if left := int((new[silent, column] == NOT_ASKED).sum()):
+            found[tags.names[column]] = int((new[old[:, column] == NOT_ASKED, column] == YES).sum()), left
+    return found
 
 
 def _require_one_choice(answers: Answers, votes: VoteArray) -> None:

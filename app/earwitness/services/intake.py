@@ -16,8 +16,8 @@ from anyio import to_thread
 from earwitness.backend import Backend
 from earwitness.errors import EarwitnessError
 from earwitness.services import ingest, projects
+from earwitness.services.aliases import SentTags
 from earwitness.services.ingest import Outcome
-from earwitness.services.tagset import TagSet
 
 Records = Sequence[Mapping[str, Any]]
 GROUP_ANSWERS = 1_000
@@ -75,8 +75,8 @@ class Intake:
         )
         with self._backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
-            answers = ingest.from_records(records, TagSet(project.tags), max_votes, gold=False)
-            merged = ingest.merge(session, project, answers, max_votes, keep=False)
+            answers = ingest.from_records(records, SentTags(session, project), max_votes, gold=False)
+            merged = ingest.merge_request(session, project, answers, max_votes)
         bounds = pairwise(accumulate(map(len, batches), initial=0))
         return [merged.outcome(slice(start, stop)) for start, stop in bounds]
 

@@ -11,6 +11,7 @@ from earwitness.db.bulk import insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Document, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import MAX_NAME_LENGTH, clean_name, did_you_mean, file_key
+from earwitness.services import aliases
 
 T = TypeVar("T")
 Table = type[Clip] | type[Annotator]
@@ -22,13 +23,17 @@ _COUNT_ANSWERS = (
 )
 
 
+def kind_of(table: Table) -> aliases.Member:
+    return "clip" if table is Clip else "annotator"
+
+
 def find(session: Session, project: Project, table: Table, names: Iterable[str]) -> dict[str, int]:
     query = select(table.name, table.id).where(table.project_id == project.id)
     return dict(chain.from_iterable(select_among(session, query, table.name, names)))
 
 
 def ensure(session: Session, project: Project, table: Table, names: Sequence[str]) -> dict[str, int]:
-    """Return the ids of these distinct names. The caller holds the project's lock."""
+    """Return the ids of these distinct names. The caller has the project's lock, and resolves aliases."""
     names = sorted(names)  # the order of the index
     ids = find(session, project, table, names)
     new = [name for name in names if name not in ids]
@@ -54,8 +59,8 @@ def count_answers(session: Session, project: Project, changes: Mapping[int, int]
 
 def require(session: Session, project: Project, table: Table, names: Sequence[str]) -> list[int]:
     """Return the distinct ids of names that must exist."""
-    names = [name.strip() for name in names]
-    ids = find(session, project, table, (clean_name(name, table.__name__.lower()) for name in names))
+    names = aliases.resolve(session, project, kind_of(table), [clean_name(n, kind_of(table)) for n in names])
+    ids = find(session, project, table, names)
     for name in names:
         if name not in ids:
             raise InvalidInput(unknown(session, project, table, name))
@@ -70,6 +75,8 @@ def names_of(session: Session, table: Table, ids: Iterable[int]) -> dict[int, st
 def unknown(session: Session, project: Project, table: Table, name: str) -> str:
     """Say that a name is unknown, and suggest one that holds it or that sorts near it."""
     own, typed = select(table.name).where(table.project_id == project.id), name.strip()[:MAX_NAME_LENGTH]
+    for current in aliases.find(session, project, kind_of(table), [typed]).values():
+        return f"The {kind_of(table)} {typed!r} is named {current!r} now. Use that name."
     queries = (
         own.where(table.name.icontains(file_key(typed), autoescape=True)),
         own.where(table.name < typed).order_by(table.name.desc()),
@@ -77,7 +84,7 @@ def unknown(session: Session, project: Project, table: Table, name: str) -> str:
     )
     holding, before, after = (session.scalars(query.limit(_SUGGESTED_FROM)).all() for query in queries)
     suggestion = did_you_mean(typed, holding, 0.2) if holding else did_you_mean(typed, (*before, *after), 0.8)
-    return f"Project {project.name!r} has no {table.__name__.lower()} named {typed!r}.{suggestion}"
+    return f"Project {project.name!r} has no {kind_of(table)} named {typed!r}.{suggestion}"
 
 
 def with_excluded_ids(session: Session, project: Project, request: Document) -> Document:

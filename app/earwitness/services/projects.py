@@ -10,6 +10,7 @@ from sqlalchemy import Select, bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
+from earwitness import segments
 from earwitness.db.tables import (
     Annotator,
     Clip,
@@ -24,8 +25,8 @@ from earwitness.db.tables import (
     Project,
 )
 from earwitness.errors import Conflict, InvalidInput, NotFound
-from earwitness.names import clean_name, did_you_mean
-from earwitness.services import files, members, paging, tags
+from earwitness.names import addressable, clean_name, did_you_mean
+from earwitness.services import aliases, files, members, paging, tags
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
@@ -83,19 +84,24 @@ def numbered(session: Session, project: Project, table: type[Numbered], number: 
 
 
 def named(session: Session, project: Project, table: type[Named], name: str) -> Named:
-    row = session.scalar(select(table).where(table.project_id == project.id, table.name == name.strip()))
+    query = select(table).where(table.project_id == project.id)
+    row = session.scalar(query.where(table.name == name.strip()))
+    if row is None and table is Clip:
+        row = session.scalar(query.where(table.name == segments.canonical(name.strip())))
     if row is None:
         raise NotFound(members.unknown(session, project, table, name))
     return row
 
 
-def rename_member(session: Session, row: Named, name: str) -> None:
-    what = type(row).__name__.lower()
-    row.name = name = clean_name(name, what)
+def rename_member(session: Session, annotator: Annotator, name: str) -> None:
+    project, old, name = get(session, annotator.project_id), annotator.name, clean_name(name, "annotator")
+    annotator.name = name if name == old else addressable(name, "annotator")
     try:
         session.flush()
     except IntegrityError:
-        raise Conflict(f"Another {what} is named {name!r}. Choose another name.") from None
+        raise Conflict(f"Another annotator is named {name!r}. Choose another name.") from None
+    aliases.add(session, project, "annotator", [(old, annotator.id)])
+    aliases.release(session, project, "annotator", [name])
 
 
 def remove(session: Session, project: Project) -> None:

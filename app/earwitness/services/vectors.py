@@ -1,5 +1,6 @@
 """Users' own embeddings of their clips, for the `embeddings` backbone."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +12,7 @@ from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Clip, Project, Vector
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.features import aligned
-from earwitness.services import audio_links, members, paging
+from earwitness.services import aliases, audio_links, members, paging
 from earwitness.services.paging import Item
 from earwitness.services.tagset import FLOAT
 
@@ -34,6 +35,11 @@ def store(
     if stored not in (None, values.shape[1]):
         raise Conflict(f"These vectors have {values.shape[1]} values, and the stored ones {stored}. {fix}")
     project.features = known or features
+    current = aliases.resolve(session, project, "clip", names)
+    for name, count in Counter(current).most_common(1):
+        if count > 1:
+            raise InvalidInput(f"The file has vectors for {name!r} under {count} of its names. Keep one.")
+    names = current
     ids = members.ensure(session, project, Clip, names)
     for chunk in chunks(ids.values()):
         session.execute(delete(Vector).where(Vector.clip_id.in_(chunk)))

@@ -2,7 +2,7 @@
 
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
-from earwitness.services import imports, jobs
+from earwitness.services import aliases, imports, jobs
 from earwitness.services.tagset import TagSet
 from earwitness_worker.tasks.attempt import Attempt
 
@@ -12,11 +12,12 @@ def import_file(attempt: Attempt) -> None:
     attempt.progress("reading", 0, 2)
     with attempt.read() as (session, project):
         attached = jobs.attached(session, attempt.job.id, "input")
+        tags = [*TagSet(project.tags).names, *aliases.of_tags(session, project)]
     for suffix, key in attached:  # there is none once the job has been cancelled
-        options, tags = ReadOptions(**settings["reading"]), TagSet(project.tags).names
+        options = ReadOptions(**settings["reading"])
         reading = read(backend.storage.read(key), options, tags, project.choice == "single", suffix)
         attempt.progress("checking" if settings["dry_run"] else "storing", 1, 2)
         with attempt.write():
             pass  # publishes the stage, which no heartbeat can do during the one long transaction
         with attempt.finish() as (session, project, result):
-            result.update(imports.store(session, project, reading, settings, backend.settings))
+            result.update(imports.store(session, project, reading, attempt.job, backend.settings))

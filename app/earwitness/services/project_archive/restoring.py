@@ -16,7 +16,17 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Base, Consensus, Experiment, Model, Project
 from earwitness.formats.containers.archive import check_unpacked
-from earwitness.services import audio_links, consensus, experiments, files, members, projects, study, tags
+from earwitness.services import (
+    aliases,
+    audio_links,
+    consensus,
+    experiments,
+    files,
+    members,
+    projects,
+    study,
+    tags,
+)
 from earwitness.services.paging import Item
 from earwitness.services.project_archive import layout
 from earwitness.services.project_archive.contents import Contents
@@ -59,15 +69,17 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
             project.clip_count, project.annotator_count = ids.count("clips"), ids.count("annotators")
             members.count_answers(session, project, contents.answer_counts)
             audio_links.relink(session, project, contents.recordings)
+            aliases.adopt_segments(session, project)
             project.revision, project.audio_revision = stated.revision, stated.audio_revision
             _read_reports(session, project)
             return projects.describe(session, project)
 
 
 def _check_tags(slots: list[str | None], max_tags: int) -> None:
-    names, trial = TagSet(slots).names, Project(tags=[], revision=0)
-    tags.add(trial, names, max_tags)
-    require(trial.tags == names and len(slots) <= SLOTS_PER_TAG * max_tags, "the tags repeat or are too many")
+    names = TagSet(slots).names
+    tags.check_count(len(names), max_tags)
+    require(tags.distinct(names) == names, "the tags repeat")
+    require(len(slots) <= SLOTS_PER_TAG * max_tags, "the tags are too many")
 
 
 def _renumber(table: type[Base], batch: Batch, ids: Renumbering, contents: Contents) -> None:
