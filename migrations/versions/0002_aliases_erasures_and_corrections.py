@@ -48,6 +48,10 @@ def upgrade() -> None:
     )
     op.add_column("projects", sa.Column("salt", sa.Text()))
     op.add_column("consensus", sa.Column("slots", sa.JSON(none_as_null=True)))
+    op.add_column("consensus", sa.Column("left_out", sa.JSON(none_as_null=True)))
+    op.add_column("consensus", sa.Column("held_until", sa.Double()))
+    op.add_column("plans", sa.Column("pending", INTEGER, server_default="0", nullable=False))
+    op.add_column("assignments", sa.Column("asked", sa.LargeBinary()))
     for table, flag in (("annotators", "excluded"), ("consensus", "automatic"), ("jobs", "automatic")):
         op.add_column(table, sa.Column(flag, sa.Boolean(), server_default=sa.false(), nullable=False))
     op.bulk_insert(aliases, _segment_aliases())

@@ -146,3 +146,12 @@ def test_a_copy_is_stored_where_votes_wait_for_it(project):
     project.clips.upload({"a.wav": sound()})
     project.clips.upload({"x/a.wav": sound()})
     assert project.clips.matches()["matched"] == 2
+
+
+def test_zips_that_were_made_inside_their_folders_go_to_their_own_votes(project, tmp_path):
+    zips = [pack(tmp_path / f"site{site}.zip", {"002.wav": sound(seed=site)}) for site in (1, 2)]
+    with pytest.raises(InvalidInput, match="both be named"):
+        project.clips.upload(zips)
+    vote(project, "site1/002.wav", "site2/002.wav")
+    project.clips.upload(zips)
+    assert [audio(project, f"site{site}/002.wav") for site in (1, 2)] == [sound(seed=1), sound(seed=2)]

@@ -6,10 +6,11 @@ from pydantic import AfterValidator, BaseModel, Field
 from earwitness.api import experiments, models, plans, predictions, projects
 from earwitness.api.common import BackendDep, Body, Schema, Scope, reply, yields
 from earwitness.api.downloads import Streamed
+from earwitness.api.routing import Route
 from earwitness.audio import MEDIA_TYPES
 from earwitness.services.project_archive import packing, restoring
 
-router = APIRouter(prefix="/v1", tags=["archives"])
+router = APIRouter(prefix="/v1", tags=["archives"], route_class=Route)
 
 
 class _Audio(Body):
@@ -24,6 +25,11 @@ class _RunSettings(Schema):
     backbone: str | None
     use_gold: bool
     exclude: list[int]
+
+
+class _LeftOut(Body):
+    annotators: list[int]
+    clips: Annotated[int, Field(ge=0)]
 
 
 class _ModelSettings(models.NewModel):
@@ -56,6 +62,7 @@ DOCUMENTS: dict[str, Any] = {
     "clips.audio": _Audio,
     "consensus.settings": _RunSettings,
     "consensus.slots": list[Annotated[int, Field(ge=0)]],
+    "consensus.left_out": _LeftOut,
     "consensus.counts": projects.Counts,
     "plans.settings": plans.NewPlan,
     "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],

@@ -11,7 +11,7 @@ from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Seed, Url, Wait, output_option
 from earwitness.cli.groups import Fitting
 from earwitness.cli.session import command, current_run, opened
-from earwitness.cli.terminal import rows_wanted, say, show, some
+from earwitness.cli.terminal import note, rows_wanted, say, show, some
 from earwitness.cli.views import annotators as annotator_views
 from earwitness.cli.views import jobs as job_views
 from earwitness.cli.views import results as views
@@ -106,6 +106,7 @@ def rule(
     yes: Annotated[list[str] | None, Option(help="A tag that is in the clip. Repeat it for more.")] = None,
     no: Annotated[list[str] | None, Option(help="A tag that is not in the clip.")] = None,
     undo: Annotated[bool, Option("--undo", help="Take back the clip's rulings.")] = False,
+    replace: Annotated[bool, Option(help="Replace an earlier ruling on these tags.")] = True,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
@@ -116,7 +117,9 @@ def rule(
         if undo:
             project.rulings.undo(clip)
             return show({"undone": clip}, as_json, lambda _: say(f"Took back the rulings on {clip}."))
-        ruling = project.rulings.make(clip, yes=yes or [], no=no or [])
+        ruling = project.rulings.make(clip, yes=yes or [], no=no or [], replace=replace)
+    if overruled := ruling.get("overruled"):
+        note(f"This reverses an earlier ruling on {some(overruled)}.", "yellow")
     findings = [tag if tag in ruling["tags"] else f"no {tag}" for tag in ruling["asked"]]
     return show(ruling, as_json, lambda _: say(f"Ruled that {ruling['clip']} has {some(findings)}."))
 

@@ -72,8 +72,9 @@ class Clips(Renamable[Clip]):
         Audio that is stored already is not sent, so an upload that broke off can simply be repeated.
         If any file is rejected, this raises FilesRejected once the others are stored.
         """
-        with find_recordings(recordings) as found:
-            sent = uploads.send(self._api, self._path, found.sources, self.list(), replace)
+        clips = self.list()
+        with find_recordings(recordings, uploads.audio_by_name(clips)) as found:
+            sent = uploads.send(self._api, self._path, found.sources, clips, replace)
         reason = "It is not named like audio."
         files = sent + [Uploaded(name=name, status="skipped", detail=reason) for name in found.skipped]
         if rejected := [file for file in sent if file["status"] == "rejected"]:
@@ -125,14 +126,19 @@ class GoldLabels(_Answers, Members[Gold]):
 class Rulings(Resource):
     route = "rulings"
 
-    def make(self, clip: str, *, yes: str | Sequence[str] = (), no: str | Sequence[str] = ()) -> Ruling:
-        """Settle these tags of a disputed clip, and no others. It becomes gold, and can be undone."""
+    def make(
+        self, clip: str, *, yes: str | Sequence[str] = (), no: str | Sequence[str] = (), replace: bool = True
+    ) -> Ruling:
+        """Settle these tags of a disputed clip, and no others. It becomes gold, and can be undone.
+
+        With `replace=False`, it is refused if one of these tags has been ruled on.
+        """
         there, absent = ([tags] if isinstance(tags, str) else [*tags] for tags in (yes, no))
         if not (there or absent):
             raise InvalidInput("The ruling is about no tag. Name one under `yes` or `no`.")
         if both := set(map(tag_key, there)) & set(map(tag_key, absent)):
             raise InvalidInput(f"{min(both)!r} is under both `yes` and `no`. Keep one.")
-        body = {"clip": clip, "tags": there, "asked": there + absent}
+        body = {"clip": clip, "tags": there, "asked": there + absent, "replace": replace}
         return cast(Ruling, self._api.call("POST", self._path, body))
 
     def undo(self, clip: str, *, tag: str | None = None) -> None:

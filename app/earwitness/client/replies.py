@@ -75,12 +75,15 @@ class Annotation(Gold):
 
 class Ruling(Gold):
     created_at: str
+    overruled: NotRequired[list[str]]
 
 
 class Consensus(TypedDict):
     id: int
     name: str | None
     settings: Item
+    automatic: bool
+    left_out: Item
     counts: dict[str, int]
     stale: bool
     created_at: str
@@ -122,6 +125,7 @@ class Difference(Doubt):
 class Annotator(TypedDict):
     name: str
     annotations: int
+    excluded: bool
     competence: float | None
     flags: list[str]
     hit_rate: Item
@@ -130,6 +134,7 @@ class Annotator(TypedDict):
 
 
 class AnnotatorReport(FromRun, Annotator):
+    dropped_clips: int
     mistakes: list[Item]
 
 
@@ -139,6 +144,7 @@ class Plan(TypedDict):
     max_per_annotator: int | None
     seed: int
     size: int
+    pending: int
     created_at: str
 
 
@@ -146,6 +152,7 @@ class Assignment(TypedDict):
     clip: str
     annotator: str
     gain: float
+    asked: NotRequired[list[str]]
 
 
 class Model(TypedDict):

@@ -295,6 +295,8 @@ class Consensus(Base):
     automatic: Mapped[Flag]  # started only to renew a stale one
     # The slots that its arrays have values for. None: every slot that there was.
     slots: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    left_out: Mapped[Document | None]  # `annotators` by id, and the number of `clips` that only they heard
+    held_until: Mapped[float | None]  # for a reader who is paging through it
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
@@ -331,6 +333,7 @@ class Plan(Base):
     project_id: Mapped[int] = owner("projects", index=True)
     settings: Mapped[Document]
     size: Mapped[int]
+    pending: Mapped[int] = mapped_column(server_default="0")  # answers that earlier plans were waiting for
     created_at: Mapped[Now]
 
 
@@ -342,6 +345,7 @@ class Assignment(Base):
     clip_id: Mapped[int] = owner("clips", index=True)
     annotator_id: Mapped[int] = owner("annotators", index=True)
     gain: Mapped[float]
+    asked: Mapped[bytes | None]  # None for all tags
 
 
 class Experiment(Base):

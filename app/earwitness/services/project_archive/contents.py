@@ -68,6 +68,12 @@ class Contents:
         ]
         batch["roster"] = [self._records(blob, roster.LINE, "id", "annotators") for blob in batch["roster"]]
         self._excluded(batch)
+        for left_out in filter(None, batch["left_out"]):
+            left_out["annotators"] = self._ids.rows_or_deleted("annotators", left_out["annotators"])
+        for slots in (slots for slots in batch["slots"] if slots is not None):
+            in_order = slots and slots == sorted(set(slots)) and slots[-1] < self._slots
+            require(in_order, "a run's tags are not the project's")
+            require({s for s in self._tag_slots if s < slots[-1]} <= set(slots), "a run lacks a tag")
 
     def labels(self, batch: Batch) -> None:
         self._masks(tuple(set(batch["yes"])))
@@ -80,6 +86,9 @@ class Contents:
         self._require_floats(batch["weights"], 2)
         mistakes = batch["mistakes"]
         batch["mistakes"] = [self._records(blob, consensus.MISTAKE, "clip_id", "clips") for blob in mistakes]
+
+    def assignments(self, batch: Batch) -> None:
+        self._masks(tuple({mask or b"" for mask in batch["asked"]}))
 
     def experiments(self, batch: Batch) -> None:
         self._excluded(batch)

@@ -33,10 +33,13 @@ ADDED: dict[int, dict[str, Any]] = {
         "annotators.excluded": False,
         "consensus.automatic": False,
         "consensus.slots": None,
+        "consensus.left_out": None,
+        "plans.pending": 0,
+        "assignments.asked": None,
     },
 }
 # Restoring works these out, so that they cannot disagree with the rest.
-_DERIVED = ("project_id", "file_name", "recording_id", "annotation_count", "forget_at")
+_DERIVED = ("project_id", "file_name", "recording_id", "annotation_count", "forget_at", "held_until")
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Time = Annotated[float, Field(ge=0, le=1e11)]

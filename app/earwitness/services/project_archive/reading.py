@@ -165,7 +165,7 @@ class _Cells:
         with blaming(self._where):
             cells: list[Any] = self._cells.validate_python(values, strict=True)
             if self._type is bytes:
-                return list(map(bytes.fromhex, cells))
+                return [None if cell is None else bytes.fromhex(cell) for cell in cells]
             return list(map(self._parse, cells)) if self._type is JSON else cells
 
     def _parse(self, text: str | None) -> Any:
