@@ -18,8 +18,8 @@ from earwitness.services.paging import Item
 
 EXAMPLES = 5
 CAUSES = {
-    "missing-extension": "One name has an extension and the other has none. Rename one to match, "
-    "or import into a new project with `clip_extension`.",
+    "missing-extension": "One name has an extension and the other has none. Import the votes again "
+    "with `clip_extension`, or rename one to match.",
     "different-extension": "The names have different extensions. Rename one to match.",
     "letter-case": "The names differ in letter case. Rename one to match.",
     "spelling": "The names differ in spaces or punctuation. Rename one to match.",
