@@ -166,6 +166,7 @@ class Model(TypedDict):
     provenance: Item
     thresholds: dict[str, float]
     training: Item
+    headline: Item
     metrics: dict[Split, Item]
     created_at: str
 
@@ -180,6 +181,7 @@ class ExperimentSummary(TypedDict):
 
 class Experiment(ExperimentSummary):
     complete: bool
+    headline: Item
     results: list[Item]
     training_set: list[Item]
     per_tag_f1: Item

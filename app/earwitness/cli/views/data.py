@@ -86,4 +86,4 @@ def matches(found: Record) -> None:
     for cause in found["votes_without_audio"]["causes"]:
         extension = PurePosixPath(cause["examples"][0]["similar"] or "").suffix
         if cause["cause"] == "missing-extension" and extension:
-            say(f"To mend them all, import the votes into a new project with --clip-extension {extension}")
+            say(f"To mend them all, import the votes again with --clip-extension {extension}")
