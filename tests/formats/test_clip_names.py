@@ -56,3 +56,25 @@ def test_folders_tell_recordings_apart():
 def test_an_extension_is_added_where_it_is_missing(extension):
     result = reading("clip,annotator,tags\na,1,\na.wav,2,\nb.WAV,1,\nc.1,1,\n", clip_extension=extension)
     assert result.answers.clips.to_list() == ["a.wav", "a.wav", "b.WAV", "c.1.wav"]
+
+
+def test_the_advice_keeps_as_many_folders_as_it_takes():
+    sources = "s3://b/north/may/a.wav", "s3://b/south/may/a.wav"
+    with pytest.raises(InvalidInput, match=r"`join_namesakes`.* `url_folders` to 2"):
+        clips(*sources)
+    assert clips(*sources, url_folders=2) == ["north/may/a.wav", "south/may/a.wav"]
+    assert clips(*sources, join_namesakes=True) == ["a.wav", "a.wav"]
+
+
+@pytest.mark.parametrize(
+    "url", ["https://example.org/a.wav?v=2", "s3://b/a.wav", "/data/local-files/?d=a.wav"]
+)
+def test_a_url_keeps_its_span(url):
+    assert clips(f"{url}#t=0,3.0", f"{url}#t=3,6") == ["a.wav#t=0,3", "a.wav#t=3,6"]
+
+
+def test_spans_do_not_hide_two_recordings_or_two_starts():
+    with pytest.raises(InvalidInput, match="`url_folders` to 1"):
+        clips("https://example.org/1/a.wav#t=0,3", "https://example.org/2/a.wav#t=3,6")
+    with pytest.raises(InvalidInput, match="its end too"):
+        clips("https://example.org/a.wav#t=0", "https://example.org/a.wav#t=3")

@@ -95,7 +95,7 @@ def test_zooniverse_orders_by_time_and_skips_who_never_saw_the_question():
         zooniverse(
             ("not-logged-in-1f", 1, 2, "", {"T0": "Yes", "T1": ["![icon](https://example.org/i.png) Siren"]}),
             ("not-logged-in-1f", 1, 1, "", {"T0": "Yes", "T1": ["Music"]}),
-            ("u2", 1, 3, "", {"T0": "No"}),
+            ("u2", 1, 3, "", {"T0": "Yes"}),
             ("u3", 1, 3, "true", {"T0": "Yes", "T1": []}),
         )
     )

@@ -87,7 +87,11 @@ class Context:
         """`verbatim` is for names that the project already holds, however odd."""
         self.use("clip", clip)
         self.use("annotator", annotator)
-        clips = table[clip] if verbatim else cut_urls(table[clip], table.rows, self.options.url_folders)
+        clips = (
+            table[clip]
+            if verbatim
+            else cut_urls(table[clip], table.rows, self.options.url_folders, self.options.join_namesakes)
+        )
         who = Who(clips, self._annotators(table, annotator), table.rows)
         for what, names in (("clip", who.clips), ("annotator", who.annotators)):
             if names:

@@ -16,7 +16,7 @@ from earwitness.formats.dividing import divide, no_votes
 from earwitness.formats.export_layout import is_export
 from earwitness.formats.headers import listing
 from earwitness.formats.joining import distinct_tags, joined_answers, joined_clips, joined_report
-from earwitness.formats.layouts import label_studio, matrix, mats, mturk, plain, zooniverse
+from earwitness.formats.layouts import label_studio, matrix, mats, mturk, plain, prodigy, zooniverse
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Counts, Report
 from earwitness.formats.table import Table, load_table
@@ -26,6 +26,7 @@ _TOOLS = {
     "zooniverse": (zooniverse.is_zooniverse, zooniverse.read_zooniverse),
     "mturk": (mturk.is_mturk, mturk.read_mturk),
     "label-studio": (label_studio.is_label_studio, label_studio.read_flat),
+    "prodigy": (prodigy.is_prodigy, prodigy.read_prodigy),
 }
 
 

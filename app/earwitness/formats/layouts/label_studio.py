@@ -1,62 +1,63 @@
 """Label Studio's exports: JSON, and the flat CSV and JSON-MIN."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import polars as pl
+
 from earwitness.errors import InvalidInput
-from earwitness.formats.clip_names import clip_field
+from earwitness.formats.clip_names import UPLOAD
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.headers import ANNOTATOR, by_key, is_bookkeeping, picked
-from earwitness.formats.layouts.questions import (
-    Boxes,
-    Form,
-    Forms,
-    earliest_first,
-    flagged,
-    objects,
-    parse_json,
-    plain_fields,
-    read_forms,
-    several_questions,
-    text_of,
-    ticked_boxes,
-)
-from earwitness.formats.table import Column, Table, at_row, table_of
+from earwitness.formats.layouts.answering import read_answers
+from earwitness.formats.layouts.checks import is_judgement, is_proposal
+from earwitness.formats.layouts.controls import Result, forms_of, results_in, results_of
+from earwitness.formats.layouts.namesakes import differing
+from earwitness.formats.layouts.questions import is_polar, several_questions
+from earwitness.formats.layouts.records import earliest_first, flagged, objects, plain_fields, text_of
+from earwitness.formats.layouts.regions import with_regions
+from earwitness.formats.layouts.tasks import Named, Tasks, tasks_in, tasks_of
+from earwitness.formats.table import Codes, Column, Mask, Table, at_row, table_of
 
-_CONTROLS = ("choices", "labels", "taxonomy")
 _OWN_COLUMNS = ("id", "annotationid", "createdat", "updatedat", "leadtime", "agreement", "history")
 _SKIP = "the annotator skipped the task"
 _UNANSWERED = "nobody answered the task"
+_REJECTED = "the work was rejected"
 
 
 def read_tasks(tasks: list[Any], context: Context) -> Draft:
-    records, unanswered, cancelled, clip_keys = [], [], [], set()
-    forms: list[Form] = []
+    records, fields, forms = [], list[dict[str, str]](), list[list[Result]]()
+    skipped: dict[str, list[int]] = {_UNANSWERED: [], _SKIP: [], _REJECTED: []}
     for row, task in enumerate(objects(tasks, "A Label Studio export"), 1):
         with at_row(row):
             annotations = objects(task.get("annotations", task.get("completions")), "`annotations`")
             if not annotations:
-                unanswered.append(row)
+                skipped[_UNANSWERED].append(row)
                 continue
             if not isinstance(task.get("data"), dict):
                 raise InvalidInput("The task has no `data` to name its clip. Export again as JSON.")
-            fields = plain_fields(task["data"])
-            clip_keys.add(key := clip_field(fields, context.options.clip_column))
+            place, before = (str(len(fields)), text_of(task.get("id", row))), len(forms)
             for annotation in annotations:
                 if annotation.get("was_cancelled") or annotation.get("skipped"):
-                    cancelled.append(row)
-                    continue
-                records.append((row, fields[key], *_details(annotation), str(len(forms))))
-                forms.append(_form(annotation))
-    context.skip(unanswered, _UNANSWERED)
-    context.skip(cancelled, _SKIP)
-    table = table_of(records, ["data", "completed_by", "time", "id", "ground_truth", "form"])
+                    skipped[_SKIP].append(row)
+                elif annotation.get("last_action") == "rejected":  # by a reviewer
+                    skipped[_REJECTED].append(row)
+                else:
+                    records.append((row, *place, *_details(annotation), str(len(forms))))
+                    forms.append(results_of(annotation))
+            if len(forms) > before:
+                fields.append(plain_fields(task["data"]))
+    for reason, rows in skipped.items():
+        context.skip(rows, reason)
+    table = table_of(records, ["data", "task", "completed_by", "time", "id", "ground_truth", "form"])
     table = earliest_first(table, table["time"].text(), "id")
-    who = context.who(table, "data", "completed_by")
-    context.columns["clip"] = sorted(clip_keys)
-    draft = read_forms("label-studio", who, Forms(forms, table["form"].text().cast(int).to_numpy()), context)
-    return replace(draft, is_gold=flagged(table, "ground_truth"))
+    task_of, form_of = (table[name].text().cast(int).to_numpy() for name in ("data", "form"))
+    by_id = context.options.clip_column == "id" and not any("id" in record for record in fields)
+    shown = tasks_of(fields, task_of, table.rows, ("id", table["task"]), context, by_id)
+    people = "completed_by", table["completed_by"]
+    return _read(shown, people, forms, form_of, flagged(table, "ground_truth"), context)
 
 
 def _details(annotation: dict[str, Any]) -> list[str]:
@@ -67,22 +68,38 @@ def _details(annotation: dict[str, Any]) -> list[str]:
     return [text_of(value) for value in (user, time, annotation.get("id"), annotation.get("ground_truth"))]
 
 
-def _form(annotation: dict[str, Any]) -> Form:
-    form: dict[str, Boxes] = {}
-    for result in objects(annotation.get("result"), "`result`"):
-        if isinstance(value := result.get("value"), dict) and any(key in value for key in _CONTROLS):
-            form.setdefault(text_of(result.get("from_name")), {}).update(_boxes(value))
-    return form
+def _read(
+    tasks: Tasks,
+    people: Named,
+    results: Sequence[Sequence[Result]],
+    codes: Codes,
+    gold: Mask,
+    context: Context,
+) -> Draft:
+    forms, regions = forms_of(results, codes, context)
+    tasks = replace(tasks, clips=(tasks.clips[0], _across_projects(tasks.clips[1], people[1], context)))
+    draft, _ = read_answers("label-studio", tasks, people, forms, context.options.questions, context)
+    return with_regions(replace(draft, is_gold=gold), regions, codes, context)
 
 
-def _boxes(value: Any) -> Boxes:
-    """Read a control's value. A labelled region is a tick for its clip, and a taxonomy's leaf is the tag."""
-    if not isinstance(value, dict):
-        return ticked_boxes(value)
-    labels = next((value[key] for key in _CONTROLS if key in value), None)
-    if isinstance(labels, list):
-        labels = [label[-1] if isinstance(label, list) and label else label for label in labels]
-    return ticked_boxes(labels)
+def _across_projects(clips: Column, people: Column, context: Context) -> Column:
+    """A team keeps its members from seeing each other's answers by uploading the files to a project each."""
+    uploads = clips.values.str.extract_groups(UPLOAD.pattern).struct.unnest().with_columns(text=clips.values)
+    if context.options.url_folders or uploads["project"].n_unique() < 2 or uploads["project"].has_nulls():
+        return clips
+    answers = uploads[clips.codes].with_columns(person=people.codes)
+    pairs = answers.select("project", "person").unique()
+    is_apart = (
+        pairs["project"].is_unique().all()
+        and not answers.unique(["text", "person"]).select("name", "person").is_duplicated().any()
+    )
+    if not is_apart or uploads["name"].is_unique().all():
+        return clips
+    context.remarks.append(
+        "Each annotator has a project, so its uploads are the same clips as the others' of that name. "
+        "If they are different recordings, set `url_folders` to 1."
+    )
+    return clips.renamed(uploads.select(pl.first("text").over("name")).to_series())
 
 
 def is_label_studio(table: Table) -> bool:
@@ -103,51 +120,84 @@ def read_flat(table: Table, context: Context) -> Draft:
     # The export lists a task's newest annotation first.
     table = earliest_first(table, table[time].text() if time else None, keys.get("annotationid"))
     context.use("order", time, keys.get("annotationid"))
+    context.use("gold", keys.get("groundtruth"))
 
     own = {annotator, *map(keys.get, (*_OWN_COLUMNS, "wascancelled", "groundtruth"))}
-    names = [name for name in table if name not in own]
-    clip = clip_field(table.sample(table.names if options.clip_column else names), options.clip_column)
-    controls = _controls(table, [name for name in names if name != clip], context)
-    parsed = [table[name].parsed(partial(_cell, name=name), table.rows) for name in controls]
+    tasks = tasks_in(
+        table, [name for name in table if name not in own], options.clip_column, keys.get("id"), context
+    )
+    # A task's data is the same in all its annotations.
+    task_of = (tasks.ids or tasks.clips)[1].codes
+    steady = [name for name in tasks.fields if differing(task_of, table[name]) is None]
+    controls = _controls(tasks.fields, steady, context)
+    parsed = [table[name].parsed(partial(results_in, name=name), table.rows) for name in controls]
     combinations, codes = table.combinations(controls)
-    forms = [
-        {name: boxes[code] for name, boxes, code in zip(controls, parsed, combination, strict=True)}
+    results = [
+        [result for cells, code in zip(parsed, combination, strict=True) for result in cells[code]]
         for combination in combinations
     ]
-    draft = read_forms("label-studio", context.who(table, clip, annotator), Forms(forms, codes), context)
-    context.use("gold", keys.get("groundtruth"))
-    return replace(draft, is_gold=flagged(table, keys.get("groundtruth")))
+    tasks = replace(
+        tasks, fields=Table({name: table[name] for name in steady if name not in controls}, table.rows)
+    )
+    gold = flagged(table, keys.get("groundtruth"))
+    return _read(tasks, (annotator, table[annotator]), results, codes, gold, context)
 
 
-def _cell(cell: str, name: str) -> Boxes:
-    if not cell.startswith(('{"', "[{", '["', "[]")):
-        return ticked_boxes(cell)
-    value = parse_json(cell, name)
-    return {label: True for item in (value if isinstance(value, list) else [value]) for label in _boxes(item)}
-
-
-def _controls(table: Table, names: list[str], context: Context) -> list[str]:
+def _controls(table: Table, steady: list[str], context: Context) -> list[str]:
     """Find the control's column by its values: nothing else tells it from the task's own data."""
-    if context.options.questions:
-        return picked(names, context.options.questions)
+    names, options = table.names, context.options
+    if options.value_column:
+        return picked(names, [*options.tag_columns, options.value_column])
+    if options.questions:
+        return picked(names, options.questions)
 
     def holds_tags(column: Column) -> bool:
         return any(context.knows(label) for cell in column.values.head(5000) for label in _labels(cell))
 
     named_as_tags = list(filter(context.knows, names))
     found = [name for name in names if context.project_tags and holds_tags(table[name])]
+    as_json = [
+        name for name in names if table[name].values.str.contains('"(choices|labels|taxonomy)":').any()
+    ]
+    proposals = [name for name in steady if name not in as_json and (name in found or is_proposal(name))]
+    if (
+        proposals
+        and set(found + as_json) <= set(proposals)
+        and (verdict := _verdict(table, proposals[0], context))
+    ):
+        return [verdict]
     if not found and not named_as_tags:
-        found = [
-            name for name in names if table[name].values.str.contains('"(choices|labels|taxonomy)":').any()
-        ]
-        found = found or [name for name in names if not is_bookkeeping(name)]
+        found = as_json or [name for name in names if not is_bookkeeping(name)]
     if len(found) > 1:
-        raise several_questions(found)
+        raise several_questions(found, {})
     return list(dict.fromkeys(found + named_as_tags))
 
 
-def _labels(cell: str) -> Boxes:
+def _verdict(table: Table, tag: str, context: Context) -> str | None:
+    """Beside a yes or no, a column of tags may be what the task showed, and not what the annotator chose."""
+    labels = {name: set(table[name].values.head(20)) - {""} for name in table if not context.knows(name)}
+    polar = [
+        name
+        for name, texts in labels.items()
+        if is_polar(texts, context) and (is_judgement([name]) or not is_bookkeeping(name))
+    ]
+    judging = [name for name in polar if is_judgement([name, *labels[name]])]
+    if polar and len(judging) != 1:
+        verdict, tag = (judging or polar)[0][:60], tag[:60]
+        raise InvalidInput(
+            f"{verdict!r} holds yes and no. If that is a vote on the tag in {tag!r}, set `value_column` to "
+            f"{verdict!r}. If annotators chose those tags, set `tag_columns` to {tag!r}."
+        )
+    return judging[0] if judging else None
+
+
+def _labels(cell: str) -> list[str]:
     try:
-        return _cell(cell, "")
+        return [
+            label
+            for result in results_in(cell, "")
+            for path in result.paths
+            for label in (path[-1], "/".join(path))
+        ]
     except InvalidInput:  # A column that is not the control may hold anything.
-        return {}
+        return []

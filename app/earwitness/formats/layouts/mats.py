@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from earwitness.formats.context import Context, Draft
-from earwitness.formats.layouts.questions import Form, Forms, objects, read_forms, text_of, ticked_boxes
+from earwitness.formats.layouts.questions import Form, Forms, read_forms
+from earwitness.formats.layouts.records import objects, text_of, ticked_boxes
 from earwitness.formats.table import at_row, table_of
 
 

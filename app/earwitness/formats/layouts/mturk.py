@@ -1,6 +1,7 @@
 """Batch results of Amazon Mechanical Turk."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,19 +10,14 @@ import polars as pl
 
 from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
-from earwitness.formats.clip_names import clip_field
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.headers import by_key, header_key, named
-from earwitness.formats.layouts.questions import (
-    Boxes,
-    Form,
-    Forms,
-    earliest_first,
-    objects,
-    parse_json,
-    read_forms,
-    ticked_boxes,
-)
+from earwitness.formats.layouts import slots
+from earwitness.formats.layouts.answering import read_answers
+from earwitness.formats.layouts.checks import is_judgement, is_proposal
+from earwitness.formats.layouts.questions import Boxes, Form, Forms
+from earwitness.formats.layouts.records import earliest_first, objects, parse_json, ticked_boxes
+from earwitness.formats.layouts.tasks import tasks_in
 from earwitness.formats.marks import BLANK, mark_of, marks_of, only_marks
 from earwitness.formats.table import Table
 from earwitness.formats.tidying import without_rejected_work
@@ -54,17 +50,9 @@ def read_mturk(table: Table, context: Context) -> Draft:
         times = zoneless.str.to_datetime("%a %b %d %H:%M:%S %Y", strict=False).cast(pl.String).fill_null("")
         table = earliest_first(table, times, None)
 
-    chosen = options.clip_column
-    if chosen and header_key(chosen) not in keys:
-        chosen = f"Input.{chosen}"
-    clip = clip_field(table.sample(table.names if chosen or not inputs else inputs), chosen)
-    who = context.who(
-        table, clip, named(table.names, options.annotator_column or "WorkerId", "annotator_column")
-    )
-
     context.use("answers", *answers)
     parsed = [
-        table[name].parsed(partial(_cell, name=name, is_box=bool(only_marks(table[name]))), table.rows)
+        table[name].parsed(partial(_cell, name=name, marks=only_marks(table[name])), table.rows)
         for name in answers
     ]
     combinations, codes = table.combinations(answers)
@@ -72,10 +60,35 @@ def read_mturk(table: Table, context: Context) -> Draft:
         _form([field for fields, code in zip(parsed, combination, strict=True) for field in fields[code]])
         for combination in combinations
     ]
-    return read_forms("mturk", who, Forms(forms, codes), context)
+    annotator = named(table.names, options.annotator_column or "WorkerId", "annotator_column")
+    chosen = options.clip_column
+    if chosen and header_key(chosen) not in keys:
+        chosen = "/".join(name if header_key(name) in keys else f"Input.{name}" for name in chosen.split("/"))
+    hits = slots.Hits(table, inputs or table.names, Forms(forms, codes), chosen, options.questions)
+    hits = slots.unstacked(hits, annotator, context)
+    ids = keys.get("hitid") if hits.table is table else None
+    tasks = tasks_in(hits.table, hits.inputs, hits.clip, ids, context)
+    tasks = tasks if inputs else replace(tasks, fields=Table({}, table.rows))
+    filled = _lone_box_apart(hits.forms, context) if any(map(is_proposal, tasks.fields)) else hits.forms
+    return read_answers("mturk", tasks, (annotator, hits.table[annotator]), filled, hits.wanted, context)[0]
 
 
-def _cell(cell: str, name: str, is_box: bool) -> list[Field]:
+def _lone_box_apart(forms: Forms, context: Context) -> Forms:
+    """Where the HIT names a tag, a box that names none is a question of yes or no."""
+    boxes = forms.labels.get(_LOOSE_BOXES, set())
+    if any(map(context.knows, boxes)) or not (
+        len(boxes) == 1 or is_judgement(boxes) or context.options.value_column
+    ):
+        return forms
+    distinct = [
+        {question: ticks for question, ticks in form.items() if question != _LOOSE_BOXES}
+        | {box: {"yes" if tick else "no": True} for box, tick in form.get(_LOOSE_BOXES, {}).items()}
+        for form in forms.distinct
+    ]
+    return Forms(distinct, forms.codes)
+
+
+def _cell(cell: str, name: str, marks: set[int]) -> list[Field]:
     path = name[len("answer.") :]
     if header_key(path) == "taskanswers":
         answers = objects(parse_json(cell, name), repr(name))
@@ -84,7 +97,9 @@ def _cell(cell: str, name: str, is_box: bool) -> list[Field]:
     group, _, member = path.rpartition(".") if path.lower().endswith(".on") else path.partition(".")
     if member.lower() in ("label", "labels"):
         return list(_group(group, parse_json(cell, name) if cell.startswith("[") else cell.split("|")))
-    if is_box:
+    if marks == {BLANK}:
+        return [(path, {})]
+    if marks:
         ticked = mark_of(cell) == YES
         return (
             []

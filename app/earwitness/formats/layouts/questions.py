@@ -1,12 +1,11 @@
 """What the labelling tools share: a form of several questions, of which some are about the tags."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import combinations
-from typing import Any
 
 import numpy as np
-import orjson
 import polars as pl
 
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES
@@ -15,8 +14,8 @@ from earwitness.formats.context import Context, Draft, Who, meaning
 from earwitness.formats.headers import is_bookkeeping, listing, picked
 from earwitness.formats.labels import NO_TAG, index_tags
 from earwitness.formats.limits import check_shape
-from earwitness.formats.marks import mark_of, marks_of
-from earwitness.formats.table import Codes, Column, Mask, Table
+from earwitness.formats.table import Codes, Column
+from earwitness.formats.verdicts import verdict_of
 from earwitness.names import tag_key
 
 Boxes = dict[str, bool]  # whether each label was ticked
@@ -27,31 +26,49 @@ Form = Mapping[str, Boxes]  # by question
 class Forms:
     distinct: Sequence[Form]
     codes: Codes  # for each answer, its index in `distinct`
+    wording: Mapping[str, str] = field(default_factory=dict)  # where the tool records it
+    polar: frozenset[str] = frozenset()  # questions that say nothing of the tags that they have no box for
+
+    @cached_property
+    def labels(self) -> dict[str, set[str]]:
+        labels: dict[str, set[str]] = {}
+        for form in self.distinct:
+            for question, boxes in form.items():
+                labels.setdefault(question, set()).update(boxes)
+        check_shape(len(self.distinct), len(labels))
+        return labels
 
 
-def read_forms(
-    layout: str, who: Who, forms: Forms, context: Context, absent_is_unseen: bool = False
-) -> Draft:
-    """`absent_is_unseen` says that the tool records every question that it showed, even with no tick."""
-    labels: dict[str, set[str]] = {}
-    for form in forms.distinct:
-        for question, boxes in form.items():
-            labels.setdefault(question, set()).update(boxes)
-    check_shape(len(forms.distinct), len(labels))
-    if polar := _yes_or_no_questions(labels, context):
+@dataclass(frozen=True)
+class Questions:
+    forms: Forms
+    chosen: list[str]  # those that are about the tags
+
+
+def read_forms(layout: str, who: Who, forms: Forms, context: Context) -> Draft:
+    return tally(layout, who, choose_questions(forms, context.options.questions, context), context)
+
+
+def choose_questions(forms: Forms, wanted: Sequence[str], context: Context) -> Questions:
+    asked_for = picked(list(forms.labels), wanted)
+    if tags := _yes_or_no_questions(forms, asked_for, context):
         distinct = [
-            {name: _answer(name, boxes) if name in polar else boxes for name, boxes in form.items()}
+            {name: answer_on(name, boxes) if name in tags else boxes for name, boxes in form.items()}
             for form in forms.distinct
         ]
-        forms, labels = Forms(distinct, forms.codes), labels | {name: {name} for name in polar}
-    chosen = _choose(labels, forms.distinct, context)
+        forms = replace(forms, distinct=distinct, polar=forms.polar | tags)
+    labels = forms.labels | {name: {name} for name in tags}
+    chosen = asked_for or _likely(labels, forms, context)
     context.use("tags", *chosen)
     context.ignored += [question for question in labels if question not in chosen]
+    return Questions(forms, chosen)
 
-    shown = np.array([[question in form for form in forms.distinct] for question in chosen], np.bool_)
+
+def tally(layout: str, who: Who, questions: Questions, context: Context) -> Draft:
+    forms, chosen = questions.forms, questions.chosen
     boxes_of = [form.get(question, {}) for question in chosen for form in forms.distinct]
     question_of, form_of = np.divmod(
-        np.repeat(np.arange(shown.size), list(map(len, boxes_of))), shown.shape[1]
+        np.repeat(np.arange(len(boxes_of)), list(map(len, boxes_of))), len(forms.distinct)
     )
     texts = [label for boxes in boxes_of for label in boxes]
     ticked = np.array([tick for boxes in boxes_of for tick in boxes.values()], np.bool_)
@@ -60,113 +77,68 @@ def read_forms(
     tags, places = index_tags(Column.of(texts), first_rows[form_of], len(who.rows), context)
 
     # A question that records its empty boxes shows which tags were asked.
-    has_noes = np.array([question in polar for question in chosen], np.bool_)
+    has_noes = np.array([question in forms.polar for question in chosen], np.bool_)
     has_noes[question_of[~ticked]] = True
     unlisted = context.unmarked(NOT_ASKED if has_noes.any() else UNTICKED)
     votes = np.full((len(forms.distinct), len(tags)), unlisted, np.int8)
     votes[:, np.unique(places[~has_noes[question_of] & (places != NO_TAG)])] = context.unmarked(UNTICKED)
-    if absent_is_unseen and context.options.asked != "all":
-        seen = np.zeros(votes.shape, bool)
-        for number, was_shown in enumerate(shown):
-            seen[np.ix_(was_shown, np.unique(places[(question_of == number) & (places != NO_TAG)]))] = True
-        votes[~seen] = NOT_ASKED
+    is_marked = np.zeros(votes.shape, bool)
     for vote, boxes_with_it in ((NO, ~ticked), (YES, ticked)):
         index = boxes_with_it & (places != NO_TAG)
         votes[form_of[index], places[index]] = vote
+        is_marked[form_of[index], places[index]] = True
+    votes = votes[forms.codes]
+    if unlisted == NO and forms.polar.issuperset(chosen):
+        # A person's answer on one tag must not take back their answer on another.
+        is_later = ~pl.Series(who.pair_keys()).is_first_distinct().to_numpy()
+        votes[is_later[:, None] & ~is_marked[forms.codes]] = NOT_ASKED
     subject = (
         "An empty box counts as no. A tag with no box" if has_noes.any() else "A tag that was not ticked"
     )
-    unseen = (shown.sum(axis=0) == 0)[forms.codes] if absent_is_unseen else None
-    return Draft(layout, who, tags, votes[forms.codes], unlisted, meaning(subject, unlisted), unasked=unseen)
+    return Draft(layout, who, tags, votes, unlisted, meaning(subject, unlisted))
 
 
-def _yes_or_no_questions(labels: dict[str, set[str]], context: Context) -> set[str]:
-    """Find the questions that are named after a tag, and answered with yes, no and perhaps `unsure`."""
-    several = picked(list(labels), context.options.questions)
-    return {
-        question
-        for question, texts in labels.items()
-        if (context.knows(question) or (question in several and len(several) > 1))
-        and 2 * sum(mark_of(text) in (YES, NO) and not context.knows(text) for text in texts) > len(texts)
-    }
+def is_polar(labels: Collection[str], context: Context) -> bool:
+    """Whether a question is answered with yes, no and perhaps `unsure`."""
+    marks = [verdict_of(text) for text in labels if not context.knows(text)]
+    decided = marks.count(YES) + marks.count(NO)
+    return 2 * decided > len(labels) - marks.count(NOT_ASKED)
 
 
-def _answer(tag: str, boxes: Boxes) -> Boxes:
-    marks = {mark_of(label) for label, ticked in boxes.items() if ticked}
-    is_lone_box = [mark_of(label) for label in boxes] == [YES]
+def answer_on(tag: str, boxes: Boxes) -> Boxes:
+    """Turn the answer to a question of yes or no into the tag's box."""
+    marks = {verdict_of(label) for label, ticked in boxes.items() if ticked}
+    is_lone_box = [verdict_of(label) for label in boxes] == [YES]
     return {tag: YES in marks} if is_lone_box or marks in ({YES}, {NO}) else {}
 
 
-def _choose(labels: dict[str, set[str]], forms: Sequence[Form], context: Context) -> list[str]:
-    if context.options.questions:
-        return picked(list(labels), context.options.questions)
+def _yes_or_no_questions(forms: Forms, asked_for: list[str], context: Context) -> set[str]:
+    """Find the questions that are named after a tag."""
+    return {
+        question
+        for question, texts in forms.labels.items()
+        if (context.knows(question) or (question in asked_for and len(asked_for) > 1))
+        and question not in forms.polar
+        and is_polar(texts, context)
+    }
+
+
+def _likely(labels: dict[str, set[str]], forms: Forms, context: Context) -> list[str]:
     keys = {question: set(map(tag_key, texts)) for question, texts in labels.items() if texts}
     fitting = [question for question in keys if not keys[question].isdisjoint(context.spelling)]
     candidates = fitting or [question for question in keys if not is_bookkeeping(question)] or list(labels)
     if not candidates:
         raise InvalidInput("No answer in the file holds a choice of tags. Check that it is the right export.")
     # Questions on different tags add up. Two on the same tag ask different things about it.
-    together = {tuple(question for question in form if question in fitting) for form in forms}
+    together = {tuple(question for question in form if question in fitting) for form in forms.distinct}
     overlap = any(keys[one] & keys[other] for asked in together for one, other in combinations(asked, 2))
     if len(candidates) > 1 and (overlap or not fitting):
-        raise several_questions(candidates)
+        raise several_questions(candidates, forms.wording)
     return candidates
 
 
-def several_questions(names: Sequence[str]) -> InvalidInput:
+def several_questions(names: Sequence[str], wording: Mapping[str, str]) -> InvalidInput:
+    said = "".join(f" {name[:60]!r} is {wording[name][:60]!r}." for name in names[:12] if name in wording)
     return InvalidInput(
-        f"The tags could be in any of {listing(names)}. Set `tag_columns` to those that hold them."
+        f"The tags could be in any of {listing(names)}. Set `tag_columns` to those that hold them.{said}"
     )
-
-
-def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Table:
-    """Sort by ISO time, or by the tool's rising ids where a spreadsheet has respelled the times."""
-    keys = []
-    if times is not None and times.str.contains(r"^\d{4}-\d\d-\d\d").all():
-        keys.append(times.str.strip_suffix("Z").alias("time"))
-    if ids is not None:
-        keys.append(table[ids].text().cast(pl.Int64, strict=False).alias("id"))
-    if not keys:
-        return table
-    frame = pl.DataFrame(keys)
-    return table.take(frame.with_row_index().sort(frame.columns, maintain_order=True)["index"].to_numpy())
-
-
-def parse_json(cell: str, name: str) -> Any:
-    try:
-        return orjson.loads(cell)
-    except orjson.JSONDecodeError as error:
-        raise InvalidInput(
-            f"{name[:60]!r} holds broken JSON ({error.msg}). Export again, and import the file as it comes."
-        ) from None
-
-
-def objects(value: Any, what: str) -> list[dict[str, Any]]:
-    """Check that a value is a list of objects. Null is an empty one."""
-    if value is None:
-        return []
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
-        raise InvalidInput(f"{what} must be a list of objects. Mend it or export again.")
-    return value
-
-
-def text_of(value: Any) -> str:
-    """Return a name that a document may hold as text or as a number."""
-    if isinstance(value, list | dict):
-        raise InvalidInput("A list or an object stands where a name belongs. Mend it or export again.")
-    return "" if value is None else str(value).strip()
-
-
-def ticked_boxes(labels: Any) -> Boxes:
-    """Return the boxes for a list of labels, one label, or null."""
-    return dict.fromkeys(filter(None, map(text_of, labels if isinstance(labels, list) else [labels])), True)
-
-
-def plain_fields(fields: Mapping[str, Any]) -> dict[str, str]:
-    return {key: text_of(value) for key, value in fields.items() if not isinstance(value, list | dict | None)}
-
-
-def flagged(table: Table, name: str | None) -> Mask:
-    if name is None:
-        return np.zeros(len(table.rows), bool)
-    return np.asarray(marks_of(table[name])[table[name].codes] == YES)
