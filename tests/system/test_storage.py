@@ -1,61 +1,48 @@
-"""S3 over a slow or stalling link, with the service's patience scaled down."""
+"""Uploads to an S3 that is slow or stalls, with the service's patience scaled down."""
 
 import io
 import os
-import socket
-import socketserver
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from earwitness import storage
 from earwitness.settings import Settings
-from tests import servers
-
-
-@pytest.fixture(scope="module")
-def s3():
-    with servers.running(servers.SeaweedFs) as server:
-        yield server
 
 
 @contextmanager
-def link(port, bytes_per_second, stalls=0):
-    """All connections share the rate of sending. The first `stalls` of them get no reply."""
-    wire, stalling = threading.Lock(), iter(range(stalls))
+def bucket(seconds_per_mebibyte, stalls):
+    """Yield its address and the bodies that it got. The first `stalls` of them get no reply."""
+    bodies, closing = [], threading.Event()
 
-    def carry(source, sink, slowly):
-        with suppress(OSError):
-            while data := source.recv(2**16):
-                if slowly:
-                    with wire:
-                        time.sleep(len(data) / bytes_per_second)
-                sink.sendall(data)
+    class Handler(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            bodies.append(body := self.rfile.read(int(self.headers["content-length"])))
+            if len(bodies) <= stalls:
+                return closing.wait()
+            time.sleep(seconds_per_mebibyte * len(body) / 2**20)
+            return self.wfile.write(b'HTTP/1.0 200 OK\r\nETag: "1"\r\nContent-Length: 0\r\n\r\n')
 
-    def connect(near, *_):
-        with socket.create_connection(("127.0.0.1", port)) as far:
-            if next(stalling, None) is None:
-                threading.Thread(target=carry, args=(far, near, False), daemon=True).start()
-            carry(near, far, True)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), connect) as server:
-        server.daemon_threads = True
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         try:
-            yield f"http://127.0.0.1:{server.server_address[1]}"
+            yield f"http://127.0.0.1:{server.server_port}", bodies
         finally:
+            closing.set()
             server.shutdown()
 
 
-@pytest.mark.parametrize(("size", "stalls"), [(6 * 2**20, 0), (1_000, 1)], ids=["slow", "stalled"])
-def test_an_upload_outlasts_a_slow_link_and_one_that_stalls_is_tried_again(s3, monkeypatch, size, stalls):
+@pytest.mark.parametrize(("size", "stalls"), [(5 * 2**20, 0), (1_000, 1)], ids=["slow", "stalled"])
+def test_an_upload_outlasts_a_slow_link_and_one_that_stalls_is_tried_again(monkeypatch, size, stalls):
     monkeypatch.setattr(storage, "SILENT_SECONDS", 2)
     file = io.BytesIO(os.urandom(size))
-    with link(s3.port, 2 * 2**20, stalls) as endpoint:
-        for name, value in (s3.variables | {"AWS_ENDPOINT": endpoint}).items():
-            monkeypatch.setenv(name, value)
+    with bucket(0.5, stalls) as (endpoint, bodies):
+        keys = {"ACCESS_KEY_ID": "test", "SECRET_ACCESS_KEY": "test", "REGION": "us-east-1"}
+        for name, value in {**keys, "ENDPOINT": endpoint, "ALLOW_HTTP": "true"}.items():
+            monkeypatch.setenv(f"AWS_{name}", value)
         store = storage.Storage(Settings.model_construct(storage_url="s3://earwitness/files"))
-        store.put(key := storage.content_key(file), file)
-        assert store.read(key) == file.getvalue()
+        store.put(storage.content_key(file), file)
+    assert bodies == [file.getvalue()] * (1 + stalls)
