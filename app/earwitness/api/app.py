@@ -9,6 +9,7 @@ from fastapi import Depends, FastAPI
 
 from earwitness import web
 from earwitness.api import (
+    aliases,
     annotations,
     annotators,
     archives,
@@ -38,7 +39,7 @@ from earwitness.services.intake import Intake
 from earwitness.web import media
 
 RESOURCES = (
-    *(projects, tags, clips, embeddings, annotations),
+    *(projects, tags, aliases, clips, embeddings, annotations),
     *(consensus, labels, annotators, rulings, plans),
     *(imports, exports, archives),
     *(models, experiments, predictions, jobs, operations),
