@@ -4,7 +4,6 @@ Names come from strangers' files, so all text passes through `plain`, and none i
 """
 
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,14 +14,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from earwitness.printable import printable
+
 if TYPE_CHECKING:
     from earwitness.client import Progress
 
 Result = TypeVar("Result")
 Cell = str | int | float | Text | None
 SHOWN_ROWS = 20
-# Control characters, those that reorder or break a line, and halves of surrogate pairs.
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 class _Console(Console):
@@ -36,7 +35,7 @@ def _console(stderr: bool = False) -> Console:
 
 
 def plain(text: object, style: str = "") -> Text:
-    return Text(_UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(text)), style)
+    return Text(printable(str(text)), style)
 
 
 def say(text: str = "", style: str = "") -> None:
