@@ -12,7 +12,7 @@ from earwitness.db.engine import Database
 from earwitness.db.tables import Job
 from earwitness.endings import Endings
 from earwitness.errors import Unavailable
-from earwitness.queues import create_celery, task_name
+from earwitness.queues import TASK, create_celery
 from earwitness.settings import Settings
 from earwitness.storage import Storage
 
@@ -85,6 +85,6 @@ class Backend:
             return
         try:
             for job in jobs:
-                self._celery.send_task(task_name(job.kind), (job.id,), queue=job.queue)
+                self._celery.send_task(TASK, queue=job.queue)
         except Exception as error:
             logger.warning("The broker cannot be reached, so the sweep will announce the job: %s", error)

@@ -14,12 +14,13 @@ from earwitness.api.common import (
     Scope,
     reply,
 )
+from earwitness.api.routing import Route
 from earwitness.choices import Choice
 from earwitness.db.engine import note_erasure
 from earwitness.errors import Forbidden
 from earwitness.services import models, projects
 
-router = APIRouter(prefix="/v1/projects", tags=["projects"])
+router = APIRouter(prefix="/v1/projects", tags=["projects"], route_class=Route)
 
 
 class NewProject(Body):
