@@ -40,8 +40,8 @@ def main() -> None:
         print("soundscapes: mAP, macro-F1, macro-F1 at 0.5; then each folder's mAP")
         for name, mean in means.items():
             print(f"{name:10}", *(f"{x:.3f}" for x in mean), " ", *(f"{run[name][0]:.3f}" for run in runs))
-        closed = (means["joint"][0] - means["baseline"][0]) / (means["the truth"][0] - means["baseline"][0])
-        print(f"joint closes {closed:.0%} of the gap in mAP", flush=True)
+        best = max(set(SETUPS) - {"joint"}, key=lambda setup: means[setup][0])
+        print(f"joint's mAP is {means['joint'][0] - means[best][0]:+.3f} from that of {best}", flush=True)
 
     esc10 = embedded(arguments.shared / "data" / "esc10", arguments.work)
     music = read_campaign(arguments.shared / "data" / "music-features", single=True)

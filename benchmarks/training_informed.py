@@ -52,6 +52,7 @@ def wrong_labels(campaign: Campaign) -> dict[str, int]:
     labels["Dawid-Skene"] = crowdkit_dawid_skene(votes)[0] > 0.5
     features = Features(list(vectors[:, None]), seed=0).rows.numpy()
     labels |= {f"CROWDLAB from {name}": crowdlab(votes, features, start) for name, start in labels.items()}
+    labels["dawid-skene, our own"] = fit(votes, "dawid-skene").labels
     labels["votes alone"] = fit(votes).labels
     labels["with audio"] = informed(vectors)
     labels["with shuffled audio"] = informed(np.random.default_rng(0).permutation(vectors))

@@ -107,6 +107,7 @@ def test_models_without_scores_against_the_consensus_say_so(api):
         }
     assert project.get(path)["results"][0]["reference"] == "majority"
     assert project.all("/models")[0]["headline"]["reference"] == "majority"
+    assert project.get(path, format="csv", table="per_tag_f1", reference="gold").text == "tag,positives\n"
     for text in shown(api, project, path):
         assert "Train again" in " ".join(text.split())
 
@@ -119,4 +120,5 @@ def test_no_character_of_a_name_breaks_an_export(api):
     assert not set(odd) & set(figure + markdown)
     assert r"a\x85\x9b\u2028b" in figure and r"| c\\u202e\\ufffe\\uffffd |" in markdown
     assert "José 🐦" in figure and "| José 🐦 |" in markdown
-    assert odd[3:] in project.get(path, format="csv", table="per_tag_f1").text
+    table = project.get(path, format="csv", table="per_tag_f1").content.decode()
+    assert odd[3:] in table and table.startswith("\ufeff")  # without that mark, Excel misreads the name

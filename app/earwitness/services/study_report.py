@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 import polars as pl
 
-from earwitness.formats.spreadsheet import escape
+from earwitness.formats.writing import TABLES
 from earwitness.printable import printable
 from earwitness.services import headline, study
 from earwitness.services.paging import Item
@@ -25,13 +25,14 @@ BAR, PANEL, GAP, TOP, LONGEST_LABEL = 9, 260, 36, 78, 32
 LETTER, LINE = 7, 16  # the room that text takes
 
 
-def as_csv(experiment: Item, table: str) -> str:
-    if table != "per_tag_f1":
-        return pl.DataFrame(experiment[table], schema=study.COLUMNS, infer_schema_length=None).write_csv()
-    figure = experiment[table]
-    columns = {f"{series['backbone']} {series['setup']}": series["f1"] for series in figure["series"]}
-    frame = pl.DataFrame({"tag": figure["tags"], "positives": figure["positives"], **columns}, strict=False)
-    return frame.with_columns(escape(pl.col("tag").cast(pl.String)).alias("tag")).write_csv()
+def as_csv(experiment: Item, table: str) -> bytes:
+    found = experiment[table]
+    if table == "per_tag_f1":
+        scores = {f"{series['backbone']} {series['setup']}": series["f1"] for series in found["series"]}
+        frame = pl.DataFrame({"tag": found["tags"], "positives": found["positives"], **scores}, strict=False)
+    else:
+        frame = pl.DataFrame(found, schema=study.COLUMNS, infer_schema_length=None)
+    return b"".join(TABLES["csv"].write([frame]))
 
 
 def as_markdown(experiment: Item) -> str:
