@@ -30,6 +30,11 @@ def aggregate(
     probabilities: Annotated[Path | None, Option(help="A file for each tag's probability.")] = None,
     annotators: Annotated[Path | None, Option(help="A file for the annotator report.")] = None,
     gold: Annotated[Path | None, Option(help="A table of trusted answers.")] = None,
+    gold_option: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A reading option for the gold, such as format=list."),
+    ] = None,
+    listened: given.Listened = None,
     choice: given.GuessedChoice = None,
     method: given.MethodName = "hierarchical",
     exclude: given.Exclude = None,
@@ -51,11 +56,13 @@ def aggregate(
         raise InvalidInput(
             "Name one file, or pass --file-per-annotator if each is named after its annotator."
         )
+    if gold_option and not gold:
+        raise InvalidInput("--gold-option is about the file that --gold names. Pass that too.")
     options = file_options.to_read("annotations")
     stem = tables[0].stem if len(tables) == 1 else "all"
     named = {"labels": output, "probabilities": probabilities, "annotators": annotators}
     paths = {
-        what: outputs.choose(path, f"{stem}-{what}.csv", [*tables, gold])
+        what: outputs.choose(path, f"{stem}-{what}.csv", [*tables, gold, listened])
         for what, path in named.items()
         if path or what == "labels"
     }
@@ -67,9 +74,11 @@ def aggregate(
     with progress_bar() as report:
         report(Progress("reading", 0, 0))
         data = offline.load_each(tables, options) if file_per_annotator else offline.load(tables[0])
-        reading, choice = offline.read_new(data, options, choice)
+        reading, choice = offline.read_new(
+            data, options, choice, offline.load(listened) if listened else None
+        )
         del data
-        trusted = offline.read_gold(gold, options, reading.report["tags"], choice) if gold else None
+        trusted = offline.read_gold(gold, options, gold_option or [], reading, choice) if gold else None
         report(Progress("fitting (the first run also compiles)", 0, 0))
         found = Aggregation(reading, trusted, choice == "single", exclude or [], method, use_gold, seed)
     for what, path in paths.items():

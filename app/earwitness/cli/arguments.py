@@ -36,6 +36,7 @@ Output = Annotated[Path | None, output_option("The file to write; - is standard 
 MethodName = Annotated[Method, Option(help="How the votes are aggregated.")]
 Exclude = Annotated[list[str] | None, Option(help="An annotator to leave out. Repeat it for more.")]
 UseGold = Annotated[bool, Option(help="Whether gold informs the result.")]
+Listened = Annotated[Path | None, Option(help="A table of who listened to which clips, for a file of hits.")]
 GuessedChoice = Annotated[
     Choice | None,
     Option(

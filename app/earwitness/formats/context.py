@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 import polars as pl
 
+from earwitness import segments
 from earwitness.answers import NO, NOT_ASKED, VoteArray
 from earwitness.errors import InvalidInput
 from earwitness.formats.clip_names import cut_urls, with_extension
@@ -15,6 +17,8 @@ from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Skipped
 from earwitness.formats.table import Column, Mask, Table
 from earwitness.names import tag_key
+
+Hits = Literal["events", "windows"]  # what the rows are, in a file that has none for a clip with no tag
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Context:
     project_tags: Sequence[str]
     single: bool
     has_segments: bool = False  # whether the campaign is known to be about parts of recordings
+    hits: Hits | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)  # besides a table's unused columns
     skipped: list[Skipped] = field(default_factory=list)
@@ -98,8 +103,10 @@ class Context:
                 names.check_names(what, table.rows)
                 if not verbatim:
                     names.check_undamaged(what, table.rows)
-        extension = self.options.clip_extension
-        return replace(who, clips=with_extension(clips, extension)) if extension else who
+        if self.options.clip_extension:
+            clips = with_extension(clips, self.options.clip_extension)
+        canonical = segments.canonical_names(clips.values)
+        return replace(who, clips=clips if canonical.equals(clips.values) else clips.renamed(canonical))
 
     def _annotators(self, table: Table, column: str | None) -> Column | None:
         """A given name replaces the file's one, since each person's own Label Studio calls them 1."""
@@ -108,7 +115,8 @@ class Context:
         if column and (table[column].values != "").sum() > 1:
             raise InvalidInput(
                 f"The column {column[:60]!r} names several annotators, so the answers are not one person's. "
-                "Leave out the option that names them, or rename the column if it means someone else."
+                "Leave out the option that names them. If the column means someone else, "
+                f"set `ignore_columns` to {column[:60]!r}."
             )
         name = self.options.annotator.strip()
         if column:

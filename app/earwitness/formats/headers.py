@@ -52,17 +52,19 @@ class Role:
             return named(names, chosen, f"{self.what}_column")
         found = self.matches(names)
         if len(found) > 1:
-            raise InvalidInput(
-                f"Several columns could hold the {self.what}: {listing(found)}. "
-                f"Set `{self.what}_column` to one."
-            )
+            raise self.several(found)
         return found[0] if found else None
 
-    def require(self, names: Sequence[str], chosen: str | None, other_fix: str = "") -> str:
+    def require(self, names: Sequence[str], chosen: str | None) -> str:
         found = self.find(names, chosen)
         if found is None:
-            raise InvalidInput(self.missing(names) + other_fix)
+            raise InvalidInput(self.missing(names))
         return found
+
+    def several(self, names: Sequence[str]) -> InvalidInput:
+        return InvalidInput(
+            f"Several columns could hold the {self.what}: {listing(names)}. Set `{self.what}_column` to one."
+        )
 
     def missing(self, names: Sequence[str]) -> str:
         return (
@@ -83,6 +85,9 @@ CLIP = Role(
         "audiourl audiopath filepath path url recording",
         "clipid fileid audioid recordingid task item",
         "taskid itemid",
+        "beginfile soundfiles infile wavfile recordingname inputaudio inputaudiourl inputurl",
+        "beginpath",
+        "unitid",
     ),
 )
 ANNOTATOR = Role(
@@ -93,6 +98,7 @@ ANNOTATOR = Role(
         "annotatorname user username performer listener observer volunteer participant",
         "userid participantid listenerid",
         "email emailaddress",
+        "assignmentworkerid assignmentuserid",
     ),
 )
 TAG = Role(
@@ -103,6 +109,17 @@ TAG = Role(
         "eventlabel scenelabel answer response",
     ),
 )
+# These often head something else, and count only where a table has none of the above.
+OTHER_ANNOTATOR = Role(
+    "annotator",
+    ("reviewer reviewerid reviewername reviewedby validator validatedby verifier verifiedby analyst",),
+)
+OTHER_TAG = Role(
+    "tag",
+    ("annotation annotations", "commonname speciesname", "scientificname", "speciescode taxon calltype"),
+)
+# What a column of yeses and noes may be about.
+SUBJECT = Role("tag", ("instrument sound soundtype event eventtype target concept question classname",))
 VALUE = Role("value", ("value vote", "present presence heard answer response"))
 SPLIT = Role("split", ("split", "subset partition set"))
 GROUP = Role("group", ("group", "groupid site siteid sensorid"))
@@ -131,7 +148,10 @@ def picked(names: Sequence[str], patterns: Iterable[str]) -> list[str]:
 def header_score(cells: Sequence[str], options: ReadOptions) -> tuple[int, int]:
     """Rank a row as the header: by naming the clip and the annotator, and then by its width."""
     keys = {header_key(cell) for cell in set(cells) if len(cell) < 200}
-    roles = ((CLIP, options.clip_column), (ANNOTATOR, options.annotator_column))
+    roles = (
+        (CLIP, options.clip_column and options.clip_column.split("/")[-1]),
+        (ANNOTATOR, options.annotator_column),
+    )
     known = sum(header_key(chosen) in keys if chosen else bool(keys & role.keys) for role, chosen in roles)
     filled = [bool(cell.strip()) for cell in cells]
     # A data frame's index is written with no header.
@@ -162,8 +182,14 @@ _BOOKKEEPING = re.compile(
     r"|fold|status|gold|is gold|ground truth|expert|verified|checked|done|total"
     r"|borough|block|year|month|week|day|hour|start|end|onset|offset|channel"
 )
-
-
+# CrowdFlower's and Toloka's own columns.
+_OF_PLATFORMS = re.compile(
+    r"_(golden|missed|tainted|trust|country|region|city|ip|channel)|(GOLDEN|HINT|ASSIGNMENT|ACCEPT):.*"
+)
+_ASIDE = re.compile(
+    r"(.* )?(notes?|comments?|confiden(t|ce)|(un)?sure|(un)?certain(ty)?|quality|difficult(y)?|snr|gold(en)?"
+    r"|expertise|freq(uency)?)( .*)?|is box|signal .*|selection|view"
+)
 _RESULT = re.compile(r"\b(consensus|majority|final|agree\w*|truth|true|gold|correct|resolved|predict\w*)\b")
 
 
@@ -184,4 +210,10 @@ def natural_order(name: str) -> tuple[str, str]:
 
 def is_bookkeeping(name: str) -> bool:
     """Whether a header names an id, a time, a comment or the like."""
-    return bool(_BOOKKEEPING.fullmatch(tag_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))))
+    words = tag_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]))
+    return bool(_BOOKKEEPING.fullmatch(words) or _OF_PLATFORMS.fullmatch(name))
+
+
+def is_harmless(name: str) -> bool:
+    """Whether a header names something that leaves a row's answer as it is."""
+    return is_bookkeeping(name) or bool(_ASIDE.fullmatch(header_words(name)))

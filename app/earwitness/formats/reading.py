@@ -11,16 +11,17 @@ from earwitness.answers import YES, Answers
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.opening import open_source
 from earwitness.formats.containers.source import Source
-from earwitness.formats.context import Context, Draft
+from earwitness.formats.context import Context, Draft, Hits
 from earwitness.formats.dividing import divide, no_votes
 from earwitness.formats.export_layout import is_export
 from earwitness.formats.headers import listing
 from earwitness.formats.joining import distinct_tags, joined_answers, joined_clips, joined_report
 from earwitness.formats.layouts import label_studio, matrix, mats, mturk, plain, prodigy, zooniverse
+from earwitness.formats.listening import with_silences
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Counts, Report
 from earwitness.formats.table import Table, load_table
-from earwitness.formats.tidying import tidied
+from earwitness.formats.tidying import tidied, without_ignored
 
 _TOOLS = {
     "zooniverse": (zooniverse.is_zooniverse, zooniverse.read_zooniverse),
@@ -36,6 +37,7 @@ class Reading:
     gold: Answers | None
     clips: pl.DataFrame | None  # name, split and group; null where the file does not say
     report: Report
+    hits: Hits | None = None
 
 
 def read(
@@ -44,50 +46,94 @@ def read(
     project_tags: Sequence[str] = (),
     single: bool = False,
     suffix: str = "",
+    *,
+    listened: bytes | None = None,
+    has_segments: bool = False,
 ) -> Reading:
     """Read a file for a project, or with no `project_tags`, for a new one.
 
     Tags that the project lacks are returned like the others, and listed in the report.
-    `data` can also hold a file per annotator, under their names.
+    `data` can also hold a file per annotator, under their names. `listened` says who heard which clips.
     """
-    whole = Context(options, project_tags, single)
+    whole = Context(options, project_tags, single, has_segments)
+    people = [options.annotator.strip()] if options.annotator else []
+    may_be_empty = listened is not None or options.heard is not None
     if isinstance(data, Mapping):
-        return _read_each({name: partial(open_source, data[name], options) for name in data}, "file", whole)
-    if not options.sheet_per_annotator:
-        return _read_one(partial(open_source, data, options, suffix), whole)
-    from earwitness.formats.containers.workbook import open_sheets
+        people = list(data)
+        openers = {name: partial(open_source, data[name], options) for name in data}
+        reading = _read_each(openers, "file", whole, may_be_empty)
+    elif options.sheet_per_annotator:
+        from earwitness.formats.containers.workbook import open_sheets
 
-    sheets, others = open_sheets(data, options)
-    reading = _read_each({name: partial(sheets.pop, name) for name in sheets}, "sheet", whole)
-    if others:
-        reading.report["remarks"].append(f"These sheets were taken as nobody's answers: {listing(others)}.")
-    return reading
+        sheets, others = open_sheets(data, options)
+        people = list(sheets)
+        reading = _read_each(
+            {name: partial(sheets.__getitem__, name) for name in sheets}, "sheet", whole, may_be_empty
+        )
+        if others:
+            reading.report["remarks"].append(
+                f"These sheets were taken as nobody's answers: {listing(others)}."
+            )
+    else:
+        reading = _read_one(partial(open_source, data, options, suffix), whole, may_be_empty and bool(people))
+    return _with_silences(
+        reading,
+        [name.strip() for name in people],
+        listened,
+        replace(whole, remarks=reading.report["remarks"]),
+    )
 
 
-def _read_each(openers: Mapping[str, Callable[[], Source]], what: str, whole: Context) -> Reading:
+def _with_silences(reading: Reading, people: list[str], listened: bytes | None, context: Context) -> Reading:
+    answers = with_silences(reading.answers, reading.hits, people, listened, context)
+    if answers is not reading.answers and answers and answers.annotators is not None:
+        others = [reading.gold.clips] if reading.gold else []
+        clips = pl.concat([answers.clips, *others]).n_unique()
+        reading.report["counts"].update(
+            {"answers": len(answers), "clips": clips, "annotators": answers.annotators.n_unique()}
+        )
+    return replace(reading, answers=answers)
+
+
+def _read_each(
+    openers: Mapping[str, Callable[[], Source]], what: str, whole: Context, may_be_empty: bool
+) -> Reading:
     """People mark their own tables in their own ways, so each is read on its own."""
-    parts = {}
-    for name, opener in openers.items():
+
+    def read_part(name: str, has_segments: bool) -> Reading:
+        options = replace(whole.options, annotator=name, sheet_per_annotator=False)
         try:
-            options = replace(whole.options, annotator=name, sheet_per_annotator=False)
-            parts[name] = _read_one(opener, Context(options, whole.project_tags, whole.single))
+            return _read_one(
+                openers[name], Context(options, whole.project_tags, whole.single, has_segments), may_be_empty
+            )
         except InvalidInput as error:
             raise InvalidInput(f"In the {what} of {name!r}: {error}") from None
+
+    parts = {name: read_part(name, whole.has_segments) for name in openers}
+    # Someone who heard one part of each recording must name it as the others do.
+    undivided = [name for name in parts if "segment" not in parts[name].report["columns"]]
+    if len(undivided) < len(parts):
+        parts |= {name: read_part(name, True) for name in undivided}
     reports = {name: part.report for name, part in parts.items()}
     # The parts may differ in what an unnamed tag means, so each of the project's gets a column.
     tags = distinct_tags([*whole.project_tags, *(tag for part in reports.values() for tag in part["tags"])])
     answers = joined_answers([part.answers for part in parts.values() if part.answers], tags)
     gold = joined_answers([part.gold for part in parts.values() if part.gold], tags)
     clips = joined_clips([part.clips for part in parts.values() if part.clips is not None])
-    return Reading(answers, gold, clips, joined_report(reports, tags, answers, gold))
+    hits = next((part.hits for part in parts.values() if part.hits), None)
+    return Reading(answers, gold, clips, joined_report(reports, tags, answers, gold), hits)
 
 
-def _read_one(opener: Callable[[], Source], context: Context) -> Reading:
+def _read_one(opener: Callable[[], Source], context: Context, may_be_empty: bool) -> Reading:
     options, source = context.options, opener()
     context.skip(source.title_rows, "above the header")
     document, table = source.document, load_table(source)
+    if options.ignore_columns and table.names:
+        table = without_ignored(table, context)
     source = replace(source, blocks=(), document=None)  # Frees the decoded text.
-    draft, clips = (_read_document(document, context), None) if document else _read_table(table, context)
+    draft, clips = (
+        (_read_document(document, context), None) if document else _read_table(table, context, may_be_empty)
+    )
     ignored = context.unused(table) + context.ignored
     del document, table
 
@@ -114,7 +160,7 @@ def _read_one(opener: Callable[[], Source], context: Context) -> Reading:
         unticked=draft.unticked if draft else "",
         remarks=context.remarks,
     )
-    return Reading(_answers(answers), _answers(gold), clips, report)
+    return Reading(_answers(answers), _answers(gold), clips, report, context.hits)
 
 
 def _read_document(records: list[Any], context: Context) -> Draft:
@@ -127,14 +173,20 @@ def _read_document(records: list[Any], context: Context) -> Draft:
     return label_studio.read_tasks(records, context) if has_tasks else mats.read_mats(records, context)
 
 
-def _read_table(table: Table, context: Context) -> tuple[Draft | None, pl.DataFrame | None]:
+def _read_table(
+    table: Table, context: Context, may_be_empty: bool
+) -> tuple[Draft | None, pl.DataFrame | None]:
     options = context.options
     if len(table.rows) == 0:
-        if is_export(table) or not table.names:
+        if may_be_empty or is_export(table) or not table.names:
             context.remarks.append("The file holds an empty table.")
             context.use("header", *table)
             return None, None
-        raise InvalidInput("The file has no rows below its header. Check that it is the right one.")
+        raise InvalidInput(
+            "The file has no rows below its header. Check that it is the right one."
+            + " If its annotator marked nothing, say what was heard with `heard` or `listened`."
+            * bool(options.annotator)
+        )
     table = tidied(table, context)
     if len(table.rows) == 0:
         raise no_votes(context)

@@ -1,4 +1,4 @@
-"""Several rows on one clip by one annotator: which is the later, and whether they are about one thing."""
+"""Several rows on one clip by one annotator, and which is the later."""
 
 import re
 from datetime import UTC, datetime
@@ -6,14 +6,12 @@ from datetime import UTC, datetime
 import numpy as np
 import polars as pl
 
-from earwitness.errors import InvalidInput
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.context import Context, Who
-from earwitness.formats.headers import GROUP, header_key
+from earwitness.formats.headers import header_key
 from earwitness.formats.table import Column, Table
 
 _TIME = re.compile(r"timestamp|datetime|date|time|(created|updated|submitted|annotated)(at)?")
-_PART = re.compile(r"(start|begin|onset|offset)(time)?(s|sec|seconds|ms)?|segment|window|chunk|channel")
 
 
 def differing_rows(who: Who, cells: Column) -> Rows | None:
@@ -49,17 +47,3 @@ def in_order_of_time(table: Table, who: Who, context: Context) -> tuple[Table, W
 def _seconds(text: str) -> float:
     time = datetime.fromisoformat(text.removesuffix(" UTC"))
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
-
-
-def check_one_recording(table: Table, who: Who, names: list[str], rows_add_up: bool) -> None:
-    """Votes on two parts of a file, or on two sites' files of one name, must not replace each other."""
-    parts = [] if rows_add_up else [name for name in names if _PART.fullmatch(header_key(name))]
-    for name in (*GROUP.matches(names), *parts):
-        if name in parts and table[name].values.str.contains(r"\d[-/]\d+[-/]\d|^\d{10}").any():
-            continue  # when the annotator started
-        filled = ~table[name].is_empty
-        if (rows := differing_rows(who.take(filled), table[name].take(filled))) is not None:
-            raise InvalidInput(
-                f"Rows {rows[0]} and {rows[1]} name one clip, but differ in {name[:60]!r}. Give each "
-                "recording, or each part of one, a name of its own. If they are one clip, set `format`."
-            )

@@ -131,6 +131,10 @@ def _times(
     return None
 
 
+def is_start(name: str) -> bool:
+    return any(re.fullmatch(f"({rank}){_UNIT}", header_key(name)) for rank in _STARTS)
+
+
 def lists_events(table: Table) -> bool:
     """Whether the headers are those of a tool in which people mark sounds by hand."""
     return any(_OF_EVENTS.fullmatch(header_key(name)) for name in table)

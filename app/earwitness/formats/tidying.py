@@ -1,15 +1,28 @@
 """What spreadsheets and their keepers add to a table: rows that are no answers."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
+import polars as pl
 
+from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.clip_names import AUDIO
 from earwitness.formats.context import Context
 from earwitness.formats.export_layout import is_export
-from earwitness.formats.headers import TAG, is_total
+from earwitness.formats.headers import TAG, header_key, is_total, picked
+from earwitness.formats.marks import mark_of
 from earwitness.formats.table import Mask, Table
+
+_DONE = re.compile("finished|done|completed?|submitted|approved|listened|heard|annotated|reviewed")
+_NEVER_DONE = re.compile("skip|skipped|cancell?ed|expired|deleted|unassigned|notstarted|todo")
+_NOT_DONE_YET = re.compile(
+    "created|assigned|pending|started|inprogress|unfinished|incomplete|notdone|rejected"
+)
+_DONE_HEADERS = {"done", "finished", "complete", "completed", "listened", "annotated"}
+STATUS_HEADERS = {"status", "state", "taskstatus", "assignmentstatus", "heard", "reviewed", *_DONE_HEADERS}
+_MOST_STATUSES = 50
 
 
 def tidied(table: Table, context: Context) -> Table:
@@ -45,6 +58,47 @@ def _totals(table: Table) -> Mask:
         are_figures = not any(re.search(r"[^\W\d]{3}", column.cell(-1)) for column in others)
         found[-1] = is_total(first.cell(-1)) and is_lone and are_figures
     return found
+
+
+def without_ignored(table: Table, context: Context) -> Table:
+    """A pattern may fit nothing: it can be for another annotator's file, or for a field of a tool's task."""
+    ignored: set[str] = set()
+    for pattern in context.options.ignore_columns:
+        with suppress(InvalidInput):
+            ignored.update(picked(table.names, [pattern]))
+    context.ignored += [name for name in table if name in ignored]
+    if len(ignored) == len(table.names):
+        raise InvalidInput("`ignore_columns` leaves no column. Name fewer.")
+    return Table({name: table[name] for name in table if name not in ignored}, table.rows)
+
+
+def progress_of(cell: str) -> int:
+    """As `mark_of`, with the words for work that is done or not."""
+    key = header_key(cell[:40])
+    if _NEVER_DONE.fullmatch(key) or _NOT_DONE_YET.fullmatch(key):
+        return NO
+    return YES if _DONE.fullmatch(key) else mark_of(cell)
+
+
+def without_unfinished(table: Table, names: list[str], context: Context) -> Table:
+    """A clip that was skipped has a row with no tag, which would be a no to each."""
+    for name in names:
+        key, cells = header_key(name).removeprefix("is").removeprefix("was"), table[name].values
+        if len(cells) > _MOST_STATUSES:
+            continue
+        if _NEVER_DONE.fullmatch(key):
+            unwanted = [mark_of(cell) == YES for cell in cells]
+        elif key in _DONE_HEADERS:
+            unwanted = [progress_of(cell) == NO for cell in cells]
+        elif key in STATUS_HEADERS:
+            unwanted = [bool(_NEVER_DONE.fullmatch(header_key(cell))) for cell in cells]
+        else:
+            continue
+        if any(unwanted):
+            context.use("status", name)
+            rows = table[name].where(pl.Series(unwanted))
+            table = context.drop(table, rows, f"is no answer, by {name[:60]!r}")
+    return table
 
 
 def rejected_rows(table: Table, status: str) -> Mask:

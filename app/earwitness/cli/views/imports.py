@@ -6,7 +6,9 @@ from earwitness.cli.terminal import count, figure, say, some
 from earwitness.cli.views import Record, data
 from earwitness.formats.options import ReadOptions
 
-_FLAGS = {name: "--" + name.replace("_", "-") for name in vars(ReadOptions())}
+_FLAGS = {
+    name: "--" + name.replace("_", "-") for name in [*vars(ReadOptions()), "listened", "include_deleted"]
+}
 
 
 def reading(report: Record, columns: bool = True) -> None:

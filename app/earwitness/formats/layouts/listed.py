@@ -5,9 +5,10 @@ import polars as pl
 
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES
 from earwitness.formats.context import Context, Draft, Who, meaning
-from earwitness.formats.labels import NO_TAG, index_tags, split_cells
+from earwitness.formats.labels import NO_TAG, index_tags
 from earwitness.formats.limits import check_votes
 from earwitness.formats.table import Column, Mask
+from earwitness.formats.ticks import split_cells
 
 
 def read_list(who: Who, ticked: list[Column], asked: Column | None, context: Context) -> Draft:

@@ -2,19 +2,22 @@
 
 import numpy as np
 
-from earwitness.answers import NOT_ASKED, UNTICKED, YES
+from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.context import Context, Draft, Who, meaning
+from earwitness.formats.headers import VALUE, header_key
 from earwitness.formats.labels import NO_TAG, index_tags
-from earwitness.formats.marks import checked_marks, fill_blanks
+from earwitness.formats.marks import BLANK, checked_marks, fill_blanks
 from earwitness.formats.table import Column
-
-# On a row's tag. As cells of a wide table, these words would be about the work.
-_VERDICTS = {"confirmed": "yes", "accepted": "yes", "approved": "yes", "rejected": "no"}
+from earwitness.formats.ticks import one_tag_each
+from earwitness.formats.verdicts import as_marks
 
 
 def read_long(who: Who, labels: Column, context: Context, layout: str = "long") -> Draft:
+    if not context.single:
+        index, labels = one_tag_each(labels, context)
+        who = who if index is None else who.take(index)
     # Two rows on one clip are two ticks, but in a single-choice project the later is a new answer.
     answers, answer_of = (who, np.arange(len(who.rows))) if context.single else _group(who)
     tags, places = index_tags(labels, who.rows, len(answers.rows), context)
@@ -27,12 +30,20 @@ def read_long(who: Who, labels: Column, context: Context, layout: str = "long") 
 
 
 def read_long_with_value(who: Who, labels: Column, values: Column, name: str, context: Context) -> Draft:
-    values = values.renamed(values.values.str.to_lowercase().replace(_VERDICTS))
-    marks = checked_marks(values, name, who.rows, "If it holds no votes, set `format` to list or rename it.")
+    index, labels = one_tag_each(labels, context)
+    if index is not None:
+        who, values = who.take(index), values.take(index)
+    has_minus_one, values = "-1" in values.values, as_marks(values, name)
+    fix = f"If it holds no votes, set `ignore_columns` to {name[:60]!r}."
+    marks = checked_marks(values, name, who.rows, fix)
+    if not context.options.asked and header_key(name) not in VALUE.keys:
+        _check_both_sides(set(marks.tolist()), has_minus_one, name, context)
     blanks = fill_blanks([marks], context)
     cast = marks[values.codes]
     if (nameless := labels.is_empty & (cast == YES)).any():
-        raise InvalidInput(f"Row {who.rows[nameless.argmax()]} says yes, but names no tag. Fill in the tag.")
+        raise InvalidInput(
+            f"Row {who.rows[nameless.argmax()]} says yes, but names no tag. Fill in the tag. {fix}"
+        )
     answers, answer_of = _group(who)
     tags, places = index_tags(labels, who.rows, len(answers.rows), context)
     unlisted = context.unmarked(NOT_ASKED)
@@ -48,6 +59,21 @@ def read_long_with_value(who: Who, labels: Column, values: Column, name: str, co
     context.skip(who.rows[named[np.delete(latest_first, latest)]], "a later row votes on the same tag")
     sentence = f"{meaning('A tag with no row', unlisted)} {blanks}"
     return Draft("long", answers, tags, votes, unlisted, sentence)
+
+
+def _check_both_sides(marks: set[int], has_minus_one: bool, name: str, context: Context) -> None:
+    """Where a checker writes only one of the two verdicts, an empty cell may be the other."""
+    has_blanks = BLANK in marks and not context.options.value_column
+    if YES in marks and NO not in marks and (has_minus_one or has_blanks):
+        cell, other = "-1" if has_minus_one else "an empty cell", "no"
+    elif NO in marks and YES not in marks and has_blanks:
+        cell, other = "an empty cell", "yes"
+    else:
+        return
+    raise InvalidInput(
+        f"The column {name[:60]!r} never says {other}. If {cell} means {other}, write {other} in its place. "
+        "If it means that the row was not checked, set `asked` to listed."
+    )
 
 
 def _group(who: Who) -> tuple[Who, Rows]:

@@ -7,12 +7,14 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.context import Context, Draft, Who
 from earwitness.formats.headers import (
     ANNOTATOR,
     GROUP,
+    OTHER_TAG,
     SPLIT,
     TAG,
     header_key,
@@ -21,14 +23,16 @@ from earwitness.formats.headers import (
     listing,
     picked,
 )
-from earwitness.formats.labels import NO_TAG_WORDS, SEPARATORS
+from earwitness.formats.labels import MISSING_WORDS, NO_TAG_WORDS
 from earwitness.formats.layouts.listed import read_list
 from earwitness.formats.layouts.long import read_long, read_long_with_value
 from earwitness.formats.marks import UNREADABLE, checked_marks, mark_of
 from earwitness.formats.table import Column, Table
+from earwitness.formats.ticks import SEPARATORS
+from earwitness.formats.verdicts import as_marks, verdict_of
 from earwitness.names import tag_key
 
-_NO_ANSWER = ["", "-", "na", "n/a", "#n/a", "nan", "null"]
+_NO_ANSWER = ["", "#n/a", *MISSING_WORDS]
 _PERSON = re.compile(rf"({'|'.join(ANNOTATOR.keys)}|expert|judge|reviewer)( ?\d+| [a-z])?")
 WITHOUT_ANNOTATORS = (
     " If one person gave all the answers, set `annotator` to their name. If the table holds gold, set `kind` "
@@ -48,8 +52,10 @@ def read_by_annotator(table: Table, clips: Who, context: Context) -> Draft:
     """A cell holds the annotator's tags, or a yes or no where each row names a tag."""
     options = context.options
     names = [name for name in context.unused(table) if header_key(name) not in SPLIT.keys | GROUP.keys]
-    tag = TAG.find(names, options.tag_column)
+    tag = TAG.find(names, options.tag_column) or next(iter(OTHER_TAG.matches(names)), None)
     names = [name for name in names if name != tag]
+    if tag:
+        table = Table(table.columns | {name: _as_votes(table[name]) for name in names}, table.rows)
     chosen = picked(names, options.tag_columns) if options.tag_columns else _people(table, names, context)
     if tag and not _are_votes(table, chosen, tag, context):
         tag = None  # It holds the agreed label, then.
@@ -61,7 +67,7 @@ def read_by_annotator(table: Table, clips: Who, context: Context) -> Draft:
         for name in chosen:
             checked_marks(table[name], name, table.rows, fix)
         index, who, cells = _stacked(table, clips, chosen, [], context)
-        draft = read_long_with_value(who, table[tag].take(index), cells, tag, context)
+        draft = read_long_with_value(who, table[tag].take(index), cells, "value", context)
         return replace(draft, layout="by-annotator")
     silent = [] if options.asked == "all" else _NO_ANSWER
     index, who, cells = _stacked(table, clips, chosen, silent, context)
@@ -69,6 +75,16 @@ def read_by_annotator(table: Table, clips: Who, context: Context) -> Draft:
     draft = read_long(who, cells, context) if context.single else read_list(who, [cells], None, context)
     blank = "no answer. Set `asked` to all if it means no tag" if silent else "an answer with no tag"
     return replace(draft, layout="by-annotator", unticked=f"{draft.unticked} An empty cell is {blank}.")
+
+
+def _as_votes(column: Column) -> Column:
+    """Beside a row's tag, `correct` and `wrong` are votes on it, and no tags."""
+    cells = column.values.head(20)
+    return (
+        as_marks(column, "")
+        if any(_is_word(cell) and verdict_of(cell) in (YES, NO) for cell in cells)
+        else column
+    )
 
 
 def _stacked(
@@ -104,7 +120,7 @@ def _people(table: Table, names: list[str], context: Context) -> list[str]:
     chosen = []
     for name, counts in labels.items():
         fitting = sum(count for label, count in counts.items() if label in known)
-        if 2 * fitting >= counts.total() or _is_person(name):
+        if 2 * fitting >= counts.total() or is_person(name):
             chosen.append(name)
         elif fitting:
             raise InvalidInput(
@@ -119,12 +135,12 @@ def _is_word(label: str) -> bool:
     return mark_of(label) == UNREADABLE and bool(re.search(r"[^\d.-]", label))
 
 
-def _is_person(name: str) -> bool:
+def is_person(name: str) -> bool:
     return bool(_PERSON.fullmatch(tag_key(name)))
 
 
 def _may_be_person(name: str) -> bool:
-    return _is_person(name) or not (is_bookkeeping(name) or is_result(name))
+    return is_person(name) or not (is_bookkeeping(name) or is_result(name))
 
 
 def _keys(cell: str) -> set[str]:
@@ -152,7 +168,7 @@ def _is_doubtful(table: Table, chosen: list[str], tag: str | None, context: Cont
         return True
     if len(table.combinations([*context.columns["clip"], *filter(None, [tag])])[0]) < len(table.rows):
         return True
-    if all(map(_is_person, chosen)):
+    if all(map(is_person, chosen)):
         return False
     labels = (label for name in chosen for label in _labels(table[name]))
     names_tags = any(context.knows(label) or _is_word(label) for label in labels)

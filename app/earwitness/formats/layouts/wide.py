@@ -26,19 +26,14 @@ def is_marked_as_tag(name: str) -> bool:
     return name.startswith(TAG_PREFIX) or bool(_PRESENCE.search(name))
 
 
-def read_wide(table: Table, who: Who, names: Sequence[str], context: Context) -> Draft:
-    """Read the tag columns among `names`."""
+def read_wide(table: Table, who: Who, chosen: Sequence[str], context: Context) -> Draft:
     options = context.options
-    chosen = (
-        picked(names, options.tag_columns) if options.tag_columns else _tag_columns(table, names, context)
-    )
     if not chosen:
         raise InvalidInput(
             f"No column of tags or votes was found among {listing(table.names)}. Set `tag_column` to the one "
             "that names the tags, or `tag_columns` to those that hold yes or no."
         )
     check_votes(len(table.rows), len(chosen))
-    context.use("tags", *chosen)
     by_key: dict[str, str] = {}
     for name in chosen:
         if (other := by_key.setdefault(tag_key(_tag_name(name, context)), name)) != name:
@@ -95,11 +90,13 @@ def _is_sonyc(table: Table, context: Context) -> bool:
 def _tag_name(name: str, context: Context) -> str:
     if name.startswith(TAG_PREFIX):
         return clean_name(name.removeprefix(TAG_PREFIX), "tag")
-    return clean_name(name if context.knows(name) else _PRESENCE.sub("", name), "tag")
+    return clean_name(name if context.knows(name) else _PRESENCE.sub("", name.removeprefix("OUTPUT:")), "tag")
 
 
-def _tag_columns(table: Table, names: Sequence[str], context: Context) -> list[str]:
+def tag_columns(table: Table, names: Sequence[str], context: Context) -> list[str]:
     """Take every column that may be a tag: a wrong one is then refused, where a dropped one would be lost."""
+    if context.options.tag_columns:
+        return picked(names, context.options.tag_columns)
     taken = {name for name in names if _may_be_tag(name, table[name], context)}
     if not context.project_tags and not any(NO in marks_of(table[name]) for name in taken):
         # Where only ticks are marked, an empty column is a tag that nobody heard.
