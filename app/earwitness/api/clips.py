@@ -15,7 +15,7 @@ from earwitness.api.common import (
     reply,
     yields,
 )
-from earwitness.services import clips, uploads
+from earwitness.services import clip_renaming, clips, uploads
 
 router = project_router("clips")
 
@@ -113,7 +113,7 @@ def change_clip(scope: Scope, clip: str, change: ClipChange) -> Response:
     Giving votes the name of audio that has none, or the reverse, joins the two clips.
     """
     with scope.write() as (session, project):
-        name = clips.rename(session, project, clip, clip if change.name is None else change.name)
+        name = clip_renaming.rename(session, project, clip, clip if change.name is None else change.name)
         clips.annotate(session, project, [{**change.model_dump(exclude_unset=True), "name": name}])
         return reply(clips.describe(session, project, name))
 

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, NotFound
-from earwitness.services import annotations, ingest, members, paging, projects
+from earwitness.services import aliases, annotations, ingest, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
 
@@ -27,7 +27,8 @@ def make(
     seen: datetime | None = None,
 ) -> Item:
     """Take `{clip, tags, asked?}`. A single-choice ruling speaks of every tag."""
-    clip, tags = projects.named(session, project, Clip, record["clip"]), TagSet(project.tags)
+    (name,) = aliases.resolve(session, project, "clip", [record["clip"].strip()])
+    clip, tags = projects.named(session, project, Clip, name), aliases.SentTags(session, project)
     everything = record.get("asked") is None or project.choice == "single"
     asked = tags.names if everything else record["asked"]
     if not asked:

@@ -18,8 +18,8 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Clip, Project
 from earwitness.errors import Conflict, InvalidInput, TooLarge
-from earwitness.names import clean_name, file_key
-from earwitness.services import audio_links, files, jobs, members, projects
+from earwitness.names import addressable, clean_name, file_key
+from earwitness.services import aliases, audio_links, files, jobs, members, projects
 from earwitness.services.paging import Item
 from earwitness.services.unpacking import Upload
 from earwitness.storage import content_key
@@ -32,7 +32,13 @@ class _Entry:
     key: str = ""
     info: dict[str, Any] | None = None
     status: str | None = None  # None while it is still to be stored
-    detail: str | None = None
+    detail: str = ""
+    alias: str | None = None  # the earlier name that it was sent under
+
+    def item(self) -> Item:
+        sent = self.alias and f"It was sent as {self.alias!r}, an alias of this clip."
+        detail = " ".join(filter(None, (sent, self.detail)))
+        return {"name": self.name, "status": self.status, **({"detail": detail} if detail else {})}
 
 
 def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replace: bool) -> list[Item]:
@@ -51,10 +57,7 @@ def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replac
             # Again, because another upload may have taken a name during the decoding.
             _attach(session, project, _sift(session, project, entries, replace))
             staged.let_go(session)
-    return [
-        {"name": entry.name, "status": entry.status, **({"detail": entry.detail} if entry.detail else {})}
-        for entry in entries
-    ]
+    return [entry.item() for entry in entries]
 
 
 @contextmanager
@@ -67,7 +70,7 @@ def _rejecting(entry: _Entry) -> Iterator[None]:
 
 def _identify(entry: _Entry) -> None:
     with _rejecting(entry), entry.upload.open() as file:
-        entry.name, entry.key = clean_name(entry.name, "clip"), content_key(file)
+        entry.name, entry.key = addressable(clean_name(entry.name, "clip"), "clip"), content_key(file)
 
 
 def _restore_folders(session: Session, project: Project, entries: list[_Entry]) -> None:
@@ -82,6 +85,10 @@ def _restore_folders(session: Session, project: Project, entries: list[_Entry]) 
 def _sift(session: Session, project: Project, entries: list[_Entry], replace: bool) -> list[_Entry]:
     """Settle the entries that repeat or clash with stored audio, and return the others."""
     pending = [entry for entry in entries if entry.status is None]
+    current = aliases.changes(session, project, "clip", {entry.name for entry in pending})
+    for entry in pending:
+        if entry.name in current:
+            entry.name, entry.alias = current[entry.name], entry.name
     clips = audio_links.resolved_clips(project, "file_id")
     stored = {
         clip.name: clip
