@@ -7,8 +7,9 @@ const BATCH_BYTES = 64 * 2 ** 20;
 const complain = (message) => report(document.getElementById("status"), new Error(message));
 
 // A file that misses the zone would otherwise replace the page.
-addEventListener("dragover", (event) => event.preventDefault());
+addEventListener("dragover", (event) => event.target.matches("input[type=file]") || event.preventDefault());
 addEventListener("drop", (event) => {
+  if (event.target.matches("input[type=file]")) return;
   event.preventDefault();
   if (event.dataTransfer.files.length && !event.target.closest(".drop")) {
     complain("Nothing was taken. Drop files inside a dashed box.");

@@ -21,7 +21,7 @@ function request(file, dryRun) {
   const form = new FormData();
   for (const [name, given] of new FormData(options)) {
     const { separator } = options.elements.namedItem(name).dataset;
-    for (const value of separator ? given.split(new RegExp(separator)) : [given]) {
+    for (const value of separator ? given.split(new RegExp(separator)).map((part) => part.trim()) : [given]) {
       if (value instanceof File ? value.name : value.trim()) form.append(name, value);
     }
   }
@@ -66,12 +66,15 @@ async function importFirst(dryRun) {
     await update(`?job=${job.id}`, ["report", "matches"], signal);
     for (const code of element("report").querySelectorAll("code")) code.replaceWith(labelOf(code.textContent) ?? code);
     report(status, name);
-    if (!options.contains(document.activeElement)) element("report").querySelector("h3").focus();
+    const heading = element("report").querySelector("h3");
+    if (document.activeElement.matches("#options input")) heading.scrollIntoView({ block: "nearest" }); // still typing
+    else heading.focus();
   } catch (error) {
     if (signal.aborted) return;
     const message = error.message.replace(/`(\w+)`/g, (written, option) => labelOf(option) ?? written);
     report(status, new Error(`${name}: ${message}`));
     options.querySelector("details").open = true;
+    status.scrollIntoView({ block: "nearest" });
   }
   if (dryRun) return;
   options.inert = storing = false;
