@@ -8,12 +8,22 @@ from numpy.typing import DTypeLike, NDArray
 RATES = ("hit_rate", "false_alarm_rate")
 RATE_FIELDS = ("value", "low", "high", "count", "of")
 Z_90 = 1.645
+FEWEST_CASES = 0.05  # fewer read as "0.0", and the rate is then only what is known of other people and tags
 
 
-def stacked(fitted: object, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+def stacked(fitted: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
     """Return a fitted consensus's rates as (annotators, tags, RATES, RATE_FIELDS)."""
     figures = [getattr(getattr(fitted, rate), field) for rate in RATES for field in RATE_FIELDS]
-    return np.stack(figures, -1, dtype=dtype).reshape(*figures[0].shape, len(RATES), len(RATE_FIELDS))
+    rates = np.stack(figures, -1, dtype=dtype).reshape(*figures[0].shape, len(RATES), len(RATE_FIELDS))
+    rates[:, ~fitted.heard, 0, :3] = np.nan
+    return rates
+
+
+def evident(rates: NDArray[Any]) -> NDArray[Any]:
+    """Blank the value and interval of those (..., RATE_FIELDS) that have no case behind them."""
+    shown = rates.copy()
+    shown[rates[..., -1] < FEWEST_CASES, :3] = np.nan
+    return shown
 
 
 def named(figures: list[list[float]]) -> dict[str, dict[str, float]]:
@@ -21,12 +31,31 @@ def named(figures: list[list[float]]) -> dict[str, dict[str, float]]:
     return {rate: dict(zip(RATE_FIELDS, own, strict=True)) for rate, own in zip(RATES, figures, strict=True)}
 
 
+def evidence(present: NDArray[Any], absent: NDArray[Any]) -> NDArray[Any]:
+    """How much a tag says about hits minus false alarms: it takes cases of both kinds."""
+    return np.asarray(present * absent / np.maximum(present + absent, 1e-9))
+
+
+def tag_weights(present: NDArray[Any], absent: NDArray[Any]) -> NDArray[Any]:
+    """Mantel and Haenszel's weights. Where no tag has cases of both kinds, the numbers of cases decide."""
+    return np.asarray(evidence(present, absent) + 1e-6 * (present + absent))
+
+
 def pooled(rates: NDArray[Any]) -> NDArray[np.float64]:
-    """Pool (annotators, tags, 2, RATE_FIELDS) over the tags by evidence, with Wilson's interval."""
+    """Pool (annotators, tags, RATES, RATE_FIELDS) over the tags, with Wilson's interval.
+
+    A tag weighs the same in both rates, so that competence is their difference. Were each weighted by its
+    own cases, someone who always ticks the commonest tag would have many hits and few false alarms.
+    """
     value, count, of = (rates[..., RATE_FIELDS.index(name)] for name in ("value", "count", "of"))
-    cases = np.nansum(of, axis=1, dtype=np.float64)
+    rated, value, of = ~np.isnan(value), np.nan_to_num(value), np.nan_to_num(of).astype(np.float64)
+    weight = (tag_weights(of[..., 0], of[..., 1]) * rated.all(-1))[..., None]
+    weight = np.where(weight.any(1, keepdims=True), weight, of * rated)  # one rate may stand alone
+    total = weight.sum(1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.nansum(value * of, axis=1) / cases
+        mean = (weight * value).sum(1) / total
+        cases = total**2 / np.nansum(weight**2 / np.maximum(of, weight), axis=1)  # Kish's effective number
         centre = (mean * cases + Z_90**2 / 2) / (cases + Z_90**2)
         reach = Z_90 * np.sqrt(mean * (1 - mean) * cases + Z_90**2 / 4) / (cases + Z_90**2)
-    return np.stack([mean, centre - reach, centre + reach, np.nansum(count, axis=1), cases], axis=-1)
+    figures = [mean, centre - reach, centre + reach, np.nansum(count, axis=1), (of * rated).sum(1)]
+    return evident(np.stack(figures, axis=-1))

@@ -17,9 +17,10 @@ from earwitness_worker.consensus.dawid_skene import dawid_skene
 from earwitness_worker.consensus.flags import flags
 from earwitness_worker.consensus.hierarchical import hierarchical
 from earwitness_worker.consensus.mace import mace
+from earwitness_worker.consensus.memory import Size, require_room
 from earwitness_worker.consensus.problem import Estimate, Problem, checked_gold, checked_prior
 from earwitness_worker.consensus.result import Consensus
-from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
 METHODS: dict[str, Callable[..., Estimate]] = {
     "hierarchical": hierarchical,
@@ -51,6 +52,7 @@ def fit(
     _check_request(method, options, prior is not None, seed, keep)
     if not (votes.answer != NOT_ASKED).any():
         raise InvalidInput("There are no votes to aggregate. Add annotations first.")
+    require_room(Size.of(votes), method)
     progress = progress or (lambda done, total: None)
     problem = Problem(
         votes.in_order(), checked_gold(votes, gold), checked_prior(votes, prior), seed, progress
@@ -58,9 +60,10 @@ def fit(
     estimate = METHODS[method](problem, **options)
     fitted = estimate.probabilities if estimate.fitted is None else estimate.fitted
     hit_rate, false_alarm_rate = reliability.rates(problem, fitted)
+    heard = np.asarray(problem.votes.by_annotator[0].any(0) | (problem.gold == YES).any(0))
     competence = estimate.competence
     if competence is None:
-        competence = reliability.competence(problem, hit_rate, false_alarm_rate)
+        competence = reliability.competence(hit_rate, false_alarm_rate, heard)
 
     prevalence = ratio(estimate.probabilities.sum(0), problem.known_by_tag)
     probabilities = np.where(problem.known, estimate.probabilities.round(DECIMALS), np.nan)
@@ -78,6 +81,7 @@ def fit(
         entropy=entropy,
         is_gold=is_gold,
         prevalence=prevalence,
+        heard=heard,
         competence=np.where(problem.votes.by_annotator[1].any(1), competence, np.nan),
         hit_rate=hit_rate,
         false_alarm_rate=false_alarm_rate,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from earwitness.rates import evidence
 from earwitness_worker.consensus.arrays import Bools, Floats
-from earwitness_worker.consensus.reliability import evidence_by_tag
 from earwitness_worker.consensus.result import Rate
 from earwitness_worker.consensus.votes import Votes
 
@@ -41,7 +41,7 @@ def _ticks_all(hit: Rate, alarm: Rate) -> Bools:
 
 def _careless(hit: Rate, alarm: Rate) -> Bools:
     """Tells present from absent at most a quarter as well as the crowd, and surely under half as well."""
-    weight = evidence_by_tag(hit, alarm)
+    weight = evidence(hit.of, alarm.of)
     contrast = weight * (_share(hit) - _share(alarm))
     usual = weight * np.maximum(contrast.sum(0) / (weight.sum(0) + 1), 0.2)
     # The spread is that of someone half as good as the crowd, whom the flag must spare.

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from earwitness.rates import Z_90
-from earwitness_worker.consensus.arrays import Floats, logit, ratio, sigmoid
+from earwitness.rates import FEWEST_CASES, Z_90, tag_weights
+from earwitness_worker.consensus.arrays import Bools, Floats, logit, ratio, sigmoid
 from earwitness_worker.consensus.effects import USUAL_FALSE_ALARM, USUAL_HIT, Effects
 from earwitness_worker.consensus.problem import Problem
 from earwitness_worker.consensus.result import Rate
-from earwitness_worker.consensus.votes import YES, Votes
+from earwitness_worker.consensus.votes import Votes
 
 STEPS = 12
 # The labels of a tag can all lean one way. This is the spread that it would give to the tag's logits
@@ -56,19 +56,12 @@ def _rate(
     return Rate(value, low, high, yes, cases)
 
 
-def evidence_by_tag(hit: Rate, alarm: Rate) -> Floats:
-    """How much each (annotator, tag) says about hits minus false alarms: it takes cases of both kinds."""
-    return hit.of * alarm.of / np.maximum(hit.of + alarm.of, 1e-9)
-
-
-def competence(problem: Problem, hit: Rate, alarm: Rate) -> Floats:
-    """Hit rate minus false-alarm rate, pooled over the tags by their evidence.
-
-    A tag that nobody ticked and no gold has says nothing about who would hear it.
-    """
-    heard = problem.votes.by_annotator[0].any(0) | (problem.gold == YES).any(0)
-    weight = heard * (evidence_by_tag(hit, alarm) + 1e-6 * (hit.of + alarm.of))
-    return ratio(np.nansum(weight * (hit.value - alarm.value), 1), weight.sum(1))
+def competence(hit: Rate, alarm: Rate, heard: Bools) -> Floats:
+    """Hit rate minus false-alarm rate, each pooled over the tags as `earwitness.rates.pooled` does."""
+    weight = heard * tag_weights(hit.of, alarm.of)
+    difference = ratio(np.nansum(weight * (hit.value - alarm.value), 1), weight.sum(1))
+    cases = np.minimum((hit.of * heard).sum(1), alarm.of.sum(1))
+    return np.where(cases < FEWEST_CASES, np.nan, difference)
 
 
 def rates_against(votes: Votes, present: Floats) -> tuple[Floats, Floats]:

@@ -26,6 +26,7 @@ class Consensus:
     entropy: Floats  # (clips, tags), in nats; under single choice a row sums to the clip's entropy
     is_gold: Bools  # (clips, tags)
     prevalence: Floats  # (tags,)
+    heard: Bools  # (tags,): ticked by someone, or in gold; any other tag says nothing of who would hear it
     competence: Floats  # (annotators,)
     hit_rate: Rate
     false_alarm_rate: Rate

@@ -1,0 +1,63 @@
+"""Refuse a fit that this process has no room for, before it starts."""
+
+import resource
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from earwitness.errors import TooLarge
+from earwitness_worker.consensus.votes import Votes
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+# Bytes per tag for each (clip, annotator, tag, pick), by method and single choice. A fit has several peaks,
+# and so several rows. `python -m benchmarks.consensus_memory` sets them beside what it measures.
+COSTS = {
+    ("hierarchical", False): [(56, 330, 0, 0), (79, 115, 0, 0), (42, 107, 35, 0)],
+    ("hierarchical", True): [(26, 220, 0, 0), (52, 15, 30, 2), (33, 29, 14, 38), (37, 69, 15, 29)],
+    ("dawid-skene", True): [(19, 220, 0, 0), (56, 0, 0, 15), (26, 122, 12, 7), (33, 14, 7, 23)],
+}
+OTHER_COSTS = [(17, 205, 0, 0), (50, 80, 0, 0)]
+
+
+@dataclass(frozen=True)
+class Size:
+    clips: int
+    annotators: int
+    answers: int
+    tags: int
+    single: bool
+    picks: int = 0  # the distinct (annotator, chosen tag) pairs under single choice, where known
+
+    @classmethod
+    def of(cls, votes: Votes) -> "Size":
+        picks = len(np.unique(votes.annotator * np.int64(votes.n_tags) + votes.choice)) if votes.single else 0
+        return cls(votes.n_clips, votes.n_annotators, len(votes.clip), votes.n_tags, votes.single, picks)
+
+    def least_bytes(self, method: str) -> int:
+        costs = np.array(COSTS.get((method, self.single), OTHER_COSTS))
+        peaks = costs @ (self.clips, self.annotators, self.tags, self.picks)
+        return self.tags * max(int(peaks.max()), self.answers)
+
+
+def room() -> int:
+    """The most bytes that this process could get. Other programs may be using some of them just now."""
+    limits = [psutil.virtual_memory().total]
+    if CONTAINER_LIMIT.exists() and (stated := CONTAINER_LIMIT.read_text().strip()) != "max":
+        limits.append(int(stated))
+    most = min(limits) + psutil.swap_memory().total
+    address_space = resource.getrlimit(resource.RLIMIT_AS)[0]
+    if address_space != resource.RLIM_INFINITY:
+        most = min(most, address_space - psutil.Process().memory_info().vms)
+    return int(most)
+
+
+def require_room(size: Size, method: str) -> None:
+    if (needed := size.least_bytes(method)) > (most := room()):
+        raise TooLarge(
+            f"{size.tags:,} tags with {size.annotators:,} annotators and {size.clips:,} clips need at least "
+            f"{needed / 1e9:,.1f} GB of memory under `{method}`, and there is room for {most / 1e9:,.1f} GB. "
+            "The need grows with the tags times the annotators and clips. Divide the tags among several "
+            "projects or files, or run it with more memory."
+        )
