@@ -1,11 +1,14 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from earwitness.errors import InvalidInput
+from earwitness.rates import pooled, stacked
 from earwitness_worker.consensus import (
     METHODS,
+    Votes,
     compare_methods,
     fit,
     health,
@@ -147,3 +150,35 @@ def test_a_little_gold_cannot_beat_majority(single):
 def test_a_comparison_needs_gold():
     with pytest.raises(InvalidInput, match="Add gold"):
         compare_methods(simulated(clips=5)[1], np.full((5, 10), -1))
+
+
+def test_a_plan_goes_elsewhere_while_answers_are_on_order():
+    _, votes = simulated()
+    consensus = fit(votes)
+    first = plan_answers(votes, consensus, 60)
+    pending = Votes(first.clip, first.annotator, first.asked - 1, votes.n_clips, votes.n_annotators)
+    second = plan_answers(votes, consensus, 60, pending=pending)
+    assert not np.isin(second.clip * votes.n_annotators + second.annotator, pending.pairs).any()
+    assert second.gain.max() < first.gain.mean()
+
+
+def assert_competence_is_the_difference(consensus):
+    hit, alarm = pooled(stacked(consensus))[..., 0].T
+    np.testing.assert_allclose(hit - alarm, consensus.competence, atol=1e-9)
+
+
+@pytest.mark.parametrize("single", [False, True])
+@pytest.mark.parametrize("method", ["hierarchical", "majority"])
+def test_competence_is_the_pooled_hit_rate_minus_the_pooled_false_alarm_rate(method, single):
+    _, votes = simulated(clips=200, annotators=400, single=single)
+    never_ticked = np.pad(votes.answer, [(0, 0), (0, 1)])
+    assert_competence_is_the_difference(fit(replace(votes, answer=never_ticked), method))
+
+
+def test_always_ticking_the_commonest_tag_earns_no_competence():
+    rng = np.random.default_rng(0)
+    truth = rng.random((400, 5)) < [0.6, 0.05, 0.05, 0.05, 0.05]
+    answers = [*(hears(truth, 0.8, 0.02, rng) for _ in range(4)), np.tile([1, 0, 0, 0, 0], (400, 1))]
+    consensus = fit(table(np.stack(answers, 1)))
+    assert abs(consensus.competence[4]) < 0.1
+    assert_competence_is_the_difference(consensus)

@@ -2,7 +2,8 @@
 
 An answer is worth the squared error that it is expected to remove from the clip's probabilities. The clip
 with most to gain goes to whichever of the best annotators with room left suits its doubtful tags, and
-then rejoins the queue with what doubt is expected to remain.
+then rejoins the queue with what doubt is expected to remain. Answers that are already on order count as
+if they had been planned first.
 """
 
 import heapq
@@ -12,12 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earwitness.errors import InvalidInput
-from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, logit, ratio, sigmoid
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks, logit, ratio, sigmoid
 from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.reliability import vote_weights
 from earwitness_worker.consensus.result import Consensus
-from earwitness_worker.consensus.votes import Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 LARGEST_BUDGET = 10_000_000
 SHORTLIST = 24
@@ -30,6 +31,7 @@ class Plan:
     clip: Integers
     annotator: Integers
     gain: Floats  # the expected fall in squared error, summed over the clip's tags
+    asked: Bools  # (answers, tags): all but those that the annotator has answered on the clip, or will
 
 
 def plan_answers(
@@ -40,11 +42,15 @@ def plan_answers(
     max_per_annotator: int | None = None,
     available: ArrayLike | None = None,
     seed: int = 0,
+    pending: Votes | None = None,
+    ask_again: bool = False,
 ) -> Plan:
     """Assign up to `budget` more answers. `available` is a mask over the annotators, or their numbers.
 
     Without `max_per_annotator`, an annotator's limit is an even share of the budget plus a share in
     proportion to their past answers. It rises only if the budget cannot be spent otherwise.
+    `pending` has the answers that are on order, with any vote for each tag that they were asked about.
+    With `ask_again`, a clip may go back to someone for the tags that they were not asked about.
     """
     check_count("budget", budget, most=LARGEST_BUDGET)
     check_count("seed", seed)
@@ -65,15 +71,31 @@ def plan_answers(
     rng = np.random.default_rng(seed)
     ranking = np.lexsort((rng.random(len(skill)), -skill))
     tie_breaks = rng.random(votes.n_clips)
+    doubt, taken = chance * (1 - chance), votes
+    if pending is not None and len(pending.clip):
+        _expect(doubt, pending.clip, pending.annotator, pending.answer, chance, hit, alarm)
+        taken = _together(votes, pending)
+    unasked = (taken.answer == NOT_ASKED) & ask_again
+    rows = taken.starts, taken.annotator, unasked, np.asarray(unasked.any(1))
     while True:
-        clip, annotator, gain = _assign(
-            votes.starts, votes.annotator, chance, hit, alarm, ranking, room.copy(), tie_breaks, int(budget)
+        clip, annotator, gain, row = _assign(
+            *rows, chance, doubt.copy(), hit, alarm, ranking, room.copy(), tie_breaks, int(budget)
         )
         if len(clip) == budget or max_per_annotator or (room[pool] >= votes.n_clips).all():
             break
         room *= 2
     order = np.argsort(-gain, kind="stable")
-    return Plan(clip[order], annotator[order], gain[order])
+    asked = unasked[row[order]] | (row[order] < 0)[:, None]
+    return Plan(clip[order], annotator[order], gain[order], asked)
+
+
+def _together(votes: Votes, pending: Votes) -> Votes:
+    """One row for each pair in either, in order, with a vote for every tag that it covers."""
+    pairs = np.union1d(votes.pairs, pending.pairs)
+    answer = np.full((len(pairs), votes.n_tags), NOT_ASKED, np.int8)
+    answer[np.searchsorted(pairs, votes.pairs)] = votes.answer
+    np.maximum.at(answer, np.searchsorted(pairs, pending.pairs), pending.answer)
+    return Votes(*np.divmod(pairs, votes.n_annotators), answer, votes.n_clips, votes.n_annotators)
 
 
 def _pool(votes: Votes, available: ArrayLike | None) -> Bools:
@@ -110,26 +132,45 @@ def _resolved(chance: float, hit: float, alarm: float) -> float:
 
 
 @compiled
+def _expect(
+    doubt: Floats,
+    clips: Indices,
+    annotator: Indices,
+    answer: Marks,
+    chance: Floats,
+    hit: Floats,
+    alarm: Floats,
+) -> None:
+    """Lower the doubt by what these answers are expected to remove."""
+    for row, clip in enumerate(clips):
+        who = annotator[row]
+        for tag in range(doubt.shape[1]):
+            if answer[row, tag] != NOT_ASKED:
+                doubt[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[who, tag], alarm[who, tag])
+
+
+@compiled
 def _assign(
     starts: Integers,
     answered: Indices,
+    unasked: Bools,
+    unfinished: Bools,
     chance: Floats,
+    doubt: Floats,
     hit: Floats,
     alarm: Floats,
     ranking: Integers,
     room: Integers,
     tie_breaks: Floats,
     budget: int,
-) -> tuple[Integers, Integers, Floats]:
+) -> tuple[Integers, Integers, Floats, Integers]:
+    """Return clips, annotators, gains, and the row that each answer completes, or -1 for a new one."""
     clips, tags = chance.shape
-    doubt = chance * (1 - chance)
-    plan_clip, plan_annotator, gains = (
-        np.empty(budget, np.int64),
-        np.empty(budget, np.int64),
-        np.empty(budget),
-    )
+    plan_clip, plan_annotator, plan_row = np.empty((3, budget), np.int64)
+    gains = np.empty(budget)
     newest, earlier = np.full(clips, -1), np.empty(budget, np.int64)  # each clip's planned answers, linked
     heard = np.full(len(room), -1)  # the last clip that each annotator was found to have heard
+    begun = np.full(len(room), -1)  # their row on that clip, if it leaves tags to ask
     following = np.arange(1, len(room) + 2)  # places in the ranking, linked from a head at 0
     # A clip enters at its whole doubt, which no answer can exceed, and sinks to its true worth when seen.
     queue = [(-doubt[clip].sum(), tie_breaks[clip], clip) for clip in range(clips)]
@@ -138,32 +179,37 @@ def _assign(
     while queue and size < budget:
         _, tie_break, clip = heapq.heappop(queue)
         for row in range(starts[clip], starts[clip + 1]):
-            heard[answered[row]] = clip
+            heard[answered[row]], begun[answered[row]] = clip, row if unfinished[row] else -1
         planned = newest[clip]
         while planned >= 0:
-            heard[plan_annotator[planned]], planned = clip, earlier[planned]
-        best, best_gain, place, tried = -1, 0.0, 0, 0
+            heard[plan_annotator[planned]], begun[plan_annotator[planned]] = clip, -1
+            planned = earlier[planned]
+        best, best_row, best_gain, place, tried = -1, -1, 0.0, 0, 0
         while following[place] <= len(room) and tried < SHORTLIST:
             annotator = ranking[following[place] - 1]
             if room[annotator] == 0:
                 following[place] = following[following[place]]
                 continue
             place = following[place]
-            if heard[annotator] != clip:
-                tried, gain = tried + 1, 0.0
+            is_new = heard[annotator] != clip
+            if is_new or begun[annotator] >= 0:
+                row, gain = -1 if is_new else begun[annotator], 0.0
                 for tag in range(tags):
-                    share = _resolved(chance[clip, tag], hit[annotator, tag], alarm[annotator, tag])
-                    gain += doubt[clip, tag] * share
+                    if is_new or unasked[row, tag]:
+                        share = _resolved(chance[clip, tag], hit[annotator, tag], alarm[annotator, tag])
+                        gain += doubt[clip, tag] * share
+                tried += is_new or gain > 0
                 if gain > best_gain:
-                    best, best_gain = annotator, gain
+                    best, best_row, best_gain = annotator, row, gain
         if best < 0:
             continue
         if not queue or best_gain >= -0.9 * queue[0][0]:
             plan_clip[size], plan_annotator[size], gains[size] = clip, best, best_gain
-            earlier[size], newest[clip] = newest[clip], size
+            plan_row[size], earlier[size], newest[clip] = best_row, newest[clip], size
             room[best] -= 1
             size += 1
             for tag in range(tags):
-                doubt[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[best, tag], alarm[best, tag])
+                if best_row < 0 or unasked[best_row, tag]:
+                    doubt[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[best, tag], alarm[best, tag])
         heapq.heappush(queue, (-best_gain, tie_break, clip))
-    return plan_clip[:size], plan_annotator[:size], gains[:size]
+    return plan_clip[:size], plan_annotator[:size], gains[:size], plan_row[:size]
