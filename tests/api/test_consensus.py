@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from earwitness_worker.consensus import memory
 from tests.service import TAGS
 from tests.sounds import simulate
 
@@ -210,3 +211,23 @@ def test_a_long_page_is_the_short_pages_put_together(project):
         whole = project.get(path, limit=10_000)
         assert (len(whole["items"]), whole["next"], whole["stale"]) == (size, None, False)
         assert whole["items"] == project.all(path, limit=70)
+
+
+def test_no_rate_is_shown_without_a_case_behind_it(campaign):
+    quiet = next(clip for clip, tags in TRUTH.items() if tags == ["music"])
+    campaign.annotate((quiet, "once", ["music"]))
+    campaign.run("/consensus")
+    person = campaign.get("/annotators/once")
+    siren = person["tags"]["siren"]
+    assert siren["hit_rate"]["of"] < 0.05 and siren["false_alarm_rate"]["value"] > 0
+    assert siren["hit_rate"]["value"] is siren["hit_rate"]["low"] is None
+    difference = person["hit_rate"]["value"] - person["false_alarm_rate"]["value"]
+    assert person["competence"] == pytest.approx(difference, abs=1e-4)
+
+
+def test_work_that_cannot_fit_in_memory_is_refused_with_its_cause(campaign, monkeypatch):
+    campaign.post("/gold", {"labels": [{"clip": "clip-000.wav", "tags": []}]})
+    monkeypatch.setattr(memory, "room", lambda: 1_000)
+    for path, body in {"/consensus": {}, "/comparisons": {}, "/plans": {"budget": 1}}.items():
+        error = campaign.wait(campaign.post(path, body, 202))["error"]
+        assert error["status"] == 413 and "3 tags with 5 annotators and 120 clips" in error["detail"]

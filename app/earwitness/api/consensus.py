@@ -23,7 +23,7 @@ from earwitness.api.jobs import Job, accepted
 from earwitness.api.models import BackboneOptions
 from earwitness.api.projects import Counts
 from earwitness.choices import Backbone, Method
-from earwitness.services import comparisons, consensus, jobs
+from earwitness.services import comparisons, consensus, jobs, renewal
 
 router = project_router("consensus")
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -51,8 +51,18 @@ class NewConsensus(MaceOptions, BackboneOptions):
     """Lets the audio inform the labels. For `hierarchical` and `dawid-skene`."""
     use_gold: bool = True
     exclude: list[Name] = []
-    """Annotators whose answers are left out."""
+    """Annotators whose answers are left out, beside those whom the project leaves out."""
     seed: Seed = 0
+    refresh: bool = False
+    """Repeat the newest run's settings. Such a run is automatic: it is deleted in time, unless named."""
+
+    @model_validator(mode="after")
+    def _a_refresh_has_no_options(self) -> Self:
+        if self.refresh and (others := self.model_fields_set - {"refresh"}):
+            raise ValueError(
+                f"`refresh` repeats the newest run's settings, so it cannot take `{min(others)}`"
+            )
+        return self
 
     @model_validator(mode="after")
     def _options_fit_the_method(self) -> Self:
@@ -68,10 +78,20 @@ class NewConsensus(MaceOptions, BackboneOptions):
         return self.model_dump(include=set(MaceOptions.model_fields), exclude_none=True)
 
 
+class LeftOut(Schema):
+    annotators: list[str]
+    """By the project, or by the run's own `exclude`."""
+    clips: int | None
+    """The clips that only they heard, and that so have no label. Null where the run did not count them."""
+
+
 class Consensus(Schema):
     id: int
     name: str | None
     settings: dict[str, Any]
+    automatic: bool
+    """Whether it only renewed a stale run."""
+    left_out: LeftOut
     counts: Counts
     stale: bool
     """Whether the project has changed since."""
@@ -107,11 +127,18 @@ class NewComparison(Body):
 
 @router.post("/consensus", status_code=202, response_model=Job)
 def run_consensus(scope: Scope, new: NewConsensus | None = None) -> Response:
-    """Aggregate the votes into labels and annotator reliability. The job's result has `consensus`, an id."""
+    """Aggregate the votes into labels and annotator reliability.
+
+    The job's result has `consensus`, an id, and `dropped_clips` if only left-out annotators heard some clips.
+    """
     new = new or NewConsensus()
-    request = {**new.model_dump(exclude=set(MaceOptions.model_fields)), "options": new.mace_options()}
+    request = {
+        **new.model_dump(exclude={*MaceOptions.model_fields, "refresh"}),
+        "options": new.mace_options(),
+    }
     with scope.write() as (session, project):
-        job = consensus.start(session, project, request, scope.backend.settings)
+        start = renewal.refresh if new.refresh else consensus.start
+        job = start(session, project, request, scope.backend.settings)
         return accepted(jobs.describe(job, project.name))
 
 
@@ -131,7 +158,7 @@ def read_consensus(scope: Scope, run: Id) -> Response:
 
 @router.patch("/consensus/{run}", response_model=Consensus)
 def name_consensus(scope: Scope, run: Id, title: Title) -> Response:
-    """Give a run a name."""
+    """Give a run a name. One that has a name is never deleted automatically."""
     with scope.write() as (session, project):
         stored = consensus.get(session, project, run)
         stored.name = title.name

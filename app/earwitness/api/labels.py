@@ -14,6 +14,7 @@ from earwitness.api.common import (
     project_router,
     reply,
 )
+from earwitness.api.holding import Holding
 from earwitness.api.listings import reply_by_item
 from earwitness.services import labels
 
@@ -68,10 +69,10 @@ class Difference(Doubt):
 
 
 @router.get("/labels", response_model=Labels)
-def list_labels(scope: Scope, page: Paging, run: RunId = None) -> Response:
+def list_labels(scope: Scope, page: Paging, holding: Holding, run: RunId = None) -> Response:
     """The labels of every clip with votes or gold."""
     with scope.read() as (session, project):
-        return reply_by_item(labels.listing(session, project, run, page))
+        return reply_by_item(holding(labels.listing(session, project, run, page)))
 
 
 @router.get("/labels/{clip:path}", response_model=ExplainedLabel)
@@ -82,19 +83,20 @@ def explain_label(scope: Scope, clip: str, tag: str | None = None, run: RunId = 
 
 
 @router.get("/review", response_model=ReviewList)
-def list_doubts(scope: Scope, page: Paging, run: RunId = None) -> Response:
+def list_doubts(scope: Scope, page: Paging, holding: Holding, run: RunId = None) -> Response:
     """The 10,000 least certain (clip, tag) pairs, least certain first. Gold takes a pair off the list."""
     with scope.read() as (session, project):
-        return reply(labels.review(session, project, run, page))
+        return reply(holding(labels.review(session, project, run, page)))
 
 
 @router.get("/consensus/{run}/differences", response_model=Listing[Difference])
 def list_differences(
     scope: Scope,
     page: Paging,
+    holding: Holding,
     run: Id,
     other: Annotated[int, Query(ge=1, le=LARGEST_ID, description="The run to compare with.")],
 ) -> Response:
     """The labels on which two runs disagree. `limit` counts clips."""
     with scope.read() as (session, project):
-        return reply_by_item(labels.differences(session, project, run, other, page))
+        return reply_by_item(holding(labels.differences(session, project, run, other, page), run, other))

@@ -17,9 +17,11 @@ class NewPlan(Body):
     budget: Answers
     """How many more answers you can order."""
     annotators: Annotated[list[Name], Field(min_length=1)] | None = None
-    """Who is available. By default everyone whom the newest consensus does not exclude."""
+    """Who is available. By default everyone whom the newest consensus and the project do not leave out."""
     max_per_annotator: Answers | None = None
     """By default the load is spread in line with past work."""
+    ignore_pending: bool = False
+    """By default, the unanswered assignments of earlier plans are taken to be on their way."""
     seed: Seed = 0
 
 
@@ -30,6 +32,8 @@ class Plan(Schema):
     seed: int
     size: int
     """Below the budget where too few clips and annotators are left to pair."""
+    pending: int
+    """The answers that earlier plans were still waiting for, and that this one does not repeat."""
     created_at: datetime
 
 
@@ -38,6 +42,8 @@ class Assignment(Schema):
     annotator: str
     gain: float
     """The expected fall in the squared error of the clip's probabilities."""
+    asked: list[str] | None = None
+    """Present if they have answered on the clip's other tags. Send it with the answer, so that noes count."""
 
 
 @router.post("/plans", status_code=202, response_model=Job)
@@ -71,6 +77,6 @@ def list_assignments(scope: Scope, plan: Id, page: Paging) -> Response:
 
 @router.delete("/plans/{plan}", status_code=204)
 def delete_plan(scope: Scope, plan: Id) -> None:
-    """Delete a plan."""
+    """Delete a plan. Later ones may then assign the answers that it was waiting for."""
     with scope.write() as (session, project):
         plans.remove(session, project, plan)

@@ -62,6 +62,24 @@ def annotators(
     return show(everyone[:wanted], as_json, lambda _: annotator_views.annotators(everyone, wanted))
 
 
+def leave_out(
+    name: ProjectName,
+    annotators: Annotated[list[str], Argument(metavar="ANNOTATOR...", help="Whose answers.")],
+    undo: Annotated[bool, Option("--undo", help="Count their answers again.")] = False,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Keep annotators' answers out of all labels, plans and models."""
+    from earwitness.client.resource import Members
+
+    with opened(name, url) as project:
+        for annotator in annotators:
+            Members.get(project.annotators, annotator)  # a misspelt name changes nothing
+        change = project.annotators.count_again if undo else project.annotators.leave_out
+        people = [change(annotator) for annotator in annotators]
+    show(people, as_json, annotator_views.changed)
+
+
 def labels(
     name: ProjectName, limit: Limit = None, run: Run = None, as_json: Json = False, url: Url = None
 ) -> None:
@@ -129,6 +147,9 @@ def plan(
     budget: Annotated[int, Argument(help="How many more answers you can order.")],
     annotator: Annotated[list[str] | None, Option(help="Someone who is available. Repeat it.")] = None,
     max_per_annotator: Annotated[int | None, Option(show_default="in line with past work")] = None,
+    ignore_pending: Annotated[
+        bool, Option("--ignore-pending", help="Plan as if earlier plans had not been ordered.")
+    ] = False,
     output: Annotated[Path | None, output_option("Write it: .json for Label Studio, or a table.")] = None,
     audio_url: Annotated[str | None, Option(help="Where Label Studio finds the audio.")] = None,
     seed: Seed = 0,
@@ -143,7 +164,11 @@ def plan(
     format = plan_format(path) if path else None  # a wrong suffix is refused before the work
     with opened(name, url) as project:
         made = project.plans.make(
-            budget, annotators=annotator, max_per_annotator=max_per_annotator, seed=seed
+            budget,
+            annotators=annotator,
+            max_per_annotator=max_per_annotator,
+            ignore_pending=ignore_pending,
+            seed=seed,
         )
         assignments = project.plans.assignments(made["id"], limit=rows_wanted(limit, as_json))
         if path:

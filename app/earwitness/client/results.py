@@ -2,18 +2,20 @@
 
 import warnings
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Literal, Unpack, cast
 from urllib.parse import unquote
 
 from earwitness.choices import TableFormat
 from earwitness.client import replies
+from earwitness.client.connection import PAGE_SIZE
 from earwitness.client.errors import ApiError, JobFailed, StaleWarning
 from earwitness.client.jobs import Jobs, run_job
 from earwitness.client.options import ConsensusOptions
 from earwitness.client.resource import Members, Renamable, Resource
 from earwitness.client.writing import Destination, suffix_of, table_format
-from earwitness.errors import Forbidden
+from earwitness.errors import Forbidden, NotFound
+
+HOLD_SECONDS = 60  # between two pages of a list, retries included
 
 
 class Runs(Renamable[replies.Consensus]):
@@ -36,11 +38,11 @@ class Runs(Renamable[replies.Consensus]):
             newest = self.newest()
         if newest and not newest["stale"]:
             return newest
-        settings = dict(newest["settings"]) if newest else {}
-        of_method = settings.pop("options", {})
         try:
-            return self.run(**settings, **of_method)
+            return self.get(run_job(self._api, self._path, {"refresh": True})["consensus"])
         except ApiError as error:
+            if _was_pruned(error):
+                return self.current()
             if error.status != Forbidden.status:
                 raise
         if newest is None:
@@ -52,13 +54,16 @@ class Runs(Renamable[replies.Consensus]):
         return newest
 
     def _await_started(self) -> None:
-        """A repeat of the older run would supersede one that is under way, and undo its exclusions."""
+        """A run that is under way may be all that is needed."""
         jobs, project = Jobs(self._api, "/v1"), unquote(self._parent.rpartition("/")[2])
         for status in ("queued", "running"):
             for job in jobs.list(project=project, status=status):
                 if job["kind"] == "consensus":
-                    with suppress(JobFailed):
+                    try:
                         jobs.wait(job)
+                    except ApiError as error:
+                        if not (isinstance(error, JobFailed) or _was_pruned(error)):
+                            raise
 
     def health(self, *, consensus: int | None = None) -> replies.Health:
         """Prevalence, coverage and agreement per tag."""
@@ -71,11 +76,21 @@ class Runs(Renamable[replies.Consensus]):
         )
 
     def differences(self, run: int, other: int) -> list[replies.Difference]:
-        return self._api.items(f"{self._at(run)}/differences", other=other)
+        return self._api.items(f"{self._at(run)}/differences", other=other, hold=HOLD_SECONDS)
 
     def list(self, *, limit: int | None = None) -> list[replies.Consensus]:
         """Newest first."""
         return self._list(limit)
+
+
+def _was_pruned(error: ApiError) -> bool:
+    """Other readers' automatic runs may push ours out before we have seen it."""
+    return error.status == NotFound.status and not isinstance(error, JobFailed)
+
+
+def _hold(limit: int | None) -> int:
+    """Ask that the run be kept only if we may come back for a second page."""
+    return HOLD_SECONDS if limit is None or limit > PAGE_SIZE else 0
 
 
 def _run(reader: Resource, chosen: int | None) -> int:
@@ -94,10 +109,12 @@ class Labels(Resource):
 
     def review(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Doubt]:
         """The least certain labels first."""
-        return self._api.items(f"{self._parent}/review", limit, consensus=_run(self, consensus))
+        return self._api.items(
+            f"{self._parent}/review", limit, consensus=_run(self, consensus), hold=_hold(limit)
+        )
 
     def list(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Label]:
-        return self._list(limit, consensus=_run(self, consensus))
+        return self._list(limit, consensus=_run(self, consensus), hold=_hold(limit))
 
 
 class Annotators(Renamable[replies.AnnotatorReport]):
@@ -107,11 +124,18 @@ class Annotators(Renamable[replies.AnnotatorReport]):
         """One annotator's rates and likeliest mistakes."""
         return cast(replies.AnnotatorReport, self._api.get(self._at(name), consensus=_run(self, consensus)))
 
+    def leave_out(self, name: str | int, /) -> replies.AnnotatorReport:
+        """Keep their answers out of all labels, plans and models. The reply counts the `dropped_clips`."""
+        return cast(replies.AnnotatorReport, self._api.call("PATCH", self._at(name), {"excluded": True}))
+
+    def count_again(self, name: str | int, /) -> replies.AnnotatorReport:
+        return cast(replies.AnnotatorReport, self._api.call("PATCH", self._at(name), {"excluded": False}))
+
     def list(
         self, *, per_tag: bool = False, consensus: int | None = None, limit: int | None = None
     ) -> list[replies.Annotator]:
         """`per_tag` fills in each one's `tags`, which is most of the reply."""
-        return self._list(limit, per_tag=per_tag, consensus=_run(self, consensus))
+        return self._list(limit, per_tag=per_tag, consensus=_run(self, consensus), hold=_hold(limit))
 
 
 def plan_format(to: Destination) -> TableFormat | Literal["label-studio"]:
@@ -127,11 +151,13 @@ class Plans(Members[replies.Plan]):
         *,
         annotators: Sequence[str] | None = None,
         max_per_annotator: int | None = None,
+        ignore_pending: bool = False,
         seed: int = 0,
     ) -> replies.Plan:
-        """Decide which `budget` answers to order next."""
+        """Decide which `budget` answers to order next, beyond those that earlier plans still wait for."""
         body = {"budget": budget, "annotators": annotators, "max_per_annotator": max_per_annotator}
-        return self.get(run_job(self._api, self._path, {**body, "seed": seed})["plan"])
+        body |= {"ignore_pending": ignore_pending, "seed": seed}
+        return self.get(run_job(self._api, self._path, body)["plan"])
 
     def assignments(self, plan: int, *, limit: int | None = None) -> list[replies.Assignment]:
         return self._api.items(f"{self._at(plan)}/assignments", limit)

@@ -9,18 +9,26 @@ import orjson
 from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Project, Reliability
-from earwitness.rates import RATE_FIELDS, RATES, named, pooled
-from earwitness.services import audio_links, consensus, members, model_answers, paging, projects
+from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
+from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
+from earwitness.services import (
+    consensus,
+    exclusions,
+    members,
+    paging,
+    projects,
+    renewal,
+)
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.stencils import Stencil
 from earwitness.services.tagset import TagSet, readable
+from earwitness.settings import Settings
 
 
 def listing(session: Session, project: Project, run_id: int | None, page: Page, per_tag: bool) -> Listing:
     run = _run(session, project, run_id)
     rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
-    items = paging.Items(rows, partial(_items, TagSet(project.tags), per_tag=per_tag))
+    items = paging.Items(rows, partial(_items, consensus.tags_of(project, run), per_tag=per_tag))
     return {**consensus.source(project, run), "items": items, "next": cursor}
 
 
@@ -40,9 +48,11 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         for clip_id, slot, vote, chance in stored.tolist()
         if clip_id in clips and project.tags[slot] is not None
     ]
+    (item,) = _items(consensus.tags_of(project, run), [row])
     return {
         **consensus.source(project, run),
-        **orjson.loads(orjson.dumps(next(_items(TagSet(project.tags), [row])))),  # a page reads it too
+        **orjson.loads(orjson.dumps(item)),  # a page reads it too
+        "dropped_clips": exclusions.dropped_clips(session, annotator),
         "mistakes": mistakes,
     }
 
@@ -53,16 +63,19 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
     return annotator.name
 
 
-def remove(session: Session, project: Project, name: str) -> None:
+def set_excluded(
+    session: Session, project: Project, name: str, excluded: bool, refresh: bool, limits: Settings
+) -> None:
     annotator = projects.named(session, project, Annotator, name)
-    project.annotation_count -= annotator.annotation_count
-    project.annotator_count -= 1
-    project.revision += 1
-    recordings = select(Clip.name).join(Annotation).where(Clip.file_id.is_not(None))
-    heard = session.scalars(recordings.where(Annotation.annotator_id == annotator.id)).all()
-    session.delete(annotator)
-    audio_links.relink(session, project, heard)
-    model_answers.forget_soon(session, project)
+    settings = renewal.latest_settings(session, project)
+    # Each repeat of the newest run would go on leaving out those in its own `exclude`.
+    lingers = settings is not None and not excluded and annotator.id in settings["exclude"]
+    if lingers or annotator.excluded != excluded:
+        annotator.excluded = excluded
+        project.revision += 1
+    if settings is not None and (refresh or lingers):
+        others = [number for number in settings["exclude"] if number != annotator.id]
+        renewal.start(session, project, {**settings, "exclude": others}, limits)
 
 
 def _run(session: Session, project: Project, run_id: int | None) -> Consensus | None:
@@ -77,6 +90,7 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
         select(
             Annotator.name,
             Annotator.annotation_count,
+            Annotator.excluded,
             Reliability.competence,
             Reliability.flags,
             Reliability.rates,
@@ -93,8 +107,9 @@ def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[It
         yield {
             "name": row[0],
             "annotations": row[1],
+            "excluded": row.excluded,
             "competence": row.competence,
             "flags": (row.flags or "").split(),
             **named(overall),
-            "tags": stencil.fill(by_tag) if per_tag else {},
+            "tags": stencil.fill(evident(by_tag)) if per_tag else {},
         }

@@ -40,26 +40,30 @@ class Findings:
 
 
 def start(session: Session, project: Project, request: dict[str, Any], limits: Settings) -> Job:
+    return submit(session, project, members.with_excluded_ids(session, project, request), limits)
+
+
+def submit(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
     snapshots.require_votes(project)
-    if request["backbone"]:
-        snapshots.require_inputs(session, project, request["backbone"])
-    settings = members.with_excluded_ids(session, project, request)
+    if settings["backbone"]:
+        snapshots.require_inputs(session, project, settings["backbone"])
     # The audio goes where the backbones are loaded, and still never waits behind training.
-    queue = "predict" if request["backbone"] else "votes"
+    queue = "predict" if settings["backbone"] else "votes"
     return jobs.submit(session, project, "consensus", queue, settings, max_queued=limits.max_queued_jobs)
 
 
 def store(session: Session, project: Project, job: Job, snapshot: Snapshot, findings: Findings) -> int:
-    by_slot = np.full((len(snapshot.tag_slots), len(HEALTH_FIELDS)), np.nan, "<f8")
-    by_slot[snapshot.tags.slots] = findings.health
     run = Consensus(
         project_id=project.id,
         created_at=job.created_at,  # the default is the newest request, not the last to finish
         settings=job.settings,
         revision=snapshot.revision,
         audio_revision=snapshot.audio_revision if job.settings["backbone"] else None,
+        automatic=job.automatic,
+        slots=snapshot.tags.slots.tolist(),
+        left_out={"annotators": snapshot.excluded, "clips": snapshot.dropped_clips},
         counts=findings.counts,
-        health=by_slot.tobytes(),
+        health=findings.health.astype("<f8").tobytes(),
         review=findings.review.tobytes(),
         roster=findings.roster,
     )
@@ -91,6 +95,20 @@ def get(session: Session, project: Project, run_id: int | None) -> Consensus:
     return run
 
 
+def tags_of(project: Project, run: Consensus | None) -> TagSet:
+    """The project's tags, laid out as in the run's arrays, without a place for those deleted before it."""
+    if run is None or run.slots is None:
+        return TagSet(project.tags)
+    later = filter(None, project.tags[run.slots[-1] + 1 :])
+    return TagSet([*(project.tags[slot] for slot in run.slots), *later])
+
+
+def left_out(session: Session, run: Consensus) -> Item:
+    stored = run.left_out or {"annotators": run.settings["exclude"], "clips": None}
+    names = members.names_of(session, Annotator, stored["annotators"])
+    return {"annotators": sorted(names.values()), "clips": stored["clips"]}
+
+
 def source(project: Project, run: Consensus | None) -> Item:
     """Say which run a report comes from, and whether the project has changed since."""
     stale = (
@@ -106,6 +124,8 @@ def describe(session: Session, project: Project, run: Consensus) -> Item:
         "id": run.id,
         "name": run.name,
         "settings": members.with_excluded_names(session, run.settings),
+        "automatic": run.automatic,
+        "left_out": left_out(session, run),
         "counts": run.counts,
         "stale": source(project, run)["stale"],
         "created_at": projects.timestamp(run.created_at),
@@ -119,7 +139,8 @@ def listing(session: Session, project: Project, page: Page) -> Listing:
 
 
 def health(session: Session, project: Project, run_id: int | None) -> Item:
-    run, tags = get(session, project, run_id), TagSet(project.tags)
+    run = get(session, project, run_id)
+    tags = tags_of(project, run)
     stored = np.frombuffer(run.health, "<f8").reshape(-1, len(HEALTH_FIELDS))
     never_asked = [np.nan, 0, 0, 0, np.nan]
     by_tag = {}

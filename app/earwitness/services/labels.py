@@ -15,7 +15,8 @@ from earwitness.services.tagset import TagSet
 
 
 def listing(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
-    run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
+    run = consensus.get(session, project, run_id)
+    tags = consensus.tags_of(project, run)
     query = select(Clip.name, Label.yes, Label.probabilities).join(Clip).where(Label.consensus_id == run.id)
     rows, cursor = paging.fetch(session, query, page, Label.clip_id)
 
@@ -34,10 +35,13 @@ def listing(session: Session, project: Project, run_id: int | None, page: Page) 
 def explain(session: Session, project: Project, run_id: int | None, clip_name: str, tag: str | None) -> Item:
     """Return a clip's label with the votes behind it, for one tag or all."""
     run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
-    clip = projects.named(session, project, Clip, clip_name)
+    run_tags, clip = consensus.tags_of(project, run), projects.named(session, project, Clip, clip_name)
     label = session.get(Label, (run.id, clip.id))
     if label is None:
-        raise NotFound(f"{clip.name!r} had no votes or gold in consensus {run.id}. Run a new one.")
+        cause = ", or only from annotators who were left out" * bool(
+            consensus.left_out(session, run)["clips"]
+        )
+        raise NotFound(f"{clip.name!r} had no votes or gold in consensus {run.id}{cause}. Run a new one.")
     in_run = and_(Reliability.consensus_id == run.id, Reliability.annotator_id == Annotator.id)
     answers = session.execute(
         select(Annotator.name, Annotation.yes, Annotation.asked, Annotation.revision, Reliability.weights)
@@ -47,11 +51,11 @@ def explain(session: Session, project: Project, run_id: int | None, clip_name: s
     ).all()
     answers = sorted(answers, key=lambda answer: answer.name)
     votes = tags.unpack_votes([answer.yes for answer in answers], [answer.asked for answer in answers])
-    weights = tags.unpack_floats([answer.weights or b"" for answer in answers], 2)
+    weights = run_tags.unpack_floats([answer.weights or b"" for answer in answers], 2)
     counted = [answer.weights is not None and answer.revision <= run.revision for answer in answers]
     gold = session.get(Gold, clip.id)
     truth = tags.unpack_votes([gold.yes if gold else b""], [gold.asked if gold else b""])[0]
-    probabilities = tags.unpack_floats([label.probabilities])[0].tolist()
+    probabilities = run_tags.unpack_floats([label.probabilities])[0].tolist()
 
     def reason(column: int) -> Item:
         cast = [
@@ -75,7 +79,7 @@ def explain(session: Session, project: Project, run_id: int | None, clip_name: s
     return {
         **consensus.source(project, run),
         "clip": clip.name,
-        "tags": tags.named([label.yes])[0],
+        "tags": run_tags.named([label.yes])[0],
         "probabilities": dict(zip(tags.names, probabilities, strict=True)),
         "reasons": {
             tags.names[c]: reason(c) for c in (range(len(tags)) if tag is None else [tags.column(tag)])
@@ -86,7 +90,7 @@ def explain(session: Session, project: Project, run_id: int | None, clip_name: s
 def differences(session: Session, project: Project, run_id: int, other_id: int, page: Page) -> Listing:
     """List the clips, labelled by both runs, on which the two disagree."""
     run, other_run = consensus.get(session, project, run_id), consensus.get(session, project, other_id)
-    other, tags = aliased(Label), TagSet(project.tags)
+    other, tags, other_tags = aliased(Label), *(consensus.tags_of(project, each) for each in (run, other_run))
     # As a join, PostgreSQL without statistics would read all of the other run for each clip.
     other_yes, other_chances = (
         select(column)
@@ -95,14 +99,17 @@ def differences(session: Session, project: Project, run_id: int, other_id: int, 
         for column in (other.yes, other.probabilities)
     )
     name = members.of_clip(Clip.name, Label.clip_id)
+    # Masks that place the tags differently can be compared only once they are unpacked.
+    may_differ = Label.yes != other_yes if (tags.slots == other_tags.slots).all() else other_yes.is_not(None)
     query = select(name, Label.yes, other_yes, Label.probabilities, other_chances).where(
-        Label.consensus_id == run.id, Label.yes != other_yes
+        Label.consensus_id == run.id, may_differ
     )
     rows, cursor = paging.fetch(session, query, page, Label.clip_id)
 
     def items(rows: paging.Rows) -> list[Item]:
-        here, there = (tags.unpack([row[side] for row in rows]) for side in (1, 2))
-        chance_here, chance_there = (tags.unpack_floats([row[side] for row in rows]) for side in (3, 4))
+        _, yes, other_masks, chances, other_packed, _ = zip(*rows, strict=True)
+        here, there = tags.unpack(yes), other_tags.unpack(other_masks)
+        chance_here, chance_there = tags.unpack_floats(chances), other_tags.unpack_floats(other_packed)
         return [
             {
                 "clip": rows[row][0],
@@ -121,7 +128,7 @@ def differences(session: Session, project: Project, run_id: int, other_id: int, 
 def review(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
     """List the least certain labels, without those that have since been deleted or settled by gold."""
     run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
-    doubts = np.frombuffer(run.review, consensus.DOUBT)
+    run_tags, doubts = consensus.tags_of(project, run), np.frombuffer(run.review, consensus.DOUBT)
     column_of = {slot: column for column, slot in enumerate(tags.slots.tolist())}
     query = select(Clip.id, Clip.name, Label.yes, Label.probabilities, Gold.asked).join(Label).outerjoin(Gold)
     (position,) = page.position() or [0]
@@ -132,8 +139,9 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
             query.where(Label.consensus_id == run.id, Clip.id.in_({c for c, _ in chunk}))
         ).all()
         row_of = {row.id: index for index, row in enumerate(rows)}
-        settled, yes = tags.unpack([row.asked or b"" for row in rows]), tags.unpack([row.yes for row in rows])
-        chances = tags.unpack_floats([row.probabilities for row in rows])
+        settled = tags.unpack([row.asked or b"" for row in rows])
+        yes = run_tags.unpack([row.yes for row in rows])
+        chances = run_tags.unpack_floats([row.probabilities for row in rows])
         for clip_id, slot in chunk:
             row, column = row_of.get(clip_id), column_of.get(slot)
             if row is not None and column is not None and not settled[row, column]:

@@ -9,9 +9,9 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from earwitness.db.tables import Annotator, Consensus, Project, Reliability
-from earwitness.rates import RATE_FIELDS, RATES, named, pooled
+from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
+from earwitness.services import consensus
 from earwitness.services.paging import Item
-from earwitness.services.tagset import TagSet
 
 Order = Literal["name", "answers", "competence", "hit_rate", "false_alarm_rate"]
 LINE = np.dtype(
@@ -63,7 +63,9 @@ def describe(session: Session, project: Project, run: Consensus, lines: NDArray[
     query = query.where(Reliability.consensus_id == run.id, Annotator.id.in_(lines["id"].tolist()))
     stored = {row.id: row for row in session.execute(query)}
     found = [(line, stored[line["id"]]) for line in lines if line["id"] in stored]
-    rates = TagSet(project.tags).unpack_floats([row.rates for _, row in found], 2, len(RATE_FIELDS))
+    rates = consensus.tags_of(project, run).unpack_floats(
+        [row.rates for _, row in found], 2, len(RATE_FIELDS)
+    )
     return [
         {
             "name": row.name,
@@ -73,5 +75,5 @@ def describe(session: Session, project: Project, run: Consensus, lines: NDArray[
             "rates": by_tag,
             **named(overall),
         }
-        for (line, row), by_tag, overall in zip(found, rates, pooled(rates).tolist(), strict=True)
+        for (line, row), by_tag, overall in zip(found, evident(rates), pooled(rates).tolist(), strict=True)
     ]

@@ -3,7 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
-from earwitness.services import audio_links, members, vectors
+from earwitness.services import audio_links, exclusions, members, vectors
 from earwitness.services.tagset import TagSet
 
 FORMAT_VERSION = 1
@@ -43,6 +43,10 @@ class Snapshot:
     groups: list[str | None]
     vectors: NDArray[np.float32] | None
     features: list[str] | None
+    excluded: list[int] = field(
+        default_factory=list
+    )  # the annotators left out, by the project or the request
+    dropped_clips: int = 0  # those that only they heard, and that have no gold
 
     @property
     def tags(self) -> TagSet:
@@ -55,7 +59,7 @@ class Snapshot:
         return digest.hexdigest()
 
     def to_bytes(self) -> bytes:
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
         arrays: dict[str, Any] = {
             name: value for name, value in values.items() if isinstance(value, np.ndarray)
         }
@@ -100,7 +104,9 @@ def require_inputs(session: Session, project: Project, backbone: str) -> None:
 def take(
     session: Session, project: Project, *, excluded: Sequence[int] = (), with_vectors: bool = False
 ) -> Snapshot:
+    """`excluded` are left out beside those whom the project leaves out."""
     require_votes(project)
+    excluded = sorted({*excluded, *exclusions.of(session, project)})
     tags, connection = TagSet(project.tags), session.connection()
     clips = connection.execute(
         audio_links.resolved_clips(project, "file_id").where(audio_links.NOT_LENT)
@@ -115,16 +121,20 @@ def take(
     own = Clip.project_id == project.id
     query = select(Annotation.clip_id, Annotation.annotator_id, Annotation.yes, Annotation.asked)
     ids, answer = _answers(session, query.join(Clip).where(own), tags)
-    clip, annotator = _positions(np.array(clip_ids), ids[:, 0]), _positions(annotator_ids, ids[:, 1])
+    clip, annotator = positions(np.array(clip_ids), ids[:, 0]), positions(annotator_ids, ids[:, 1])
     speaks = (answer == YES if project.choice == "single" else answer != NOT_ASKED).any(axis=1)
     order = np.argsort(clip.astype(np.int64) * len(annotator_ids) + annotator)
     order = order[(speaks & ~np.isin(ids[:, 1], excluded))[order]]
     if excluded and len(order) == 0:
-        raise InvalidInput("No votes are left without the excluded annotators. Exclude fewer.")
+        raise InvalidInput(
+            "No votes are left without the excluded annotators. Exclude fewer, or count some again."
+        )
 
     gold = np.full((len(clips), len(tags)), NOT_ASKED, np.int8)
     ids, known = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own), tags)
-    gold[_positions(np.array(clip_ids), ids[:, 0])] = known
+    gold[positions(np.array(clip_ids), ids[:, 0])] = known
+    dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
+    dropped[clip[order]] = False
     return Snapshot(
         revision=project.revision,
         audio_revision=project.audio_revision,
@@ -142,6 +152,8 @@ def take(
         groups=groups,
         vectors=vectors.load(session, project, clip_ids) if with_vectors else None,
         features=project.features if with_vectors else None,
+        excluded=excluded,
+        dropped_clips=int(dropped.sum()),
     )
 
 
@@ -151,7 +163,7 @@ def _without_rulings(session: Session, project: Project, clip_ids: Ids, gold: Vo
     if not (rulings := [tuple(row) for row in rows if project.tags[row.slot] is not None]):
         return gold
     gold, (ruled, slots, earlier) = gold.copy(), np.array(rulings).T
-    gold[_positions(clip_ids, ruled), _positions(TagSet(project.tags).slots, slots)] = earlier
+    gold[positions(clip_ids, ruled), positions(TagSet(project.tags).slots, slots)] = earlier
     return gold
 
 
@@ -166,6 +178,6 @@ def _answers(session: Session, query: Select[*tuple[Any, ...]], tags: TagSet) ->
     return np.concatenate(ids), np.concatenate(votes)
 
 
-def _positions(ids: Ids, wanted: Ids) -> NDArray[np.int32]:
+def positions(ids: Ids, wanted: Ids) -> NDArray[np.int32]:
     order = np.argsort(ids)
     return order[np.searchsorted(ids[order], wanted)].astype(np.int32)

@@ -3,10 +3,12 @@
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
+from sqlalchemy.orm import Session
 
 from earwitness.api.common import Scope
+from earwitness.db.tables import Consensus
 from earwitness.rates import RATES
-from earwitness.services import activity, annotators, consensus, roster
+from earwitness.services import activity, annotators, consensus, exclusions, members, roster
 from earwitness.services.tagset import TagSet
 from earwitness.web import charts
 from earwitness.web.overview import state
@@ -47,6 +49,7 @@ def show_annotators(
             "annotators",
             project,
             people=people,
+            left_out=sorted({*exclusions.of(session, project).values(), *_run_only(session, run)}),
             heat=heat,
             tags=tags,
             total=total,
@@ -65,5 +68,16 @@ def show_annotator(request: Request, scope: Scope, name: str) -> Response:
         audio = activity.audio_keys(session, project, [mistake["clip"] for mistake in person["mistakes"]])
         run = consensus.newest(session, project)
         return render(
-            request, "annotator", project, person=person, audio=audio, **state(session, project, run)
+            request,
+            "annotator",
+            project,
+            person=person,
+            audio=audio,
+            run_leaves_out=person["name"] in _run_only(session, run),
+            **state(session, project, run),
         )
+
+
+def _run_only(session: Session, run: Consensus | None) -> list[str]:
+    """Name those whom the run's own request leaves out."""
+    return members.with_excluded_names(session, run.settings)["exclude"] if run else []

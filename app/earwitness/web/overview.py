@@ -5,7 +5,18 @@ from sqlalchemy.orm import Session
 
 from earwitness.api.common import Scope
 from earwitness.db.tables import Consensus, Project
-from earwitness.services import activity, audio_links, consensus, labels, models, plans, projects, roster
+from earwitness.services import (
+    activity,
+    aliases,
+    audio_links,
+    consensus,
+    labels,
+    members,
+    models,
+    plans,
+    projects,
+    roster,
+)
 from earwitness.services.paging import Item, Page
 from earwitness.web.rendering import project_router, render
 
@@ -13,6 +24,8 @@ router = project_router()
 LOW_AGREEMENT = 0.2  # Krippendorff's alpha
 FEW_VOTES = 2  # per clip
 DOUBTS_COUNTED = 100
+SHOWN_ALIASES = 50
+REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot bring back old ones
 IN_DOUBT = 0.8  # a label less likely than this to be right
 
 
@@ -27,7 +40,7 @@ def state(session: Session, project: Project, run: Consensus | None, *job_kinds:
     return {
         "run": run,
         "stale": consensus.source(project, run)["stale"],
-        "refresh": refresh_request(session, project, run),
+        "refresh": REFRESH,
         "jobs": activity.current_jobs(session, project, ["consensus", *job_kinds]),
     }
 
@@ -44,6 +57,7 @@ def show_overview(request: Request, scope: Scope) -> Response:
             has_audio=audio_links.has_audio(session, project),
             has_vectors=activity.has_vectors(session, project),
             plans=plans.listing(session, project, Page(3))["items"],
+            aliases=aliases.listing(session, project, Page(SHOWN_ALIASES), None),
             has_model=models.active_id(session, project) is not None,
             comparison=activity.last_success(session, project, "comparison"),
             **state(session, project, run, "comparison", "plan"),
@@ -58,6 +72,8 @@ def _findings(session: Session, project: Project, run: Consensus) -> Item:
     close = sum(not _is_sure(doubt) for doubt in doubts["items"])
     return {
         "tags": tags,
+        "settings": members.with_excluded_names(session, run.settings),
+        "left_out": consensus.left_out(session, run),
         "prevalence_scale": max([0.5, *(tag["prevalence"] for tag in tags.values() if tag["votes"])]),
         "doubts": close,
         "more_doubts": close == DOUBTS_COUNTED and doubts["next"] is not None,

@@ -27,7 +27,6 @@ SETUPS = {
     "raw": "every answer as it is",
     "weighted": "answers, by competence",
 }
-REFERENCES = {"gold": "gold", "mace": "MACE labels", "majority": "majority vote"}
 MEASURES = {"hit_rate": "Hit rate", "false_alarm_rate": "False-alarm rate", "weight": "Weight"}
 JOBS = {
     "consensus": "Finding the labels",

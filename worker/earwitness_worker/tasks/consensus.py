@@ -1,17 +1,37 @@
 """Jobs on the votes: a consensus, a comparison of methods, and a plan for more answers."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from sqlalchemy.orm import Session
 
+from earwitness.db.tables import Project
 from earwitness.errors import InvalidInput
 from earwitness.services import consensus as runs
-from earwitness.services import plans, snapshots
+from earwitness.services import plans, renewal, snapshots
 from earwitness.services.snapshots import Snapshot
+from earwitness.services.tagset import TagSet
 from earwitness_worker import consensus
-from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
+from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
+from earwitness_worker.consensus.memory import Size, require_room
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.findings import pack_findings
+
+
+def snapshot_for(
+    session: Session,
+    project: Project,
+    method: str = "hierarchical",
+    *,
+    excluded: Sequence[int] = (),
+    with_vectors: bool = False,
+) -> Snapshot:
+    """Take a snapshot, unless the project's counts already show that fitting it cannot succeed."""
+    counts = project.clip_count, project.annotator_count, project.annotation_count
+    require_room(Size(*counts, len(TagSet(project.tags)), project.choice == "single"), method)
+    return snapshots.take(session, project, excluded=excluded, with_vectors=with_vectors)
 
 
 def votes_of(snapshot: Snapshot) -> Votes:
@@ -23,19 +43,24 @@ def aggregate(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
         own_vectors = settings["backbone"] == "embeddings"
-        snapshot = snapshots.take(session, project, excluded=settings["exclude"], with_vectors=own_vectors)
+        snapshot = snapshot_for(
+            session, project, settings["method"], excluded=settings["exclude"], with_vectors=own_vectors
+        )
     votes = votes_of(snapshot)
     fitted = _fit_with_audio(attempt, snapshot) if settings["backbone"] else _fit(attempt, snapshot, votes)
     attempt.progress("storing", 1, 1)
     findings = pack_findings(snapshot, votes, fitted)
     with attempt.finish() as (session, project, result):
         result["consensus"] = runs.store(session, project, attempt.job, snapshot, findings)
+        if snapshot.dropped_clips:
+            result["dropped_clips"] = snapshot.dropped_clips
+        renewal.prune(session, project)
 
 
 def compare(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
-        snapshot = snapshots.take(session, project)
+        snapshot = snapshot_for(session, project)
     gold = snapshot.gold if settings["include_rulings"] else snapshot.unruled_gold
     if (gold[np.unique(snapshot.clip)] == NOT_ASKED).all() and (gold != snapshot.gold).any():
         raise InvalidInput(
@@ -49,11 +74,22 @@ def compare(attempt: Attempt) -> None:
 
 
 def plan(attempt: Attempt) -> None:
-    settings = attempt.job.settings
+    while True:
+        with suppress(plans.Overtaken):
+            return _plan(attempt)
+
+
+def _plan(attempt: Attempt) -> None:
+    settings, pending = attempt.job.settings, None
     with attempt.read() as (session, project):
-        snapshot = snapshots.take(session, project, excluded=settings["exclude"])
-    available = np.setdiff1d(settings["annotators"] or snapshot.annotator_ids, settings["exclude"])
-    votes, progress = votes_of(snapshot), partial(attempt.progress, "fitting")
+        snapshot = snapshot_for(session, project, excluded=settings["exclude"])
+        votes, last_plan = votes_of(snapshot), plans.last_id(session, project)
+        if not settings.get("ignore_pending"):
+            clips, who, asked = plans.pending(session, project, snapshot)
+            marks = np.where(asked, np.int8(NO), np.int8(NOT_ASKED))
+            pending = Votes(clips, who, marks, votes.n_clips, votes.n_annotators)
+    available = np.setdiff1d(settings["annotators"] or snapshot.annotator_ids, snapshot.excluded)
+    progress = partial(attempt.progress, "fitting")
     planned = consensus.plan_answers(
         votes,
         consensus.fit(votes, gold=snapshot.gold, seed=settings["seed"], progress=progress),
@@ -61,15 +97,21 @@ def plan(attempt: Attempt) -> None:
         max_per_annotator=settings["max_per_annotator"],
         available=np.isin(snapshot.annotator_ids, available),
         seed=settings["seed"],
+        pending=pending,
+        ask_again=True,
     )
     columns = (
         snapshot.clip_ids[planned.clip],
         snapshot.annotator_ids[planned.annotator],
         planned.gain.round(6),
     )
-    rows = list(zip(*(column.tolist() for column in columns), strict=True))
+    rows = list(zip(*(column.tolist() for column in columns), snapshot.tags.pack(planned.asked), strict=True))
     with attempt.finish() as (session, project, result):
-        stored = plans.store(session, project, attempt.job, snapshot.revision, rows)
+        if pending and plans.last_id(session, project) > last_plan:
+            raise plans.Overtaken
+        stored = plans.store(
+            session, project, attempt.job, snapshot.revision, rows, len(pending.clip) if pending else 0
+        )
         result.update(plan=stored.id, size=stored.size)
 
 
@@ -80,7 +122,7 @@ def warm_up() -> None:
         votes = Votes(clip, annotator, np.eye(2, dtype=np.int8)[[0, 0, 1, 1, 1, 1]], 2, 3, single)
         for method in consensus.METHODS:
             fitted = consensus.fit(votes, method)
-        consensus.plan_answers(votes, fitted, budget=1)
+        consensus.plan_answers(votes, fitted, budget=1, pending=votes)
 
 
 def _fit(attempt: Attempt, snapshot: Snapshot, votes: Votes) -> Consensus:

@@ -8,12 +8,13 @@ from earwitness.rates import stacked
 from earwitness.services import consensus as runs
 from earwitness.services import roster
 from earwitness.services.snapshots import Snapshot
+from earwitness.services.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 
 
 def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.Findings:
-    tags, health = snapshot.tags, consensus.health(votes)
+    tags, health = TagSet(snapshot.tags.names), consensus.health(votes)  # deleted tags take no room
     labelled = (np.bincount(votes.clip, minlength=votes.n_clips) > 0) | (snapshot.gold != NOT_ASKED).any(
         axis=1
     )
@@ -25,8 +26,9 @@ def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.F
         tags.pack_floats(fitted.probabilities[clips]),
     )
     doubtful_clips, doubtful_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
-    review = np.rec.fromarrays([snapshot.clip_ids[doubtful_clips], tags.slots[doubtful_tags]], runs.DOUBT)
-    reliabilities = _reliabilities(snapshot, votes, fitted, health.isolated.tolist())
+    slots = snapshot.tags.slots
+    review = np.rec.fromarrays([snapshot.clip_ids[doubtful_clips], slots[doubtful_tags]], runs.DOUBT)
+    reliabilities = _reliabilities(snapshot, tags, votes, fitted, health.isolated.tolist())
     return runs.Findings(
         counts={"clips": votes.n_clips, "annotators": len(reliabilities), "annotations": len(votes.clip)},
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, health.alpha]),
@@ -38,10 +40,10 @@ def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.F
 
 
 def _reliabilities(
-    snapshot: Snapshot, votes: Votes, fitted: Consensus, isolated: list[bool]
+    snapshot: Snapshot, tags: TagSet, votes: Votes, fitted: Consensus, isolated: list[bool]
 ) -> list[tuple[Any, ...]]:
-    tags, wrong = snapshot.tags, consensus.mistakes(votes, fitted, runs.MISTAKES_PER_ANNOTATOR)
-    columns: list[Any] = [snapshot.clip_ids[wrong.clip], tags.slots[wrong.tag], wrong.vote, wrong.probability]
+    slots, wrong = snapshot.tags.slots, consensus.mistakes(votes, fitted, runs.MISTAKES_PER_ANNOTATOR)
+    columns: list[Any] = [snapshot.clip_ids[wrong.clip], slots[wrong.tag], wrong.vote, wrong.probability]
     mistakes = np.rec.fromarrays(columns, runs.MISTAKE).view(np.ndarray)
     starts = np.searchsorted(wrong.annotator, np.arange(votes.n_annotators + 1)).tolist()
     rates = tags.pack_floats(stacked(fitted, np.float32))

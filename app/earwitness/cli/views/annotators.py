@@ -34,11 +34,25 @@ def annotators(people: Sequence[Record], limit: int | None) -> None:
     for flag in sorted({flag for person in people for flag in person["flags"]}):
         names = [person["name"] for person in reversed(people) if flag in person["flags"]]
         say(f"Flagged as {flag} ({len(names):,}): {some(names, 8)}", "yellow")
-    if unrated := [person["name"] for person in people if person["competence"] is None]:
+    if excluded := [person["name"] for person in people if person.get("excluded")]:
+        say(f"Left out ({len(excluded):,}): {some(excluded, 8)}", "yellow")
+    if unrated := [one["name"] for one in people if one["competence"] is None and not one.get("excluded")]:
         say(f"Not rated in this run ({len(unrated):,}): {some(unrated, 8)}")
 
 
+def changed(people: Sequence[Record]) -> None:
+    for person in people:
+        say(_left_out(person) if person["excluded"] else f"The answers of {person['name']} count.")
+
+
+def _left_out(person: Record) -> str:
+    dropped = f" That leaves {count(person['dropped_clips'], 'clip')} of theirs with no vote and no label."
+    return f"The answers of {person['name']} are left out.{dropped if person['dropped_clips'] else ''}"
+
+
 def annotator(person: Record) -> None:
+    if person["excluded"]:
+        say(_left_out(person), "yellow")
     flags = f" Flagged as {some(person['flags'])}." if person["flags"] else ""
     answers = count(person["annotations"], "answer")
     say(f"{person['name']}: {answers}, competence {figure(person['competence'])}.{flags}", "bold")
@@ -63,6 +77,6 @@ def annotator(person: Record) -> None:
 
 def _rate(rate: Record) -> tuple[str, str]:
     if rate["value"] is None:
-        return "-", "not asked"
+        return "-", "no cases"
     interval = f"{figure(rate['value'])} ({figure(rate['low'])} to {figure(rate['high'])})"
     return interval, f"{rate['count']:z.1f} of {rate['of']:z.1f}"

@@ -16,7 +16,9 @@ def sizes(counts: Record) -> str:
 
 def consensus(project: str, run: Record) -> None:
     say(f"Consensus {run['id']} ({run['settings']['method']}): {sizes(run['counts'])}.", "bold")
-    left_out(run["settings"])
+    left_out({"exclude": run["left_out"]["annotators"]})
+    if dropped := run["left_out"]["clips"]:
+        say(f"That leaves {count(dropped, 'clip')} that only they heard with no label.", "yellow")
     health(run["health"])
     say(f"Next: {command('annotators', project)}, or labels, review or export", "dim")
 
@@ -109,8 +111,15 @@ def review(project: str, doubts: Sequence[Record]) -> None:
 def plan(found: Record) -> None:
     short = " Too few clips and annotators are left to pair." if found["size"] < found["budget"] else ""
     say(f"Plan {found['id']}: {count(found['size'], 'answer')} to order, most useful first.{short}", "bold")
+    if found["pending"]:
+        waiting = f"It comes on top of {count(found['pending'], 'answer')} that earlier plans still wait for."
+        say(f"{waiting} If you did not order those, delete the plans or pass --ignore-pending.", "yellow")
     table(
-        ("Clip", "Annotator", "Gain"), ((a["clip"], a["annotator"], a["gain"]) for a in found["assignments"])
+        ("Clip", "Annotator", "Gain", "Ask about"),
+        (
+            (row["clip"], row["annotator"], row["gain"], some(row["asked"]) if "asked" in row else "")
+            for row in found["assignments"]
+        ),
     )
     if len(found["assignments"]) < found["size"]:
         say(f"These are the first {len(found['assignments']):,}. The whole plan goes to --output.", "dim")

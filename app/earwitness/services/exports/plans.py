@@ -5,7 +5,7 @@ from urllib.parse import quote
 import polars as pl
 
 from earwitness.db.tables import Annotator, Assignment, Clip, Plan
-from earwitness.services import audio_links, projects
+from earwitness.services import audio_links, plans, projects
 from earwitness.services.exports.source import Frames, Source, text
 
 
@@ -14,12 +14,13 @@ def assignments(source: Source) -> Frames:
     plan = projects.numbered(source.session, source.project, Plan, source.ids["plan"])
     query = (
         audio_links.resolved_clips(source.project)
-        .add_columns(Assignment.rank, Annotator.name, Assignment.gain)
+        .add_columns(Assignment.rank, Annotator.name, Assignment.gain, Assignment.asked)
         .join(Assignment, Assignment.clip_id == Clip.id)
         .join(Annotator, Assignment.annotator_id == Annotator.id)
         .where(Assignment.plan_id == plan.id)
     )
-    for _, names, lenders, _, _, ranks, people, gains in source.parts(query.order_by(Assignment.rank), 0):
+    for _, names, lenders, _, _, ranks, people, gains, masks in source.parts(query.order_by(Assignment.rank)):
+        asked = plans.some_tags(source.project, masks)
         yield pl.DataFrame(
             {
                 "rank": pl.Series(ranks, dtype=pl.Int64),
@@ -27,6 +28,7 @@ def assignments(source: Source) -> Frames:
                 "annotator": text(people),
                 "gain": pl.Series(gains, dtype=pl.Float64),
                 "audio": text(lenders).fill_null(text(names)),
+                "asked": text(["|".join(tags) if tags else None for tags in asked]),
             }
         )
 
@@ -37,4 +39,6 @@ def label_studio_tasks(source: Source, audio_url: str) -> Frames:
         if audio_url:
             frame = frame.with_columns(audio=text([audio_url + quote(name) for name in frame["audio"]]))
         # Label Studio's CSV export has an `annotator` column of its own beside the task's data.
-        yield frame.select(data=pl.struct("audio", "clip", "rank", "gain", assignee="annotator"))
+        yield frame.select(
+            data=pl.struct("audio", "clip", "rank", "gain", assignee="annotator", listen_for="asked")
+        )

@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, and_, case, func, select, true
 
 from earwitness.db.tables import Annotator, Clip, Label, Reliability
 from earwitness.formats.export_layout import TAG_PREFIX
-from earwitness.rates import RATE_FIELDS, RATES, pooled
+from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
 from earwitness.services import consensus, members
 from earwitness.services import labels as label_reports
 from earwitness.services.exports.source import Frames, Source, text
 from earwitness.services.paging import Page
-from earwitness.services.tagset import readable
+from earwitness.services.tagset import TagSet, readable
 
 _RATE_COLUMNS = [rate if field == "value" else f"{rate}_{field}" for rate in RATES for field in RATE_FIELDS]
+_RATED = Reliability.annotator_id.is_not(None)
+_RATED_OR_EXCLUDED = _RATED | (Annotator.excluded == true())
 
 
 def labels(source: Source) -> Frames:
@@ -38,16 +40,18 @@ def probabilities(source: Source) -> Frames:
         yield _per_tag(source, names, chances)
 
 
-def annotators(source: Source) -> Frames:
-    columns = Annotator.annotation_count, Reliability.competence, Reliability.flags, Reliability.rates
-    for names, counts, competence, flags, rates in _rated(source, len(_RATE_COLUMNS), *columns):
-        overall = readable(pooled(source.tags.unpack_floats(rates, len(RATES), len(RATE_FIELDS)))[..., 0])
+def annotators(source: Source, chosen: ColumnElement[bool] = _RATED_OR_EXCLUDED) -> Frames:
+    """Those whom the project leaves out have the flag `excluded`."""
+    columns = Annotator.annotation_count, Annotator.excluded, Reliability.competence, Reliability.flags
+    for rates, (names, counts, excluded, competence, flags) in _rates(source, chosen, *columns):
+        overall = readable(pooled(rates)[..., 0])
+        words = (f"{own or ''}{' excluded' * is_out}" for own, is_out in zip(flags, excluded, strict=True))
         yield pl.DataFrame(
             {
                 "annotator": text(names),
                 "annotations": pl.Series(counts, dtype=pl.Int64),
                 "competence": pl.Series(competence, dtype=pl.Float64),
-                "flags": text([words or None for words in flags]),
+                "flags": text([own.strip() or None for own in words]),
                 **dict(zip(RATES, overall.T, strict=True)),
             }
         ).fill_nan(None)
@@ -55,8 +59,8 @@ def annotators(source: Source) -> Frames:
 
 def reliability(source: Source) -> Frames:
     tags = source.tags
-    for names, rates in _rated(source, len(_RATE_COLUMNS), Reliability.rates):
-        figures = tags.unpack_floats(rates, len(_RATE_COLUMNS)).reshape(-1, len(_RATE_COLUMNS))
+    for rates, (names,) in _rates(source, _RATED):
+        figures = evident(rates).reshape(-1, len(_RATE_COLUMNS))
         rows, columns = np.indices((len(names), len(tags))).reshape(2, -1)
         frame = pl.DataFrame({"annotator": text(names)[rows], "tag": text(tags.names)[columns]})
         yield frame.hstack(pl.DataFrame(figures, _RATE_COLUMNS, orient="row").fill_nan(None))
@@ -85,11 +89,15 @@ def mace_predictions(source: Source) -> Frames:
 
 
 def mace_competence(source: Source) -> Frames:
-    frame = pl.concat(annotators(source))
+    frame = pl.concat(annotators(source, _RATED))
     rated = select(Reliability.annotator_id).where(Reliability.consensus_id == source.run_id)
     if _is_matrix(source, Annotator, Annotator.id.in_(rated)):
         frame = _with_gaps(frame, 0)
     yield pl.DataFrame(frame["competence"].to_numpy()[None], orient="row")
+
+
+def _run_tags(source: Source) -> TagSet:
+    return consensus.tags_of(source.project, consensus.get(source.session, source.project, source.run_id))
 
 
 def _in_run(source: Source) -> ColumnElement[bool]:
@@ -98,15 +106,21 @@ def _in_run(source: Source) -> ColumnElement[bool]:
 
 def _labelled(source: Source) -> Iterator[tuple[pl.Series, NDArray[np.bool_], NDArray[np.float64]]]:
     query = select(Clip.name, Label.yes, Label.probabilities).join(Clip).where(_in_run(source))
+    tags = _run_tags(source)
     for names, yes, chances in source.parts(query.order_by(*_order(Clip))):
-        yield text(names), source.tags.unpack(yes), source.tags.unpack_floats(chances)
+        yield text(names), tags.unpack(yes), tags.unpack_floats(chances)
 
 
-def _rated(source: Source, per_tag: int, *columns: Any) -> Iterator[list[Any]]:
-    query = (
-        select(Annotator.name, *columns).join(Reliability).where(Reliability.consensus_id == source.run_id)
-    )
-    return source.parts(query.order_by(*_order(Annotator)), per_tag)
+def _rates(
+    source: Source, chosen: ColumnElement[bool], *columns: Any
+) -> Iterator[tuple[NDArray[np.float64], list[Any]]]:
+    """Yield annotators' rates, with their names and these columns."""
+    in_run = and_(Reliability.consensus_id == source.run_id, Reliability.annotator_id == Annotator.id)
+    query = select(Reliability.rates, Annotator.name, *columns).select_from(Annotator)
+    query = query.outerjoin(Reliability, in_run).where(Annotator.project_id == source.project.id, chosen)
+    tags = _run_tags(source)
+    for packed, *others in source.parts(query.order_by(*_order(Annotator)), len(_RATE_COLUMNS)):
+        yield tags.unpack_floats([rates or b"" for rates in packed], len(RATES), len(RATE_FIELDS)), others
 
 
 def _per_tag(source: Source, names: pl.Series, values: NDArray[np.float64]) -> pl.DataFrame:
