@@ -103,6 +103,11 @@ def tags_of(project: Project, run: Consensus | None) -> TagSet:
     return TagSet([*(project.tags[slot] for slot in run.slots), *later])
 
 
+def own_exclusions(session: Session, run: Consensus | None) -> list[str]:
+    """Name those whom the run's request left out, whatever the project does."""
+    return members.with_excluded_names(session, run.settings)["exclude"] if run else []
+
+
 def left_out(session: Session, run: Consensus) -> Item:
     stored = run.left_out or {"annotators": run.settings["exclude"], "clips": None}
     names = members.names_of(session, Annotator, stored["annotators"])

@@ -3,12 +3,10 @@
 from typing import Annotated, Literal
 
 from fastapi import Query, Request, Response
-from sqlalchemy.orm import Session
 
 from earwitness.api.common import Scope
-from earwitness.db.tables import Consensus
 from earwitness.rates import RATES
-from earwitness.services import activity, annotators, consensus, exclusions, members, roster
+from earwitness.services import activity, annotators, consensus, exclusions, roster
 from earwitness.services.tagset import TagSet
 from earwitness.web import charts
 from earwitness.web.overview import state
@@ -49,7 +47,9 @@ def show_annotators(
             "annotators",
             project,
             people=people,
-            left_out=sorted({*exclusions.of(session, project).values(), *_run_only(session, run)}),
+            left_out=sorted(
+                {*exclusions.of(session, project).values(), *consensus.own_exclusions(session, run)}
+            ),
             heat=heat,
             tags=tags,
             total=total,
@@ -73,11 +73,6 @@ def show_annotator(request: Request, scope: Scope, name: str) -> Response:
             project,
             person=person,
             audio=audio,
-            run_leaves_out=person["name"] in _run_only(session, run),
+            run_leaves_out=person["name"] in consensus.own_exclusions(session, run),
             **state(session, project, run),
         )
-
-
-def _run_only(session: Session, run: Consensus | None) -> list[str]:
-    """Name those whom the run's own request leaves out."""
-    return members.with_excluded_names(session, run.settings)["exclude"] if run else []
