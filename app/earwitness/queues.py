@@ -21,10 +21,6 @@ THREADS = {queue: sum(places) for queue, places in PLACES.items()}
 TASK = "earwitness.run_jobs"
 
 
-def task_name(kind: str) -> str:
-    return TASK
-
-
 def create_celery(broker_url: str | None) -> "Celery":
     from celery import Celery
 

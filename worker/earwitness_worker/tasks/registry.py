@@ -25,7 +25,7 @@ HANDLERS = {
 def create_tasks(backend: Backend, queue: str, worker: str) -> Celery:
     celery, turns = create_celery(backend.settings.broker_url), Turns(backend, queue)
 
-    def run_jobs(announced: int | None = None) -> None:
+    def run_jobs() -> None:
         """A broker keeps the order of arrival, so its message only says that there is work."""
         while not backend.stopping.is_set():
             with turns.take() as job:
