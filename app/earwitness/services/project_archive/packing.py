@@ -105,7 +105,9 @@ def _lines(session: Session, project: Project, table: type[Base]) -> Iterator[by
     for batch in stream_columns(session, query, BATCH_BYTES // (ROW_BYTES + largest) + 1):
         line = {}
         for column, cells in zip(columns, batch, strict=True):
-            line[column.name] = list(map(bytes.hex, cells)) if isinstance(column.type, LargeBinary) else cells
+            line[column.name] = cells
+            if isinstance(column.type, LargeBinary):
+                line[column.name] = [None if cell is None else cell.hex() for cell in cells]
         yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
 
 
