@@ -37,6 +37,8 @@ def create_celery(broker_url: str | None) -> "Celery":
         worker_enable_remote_control=False,
         worker_hijack_root_logger=False,
         broker_connection_max_retries=None,
+        # Given no option, kombu checks no certificate. Those in the URL replace this, and check by default.
+        broker_use_ssl=(broker_url or "").lower().startswith("rediss:") and {"ssl_cert_reqs": "required"},
         broker_transport_options={
             # On a shared Redis, our workers would otherwise take and drop another program's "train" messages.
             "global_keyprefix": "earwitness:",
