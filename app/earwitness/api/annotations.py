@@ -15,7 +15,7 @@ from earwitness.api.common import (
     reply,
 )
 from earwitness.services import annotations, ingest
-from earwitness.services.tagset import TagSet
+from earwitness.services.aliases import SentTags
 
 router = project_router("annotations")
 
@@ -88,7 +88,7 @@ def add_gold(scope: Scope, new: NewLabels) -> Response:
     """Store trusted answers, all or none. A consensus never overturns them."""
     max_votes = scope.backend.settings.max_batch_votes
     with scope.write() as (session, project):
-        answers = ingest.from_records(new.labels, TagSet(project.tags), max_votes, gold=True)
+        answers = ingest.from_records(new.labels, SentTags(session, project), max_votes, gold=True)
         return reply(ingest.store(session, project, answers, max_votes))
 
 
