@@ -3,17 +3,19 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar, cast
 from urllib.parse import quote
 
 import orjson
 from fastapi import APIRouter, Depends, Path, Query, Request, Response, UploadFile
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler
+from pydantic_core import CoreSchema
 from sqlalchemy.orm import Session
 
+from earwitness.api.routing import Route
 from earwitness.backend import Backend
 from earwitness.db.tables import Project
-from earwitness.names import clean_name
+from earwitness.names import MAX_NAME_LENGTH, clean_name
 from earwitness.services import projects, unpacking
 from earwitness.services.keys import Access
 from earwitness.services.paging import Page
@@ -21,8 +23,15 @@ from earwitness.services.paging import Page
 T = TypeVar("T")
 LARGEST_ID = 2**53
 
-# Ids of annotators are often numbers in the tools that users export from.
-Name = Annotated[str, BeforeValidator(lambda value: str(value) if type(value) is int else value)]
+
+def _as_name(value: object) -> object:
+    if type(value) is str and len(value) > 10 * MAX_NAME_LENGTH:  # before anything tidies or looks it up
+        raise ValueError(f"A name has at most {MAX_NAME_LENGTH} characters")
+    # Ids of annotators are often numbers in the tools that users export from.
+    return str(value) if type(value) is int else value
+
+
+Name = Annotated[str, BeforeValidator(_as_name)]
 Seed = Annotated[int, Field(ge=0, lt=2**31, description="The same seed and data give the same result.")]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 OptionalId = Annotated[int | None, Field(ge=1, le=LARGEST_ID)]
@@ -33,10 +42,30 @@ RunId = Annotated[
 Split = Literal["train", "validation", "test"]
 
 
+def _fail_fast(schema: Any, handler: GetCoreSchemaHandler) -> None:
+    if isinstance(schema, dict):
+        if schema.get("type") == "definition-ref":
+            schema = handler.resolve_ref_schema(cast(CoreSchema, schema))
+        if schema.get("type") == "list":
+            schema["fail_fast"] = True
+        schema = list(schema.values())
+    for part in schema if isinstance(schema, list) else ():
+        _fail_fast(part, handler)
+
+
 class Body(BaseModel):
     """A request body. Unknown fields are refused, so that a misspelt option is never ignored."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, source: type[BaseModel], handler: GetCoreSchemaHandler
+    ) -> CoreSchema:
+        """Every list stops at its first bad item, because a fault costs far more than a good item."""
+        schema = handler(source)
+        _fail_fast(schema, handler)
+        return schema
 
 
 class Schema(BaseModel):
@@ -118,7 +147,7 @@ Scope = Annotated[ProjectScope, Depends(_scope)]
 
 
 def project_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/v1/projects/{project}", tags=[tag])
+    return APIRouter(prefix="/v1/projects/{project}", tags=[tag], route_class=Route)
 
 
 def reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:

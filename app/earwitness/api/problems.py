@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 
 from earwitness.api.common import Schema
 from earwitness.db.engine import OUTAGES, outage
-from earwitness.errors import DiskFull, EarwitnessError, problem
+from earwitness.errors import DiskFull, EarwitnessError, OutOfMemory, problem
 from earwitness.names import did_you_mean
 
 logger = logging.getLogger(__name__)
@@ -60,21 +60,26 @@ def install(app: FastAPI) -> None:
             problem(422, " ".join(_describe(request, fault) for fault in faults[:LISTED_FAULTS]) + more)
         )
 
+    @app.exception_handler(MemoryError)
+    async def exhausted(request: Request, error: MemoryError) -> Response:
+        logger.error("A request ran out of memory.", exc_info=error)
+        return respond(OutOfMemory("The service", error).problem())
+
     @app.exception_handler(HTTPException)
     async def refused(request: Request, error: HTTPException) -> Response:
-        detail = error.detail
-        if isinstance(error.__cause__, OSError) and error.__cause__.errno == errno.ENOSPC:
+        detail, cause = error.detail, error.__cause__  # FastAPI wraps whatever is raised in reading a body
+        if isinstance(cause, EarwitnessError):
+            return await expected(request, cause)
+        if isinstance(cause, RequestValidationError):
+            return await malformed(request, cause)
+        if isinstance(cause, MemoryError):
+            return await exhausted(request, cause)
+        if isinstance(cause, OSError) and cause.errno == errno.ENOSPC:
             return respond(DiskFull().problem())
-        if isinstance(error.__cause__, OSError) and error.__cause__.errno == errno.EMFILE:
+        if isinstance(cause, OSError) and cause.errno == errno.EMFILE:
             return respond(
                 problem(413, "That is more files than the service may open at once. Send them in a zip.")
             )
-        if isinstance(error.__cause__, RecursionError):
-            return respond(
-                problem(422, "The JSON is nested too deeply. No call takes more than four levels.")
-            )
-        if isinstance(error.__cause__, UnicodeError):
-            return respond(problem(422, "The body is not valid JSON, because it is not UTF-8."))
         if error.status_code in (404, 405):
             detail = f"There is no call {request.method} {request.url.path}. /openapi.json lists them all."
         return respond(problem(error.status_code, detail), error.headers)
@@ -91,14 +96,14 @@ def install(app: FastAPI) -> None:
 
 
 def _describe(request: Request, fault: Mapping[str, Any]) -> str:
-    if fault["type"] == "json_invalid":
-        return f"The body is not valid JSON: {fault['ctx']['error']} at character {fault['loc'][1]}."
     if isinstance(fault.get("input"), bytes):
         return "The body must be JSON. Send it with the header 'Content-Type: application/json'."
-    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in fault["loc"][1:])
+    place = "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in fault["loc"][1:])
     place = place.lstrip(".") or fault["loc"][0]
     if fault["type"] == "extra_forbidden":
         return f"{place}: There is no such field.{did_you_mean(place, _body_fields(request))}"
+    if fault["type"] in ("model_type", "dict_type"):
+        return f"{place}: Input should be an object."
     return f"{place}: {fault['msg'].removeprefix('Value error, ').rstrip('.')}."
 
 

@@ -1,10 +1,12 @@
 """A route on which no body, good or bad, holds up other callers."""
 
-from collections.abc import Callable, Coroutine
+import time
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from contextlib import AsyncExitStack
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
+import anyio
 from fastapi import Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
@@ -16,6 +18,7 @@ from earwitness.api import lazy_json
 from earwitness.api.places import Places, caller_of
 
 LARGE_BYTES = 2**20
+BUSY_SECONDS = 0.02
 FORM_FIELD_BYTES = 2**16  # a form has at most 1,000 fields, and they are kept in memory
 # Once read, a body takes about ten times its size.
 _LARGE_BODIES = Places(per_caller=1, total=4, in_order=True)
@@ -41,6 +44,14 @@ class _Request(Request):
     def __init__(self, request: Request, schema: TypeAdapter[Any], held: AsyncExitStack) -> None:
         super().__init__(request.scope, request.receive)
         self._schema, self._held = schema, held
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """A form is parsed on the event loop. After a block with thousands of parts, others get a turn."""
+        async for block in super().stream():
+            started = time.thread_time()
+            yield block
+            if (busy := time.thread_time() - started) > BUSY_SECONDS:
+                await anyio.sleep(busy / 4)
 
     async def body(self) -> bytes:
         """A large one waits on disk until it is whole and has its place."""
