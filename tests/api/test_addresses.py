@@ -1,21 +1,25 @@
 import logging
+import re
+from unittest import mock
 from urllib.parse import quote
 
 import pytest
-from sqlalchemy import update
 
-from earwitness.db.tables import Annotator, Clip
+from tests.api.test_imports import send
+from tests.sounds import sound
 
 STEPS = ["..", ".", "../tags/siren", "x/../a", "./a", "../../other"]
 
 
+def as_released():
+    """The first release took names with dot steps, and what it stored stays."""
+    return mock.patch("earwitness.names.DOT_STEP", re.compile("(?!)"))
+
+
 def stored_as(project, name):
-    """Give a clip and an annotator a name that only an earlier release would take."""
-    placeholder = project.prefix.rpartition("/")[2]
-    project.annotate(("a", "a", ["siren"]), (placeholder, placeholder, ["siren"]))
-    with project.backend.write() as session:
-        for table in (Clip, Annotator):
-            session.execute(update(table).where(table.name == placeholder).values(name=name))
+    with as_released():
+        project.annotate(("a", "a", ["siren"]))
+        project.annotate((name, name, ["siren"]))
 
 
 def state(project):
@@ -63,6 +67,43 @@ def test_a_stored_name_with_dot_steps_is_reached_through_the_query(project, kind
     assert project.http.delete(f"{address}&name=a").status_code == 422
     assert project.http.delete(address).status_code == 204
     assert state(project) == (["dog barking", "siren", "music"], [("a", "a")])
+
+
+@pytest.mark.parametrize("name", ["..", "../tags/siren", "../annotators/a"])
+@pytest.mark.parametrize("method", ["DELETE", "PATCH"])
+def test_a_stored_name_that_a_library_resolves_changes_nothing_else(project, method, name):
+    stored_as(project, name)
+    before = state(project)
+    detail = project.request(method, f"/clips/{name}", 409, json={"name": "new"})["detail"]
+    assert state(project) == before
+    for kind in ("clips", "annotators"):  # as the refusal advises
+        address = detail.split()[-1].replace("/clips/?", f"/{kind}/?")
+        assert project.http.patch(address, json={"name": "tidy"}).status_code == 200
+    project.delete(f"/clips/{name}")
+
+
+@pytest.mark.parametrize("name", ["..", " . ", "../tags/siren", "a/../..", "./ .."])
+def test_no_new_name_leads_out_of_its_collection(project, name):
+    project.annotate(("a", "a", []))
+    for answer in ((name, "a", []), ("a", name, [])):
+        assert "address" in project.annotate(answer, expect=422)["detail"]
+    for path in ("/clips/a", "/annotators/a", "/tags/siren"):
+        project.patch(path, {"name": name}, 422)
+    project.post("/tags", {"tags": [name]}, 422)
+    project.post("/gold", {"labels": [{"clip": name, "tags": []}]}, 422)
+    project.patch("/clips", {"clips": [{"name": name}]}, 422)
+    project.http.post(f"{project.prefix}/clips", files={"files": (name, sound())})
+    project.http.post(f"{project.prefix}/embeddings", files={"file": ("v.csv", f"clip,x\n{name},1")})
+    assert [clip["name"] for clip in project.all("/clips")] == ["a"]
+
+
+def test_relative_paths_import_and_go_to_the_clips_that_are_stored_under_them(project):
+    with as_released():
+        project.annotate(("../audio/old.wav", "ann", ["siren"]))
+    table = b"clip,annotator,tags\n../audio/old.wav,ann,siren\n../audio/a.wav,ann,siren\n./b.wav,ann,siren"
+    assert [send(project, table)["created"] for _ in range(2)] == [2, 0]
+    assert {clip["name"] for clip in project.all("/clips")} == {"../audio/old.wav", "audio/a.wav", "b.wav"}
+    project.annotate(("../c.wav", "ann", []), ("c.wav", "ann", []), expect=422)
 
 
 def test_the_log_keeps_the_project_and_ids_but_no_other_name(project, caplog):

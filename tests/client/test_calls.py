@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from earwitness.client import ApiError, Client, JobFailed, connection, replies
 from earwitness.errors import InvalidInput
+from tests.api.test_addresses import as_released
 from tests.client.loopback import write_campaign
 from tests.service import TAGS
 from tests.sounds import simulate, sound
@@ -153,6 +154,7 @@ def _delete_everything(client, project):
     project.delete()
 
 
+@as_released()
 @settings(max_examples=15)
 @given(st.text("./\\?#%2F&+;\"' aé🦉", min_size=1, max_size=6).map(str.strip).filter(bool))
 @example("..")

@@ -8,6 +8,7 @@ from fastapi.testclient import TestClient
 from earwitness.api.guard import COOKIE
 from earwitness.services import keys, projects
 from tests import sounds
+from tests.api.test_addresses import as_released
 from tests.service import TAGS, Api
 from tests.web.reading import Page, home, read
 
@@ -32,6 +33,7 @@ def crawl(http, *start):
             waiting += page.links()
 
 
+@as_released()
 def test_every_link_works_and_names_stay_text(api):
     name, tag = f"p{MARKUP}", {tag: f"{tag} {MARKUP}" for tag in TAGS}
     api.post("/v1/projects", {"name": name, "tags": list(tag.values())}, 201)

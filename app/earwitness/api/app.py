@@ -30,7 +30,7 @@ from earwitness.api import (
     rulings,
     tags,
 )
-from earwitness.api.addresses import Addresses, refuse_vague_deletion
+from earwitness.api.addresses import Addresses, refuse_ambiguity
 from earwitness.api.body_limit import BodyLimit
 from earwitness.api.guard import Guard
 from earwitness.api.observing import Metrics, Observer
@@ -75,7 +75,7 @@ def create_app(backend: Backend) -> FastAPI:
         docs_url=None,  # FastAPI's own reference pages load their scripts from a CDN
         redoc_url=None,
         redirect_slashes=False,  # `P/annotators/..` arrives as `P/`, and must not lead to the project
-        dependencies=[Depends(refuse_vague_deletion)],
+        dependencies=[Depends(refuse_ambiguity)],
     )
     app.state.backend = backend
     app.state.intake = Intake(backend)
