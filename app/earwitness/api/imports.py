@@ -15,6 +15,8 @@ Text = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
 
 class NewImport(Body):
     file: UploadFile
+    listened: UploadFile | None = None
+    """A table of who listened to which clips, for a file that lists only what was marked."""
     kind: Kind = "annotations"
     format: Format | None = None
     """By default the layout is recognised from the content."""
@@ -93,10 +95,14 @@ def import_file(scope: Scope, new: Annotated[NewImport, Form(media_type="multipa
     the file contradicts as `conflicts`, with `conflict_examples`. `gold` has the same five fields. `clips`
     counts those `described` by a split or group, `updated`, and `kept` as stored against the file.
     It also has `dry_run`, `tags_added`, `matches` as from `GET matches`, and `report`: how the file was read.
+    `deleted` counts the deleted `annotators` and their `answers` that were left out, `joined_clips` those
+    named with and without an extension, and `superseded` the rows that gave way to a later change.
     A dry run does not fail on conflicts. Under `fail` it counts as `replace` would.
     """
     upload = unpacking.Upload.of(new.file.filename or "", new.file.file)
-    return accepted(imports.start(scope.backend, scope.name, upload, new.model_dump(exclude={"file"})))
+    listened = new.listened and unpacking.Upload.of(new.listened.filename or "", new.listened.file)
+    options = new.model_dump(exclude={"file", "listened"})
+    return accepted(imports.start(scope.backend, scope.name, upload, options, listened))
 
 
 @router.get("/matches", response_model=Matches)

@@ -10,7 +10,7 @@ from typer import Option
 
 from earwitness.choices import Precision
 from earwitness.cli.arguments import Exclude, Seed, UseGold
-from earwitness.formats.options import Asked, Format, Kind, ReadOptions
+from earwitness.formats.options import Asked, Format, Heard, Kind, ReadOptions
 
 
 @dataclass
@@ -28,6 +28,9 @@ class FileOptions(Group):
     asked: Annotated[
         Asked | None, Option(help="A tag with no mark is a no (all), or not asked (listed).")
     ] = None
+    heard: Annotated[
+        Heard | None, Option(help="Everyone heard every clip (all), or those they marked (listed).")
+    ] = None
     annotator: Annotated[str | None, Option(help="Who gave all the file's answers.")] = None
     sheet_per_annotator: Annotated[
         bool, Option("--sheet-per-annotator", help="Each sheet is named after whose answers it holds.")
@@ -37,6 +40,17 @@ class FileOptions(Group):
     tag_column: Annotated[str | None, Option(help="The column that names the tags.")] = None
     value_column: Annotated[str | None, Option(help="The column that says yes or no to a row's tag.")] = None
     tag_columns: Annotated[list[str] | None, Option(help="A column of votes. Repeat it, or use *.")] = None
+    start_column: Annotated[str | None, Option(help="The column of each row's start in its recording.")] = (
+        None
+    )
+    end_column: Annotated[str | None, Option(help="The column of each row's end.")] = None
+    segment_seconds: Annotated[float | None, Option(help="The length of a segment that has no end.")] = None
+    ignore_columns: Annotated[
+        list[str] | None, Option(help="A column that changes nothing. Repeat it, or use *.")
+    ] = None
+    join_namesakes: Annotated[
+        bool, Option("--join-namesakes", help="A tool's tasks that name the same file are one clip.")
+    ] = False
     workflow_versions: Annotated[
         list[str] | None, Option(help="A version of a Zooniverse workflow to read. Repeat it for several.")
     ] = None

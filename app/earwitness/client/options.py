@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from earwitness.choices import Backbone, Method, Network, OnConflict, Precision, Setup
+from earwitness.client.sources import Table
 from earwitness.formats.options import Asked, Format, Heard, Kind
 
 
@@ -11,6 +12,7 @@ class ImportOptions(TypedDict, total=False):
     kind: Kind
     format: Format | None
     asked: Asked | None
+    listened: Table | None
     heard: Heard | None
     on_conflict: OnConflict
     dry_run: bool

@@ -57,7 +57,9 @@ class Project:
 
     def import_table(self, table: Table, **options: Unpack[ImportOptions]) -> replies.Item:
         """Import annotations, gold or clips from a file in any known layout, or from a data frame."""
-        return run_job(self._api, f"{self._path}/imports", Form("file", [one_table(table)], options))
+        listened = options.get("listened")
+        fields = {**options, "listened": None if listened is None else one_table(listened)}
+        return run_job(self._api, f"{self._path}/imports", Form("file", [one_table(table)], fields))
 
     def export(
         self,

@@ -8,8 +8,10 @@ from typing import Any
 from urllib.parse import quote
 
 import polars as pl
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from earwitness import segments
 from earwitness.answers import YES, Answers
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
@@ -42,7 +44,13 @@ from earwitness.settings import Settings
 _SETTINGS = ("on_conflict", "dry_run", "create_tags", "include_deleted")
 
 
-def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[str, Any]) -> Item:
+def start(
+    backend: Backend,
+    project_name: str,
+    upload: Upload,
+    options: Mapping[str, Any],
+    listened: Upload | None = None,
+) -> Item:
     """`options` holds `_SETTINGS` and the fields of `ReadOptions`."""
     settings = {name: options[name] for name in _SETTINGS}
     given = {name: value for name, value in options.items() if name not in settings and value is not None}
@@ -51,16 +59,26 @@ def start(backend: Backend, project_name: str, upload: Upload, options: Mapping[
         has_tags = len(TagSet(projects.get(session, project_name).tags)) > 0
     if settings["create_tags"] is None:
         settings["create_tags"] = not has_tags
-    with files.staging(backend) as staged, upload.open() as file:
-        check_limit(file.seek(0, io.SEEK_END), MAX_BYTES, "bytes")
-        key = staged.put(file)
+    with files.staging(backend) as staged:
+        keys = {}
+        for role, table in (("input", upload), ("listened", listened)):
+            if table is not None:
+                with table.open() as file:
+                    check_limit(file.seek(0, io.SEEK_END), MAX_BYTES, "bytes")
+                    keys[role] = quote(PurePath(table.name).suffix[:20]), staged.put(file)
         with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             limit = backend.settings.max_queued_jobs
             job = jobs.submit(session, project, "import", "votes", settings, max_queued=limit)
-            jobs.attach(session, job.id, "input", [(quote(PurePath(upload.name).suffix[:20]), key)])
+            for role, named_key in keys.items():
+                jobs.attach(session, job.id, role, [named_key])
             staged.let_go(session)
             return jobs.describe(job, project.name)
+
+
+def has_segments(session: Session, project: Project) -> bool:
+    named = select(Clip.id).where(Clip.project_id == project.id, Clip.name.contains(segments.MARK))
+    return bool(session.scalar(select(named.exists())))
 
 
 def store(session: Session, project: Project, reading: Reading, job: Job, limits: Settings) -> Item:

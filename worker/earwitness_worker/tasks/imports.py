@@ -12,10 +12,21 @@ def import_file(attempt: Attempt) -> None:
     attempt.progress("reading", 0, 2)
     with attempt.read() as (session, project):
         attached = jobs.attached(session, attempt.job.id, "input")
+        beside = jobs.attached(session, attempt.job.id, "listened")
+        has_segments = imports.has_segments(session, project)
         tags = [*TagSet(project.tags).names, *aliases.of_tags(session, project)]
     for suffix, key in attached:  # there is none once the job has been cancelled
         options = ReadOptions(**settings["reading"])
-        reading = read(backend.storage.read(key), options, tags, project.choice == "single", suffix)
+        listened = backend.storage.read(beside[0][1]) if beside else None
+        reading = read(
+            backend.storage.read(key),
+            options,
+            tags,
+            project.choice == "single",
+            suffix,
+            listened=listened,
+            has_segments=has_segments,
+        )
         attempt.progress("checking" if settings["dry_run"] else "storing", 1, 2)
         with attempt.write():
             pass  # publishes the stage, which no heartbeat can do during the one long transaction
