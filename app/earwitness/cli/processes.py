@@ -1,5 +1,6 @@
 """Wires the service and the worker together into running processes."""
 
+import gc
 import resource
 import signal
 import socket
@@ -56,6 +57,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
     _spool_uploads_to_disk()
     with _running(supervisor, backend), upkeep.running(backend):
         server, address = _Server(backend), f"[{host}]" if ":" in host else host
+        _keep_pauses_short()
         print(f"Earwitness is at http://{address}:{listener.getsockname()[1]}", flush=True)
         server.run([listener])
 
@@ -70,6 +72,13 @@ def check_workers(settings: Settings) -> None:
     with open_backend(settings).read() as session:
         if not presence.any_on_this_host(session):
             raise Unavailable("No worker on this host has reported lately. See its log.")
+
+
+def _keep_pauses_short() -> None:
+    """A thread that works on a large request holds up the others each time they need the interpreter."""
+    sys.setswitchinterval(0.001)
+    gc.freeze()  # a full collection would walk every imported library
+    gc.set_threshold(20_000)
 
 
 def _spool_uploads_to_disk() -> None:
