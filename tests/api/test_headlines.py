@@ -99,7 +99,7 @@ def test_models_without_scores_against_the_consensus_say_so(api):
     project = with_vectors(api)
     path = experiment(project, setups=["raw"])
     assert project.get(path)["results"][0]["reference"] == "consensus"
-    assert "recall reads too low" in project.get(path, reference="mace")["per_tag_f1"]["warnings"][-1]
+    assert "recall can read far too low" in project.get(path, reference="mace")["per_tag_f1"]["warnings"][-1]
     with api.backend.write() as session:
         model = session.scalars(select(Model).where(Model.id == project.all("/models")[0]["id"])).one()
         model.metrics = {

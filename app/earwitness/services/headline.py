@@ -9,8 +9,8 @@ FEWEST_CLIPS = 30
 FEWEST_CASES, FEWEST_PER_TAG = 10, 5  # of a tag being there, and as many of its absence
 _NAMED_TAGS = 8
 _SKEWS = {
-    "majority": "Majority vote misses sounds that few annotators notice, so precision reads too low.",
-    "mace": "MACE labels a rare tag far too often, so recall reads too low.",
+    "majority": "Majority vote misses sounds that few annotators notice, so precision can read too low.",
+    "mace": "MACE gives a rare tag to many clips that lack it, so recall can read far too low.",
 }
 
 Tested = Mapping[str, Item]  # the scores on the test clips, by reference
