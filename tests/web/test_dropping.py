@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from earwitness.api.imports import NewImport
 from tests.client.test_uploads import write
 from tests.sounds import sound
-from tests.web.acting import drop, go, hold_up, press
+from tests.web.acting import as_file, drop, go, hold_up, press
 from tests.web.reading import home, read
 
 
@@ -97,3 +97,19 @@ def test_each_of_several_files_gets_its_turn_and_its_own_options(project, page, 
 def test_the_page_offers_every_option_of_an_import(site):
     offered = read(site.http, f"{home(site.project())}/import").values("name")
     assert NewImport.model_fields.keys() - set(offered) == {"file", "dry_run"}
+
+
+def test_a_table_of_who_listened_and_lists_of_columns_are_sent(project, page):
+    votes = b"clip,annotator,tags,a note,site\n1.wav,ann,siren,loud,n\n"
+    page.get_by_text("How to read it").click()
+    page.get_by_label("Table of who listened").set_input_files(
+        as_file("b.csv", b"clip,annotator\n1.wav,ann\n1.wav,bob\n")
+    )
+    page.get_by_label("Columns to ignore").fill("a note; site")
+    page.get_by_label("Choose a file").set_input_files(as_file("a.csv", votes))
+    press(page, "Confirm import")
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    assert {answer["annotator"]: answer["tags"] for answer in project.all("/annotations")} == {
+        "ann": ["siren"],
+        "bob": [],
+    }
