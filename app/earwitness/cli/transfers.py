@@ -30,6 +30,7 @@ def import_(
     file: Annotated[Path, Argument(help="A table, or an export from a labelling tool.")],
     *,
     kind: Annotated[Kind, Option(help="What the file holds.")] = "annotations",
+    listened: given.Listened = None,
     create: Annotated[bool, Option("--create", help="Create the project if it is missing.")] = False,
     choice: given.GuessedChoice = None,
     create_tags: Annotated[
@@ -47,6 +48,7 @@ def import_(
     """Import votes, gold or clips' splits from a file."""
     reading = file_options.to_read(kind)
     storing: dict[str, Any] = {
+        "listened": listened,
         "create_tags": create_tags,
         "include_deleted": include_deleted,
         "on_conflict": on_conflict,
@@ -96,7 +98,8 @@ def _import_anew(
     from earwitness.cli import offline
 
     data = offline.load(file)
-    found, choice = offline.read_new(data, reading, choice)
+    listened = storing["listened"] and offline.load(storing["listened"])
+    found, choice = offline.read_new(data, reading, choice, listened)
     if storing["dry_run"]:
         return {"dry_run": True, "new_project": choice, "report": found.report}
     project = client.create_project(name, choice=choice)

@@ -21,21 +21,23 @@ class Form:
     ) -> None:
         self._boundary = secrets.token_hex(16)
         self.media_type = f"multipart/form-data; boundary={self._boundary}"
-        self._field, self._stop = field, stop or Event()
-        self._files = [(clean_name(source.name, "file"), source) for source in sources]
+        self._stop = stop or Event()
+        files = [(field, source) for source in sources]
+        files += [(name, value) for name, value in (options or {}).items() if isinstance(value, Source)]
+        self._files = [(part, clean_name(source.name, "file"), source) for part, source in files]
         self._options = [
             (name, str(value))
             for name, values in (options or {}).items()
             for value in (values if isinstance(values, list | tuple) else [values])
-            if value is not None
+            if not isinstance(value, Source | None)
         ]
 
     def __iter__(self) -> Iterator[bytes]:
         for name, value in self._options:
             yield self._head(f'name="{name}"') + value.encode(errors="replace") + b"\r\n"
-        for name, source in self._files:
+        for part, name, source in self._files:
             quoted = name.replace("\\", "\\\\").replace('"', '\\"')
-            yield self._head(f'name="{self._field}"; filename="{quoted}"')
+            yield self._head(f'name="{part}"; filename="{quoted}"')
             with source.open() as file:
                 while chunk := file.read(CHUNK_BYTES):
                     if self._stop.is_set():
