@@ -92,6 +92,9 @@ SEEDS = [
     "clip,tag,Rater 1,Rater 2\na,siren,1,0\nb,music,,1\n",
     "clip,A1,B2\na.wav,siren,siren|music\nNote\nb.wav,none,\n",
     "clip,user,tag1,tag2,start,date,status\na,1,siren,music,0,2026-03-02,\na,1,,,0,2026-03-01,rejected\n",
+    "file,start,end,reviewer,species,verdict\na,0,3,1,siren,correct\na,3,6,1,siren,wrong\na,3,6,2,siren,?\n",
+    "file,user,begin,label,site,version,done\na,1,0:00,siren,n,1,yes\na,1,0:03,,n,2,no\na,2,0:03,music,n,2,\n",
+    'clip,user,sound,answer,tags2\na,1,siren,1,"{""a"": true}"\na,1,music,0,"c(""a"")"\n',
     "clip,f0,f1\na,1,2\nb,3,4\n",
 ]
 SEEDS = [text.encode() for text in SEEDS] + [written(FRAME, kind) for kind in ("jsonl", "parquet", "xlsx")]
@@ -119,6 +122,9 @@ OPTIONS = [
     {"asked": "listed"},
     {"tag_columns": ["*"]},
     {"url_folders": 1},
+    {"heard": "all"},
+    {"start_column": "start"},
+    {"segment_seconds": 3},
 ]
 OPTIONS += [
     {"format": name}

@@ -59,6 +59,7 @@ class Context:
     project_tags: Sequence[str]
     single: bool
     has_segments: bool = False  # whether the campaign is known to be about parts of recordings
+    listened: bytes | None = None  # a table of who heard which clips
     hits: Hits | None = None
     columns: dict[str, list[str]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)  # besides a table's unused columns
@@ -104,7 +105,7 @@ class Context:
                 if not verbatim:
                     names.check_undamaged(what, table.rows)
         if self.options.clip_extension:
-            clips = with_extension(clips, self.options.clip_extension)
+            clips = _with_extension(clips, self.options.clip_extension)
         canonical = segments.canonical_names(clips.values)
         return replace(who, clips=clips if canonical.equals(clips.values) else clips.renamed(canonical))
 
@@ -126,6 +127,13 @@ class Context:
     def unmarked(self, default: int) -> int:
         """Return the vote on a tag with no mark: what `asked` says, or else the layout's default."""
         return {"all": NO, "listed": NOT_ASKED, None: default}[self.options.asked]
+
+
+def _with_extension(clips: Column, extension: str) -> Column:
+    """It belongs on the recording's part of a segment's name."""
+    parts = clips.values.str.extract_groups(f"^(.*?)({segments.MARK}[^#/]*)?$").struct.unnest().fill_null("")
+    recordings = with_extension(Column.of(parts["1"]), extension)
+    return clips.renamed(recordings.text() + parts["2"])
 
 
 def meaning(subject: str, vote: int) -> str:

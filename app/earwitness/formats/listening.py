@@ -23,18 +23,12 @@ from earwitness.formats.tidying import STATUS_HEADERS, progress_of, tidied
 _PAIR = ["clip", "annotator"]
 
 
-def with_silences(
-    answers: Answers | None,
-    hits: Hits | None,
-    people: Sequence[str],
-    listened: bytes | None,
-    context: Context,
-) -> Answers | None:
+def with_silences(answers: Answers | None, people: Sequence[str], context: Context) -> Answers | None:
     """Add an answer of no tags for each clip that someone heard and has no row for.
 
     `people` are those whose own files these are. With none, the file holds everyone's answers.
     """
-    options = context.options
+    options, hits, listened = context.options, context.hits, context.listened
     if listened is None and options.heard != "all":
         if answers and hits and not options.heard:
             _check_who_heard(answers, hits, people)

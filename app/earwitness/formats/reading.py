@@ -1,6 +1,7 @@
 """Read a file of annotations, gold or clips, in whichever layout it has."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -55,65 +56,50 @@ def read(
     Tags that the project lacks are returned like the others, and listed in the report.
     `data` can also hold a file per annotator, under their names. `listened` says who heard which clips.
     """
-    whole = Context(options, project_tags, single, has_segments)
-    people = [options.annotator.strip()] if options.annotator else []
-    may_be_empty = listened is not None or options.heard is not None
+    whole = Context(options, project_tags, single, has_segments, listened)
     if isinstance(data, Mapping):
-        people = list(data)
-        openers = {name: partial(open_source, data[name], options) for name in data}
-        reading = _read_each(openers, "file", whole, may_be_empty)
-    elif options.sheet_per_annotator:
-        from earwitness.formats.containers.workbook import open_sheets
+        return _read_each({name: partial(open_source, data[name], options) for name in data}, "file", whole)
+    if not options.sheet_per_annotator:
+        reading = _read_one(partial(open_source, data, options, suffix), whole)
+        return _with_silences(reading, [options.annotator] if options.annotator else [], whole)
+    from earwitness.formats.containers.workbook import open_sheets
 
-        sheets, others = open_sheets(data, options)
-        people = list(sheets)
-        reading = _read_each(
-            {name: partial(sheets.__getitem__, name) for name in sheets}, "sheet", whole, may_be_empty
-        )
-        if others:
-            reading.report["remarks"].append(
-                f"These sheets were taken as nobody's answers: {listing(others)}."
-            )
-    else:
-        reading = _read_one(partial(open_source, data, options, suffix), whole, may_be_empty and bool(people))
-    return _with_silences(
-        reading,
-        [name.strip() for name in people],
-        listened,
-        replace(whole, remarks=reading.report["remarks"]),
-    )
+    sheets, others = open_sheets(data, options)
+    reading = _read_each({name: partial(sheets.__getitem__, name) for name in sheets}, "sheet", whole)
+    if others:
+        reading.report["remarks"].append(f"These sheets were taken as nobody's answers: {listing(others)}.")
+    return reading
 
 
-def _with_silences(reading: Reading, people: list[str], listened: bytes | None, context: Context) -> Reading:
-    answers = with_silences(reading.answers, reading.hits, people, listened, context)
+def _with_silences(reading: Reading, people: Iterable[str], context: Context) -> Reading:
+    context = replace(context, hits=reading.hits, remarks=reading.report["remarks"])
+    answers = with_silences(reading.answers, [name.strip() for name in people], context)
     if answers is not reading.answers and answers and answers.annotators is not None:
-        others = [reading.gold.clips] if reading.gold else []
-        clips = pl.concat([answers.clips, *others]).n_unique()
-        reading.report["counts"].update(
-            {"answers": len(answers), "clips": clips, "annotators": answers.annotators.n_unique()}
-        )
+        counts = reading.report["counts"]
+        counts["answers"], counts["annotators"] = len(answers), answers.annotators.n_unique()
+        counts["clips"] = pl.concat([part.clips for part in (answers, reading.gold) if part]).n_unique()
     return replace(reading, answers=answers)
 
 
-def _read_each(
-    openers: Mapping[str, Callable[[], Source]], what: str, whole: Context, may_be_empty: bool
-) -> Reading:
+def _read_each(openers: Mapping[str, Callable[[], Source]], what: str, whole: Context) -> Reading:
     """People mark their own tables in their own ways, so each is read on its own."""
 
     def read_part(name: str, has_segments: bool) -> Reading:
         options = replace(whole.options, annotator=name, sheet_per_annotator=False)
+        context = Context(options, whole.project_tags, whole.single, has_segments, whole.listened)
         try:
-            return _read_one(
-                openers[name], Context(options, whole.project_tags, whole.single, has_segments), may_be_empty
-            )
+            return _read_one(openers[name], context)
         except InvalidInput as error:
             raise InvalidInput(f"In the {what} of {name!r}: {error}") from None
 
-    parts = {name: read_part(name, whole.has_segments) for name in openers}
+    first = {}
+    for name in openers:
+        with suppress(InvalidInput):
+            first[name] = read_part(name, whole.has_segments)
     # Someone who heard one part of each recording must name it as the others do.
-    undivided = [name for name in parts if "segment" not in parts[name].report["columns"]]
-    if len(undivided) < len(parts):
-        parts |= {name: read_part(name, True) for name in undivided}
+    divided = {name: part for name, part in first.items() if "segment" in part.report["columns"]}
+    kept, has_segments = divided or first, whole.has_segments or bool(divided)
+    parts = {name: kept.get(name) or read_part(name, has_segments) for name in openers}
     reports = {name: part.report for name, part in parts.items()}
     # The parts may differ in what an unnamed tag means, so each of the project's gets a column.
     tags = distinct_tags([*whole.project_tags, *(tag for part in reports.values() for tag in part["tags"])])
@@ -121,19 +107,18 @@ def _read_each(
     gold = joined_answers([part.gold for part in parts.values() if part.gold], tags)
     clips = joined_clips([part.clips for part in parts.values() if part.clips is not None])
     hits = next((part.hits for part in parts.values() if part.hits), None)
-    return Reading(answers, gold, clips, joined_report(reports, tags, answers, gold), hits)
+    report = joined_report(reports, tags, answers, gold)
+    return _with_silences(Reading(answers, gold, clips, report, hits), openers, whole)
 
 
-def _read_one(opener: Callable[[], Source], context: Context, may_be_empty: bool) -> Reading:
+def _read_one(opener: Callable[[], Source], context: Context) -> Reading:
     options, source = context.options, opener()
     context.skip(source.title_rows, "above the header")
     document, table = source.document, load_table(source)
     if options.ignore_columns and table.names:
         table = without_ignored(table, context)
     source = replace(source, blocks=(), document=None)  # Frees the decoded text.
-    draft, clips = (
-        (_read_document(document, context), None) if document else _read_table(table, context, may_be_empty)
-    )
+    draft, clips = (_read_document(document, context), None) if document else _read_table(table, context)
     ignored = context.unused(table) + context.ignored
     del document, table
 
@@ -173,12 +158,11 @@ def _read_document(records: list[Any], context: Context) -> Draft:
     return label_studio.read_tasks(records, context) if has_tasks else mats.read_mats(records, context)
 
 
-def _read_table(
-    table: Table, context: Context, may_be_empty: bool
-) -> tuple[Draft | None, pl.DataFrame | None]:
+def _read_table(table: Table, context: Context) -> tuple[Draft | None, pl.DataFrame | None]:
     options = context.options
     if len(table.rows) == 0:
-        if may_be_empty or is_export(table) or not table.names:
+        marked_nothing = options.annotator and (options.heard or context.listened is not None)
+        if marked_nothing or is_export(table) or not table.names:
             context.remarks.append("The file holds an empty table.")
             context.use("header", *table)
             return None, None

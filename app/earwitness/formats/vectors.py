@@ -30,6 +30,7 @@ from earwitness.formats.headers import (
 from earwitness.formats.limits import MAX_BYTES, check_limit, check_shape
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.table import Column, as_text, trimmed
+from earwitness.segments import canonical_names
 
 Vectors = NDArray[np.float32]
 
@@ -64,6 +65,7 @@ def read_vectors(data: bytes) -> VectorFile:
         )
     clips = cut_urls(Column.of(names), rows, 0)
     clips.check_names("clip", rows)
+    clips = clips.renamed(canonical_names(clips.values))
     if len(clips.values) < len(rows):
         first = clips.first_rows[clips.codes]
         again = int(np.argmax(first != np.arange(len(rows))))

@@ -36,7 +36,7 @@ _WRITTEN = {YES: "yes", NO: "no", NOT_ASKED: "n/a", BLANK: ""}
 
 
 def _marks(pairs: str) -> dict[str, int]:
-    marks = {}
+    marks: dict[str, int] = {}
     for yes, no in (pair.split(":") for pair in pairs.split("|")):
         marks |= {yes: YES, no: NO, f"not {yes}": NO, f"no {yes}": NO}
     return {header_key(word): mark for word, mark in marks.items()}

@@ -166,7 +166,8 @@ def _is_doubtful(table: Table, chosen: list[str], tag: str | None, context: Cont
     """Whether the table could as well be gold or one person's, or name people under an odd header."""
     if len(chosen) < 2 or any(context.knows(name) or TAG.is_like(name) for name in chosen):
         return True
-    if len(table.combinations([*context.columns["clip"], *filter(None, [tag])])[0]) < len(table.rows):
+    naming = [*context.columns["clip"], *context.columns.get("segment", ()), *filter(None, [tag])]
+    if len(table.combinations(naming)[0]) < len(table.rows):
         return True
     if all(map(is_person, chosen)):
         return False
