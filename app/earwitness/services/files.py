@@ -1,4 +1,4 @@
-"""The life of a stored file: held while it is uploaded, kept while a row refers to it, then collected."""
+"""The life of a stored file: held while it is sent, kept while a row refers to it, then collected."""
 
 import time
 import uuid

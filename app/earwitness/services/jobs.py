@@ -1,4 +1,4 @@
-"""Jobs as users see them. The row is the truth; a Celery message carries only its id."""
+"""Jobs as users see them. The row is the truth; a Celery message only says that there is work."""
 
 import logging
 import time
