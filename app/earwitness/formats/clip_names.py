@@ -71,10 +71,11 @@ def _cut(url: str, folders: int) -> tuple[str, str, str]:
     if address.endswith("/"):  # Label Studio serves local and cloud files through a query.
         with suppress(KeyError, ValueError):
             address = query.pop("d", "") or query.pop("filepath", "") or _decoded(query.pop("fileuri"))
-    upload = UPLOAD.search(address)
-    path = "/".join(address.split("://")[-1].split("/")[-1 - folders :])
-    name = (upload["name"] if upload and not folders else path).strip()
-    identity = sorted(item for item in query.items() if not _SIGNING.fullmatch(item[0]))
+    if not folders and "upload/" in address and (upload := UPLOAD.search(address)):
+        name = upload["name"].strip()
+    else:
+        name = "/".join(address.split("://")[-1].split("/")[-1 - folders :]).strip()
+    identity = sorted(item for item in query.items() if not _SIGNING.fullmatch(item[0])) if query else []
     source = f"{address.removeprefix('https:').removeprefix('http:')} {identity}"
     return segments.name_of(name, *span) if span else name, name, source
 

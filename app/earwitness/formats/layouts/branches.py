@@ -1,8 +1,10 @@
 """The path that a volunteer took through a Zooniverse workflow, and what it says of the questions off it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -26,14 +28,20 @@ _NO_OPINION = re.compile(
 class _Way:
     """What those who answered a question also did."""
 
-    answers: set[Answer] = field(default_factory=set)
-    before: set[str] = field(default_factory=set)
-    beside: set[str] = field(default_factory=set)
+    earlier: set[Step] = field(default_factory=set)
+    steps: set[Step] = field(default_factory=set)
 
-    def add(self, steps: Sequence[Step], at: int) -> None:
-        self.answers.update((step.question, label) for step in steps for label in step.labels or ())
-        self.before.update(step.question for step in steps[:at])
-        self.beside.update(step.question for step in steps if step.labels)
+    @cached_property
+    def answers(self) -> set[Answer]:
+        return {(step.question, label) for step in self.steps for label in step.labels or ()}
+
+    @cached_property
+    def before(self) -> set[str]:
+        return {step.question for step in self.earlier}
+
+    @cached_property
+    def beside(self) -> set[str]:
+        return {question for question, _ in self.answers}
 
 
 def along_paths(
@@ -67,18 +75,25 @@ def along_paths(
 
 
 def _step(steps: Sequence[Step], question: str) -> Step | None:
-    return next((step for step in steps if step.question == question), None)
+    for step in steps:
+        if step.question == question:
+            return step
+    return None
 
 
 def _closing_answers(
     distinct: Sequence[Classification], steps: Sequence[Step | None]
 ) -> Iterator[tuple[int, Answer]]:
     """Find who gave an answer that never leads to the question. `steps` has each one's answer to that."""
-    anywhere, ways = _Way(), dict[Version, _Way]()
+    ways: dict[Version, _Way] = defaultdict(_Way)
     for (version, path), step in zip(distinct, steps, strict=True):
         if step and step.labels is not None:
-            for way in (anywhere, ways.setdefault(version, _Way())):
-                way.add(path, path.index(step))
+            ways[version].earlier.update(path[: path.index(step)])
+            ways[version].steps.update(path)
+    anywhere = _Way()
+    for way in ways.values():
+        anywhere.earlier |= way.earlier
+        anywhere.steps |= way.steps
     for at, ((version, path), step) in enumerate(zip(distinct, steps, strict=True)):
         if (step and step.labels is not None) or not all(each.is_whole for each in path):
             continue

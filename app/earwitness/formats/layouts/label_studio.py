@@ -1,6 +1,7 @@
 """Label Studio's exports: JSON, and the flat CSV and JSON-MIN."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,11 +14,11 @@ from earwitness.formats.context import Context, Draft
 from earwitness.formats.headers import ANNOTATOR, by_key, is_bookkeeping, picked
 from earwitness.formats.layouts.answering import read_answers
 from earwitness.formats.layouts.checks import is_judgement, is_proposal
-from earwitness.formats.layouts.controls import Result, forms_of, results_in, results_of
+from earwitness.formats.layouts.controls import Mark, Results
 from earwitness.formats.layouts.namesakes import differing
-from earwitness.formats.layouts.questions import is_polar, several_questions
+from earwitness.formats.layouts.questions import Forms, is_polar, several_questions
 from earwitness.formats.layouts.records import earliest_first, flagged, objects, plain_fields, text_of
-from earwitness.formats.layouts.regions import with_regions
+from earwitness.formats.layouts.regions import Region, with_regions
 from earwitness.formats.layouts.tasks import Named, Tasks, tasks_in, tasks_of
 from earwitness.formats.table import Codes, Column, Mask, Table, at_row, table_of
 
@@ -28,7 +29,7 @@ _REJECTED = "the work was rejected"
 
 
 def read_tasks(tasks: list[Any], context: Context) -> Draft:
-    records, fields, forms = [], list[dict[str, str]](), list[list[Result]]()
+    records, fields, forms, results = [], list[dict[str, str]](), list[Sequence[Mark]](), Results()
     skipped: dict[str, list[int]] = {_UNANSWERED: [], _SKIP: [], _REJECTED: []}
     for row, task in enumerate(objects(tasks, "A Label Studio export"), 1):
         with at_row(row):
@@ -46,7 +47,7 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
                     skipped[_REJECTED].append(row)
                 else:
                     records.append((row, *place, *_details(annotation), str(len(forms))))
-                    forms.append(results_of(annotation))
+                    forms.append(results.of(annotation))
             if len(forms) > before:
                 fields.append(plain_fields(task["data"]))
     for reason, rows in skipped.items():
@@ -57,7 +58,9 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
     by_id = context.options.clip_column == "id" and not any("id" in record for record in fields)
     shown = tasks_of(fields, task_of, table.rows, ("id", table["task"]), context, by_id)
     people = "completed_by", table["completed_by"]
-    return _read(shown, people, forms, form_of, flagged(table, "ground_truth"), context)
+    return _read(
+        shown, people, results.forms(forms, context), form_of, flagged(table, "ground_truth"), context
+    )
 
 
 def _details(annotation: dict[str, Any]) -> list[str]:
@@ -71,12 +74,12 @@ def _details(annotation: dict[str, Any]) -> list[str]:
 def _read(
     tasks: Tasks,
     people: Named,
-    results: Sequence[Sequence[Result]],
+    answers: tuple[Forms, list[Region]],
     codes: Codes,
     gold: Mask,
     context: Context,
 ) -> Draft:
-    forms, regions = forms_of(results, codes, context)
+    forms, regions = replace(answers[0], codes=answers[0].codes[codes]), answers[1]
     tasks = replace(tasks, clips=(tasks.clips[0], _across_projects(tasks.clips[1], people[1], context)))
     draft, _ = read_answers("label-studio", tasks, people, forms, context.options.questions, context)
     return with_regions(replace(draft, is_gold=gold), regions, codes, context)
@@ -130,17 +133,18 @@ def read_flat(table: Table, context: Context) -> Draft:
     task_of = (tasks.ids or tasks.clips)[1].codes
     steady = [name for name in tasks.fields if differing(task_of, table[name]) is None]
     controls = _controls(tasks.fields, steady, context)
-    parsed = [table[name].parsed(partial(results_in, name=name), table.rows) for name in controls]
+    results = Results()
+    parsed = [table[name].parsed(partial(results.in_cell, name=name), table.rows) for name in controls]
     combinations, codes = table.combinations(controls)
-    results = [
-        [result for cells, code in zip(parsed, combination, strict=True) for result in cells[code]]
+    forms = [
+        [mark for cells, code in zip(parsed, combination, strict=True) for mark in cells[code]]
         for combination in combinations
     ]
     tasks = replace(
         tasks, fields=Table({name: table[name] for name in steady if name not in controls}, table.rows)
     )
     gold = flagged(table, keys.get("groundtruth"))
-    return _read(tasks, (annotator, table[annotator]), results, codes, gold, context)
+    return _read(tasks, (annotator, table[annotator]), results.forms(forms, context), codes, gold, context)
 
 
 def _controls(table: Table, steady: list[str], context: Context) -> list[str]:
@@ -150,12 +154,9 @@ def _controls(table: Table, steady: list[str], context: Context) -> list[str]:
         return picked(names, [*options.tag_columns, options.value_column])
     if options.questions:
         return picked(names, options.questions)
-
-    def holds_tags(column: Column) -> bool:
-        return any(context.knows(label) for cell in column.values.head(5000) for label in _labels(cell))
-
     named_as_tags = list(filter(context.knows, names))
-    found = [name for name in names if context.project_tags and holds_tags(table[name])]
+    samples = {name: table[name].values.head(5000) for name in names if context.project_tags}
+    found = [name for name, cells in samples.items() if any(_holds_tags(cell, context) for cell in cells)]
     as_json = [
         name for name in names if table[name].values.str.contains('"(choices|labels|taxonomy)":').any()
     ]
@@ -191,13 +192,9 @@ def _verdict(table: Table, tag: str, context: Context) -> str | None:
     return judging[0] if judging else None
 
 
-def _labels(cell: str) -> list[str]:
-    try:
-        return [
-            label
-            for result in results_in(cell, "")
-            for path in result.paths
-            for label in (path[-1], "/".join(path))
-        ]
-    except InvalidInput:  # A column that is not the control may hold anything.
-        return []
+def _holds_tags(cell: str, context: Context) -> bool:
+    results = Results()
+    with suppress(InvalidInput):  # A column that is not the control may hold anything.
+        results.in_cell(cell, "")
+    paths = (path for result in results.distinct for path in result.paths)
+    return any(context.knows(path[-1]) or context.knows("/".join(path)) for path in paths)

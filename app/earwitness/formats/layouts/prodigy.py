@@ -66,12 +66,12 @@ def read_prodigy(table: Table, context: Context) -> Draft:
         {name: cells[code] for name, cells, code in zip(names, parsed, combination, strict=True)}
         for combination in combinations
     ]
-    forms, regions = [], []
+    forms, regions = [], list[Region]()
     for record, first in zip(records, np.unique(codes, return_index=True)[1], strict=True):
         with at_row(table.rows[first]):
             forms.append(_form(record, context))
         regions += [
-            Region(len(forms) - 1, "audio_spans", text_of(span.get("label")), *times)
+            (len(forms) - 1, "audio_spans", text_of(span.get("label")), *times)
             for span in record.get("audio_spans", ())
             if "audio_spans" in forms[-1] and (times := times_of(span))
         ]

@@ -13,6 +13,8 @@ from earwitness.formats.layouts.questions import Boxes
 from earwitness.formats.marks import marks_of
 from earwitness.formats.table import Mask, Table
 
+_NESTED, _PLAIN = (list, dict), (str, int, float)
+
 
 def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Table:
     """Sort by ISO time, or by the tool's rising ids where a spreadsheet has respelled the times."""
@@ -36,6 +38,14 @@ def parse_json(cell: str, name: str) -> Any:
         ) from None
 
 
+def identity(value: Any) -> bytes:
+    """Return a key under which equal JSON is read once."""
+    try:
+        return orjson.dumps(value)
+    except orjson.JSONEncodeError:
+        raise InvalidInput("An answer is nested more than 254 levels deep. Export again.") from None
+
+
 def objects(value: Any, what: str) -> list[dict[str, Any]]:
     """Check that a value is a list of objects. Null is an empty one."""
     if value is None:
@@ -47,9 +57,11 @@ def objects(value: Any, what: str) -> list[dict[str, Any]]:
 
 def text_of(value: Any) -> str:
     """Return a name that a document may hold as text or as a number."""
-    if isinstance(value, list | dict):
+    if isinstance(value, str):
+        return value.strip()
+    if isinstance(value, _NESTED):
         raise InvalidInput("A list or an object stands where a name belongs. Mend it or export again.")
-    return "" if value is None else str(value).strip()
+    return "" if value is None else str(value)
 
 
 def ticked_boxes(labels: Any) -> Boxes:
@@ -58,7 +70,7 @@ def ticked_boxes(labels: Any) -> Boxes:
 
 
 def plain_fields(fields: Mapping[str, Any]) -> dict[str, str]:
-    return {key: text_of(value) for key, value in fields.items() if not isinstance(value, list | dict | None)}
+    return {key: str(value).strip() for key, value in fields.items() if isinstance(value, _PLAIN)}
 
 
 def flagged(table: Table, name: str | None) -> Mask:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,30 +12,24 @@ from earwitness import segments
 from earwitness.answers import NOT_ASKED, UNTICKED, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Context, Draft, Who
-from earwitness.formats.limits import MAX_ROWS, check_limit, check_votes
+from earwitness.formats.limits import LONGEST_SECONDS, MAX_ROWS, check_limit, check_votes
 from earwitness.formats.table import Codes, Column
 from earwitness.names import tag_key
 
 APART = 30  # seconds. Marks that are closer fit in one short clip, on which they do agree.
-Times = tuple[float, float, float]  # a region's start and end, and its recording's length
-
-
-class Region(NamedTuple):
-    form: int
-    question: str
-    label: str
-    start: float
-    end: float
-    length: float  # the recording's, or 0 if the tool does not say
+Times = tuple[float, float, float]  # a region's start and end, and its recording's length or 0
+Region = tuple[int, str, str, float, float, float]
+_REGION = ("form", "question", "label", "start", "end", "length")
 
 
 def times_of(region: Mapping[str, Any], length: Any = None) -> Times | None:
-    start, end = _seconds(region.get("start")), _seconds(region.get("end"))
-    return None if start is None or end is None else (start, max(start, end), _seconds(length) or 0.0)
-
-
-def _seconds(value: Any) -> float | None:
-    return float(value) if isinstance(value, int | float) and 0 <= value < 1e9 else None
+    try:
+        start, end, length = float(region["start"]), float(region["end"]), float(length or 0)
+    except (KeyError, TypeError, ValueError):
+        return None
+    # A region that is dragged to the edge can start just before it.
+    times = max(start, 0.0), max(start, end, 0.0), max(length, 0.0)
+    return times if sum(times) < 3 * LONGEST_SECONDS else None
 
 
 def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context: Context) -> Draft:
@@ -43,7 +37,7 @@ def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context:
     if not regions:
         return draft
     place = {tag_key(tag): at for at, tag in enumerate(draft.tags)}
-    marks = pl.DataFrame(dict(zip(Region._fields, zip(*regions, strict=True), strict=True)))
+    marks = pl.DataFrame({name: [region[at] for region in regions] for at, name in enumerate(_REGION)})
     tags = {label: place[key] for label in marks["label"].unique() if (key := tag_key(label)) in place}
     marks = marks.filter(pl.col("question").is_in(context.columns["tags"]), pl.col("label").is_in(list(tags)))
     if marks.is_empty():

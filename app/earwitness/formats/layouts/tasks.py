@@ -60,9 +60,9 @@ def tasks_of(
 
 def _take_names(records: Sequence[dict[str, str]], rows: list[int], ids: str, context: Context) -> list[str]:
     """Take the fields that name the clip out of each record."""
-    names, found = [], dict[tuple[tuple[str, bool], ...], list[str]]()
+    names, found = [], dict[tuple[str, ...], list[str]]()
     for record, row in zip(records, rows, strict=True):
-        shape = tuple((key, bool(AUDIO.search(value))) for key, value in record.items())
+        shape = (*record, *[key for key, value in record.items() if "." in value and AUDIO.search(value)])
         if shape not in found:
             with at_row(row):
                 found[shape] = _naming(record, ids, context)

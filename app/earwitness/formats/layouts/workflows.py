@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Context
 from earwitness.formats.headers import by_key, listing
-from earwitness.formats.layouts.questions import Form, several_questions
+from earwitness.formats.layouts.questions import Form, Questions, several_questions
 from earwitness.formats.table import Codes, Table
 from earwitness.names import tag_key
 
@@ -31,7 +31,6 @@ class Step(NamedTuple):
     wording: str
     labels: tuple[str, ...] | None  # None for no answer
     is_whole: bool = True  # not if the export lost a part of it
-    is_survey: bool = False
 
 
 class Classification(NamedTuple):
@@ -99,80 +98,64 @@ def _words(wording: str) -> str:
     )
 
 
-def _worded(classification: Classification) -> Iterator[Step]:
-    return (step for step in classification.steps if step.wording)
+def steps_by_version(distinct: Sequence[Classification]) -> list[tuple[Version, Step]]:
+    steps: dict[Version, dict[int, Step]] = {}
+    for version, path in distinct:
+        steps.setdefault(version, {}).update(zip(map(id, path), path, strict=True))
+    return [(version, step) for version in steps for step in steps[version].values()]
 
 
-def wordings(distinct: Sequence[Classification]) -> dict[str, str]:
-    """Return each question's latest wording."""
-    return {step.question: step.wording for each in distinct for step in each.steps if step.wording}
-
-
-def without_strays(distinct: list[Classification], counts: Sequence[int]) -> list[Classification]:
+def strays(steps: Sequence[tuple[Version, Step]], counts: Sequence[int]) -> set[tuple[Version, str, str]]:
     """A version words a question in one way. Now and then a row holds an answer to some other question."""
     uses: dict[tuple[Version, str], Counter[str]] = {}
-    for classification, count in zip(distinct, counts, strict=True):
-        for step in _worded(classification):
-            if (key := (classification.version, step.question)) not in uses:
-                uses[key] = Counter()
-            uses[key][_words(step.wording)] += count
-    strays = {
-        (*key, words)
-        for key, found in uses.items()
-        for words in found
-        if found[words] < found.total() / 2 < max(found.values())
+    for (version, step), count in zip(steps, counts, strict=True):
+        if step.wording:
+            uses.setdefault((version, step.question), Counter())[_words(step.wording)] += count
+    usual = {key: words for key, found in uses.items() for words in found if 2 * found[words] > found.total()}
+    return {
+        (version, question, wording)
+        for version, question, wording in {(version, *step[:2]) for version, step in steps if step.wording}
+        if usual.get((version, question), _words(wording)) != _words(wording)
     }
-    if not strays:
-        return distinct
-
-    def mended(version: Version, step: Step) -> Step:
-        is_stray = (version, step.question, _words(step.wording)) in strays
-        return Step(step.question, "", None, is_whole=False) if is_stray else step
-
-    return [Classification(version, [mended(version, step) for step in steps]) for version, steps in distinct]
 
 
-def check_wording(distinct: Sequence[Classification], chosen: Sequence[str], context: Context) -> None:
+def check_wording(steps: Sequence[tuple[Version, Step]], questions: Questions, context: Context) -> None:
     """Votes on two different questions must not be pooled."""
-    uses: dict[str, dict[str, tuple[str, dict[Version, None]]]] = {question: {} for question in chosen}
-    tags: dict[tuple[str, str], set[str]] = {}
-    for classification in distinct:
-        for question, wording, labels, _, _ in classification.steps:
-            if wording and question in uses:
-                uses[question].setdefault(_words(wording), (wording, {}))[1][classification.version] = None
-                tags.setdefault((classification.version.workflow, question), set()).update(labels or ())
+    uses: dict[str, dict[str, tuple[str, dict[Version, None]]]] = {name: {} for name in questions.chosen}
+    for version, step in steps:
+        if step.wording and step.question in uses:
+            uses[step.question].setdefault(_words(step.wording), (step.wording, {}))[1][version] = None
     for question, found in uses.items():
         if len(found) > 1:
-            _reworded(question, list(found.values()), context)
-    if not context.options.questions:
-        for (workflow, one), (another, other) in combinations(tags, 2):
-            shared = set(map(tag_key, tags[workflow, one])) & set(map(tag_key, tags[another, other]))
-            if (
-                workflow != another
-                and uses[one].keys() != uses[other].keys()
-                and any(map(context.knows, shared))
-            ):
-                raise several_questions(chosen, wordings(distinct))
+            _reworded(question, list(found.values()), {version for version, _ in steps}, context)
+    labels = questions.forms.labels
+    for one, other in combinations([] if context.options.questions else filter(uses.get, uses), 2):
+        is_apart = (
+            one.rpartition("/")[0] != other.rpartition("/")[0] and uses[one].keys() != uses[other].keys()
+        )
+        if (
+            is_apart
+            and set(map(tag_key, labels[one])) & set(map(tag_key, labels[other])) & context.spelling.keys()
+        ):
+            raise several_questions(questions.chosen, questions.forms.wording)
 
 
-def _reworded(question: str, uses: list[tuple[str, dict[Version, None]]], context: Context) -> None:
+def _reworded(
+    question: str, uses: list[tuple[str, dict[Version, None]]], versions: set[Version], context: Context
+) -> None:
     said = ", and ".join(
-        f"{wording[:80]!r} in version {listing(version.name for version in versions)}"
-        for wording, versions in uses[:6]
+        f"{wording[:80]!r} in version {listing(version.name for version in found)}"
+        for wording, found in uses[:6]
     )
     if context.options.workflow_versions:
         context.remarks.append(f"{question!r} was read as one question, though it is {said}.")
         return
-    versions = sorted(
-        (version for _, found in uses for version in found), key=lambda version: version.numbers
-    )
-    is_parted = len(versions) == len(set(versions))
-    fix = (
-        "Set `workflow_versions` to the versions whose question is about your tags."
-        if is_parted
-        else "Remove the rows whose question is not about your tags."
-    )
-    every = f"{versions[0].name}-{versions[-1].name}" if versions[0].numbers else "*"
+    if any(one.keys() & other for (_, one), (_, other) in combinations(uses[:100], 2)):
+        fix = "Remove the rows whose question is not about your tags."
+    else:
+        fix = "Set `workflow_versions` to the versions whose question is about your tags."
+    first, last = (end(versions, key=lambda version: version.numbers) for end in (min, max))
+    every = f"{first.name}-{last.name}" if first.numbers else "*"
     raise InvalidInput(
         f"The question {question!r} is {said}. {fix} "
         f"If all mean the same, set `workflow_versions` to {every}."

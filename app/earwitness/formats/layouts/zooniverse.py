@@ -1,12 +1,7 @@
 """Zooniverse's classification export."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
-import numpy as np
 import polars as pl
 
 from earwitness.errors import InvalidInput
@@ -14,22 +9,18 @@ from earwitness.formats.context import Context, Draft
 from earwitness.formats.headers import by_key, header_key, named
 from earwitness.formats.layouts import branches, offers, workflows
 from earwitness.formats.layouts.answering import read_answers
+from earwitness.formats.layouts.classifications import classifications_in
 from earwitness.formats.layouts.questions import Forms
 from earwitness.formats.layouts.records import (
     earliest_first,
     flagged,
-    objects,
     parse_json,
     plain_fields,
-    text_of,
 )
 from earwitness.formats.layouts.tasks import Tasks, tasks_of
-from earwitness.formats.layouts.workflows import Classification, Step, Version
-from earwitness.formats.table import Codes, Table
+from earwitness.formats.table import Table
 
 _NEEDED = ("user_name", "annotations", "subject_data")
-_PICTURE = re.compile(r"!\[[^\]\[]*\]\([^()]*\)")
-_UNKNOWN = "unknown answer label"
 _BY_ID = "subject_ids"
 
 
@@ -50,11 +41,13 @@ def read_zooniverse(table: Table, context: Context) -> Draft:
 
     subjects = _subjects(table, context)
     annotator = named(table.names, options.annotator_column or "user_name", "annotator_column")
-    distinct, codes = _classifications(table, context)
-    forms = Forms([classification.form for classification in distinct], codes, workflows.wordings(distinct))
+    distinct, codes = classifications_in(table, context)
+    steps = workflows.steps_by_version(distinct)
+    wording = {step.question: step.wording for _, step in steps if step.wording}
+    forms = Forms([classification.form for classification in distinct], codes, wording)
     people = annotator, table[annotator]
     draft, questions = read_answers("zooniverse", subjects, people, forms, options.questions, context)
-    workflows.check_wording(distinct, questions.chosen, context)
+    workflows.check_wording(steps, questions, context)
     draft = replace(draft, is_gold=flagged(table, keys.get("goldstandard")))
     draft = branches.along_paths(draft, distinct, codes, questions, context)
     draft = offers.without_unoffered(draft, distinct, codes, context)
@@ -90,85 +83,3 @@ def _one_subject(cell: str) -> tuple[str, dict[str, str]]:
         raise InvalidInput(f"`subject_data` must hold one subject. Or set `clip_column` to {_BY_ID}.")
     metadata.pop("retired", None)
     return number, plain_fields(metadata)
-
-
-def _classifications(table: Table, context: Context) -> tuple[list[Classification], Codes]:
-    """Return the distinct classifications, and each row's index among them."""
-    name = by_key(table)["annotations"]
-    paths: dict[tuple[Step, ...], int] = {}
-    path_of = table[name].parsed(
-        lambda cell: paths.setdefault(tuple(_steps(parse_json(cell, name))), len(paths)), table.rows
-    )
-    versions, version_of = workflows.versions_in(table)
-    pairs, codes, counts = np.unique(
-        version_of * len(paths) + np.array(path_of, np.int64)[table[name].codes],
-        return_inverse=True,
-        return_counts=True,
-    )
-    steps = list(paths)
-    found = [(versions[pair // len(steps)], steps[pair % len(steps)]) for pair in pairs.tolist()]
-    names, is_one = _survey_names(found, context), len({version.workflow for version in versions}) == 1
-
-    def spelled(step: Step, version: Version) -> Step:
-        if step.is_survey:
-            step = step._replace(labels=tuple(names[code] for code in step.labels or ()))
-        # Each workflow numbers its own tasks from T0.
-        return step if is_one else step._replace(question=f"{version.workflow}/{step.question}")
-
-    distinct = [
-        Classification(version, path if is_one and not names else [spelled(step, version) for step in path])
-        for version, path in found
-    ]
-    return workflows.without_strays(distinct, counts.tolist()), codes
-
-
-def _steps(annotations: Any) -> Iterator[Step]:
-    for task in objects(annotations, "`annotations`"):
-        question, value = text_of(task.get("task")), task.get("value")
-        wording = text_of(task.get("task_label"))
-        items = value if isinstance(value, list) else [value]
-        if value is None:  # A single-answer question that was passed over, or an error in a task's place.
-            yield Step(question, wording, None, is_whole="error" not in task)
-        elif items and all(isinstance(item, dict) and ("task" in item or "error" in item) for item in items):
-            yield from _steps(items)  # A combo task holds others.
-        else:
-            labels = [_label(item, "task_label" in task) for item in items]
-            known = tuple(filter(None, labels))
-            is_survey = bool(known) and isinstance(items[0], dict) and "choice" in items[0]
-            yield Step(
-                question, wording, known if known or not items else None, None not in labels, is_survey
-            )
-
-
-def _label(item: Any, is_resolved: bool) -> str | None:
-    """Return an answer's text, or None where the export could not find it in the workflow."""
-    if isinstance(item, dict):  # a survey's choice, a dropdown's option or a drawn mark
-        if not (key := next((key for key in ("choice", "label", "tool_label") if key in item), None)):
-            return None if "tool" in item or item.get("value") is not None else ""
-        item = item[key]
-    elif isinstance(item, int) and not is_resolved:  # the answer's place in a workflow version that is lost
-        return None
-    if item is None or (text := text_of(item)) == _UNKNOWN:
-        return None
-    return _PICTURE.sub("", text).strip() or text
-
-
-def _survey_names(found: Sequence[tuple[Version, Sequence[Step]]], context: Context) -> dict[str, str]:
-    """A survey writes `Dog barking` as DOGBARKING, and an older one as DGBRKNG."""
-    versions: dict[str, set[Version]] = {}
-    for version, steps in found:
-        for code in (code for step in steps if step.is_survey for code in step.labels or ()):
-            versions.setdefault(code, set()).add(version)
-    tags = {re.sub(r"[^A-Za-z0-9]", "", tag).upper(): tag for tag in ("Nothing here", *context.project_tags)}
-    spelled = {code: tags.get(code.replace("_", ""), code) for code in versions}
-    whole = {
-        code.replace("_", ""): name for code, name in spelled.items() if re.search("[AEIOUY]", code)
-    } | tags
-    short = [re.sub("[AEIOUY]", "", code) for code in whole]
-    counts = Counter(short)
-    longer = {key: code for key, code in zip(short, whole, strict=True) if counts[key] == 1}
-    for code in versions.keys() - tags.keys():
-        # One version's choices are all different things.
-        if (long := longer.get(code.replace("_", ""))) and versions[code].isdisjoint(versions.get(long, ())):
-            spelled[code] = whole[long]
-    return spelled
