@@ -1,6 +1,8 @@
 """Score every method and the peers on data with known truth. No method sees the gold."""
 
 import argparse
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +13,23 @@ from earwitness_worker.consensus import METHODS, Votes, fit
 from earwitness_worker.consensus.arrays import Floats
 
 
+def tag_by_tag(votes: Votes, method: Callable[[Votes], Floats]) -> Floats:
+    return np.column_stack(
+        [method(replace(votes, answer=votes.answer[:, [tag]])) for tag in range(votes.n_tags)]
+    )
+
+
 def answers(votes: Votes, jar: Path | None) -> dict[str, Floats]:
     """Each method's probabilities, or its labels for single choice, where its own rule breaks ties."""
     fits = {method: fit(votes, method) for method in METHODS}
     found = {name: each.labels * 1.0 if votes.single else each.probabilities for name, each in fits.items()}
     found["Crowd-Kit Dawid-Skene"] = crowdkit_dawid_skene(votes)[0]
+    if not votes.single:
+        found["mace, a run per tag"] = tag_by_tag(votes, lambda one: fit(one, "mace").probabilities)
     if jar:
         found["reference MACE"] = reference_mace(votes, jar)[0]
+    if jar and not votes.single:
+        found["reference MACE, a run per tag"] = tag_by_tag(votes, lambda one: reference_mace(one, jar)[0])
     return found
 
 
