@@ -121,7 +121,7 @@ _document = {}
 
 def _check_against_document(http, reply):
     if not _document:
-        _document.update(http.get("/openapi.json").json())
+        _document.update(http.get("/openapi.json").raise_for_status().json())
     if reply.status_code >= 400:
         assert reply.headers["content-type"] == "application/problem+json"
         return _validator(b'{"$ref": "#/components/schemas/Problem"}').validate(reply.json())

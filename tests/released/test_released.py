@@ -9,6 +9,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from earwitness.rates import FEWEST_CASES
 from earwitness.services import backups
 from earwitness_worker.tagging.tagger import Tagger
 from tests.api.test_imports import counts, send
@@ -33,6 +34,8 @@ def release(request, tmp_path_factory):
 def assert_holds(now, then, place="", renumbered=False):
     """A reply may have gained fields, and keeps all that it had."""
     if isinstance(then, dict):
+        if "of" in then and (" tags " not in place or (then["of"] or 0) < FEWEST_CASES):
+            then = {"count": then["count"]}  # a rate that is pooled, or has no case, is worked out on reading
         for key in set(then).difference(IDS if renumbered else ()):
             assert key in now, f"{place} lost {key}"
             assert_holds(now[key], then[key], f"{place} {key}", renumbered)
@@ -57,7 +60,7 @@ def assert_whole(api, stored, name, renumbered=False):
 
 
 def assert_installation(api, stored):
-    api.get("/v1/projects", 401)
+    assert api.http.get("/v1/projects").status_code == 401
     api.http.headers["authorization"] = f"Bearer {(stored / 'key').read_text().strip()}"
     left = [api.wait(job) for job in api.all("/v1/jobs", project="busy")]
     kinds = ("consensus", "experiment", "import", "plan", "training", "training")

@@ -98,17 +98,19 @@ def test_annotators_are_sorted_filtered_and_paged(api, project):
 
     competence = {person["name"]: person["competence"] for person in project.all("/annotators")}
     ranked = names(sort="competence") + names(sort="competence", start=50)
-    assert [competence[name] for name in ranked] == sorted(competence.values(), reverse=True)
+    rated = sorted(filter(None, competence.values()), reverse=True)
+    assert [competence[name] for name in ranked] == rated + [None] * (len(competence) - len(rated))
     assert names(sort="false_alarm_rate")[0] == "random"
     assert names(sort="name", order="ascending") == sorted(competence)[:50]
     assert names(search="E_4") == [f"once_4{digit}" for digit in range(10)] and names(search="%") == []
     assert names(flagged=True) == ["random"]
 
-    def sizes(search):
-        page = read(api.http, f"{home(project)}/annotators", params={"view": "hit_rate", "search": search})
-        return [int(found["class"][-1]) for element, found in page.elements if element == "td"]
+    def sizes(search, view="false_alarm_rate"):
+        page = read(api.http, f"{home(project)}/annotators", params={"view": view, "search": search})
+        return [int(found["class"][-1]) for element, found in page.elements if element == "td" and found]
 
     assert max(sizes("once_00")) < min(sizes("careful-0"))
+    assert len(sizes("once_00", "hit_rate")) < len(sizes("careful-0", "hit_rate"))
     project.delete("/annotators/random")
     assert "random" not in names()
 
