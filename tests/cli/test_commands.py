@@ -111,6 +111,17 @@ def test_a_stale_run_is_repeated_with_its_settings(run):
     assert Client().project("stale").consensus.newest()["settings"] == old["settings"]
 
 
+def test_someone_is_left_out_and_counted_again(run):
+    Path("more.csv").write_text("clip,annotator,tags\nonly.wav,random,siren\n")
+    run("import out votes.csv --create")
+    run("import out more.csv")
+    assert "1 clip of theirs with no vote" in run("leave-out out random")
+    assert "Left out (1): random" in run("annotators out")
+    assert "1 clip that only they heard" in run("consensus out --exclude careful-0")
+    run("leave-out out random careful-0 --undo")
+    assert all(person["competence"] is not None for person in run("annotators out --json"))
+
+
 @pytest.mark.parametrize("method", ["hierarchical", "mace"])
 @pytest.mark.parametrize("choice", ["multiple", "single"])
 def test_aggregate_gives_the_services_result(run, choice, method):

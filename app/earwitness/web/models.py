@@ -6,11 +6,10 @@ from fastapi import Request, Response
 
 from earwitness.api.common import Id, Scope
 from earwitness.choices import Reference
-from earwitness.services import activity, audio_links, consensus, experiments, headline, models
+from earwitness.services import activity, audio_links, consensus, exclusions, experiments, headline, models
 from earwitness.services.paging import Page
 from earwitness.web import charts
 from earwitness.web.annotators import ROWS, Offset
-from earwitness.web.overview import refresh_request
 from earwitness.web.rendering import project_router, render
 
 router = project_router()
@@ -28,7 +27,8 @@ def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Re
             experiments=experiments.listing(session, project, Page(25))["items"],
             jobs=activity.current_jobs(session, project, JOB_KINDS),
             reference_names=headline.NAMES,
-            excluded=refresh_request(session, project, consensus.newest(session, project)).get("exclude", []),
+            excluded=consensus.own_exclusions(session, consensus.newest(session, project)),
+            always_excluded=list(exclusions.of(session, project).values()),
             has_audio=audio_links.has_audio(session, project),
             has_vectors=activity.has_vectors(session, project),
         )

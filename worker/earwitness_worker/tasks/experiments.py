@@ -2,15 +2,16 @@
 
 import io
 
-from earwitness.services import experiments, files, snapshots
+from earwitness.services import experiments, files
 from earwitness_worker.tasks.attempt import Attempt
+from earwitness_worker.tasks.consensus import snapshot_for
 
 
 def hand_out(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
         own_vectors = "embeddings" in settings["backbones"]
-        snapshot = snapshots.take(session, project, excluded=settings["exclude"], with_vectors=own_vectors)
+        snapshot = snapshot_for(session, project, excluded=settings["exclude"], with_vectors=own_vectors)
     with files.staging(attempt.backend) as staged:
         key = staged.put(io.BytesIO(snapshot.to_bytes()))
         with attempt.write() as (session, project, job):

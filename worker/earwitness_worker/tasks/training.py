@@ -5,19 +5,19 @@ from collections import Counter
 from importlib.metadata import version
 
 from earwitness.db.tables import Model
-from earwitness.services import files, models, snapshots
+from earwitness.services import files, models
 from earwitness.services.model_answers import Record
 from earwitness.services.snapshots import Snapshot
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import train
 from earwitness_worker.tasks.attempt import Attempt
-from earwitness_worker.tasks.consensus import votes_of
+from earwitness_worker.tasks.consensus import snapshot_for, votes_of
 from earwitness_worker.tasks.library import JobLibrary, campaign_of, runtime_of
 
 
 def train_model(attempt: Attempt) -> None:
     settings, library = dict(attempt.job.settings["model"]), JobLibrary(attempt)
-    snapshot = _snapshot(attempt, library, excluded=settings.pop("exclude"))
+    snapshot = _snapshot(attempt, library, excluded := settings.pop("exclude"))
     campaign, runtime = campaign_of(snapshot, votes_of(snapshot)), runtime_of(attempt.backend.settings)
     trained = train(
         campaign, TrainSettings(**settings), library, runtime, attempt.progress, library.show_history
@@ -39,7 +39,7 @@ def train_model(attempt: Attempt) -> None:
         model = Model(
             experiment_id=attempt.job.settings.get("experiment"),
             created_at=attempt.job.created_at,
-            settings=attempt.job.settings["model"],
+            settings={**settings, "exclude": sorted({*excluded, *snapshot.excluded})},
             provenance=provenance,
             thresholds=trained.tagger.thresholds,
             training={**usage, "chosen": trained.chosen, "history": trained.history},
@@ -62,6 +62,6 @@ def _snapshot(attempt: Attempt, library: JobLibrary, excluded: list[int]) -> Sna
         return Snapshot.from_bytes(attempt.backend.storage.read(key))
     with attempt.read() as (session, project):
         own_vectors = attempt.job.settings["model"]["backbone"] == "embeddings"
-        snapshot = snapshots.take(session, project, excluded=excluded, with_vectors=own_vectors)
+        snapshot = snapshot_for(session, project, excluded=excluded, with_vectors=own_vectors)
     library.keep("snapshot", snapshot.to_bytes())
     return snapshot
