@@ -22,6 +22,7 @@ Export = Literal[
     "annotations",
     "gold",
     "clips",
+    "aliases",
     "crowd-kit",
     "mace-predictions",
     "mace-competence",

@@ -23,6 +23,7 @@ EXPORTS: dict[str, tuple[Table, tuple[str, ...]]] = {
     "annotations": (votes.annotations, ()),
     "gold": (votes.gold, ()),
     "clips": (votes.clips, ()),
+    "aliases": (votes.aliases, ()),
     "crowd-kit": (votes.crowd_kit, ()),
     "mace-predictions": (runs.mace_predictions, ("consensus",)),
     "mace-competence": (runs.mace_competence, ("consensus",)),

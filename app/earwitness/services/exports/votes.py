@@ -8,7 +8,9 @@ from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
 from earwitness.formats.export_layout import CLIP_COLUMNS, votes_frame
 from earwitness.services import audio_links
-from earwitness.services.exports.source import Frames, Source, text
+from earwitness.services.aliases import listing as list_aliases
+from earwitness.services.exports.source import ROWS_AT_ONCE, Frames, Source, text
+from earwitness.services.paging import Page
 
 _ANSWERS = (
     select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked)
@@ -36,6 +38,16 @@ def clips(source: Source) -> Frames:
         durations = pl.Series([facts and facts["duration"] for facts in audio], dtype=pl.Float64)
         columns = text(names), text(splits), text(groups), durations, text(keys)
         yield pl.DataFrame(dict(zip(CLIP_COLUMNS, columns, strict=True)))
+
+
+def aliases(source: Source) -> Frames:
+    schema, page = dict.fromkeys(("kind", "name", "into"), pl.String), Page(ROWS_AT_ONCE, None)
+    while True:
+        listed = list_aliases(source.session, source.project, page, None)
+        yield pl.DataFrame(listed["items"], schema)
+        if listed["next"] is None:
+            return
+        page = Page(ROWS_AT_ONCE, listed["next"])
 
 
 def crowd_kit(source: Source) -> Frames:
