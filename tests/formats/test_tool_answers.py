@@ -143,6 +143,8 @@ def test_each_clip_of_a_hit_has_its_own_start_and_tag():
 
 def test_questions_that_do_not_name_their_clip_are_imported_one_by_one():
     data = batch([{"near": "a.wav", "far": "b.wav"}], [{"first": "owl", "second": "owl|toad"}])
+    alike = batch([{"audio1": "a.wav", "audio2": "b.wav"}], [{"q_first": "owl", "q_second": "toad"}])
+    assert "once for each clip" in refusal(alike, clip_column="audio1")
     assert "once for each clip" in refusal(data, clip_column="near", tag_columns=["*"])
     assert heard(data, clip_column="far", tag_columns=["second"]) == {"b.wav": "yy"}
 
@@ -189,6 +191,11 @@ SPAN = [{"start": 3.0, "end": 6.5, "label": "owl"}]
 )
 def test_prodigys_interfaces(records, expected):
     assert heard(prodigy(*records)) == expected
+
+
+def test_a_binary_answer_says_nothing_of_tags_that_others_marked():
+    data = prodigy({"label": "toad"}, {"audio": "b.wav", "audio_spans": SPAN})
+    assert heard(data) == {"a.wav": "-y", "b.wav": "y-"}
 
 
 def test_prodigys_unnamed_sessions_can_be_one_person():

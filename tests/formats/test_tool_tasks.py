@@ -104,6 +104,14 @@ def test_namesakes_are_kept_apart_or_joined_as_the_refusal_says(tool, field):
         assert heard(data, clip_column=by_site) == {"left/1.wav": "yn", "right/1.wav": "ny"}
 
 
+@pytest.mark.parametrize("tool", [in_zooniverse, in_studio])
+def test_nested_fields_are_heeded(tool):
+    data = tool([{"audio": "n.wav", "segment": {"start": at, "end": at + 5}} for at in (0, 5)], POND)
+    assert list(heard(data)) == ["n.wav#t=0,5", "n.wav#t=5,10"]
+    assert list(heard(data, ignore_columns=["segment.*"], join_namesakes=True)) == ["n.wav"]
+    assert "'[0,5]'" in refusal(tool([{"audio": "n.wav", "span": [at, at + 5]} for at in (0, 5)], POND))
+
+
 def test_two_sites_are_not_one_recordings_segments():
     tasks = [{"audio": "1.wav", "site": site, "start": start} for site, start in (("n", 0), ("s", 5))]
     assert "'site'" in refusal(in_studio(tasks, POND))

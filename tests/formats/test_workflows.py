@@ -73,6 +73,17 @@ def test_an_option_is_not_asked_of_those_who_came_before_it():
     assert set(heard(data, asked="all").values()) == {"ny ny ny yy yy"}
 
 
+def test_one_version_says_nothing_of_the_others_options():
+    assert set(heard(misread("zoo-option-added-later.csv"), workflow_versions=["1.1"]).values()) == {
+        "-y -y -y"
+    }
+
+
+def test_a_survey_is_not_pooled_with_the_question_that_it_replaced():
+    rows = ("1.1", 1, step("T0", "Yes")), ("2.1", 1, {"task": "T0", "value": [{"choice": "OWL"}]})
+    assert "`workflow_versions`" in refusal(classifications(*rows), [])
+
+
 def test_an_option_that_was_removed_or_renamed_is_not_asked():
     removed = ticks("9.1", 1, "Owl", "Toad"), ticks("10.1", 1, "Toad")
     assert heard(classifications(*removed)) == {"1.wav": "yy -y"}

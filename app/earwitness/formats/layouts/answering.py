@@ -41,9 +41,8 @@ def _in_segments(tasks: Tasks, who: Who, context: Context) -> Who:
     options = context.options
     chosen = (options.start_column, options.end_column)
     names = {name if name in chosen else bare(name): name for name in tasks.fields}
-    spans = find_spans(
-        Table({key: tasks.fields[name] for key, name in names.items()}, who.rows), who, context
-    )
+    fields = Table({key: tasks.fields[name] for key, name in names.items()}, who.rows)
+    spans = find_spans(fields, who, context)
     if spans is None or (tasks.ids and tasks.ids[0] == tasks.clips[0]):
         return who
     if not (spans.several or context.has_segments or any(chosen)):

@@ -1,7 +1,6 @@
 """Label Studio's exports: JSON, and the flat CSV and JSON-MIN."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -11,13 +10,13 @@ import polars as pl
 from earwitness.errors import InvalidInput
 from earwitness.formats.clip_names import UPLOAD
 from earwitness.formats.context import Context, Draft
-from earwitness.formats.headers import ANNOTATOR, by_key, is_bookkeeping, picked
+from earwitness.formats.headers import ANNOTATOR, by_key
 from earwitness.formats.layouts.answering import read_answers
-from earwitness.formats.layouts.checks import is_judgement, is_proposal
+from earwitness.formats.layouts.control_columns import control_columns
 from earwitness.formats.layouts.controls import Mark, Results
 from earwitness.formats.layouts.namesakes import differing
-from earwitness.formats.layouts.questions import Forms, is_polar, several_questions
-from earwitness.formats.layouts.records import earliest_first, flagged, objects, plain_fields, text_of
+from earwitness.formats.layouts.questions import Forms
+from earwitness.formats.layouts.records import earliest_first, flagged, objects, text_of
 from earwitness.formats.layouts.regions import Region, with_regions
 from earwitness.formats.layouts.tasks import Named, Tasks, tasks_in, tasks_of
 from earwitness.formats.table import Codes, Column, Mask, Table, at_row, table_of
@@ -29,7 +28,7 @@ _REJECTED = "the work was rejected"
 
 
 def read_tasks(tasks: list[Any], context: Context) -> Draft:
-    records, fields, forms, results = [], list[dict[str, str]](), list[Sequence[Mark]](), Results()
+    records, fields, forms, results = [], list[dict[str, Any]](), list[Sequence[Mark]](), Results()
     skipped: dict[str, list[int]] = {_UNANSWERED: [], _SKIP: [], _REJECTED: []}
     for row, task in enumerate(objects(tasks, "A Label Studio export"), 1):
         with at_row(row):
@@ -49,7 +48,7 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
                     records.append((row, *place, *_details(annotation), str(len(forms))))
                     forms.append(results.of(annotation))
             if len(forms) > before:
-                fields.append(plain_fields(task["data"]))
+                fields.append({"meta": task["meta"], **task["data"]} if task.get("meta") else task["data"])
     for reason, rows in skipped.items():
         context.skip(rows, reason)
     table = table_of(records, ["data", "task", "completed_by", "time", "id", "ground_truth", "form"])
@@ -132,7 +131,7 @@ def read_flat(table: Table, context: Context) -> Draft:
     # A task's data is the same in all its annotations.
     task_of = (tasks.ids or tasks.clips)[1].codes
     steady = [name for name in tasks.fields if differing(task_of, table[name]) is None]
-    controls = _controls(tasks.fields, steady, context)
+    controls = control_columns(tasks.fields, steady, context)
     results = Results()
     parsed = [table[name].parsed(partial(results.in_cell, name=name), table.rows) for name in controls]
     combinations, codes = table.combinations(controls)
@@ -145,56 +144,3 @@ def read_flat(table: Table, context: Context) -> Draft:
     )
     gold = flagged(table, keys.get("groundtruth"))
     return _read(tasks, (annotator, table[annotator]), results.forms(forms, context), codes, gold, context)
-
-
-def _controls(table: Table, steady: list[str], context: Context) -> list[str]:
-    """Find the control's column by its values: nothing else tells it from the task's own data."""
-    names, options = table.names, context.options
-    if options.value_column:
-        return picked(names, [*options.tag_columns, options.value_column])
-    if options.questions:
-        return picked(names, options.questions)
-    named_as_tags = list(filter(context.knows, names))
-    samples = {name: table[name].values.head(5000) for name in names if context.project_tags}
-    found = [name for name, cells in samples.items() if any(_holds_tags(cell, context) for cell in cells)]
-    as_json = [
-        name for name in names if table[name].values.str.contains('"(choices|labels|taxonomy)":').any()
-    ]
-    proposals = [name for name in steady if name not in as_json and (name in found or is_proposal(name))]
-    if (
-        proposals
-        and set(found + as_json) <= set(proposals)
-        and (verdict := _verdict(table, proposals[0], context))
-    ):
-        return [verdict]
-    if not found and not named_as_tags:
-        found = as_json or [name for name in names if not is_bookkeeping(name)]
-    if len(found) > 1:
-        raise several_questions(found, {})
-    return list(dict.fromkeys(found + named_as_tags))
-
-
-def _verdict(table: Table, tag: str, context: Context) -> str | None:
-    """Beside a yes or no, a column of tags may be what the task showed, and not what the annotator chose."""
-    labels = {name: set(table[name].values.head(20)) - {""} for name in table if not context.knows(name)}
-    polar = [
-        name
-        for name, texts in labels.items()
-        if is_polar(texts, context) and (is_judgement([name]) or not is_bookkeeping(name))
-    ]
-    judging = [name for name in polar if is_judgement([name, *labels[name]])]
-    if polar and len(judging) != 1:
-        verdict, tag = (judging or polar)[0][:60], tag[:60]
-        raise InvalidInput(
-            f"{verdict!r} holds yes and no. If that is a vote on the tag in {tag!r}, set `value_column` to "
-            f"{verdict!r}. If annotators chose those tags, set `tag_columns` to {tag!r}."
-        )
-    return judging[0] if judging else None
-
-
-def _holds_tags(cell: str, context: Context) -> bool:
-    results = Results()
-    with suppress(InvalidInput):  # A column that is not the control may hold anything.
-        results.in_cell(cell, "")
-    paths = (path for result in results.distinct for path in result.paths)
-    return any(context.knows(path[-1]) or context.knows("/".join(path)) for path in paths)

@@ -73,6 +73,17 @@ def plain_fields(fields: Mapping[str, Any]) -> dict[str, str]:
     return {key: str(value).strip() for key, value in fields.items() if isinstance(value, _PLAIN)}
 
 
+def nested_fields(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Return what `plain_fields` leaves: an object's members as `segment.start`, and a list as JSON."""
+    found = {}
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            found |= {f"{key}.{inner}": text for inner, text in plain_fields(value).items()}
+        elif isinstance(value, list):
+            found[key] = identity(value).decode()
+    return found
+
+
 def flagged(table: Table, name: str | None) -> Mask:
     if name is None:
         return np.zeros(len(table.rows), bool)

@@ -49,7 +49,8 @@ def unstacked(hits: Hits, annotator: str, context: Context) -> Hits:
     marked = slots | boxes
     used = sorted({slot for slot, _ in marked.values()})
     if len(used) < (1 if hits.wanted and not hits.clip else 2):
-        _check_one_clip(labels, questions if hits.wanted else [], audio, context)
+        read = [name for name in questions if hits.wanted or any(map(context.knows, labels[name]))]
+        _check_one_clip(labels, read if hits.clip else [], audio, context)
         return hits
 
     for slot in used:
@@ -150,10 +151,11 @@ def _interleaved(parts: Sequence[Column]) -> Column:
 def _check_one_clip(
     labels: Mapping[str, set[str]], questions: Sequence[str], audio: Sequence[str], context: Context
 ) -> None:
+    stems = {name: {stem for _, stem in _readings(name) if stem} for name in questions}
     for one, other in combinations(questions, 2):
-        if labels[one] & labels[other] and not is_polar(labels[one], context):
+        if (labels[one] & labels[other] or stems[one] & stems[other]) and not is_polar(labels[one], context):
             raise InvalidInput(
-                f"{one[:60]!r} and {other[:60]!r} ask about the same tags, and their names do not say which "
+                f"{one[:60]!r} and {other[:60]!r} seem to ask the same, and their names do not say which "
                 f"of {listing(audio)} each is about. Import the file once for each clip, with `clip_column` "
                 "set to it and `tag_columns` to its question."
             )

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from earwitness.errors import InvalidInput
 from earwitness.formats.clip_names import AUDIO, clip_fields, without_address
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.context import Context
+from earwitness.formats.layouts.records import nested_fields, plain_fields
 from earwitness.formats.limits import check_shape
 from earwitness.formats.table import Codes, Column, Table, at_row
 
@@ -39,23 +41,28 @@ def tasks_in(
 
 
 def tasks_of(
-    records: Sequence[dict[str, str]], codes: Codes, rows: Rows, ids: Named, context: Context, by_id: bool
+    tasks: Sequence[dict[str, Any]], codes: Codes, rows: Rows, ids: Named, context: Context, by_id: bool
 ) -> Tasks:
-    """Gather tasks that each have keys of their own. `codes` has each answer's index among the `records`."""
-    clips = ids[1]
+    """Gather tasks that each have keys of their own. `codes` has each answer's index among them."""
+    clips, records = ids[1], list(map(plain_fields, tasks))
+    nested = [at for at, task in enumerate(tasks) if len(task) > len(records[at])]
     if not by_id:
         first_rows = np.zeros(len(records), np.int64)
         first_rows[codes[::-1]] = rows[::-1]
         names = Column.of(_take_names(records, first_rows.tolist(), ids[0], context))
         clips = Column(names.values, names.codes[codes])
-    keys = list(dict.fromkeys(key for record in records for key in record))
-    check_shape(len(rows), len(keys))
-    columns = {key: Column.of([record.get(key, "") for record in records]) for key in keys}
-    fields = {key: Column(column.values, column.codes[codes]) for key, column in columns.items()}
+    for at in nested:
+        records[at] |= nested_fields(tasks[at])
     context.use("clip", ids[0] if by_id else None)
-    return Tasks(
-        Table(fields, rows), (ids[0] if by_id else "".join(context.columns.get("clip", [])[:1]), clips), ids
-    )
+    name = ids[0] if by_id else "".join(context.columns.get("clip", [])[:1])
+    return Tasks(Table(columns_of(records, codes), rows), (name, clips), ids)
+
+
+def columns_of(records: Sequence[Mapping[str, str]], codes: Codes) -> dict[str, Column]:
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    check_shape(len(codes), len(keys))
+    columns = {key: Column.of([record.get(key, "") for record in records]) for key in keys}
+    return {key: Column(column.values, column.codes[codes]) for key, column in columns.items()}
 
 
 def _take_names(records: Sequence[dict[str, str]], rows: list[int], ids: str, context: Context) -> list[str]:

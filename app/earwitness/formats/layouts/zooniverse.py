@@ -1,11 +1,13 @@
 """Zooniverse's classification export."""
 
 from dataclasses import replace
+from typing import Any
 
 import polars as pl
 
+from earwitness.answers import NOT_ASKED
 from earwitness.errors import InvalidInput
-from earwitness.formats.context import Context, Draft
+from earwitness.formats.context import Context, Draft, meaning
 from earwitness.formats.headers import by_key, header_key, named
 from earwitness.formats.layouts import branches, offers, workflows
 from earwitness.formats.layouts.answering import read_answers
@@ -15,7 +17,6 @@ from earwitness.formats.layouts.records import (
     earliest_first,
     flagged,
     parse_json,
-    plain_fields,
 )
 from earwitness.formats.layouts.tasks import Tasks, tasks_of
 from earwitness.formats.table import Table
@@ -32,7 +33,8 @@ def read_zooniverse(table: Table, context: Context) -> Draft:
     options, keys = context.options, by_key(table)
     if lacking := [name for name in _NEEDED if header_key(name) not in keys]:
         raise InvalidInput(f"The file has no column {lacking[0]!r}. Send Zooniverse's classification export.")
-    table = workflows.of_chosen_versions(table, context)
+    count, table = len(table.rows), workflows.of_chosen_versions(table, context)
+    is_some = len(table.rows) < count
     time = keys.get("createdat")
     table = earliest_first(table, table[time].text() if time else None, keys.get("classificationid"))
     context.use("order", time, keys.get("classificationid"))
@@ -49,6 +51,9 @@ def read_zooniverse(table: Table, context: Context) -> Draft:
     draft, questions = read_answers("zooniverse", subjects, people, forms, options.questions, context)
     workflows.check_wording(steps, questions, context)
     draft = replace(draft, is_gold=flagged(table, keys.get("goldstandard")))
+    if is_some and not options.asked:  # A tag that these never tick may belong to the other versions.
+        unticked = f"{meaning('A tag that nobody ticked in these versions', NOT_ASKED)} {draft.unticked}"
+        draft = replace(draft, unlisted=NOT_ASKED, unticked=unticked)
     draft = branches.along_paths(draft, distinct, codes, questions, context)
     draft = offers.without_unoffered(draft, distinct, codes, context)
     return branches.without_lost(draft, distinct, codes, questions, context)
@@ -69,17 +74,17 @@ def _subjects(table: Table, context: Context) -> Tasks:
     return replace(tasks, fields=Table(tasks.fields.columns | {_BY_ID: numbers}, table.rows))
 
 
-def _any_subject(cell: str) -> tuple[str, dict[str, str]]:
+def _any_subject(cell: str) -> tuple[str, dict[str, Any]]:
     try:
         return _one_subject(cell)
     except InvalidInput:  # Another column names the clip.
         return "", {}
 
 
-def _one_subject(cell: str) -> tuple[str, dict[str, str]]:
+def _one_subject(cell: str) -> tuple[str, dict[str, Any]]:
     subjects = parse_json(cell, "subject_data")
     number, metadata = subjects.popitem() if isinstance(subjects, dict) and len(subjects) == 1 else ("", None)
     if not isinstance(metadata, dict):
         raise InvalidInput(f"`subject_data` must hold one subject. Or set `clip_column` to {_BY_ID}.")
     metadata.pop("retired", None)
-    return number, plain_fields(metadata)
+    return number, metadata
