@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from earwitness.names import DOT_STEP
 from earwitness.services import exports
 from earwitness.services.exports import source
 from tests.api.test_imports import answers, counts, send
@@ -107,7 +108,7 @@ def test_votes_gold_and_clips_import_again_unchanged(api, format, choice):
 
 
 NAMES = st.text("'=-+@ ,;\"|\\/#.01aé\u00a0\ufeff", min_size=1, max_size=4).filter(
-    lambda name: name == name.strip()
+    lambda name: name == name.strip() and not DOT_STEP.search(name)
 )
 
 
