@@ -35,7 +35,8 @@ def replies(project):
     seen = {path: project.get(path) for path in (*LISTS, *NUMBERED)}
     for path, tails in NUMBERED.items():
         for row, item in enumerate(seen[path]["items"]):
-            seen |= {f"{path} {row} {tail}": project.get(f"{path}/{item['id']}{tail}") for tail in tails}
+            own, query = f"{path}/{item['id']}", {"reference": "mace"} if path == "/experiments" else {}
+            seen |= {f"{path} {row} {tail}": project.get(own + tail, **query) for tail in tails}
     for row, model in enumerate(seen["/models"]["items"]):
         if model["settings"]["setup"] != "baseline":
             seen[f"crowd layer {row}"] = project.get(f"/models/{model['id']}/annotators")

@@ -41,6 +41,8 @@ def assert_holds(now, then, place="", renumbered=False):
             assert_holds(now[key], then[key], f"{place} {key}", renumbered)
     elif isinstance(then, list):
         assert len(now) == len(then), place
+        if place.endswith((" results", " training_set")):  # the headline's reference comes first
+            now, then = (sorted(rows, key=lambda row: row["reference"]) for rows in (now, then))
         for row, pair in enumerate(zip(now, then, strict=True)):
             assert_holds(*pair, f"{place} {row}", renumbered)
     else:
