@@ -1,7 +1,7 @@
 """The default method: a hit and a false-alarm rate per annotator and tag, fitted by variational EM.
 
 Rates share strength across annotators and tags (`effects`). A present sound is faint, plain or loud for
-everyone who hears the clip (`sound_states`), and a missed one may be ticked as another tag (`mixups`).
+everyone who hears the clip (`posterior`), and a missed one may be ticked as another tag (`mixups`).
 Single choice has a confusion matrix in place of the two rates (`confusion`). Last, the votes are discounted
 for the errors that annotators share (`shared_errors`, `split_votes`).
 """
@@ -9,15 +9,13 @@ for the errors that annotators share (`shared_errors`, `split_votes`).
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, logit, sigmoid
-from earwitness_worker.consensus.confusion import hierarchical_choice
 from earwitness_worker.consensus.effects import NODE_WEIGHTS, USUAL_FALSE_ALARM, USUAL_HIT, Effects
-from earwitness_worker.consensus.lone_votes import believe_lone_votes
-from earwitness_worker.consensus.mixups import Mixups
+from earwitness_worker.consensus.hierarchical.mixups import Mixups
+from earwitness_worker.consensus.hierarchical.posterior import LEVELS, LOUDNESS, count, log_odds, weigh
+from earwitness_worker.consensus.hierarchical.shared_errors import correlation, worth
+from earwitness_worker.consensus.hierarchical.split_votes import share_out_splits
 from earwitness_worker.consensus.problem import Estimate, Problem
 from earwitness_worker.consensus.reliability import rates_against, vote_weights
-from earwitness_worker.consensus.shared_errors import correlation, worth
-from earwitness_worker.consensus.sound_states import LEVELS, LOUDNESS, count, log_odds, weigh
-from earwitness_worker.consensus.split_votes import share_out_splits
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 WARM_UP = 3
@@ -30,12 +28,7 @@ SMALL_CROWD = 15  # annotators, at which the pull has half its strength
 UNHEARD = 1.0  # the log-odds against a sound that nobody ticked, times its tag's prevalence squared
 
 
-def hierarchical(problem: Problem) -> Estimate:
-    estimate = hierarchical_choice(problem) if problem.votes.single else _multi_label(problem)
-    return believe_lone_votes(problem, estimate)
-
-
-def _multi_label(problem: Problem) -> Estimate:
+def multi_label(problem: Problem) -> Estimate:
     votes, (yes, asked) = problem.votes, problem.votes.by_annotator
     guess = problem.first_guess()
     mixups = Mixups(votes, guess)

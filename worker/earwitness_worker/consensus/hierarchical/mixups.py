@@ -11,8 +11,8 @@ import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, sigmoid
 from earwitness_worker.consensus.compiled import compiled
-from earwitness_worker.consensus.similar_tags import evident_mixups
-from earwitness_worker.consensus.sound_states import LEVELS, log_odds
+from earwitness_worker.consensus.hierarchical.posterior import LEVELS, log_odds
+from earwitness_worker.consensus.hierarchical.similar_tags import evident_mixups
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes
 
 CAUTION = 40  # imagined misses of each tag that led to no mix-up
