@@ -1,11 +1,13 @@
 """Labels and annotator reliability from votes: arrays in, arrays out."""
 
 from earwitness_worker.consensus.agreement import Health, health
+from earwitness_worker.consensus.annotators.evidence import Evidence, Flag
+from earwitness_worker.consensus.annotators.screening import count_copies_once
 from earwitness_worker.consensus.columns import Campaign, from_columns
 from earwitness_worker.consensus.comparison import compare_methods
 from earwitness_worker.consensus.fitting import METHODS, fit
 from earwitness_worker.consensus.planning import Plan, plan_answers
-from earwitness_worker.consensus.result import Consensus, Rate
+from earwitness_worker.consensus.result import Consensus, Copied, Rate
 from earwitness_worker.consensus.review import Mistakes, mistakes, review_list
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes
 
@@ -16,12 +18,16 @@ __all__ = [
     "YES",
     "Campaign",
     "Consensus",
+    "Copied",
+    "Evidence",
+    "Flag",
     "Health",
     "Mistakes",
     "Plan",
     "Rate",
     "Votes",
     "compare_methods",
+    "count_copies_once",
     "fit",
     "from_columns",
     "health",

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from earwitness.answers import combine
 from earwitness.errors import InvalidInput
 from earwitness.names import tag_key, unknown_tag
 from earwitness_worker.consensus.arrays import Indices, Marks
-from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_marks
+from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_marks, as_times
 
 
 @dataclass(frozen=True)
@@ -40,13 +41,14 @@ def from_columns(
     *,
     tags: Sequence[Any] | None = None,
     single: bool = False,
+    times: ArrayLike | None = None,
 ) -> Campaign:
     """Build a campaign from parallel columns with a row per answer. A repeated answer replaces the earlier.
 
     `answers` is a column whose cells are a tag or a list of tags, or else an array or data frame with a
-    column per tag, of 1, 0, and -1 or NaN for not asked. `tags` names all tags, in order.
+    column per tag, of 1, 0, and -1 or NaN for not asked. `tags` names all tags, in order. `times` has a
+    number or a date for each answer, and then says which is the earlier.
     """
-
     if getattr(answers, "ndim", 1) == 2 or hasattr(answers, "columns"):
         marks = as_marks(answers, "The answers")
         names = list(getattr(answers, "columns", range(marks.shape[1])) if tags is None else tags)
@@ -68,9 +70,14 @@ def from_columns(
         )
     rows = Votes(clip, annotator, marks, len(clip_names), len(annotator_names), single)
     rows.check_choices()
-    pairs, marks = combine(rows.pairs, marks, single)
+    time = None
+    if times is not None:
+        time = as_times(times, len(marks))
+        rows = rows.rows(np.argsort(time, kind="stable"))
+        time = np.sort(time)[::-1][np.unique(rows.pairs[::-1], return_index=True)[1]]
+    pairs, marks = combine(rows.pairs, rows.answer, single)
     clip, annotator = np.divmod(pairs, max(rows.n_annotators, 1))
-    votes = Votes(clip, annotator, marks, rows.n_clips, rows.n_annotators, single)
+    votes = Votes(clip, annotator, marks, rows.n_clips, rows.n_annotators, single, time)
     return Campaign(votes, clip_names, annotator_names, names)
 
 

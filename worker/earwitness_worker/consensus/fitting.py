@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus import reliability
+from earwitness_worker.consensus.annotators.flags import flags
+from earwitness_worker.consensus.annotators.screening import screen
 from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, ratio, surprise
 from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.counting import any_yes, majority
 from earwitness_worker.consensus.dawid_skene import dawid_skene
-from earwitness_worker.consensus.flags import flags
 from earwitness_worker.consensus.hierarchical import hierarchical
 from earwitness_worker.consensus.mace import mace
 from earwitness_worker.consensus.memory import Size, require_room
@@ -30,6 +31,7 @@ METHODS: dict[str, Callable[..., Estimate]] = {
     "any": any_yes,
 }
 TAKE_A_PRIOR = ("hierarchical", "dawid-skene")
+SCREENED = "hierarchical"  # the others count every answer alike, as they were published
 
 
 def fit(
@@ -54,17 +56,20 @@ def fit(
         raise InvalidInput("There are no votes to aggregate. Add annotations first.")
     require_room(Size.of(votes), method)
     progress = progress or (lambda done, total: None)
-    problem = Problem(
-        votes.in_order(), checked_gold(votes, gold), checked_prior(votes, prior), seed, progress
-    )
+    gold, prior = checked_gold(votes, gold), checked_prior(votes, prior)
+    screening, people = screen(votes, progress), votes.n_annotators
+    counted = screening.counted() if method == SCREENED else screening.votes
+    problem = Problem(counted, gold, prior, seed, progress)
     estimate = METHODS[method](problem, **options)
     fitted = estimate.probabilities if estimate.fitted is None else estimate.fitted
-    hit_rate, false_alarm_rate = reliability.rates(problem, fitted)
-    heard = np.asarray(problem.votes.by_annotator[0].any(0) | (problem.gold == YES).any(0))
+    by_period = reliability.rates(screening.by_period, fitted, problem.checked, progress)
+    hit_rate, false_alarm_rate = (rate.first(people) for rate in by_period)
+    heard = np.asarray(screening.votes.by_annotator[0].any(0) | (problem.gold == YES).any(0))
     competence = estimate.competence
     if competence is None:
         competence = reliability.competence(hit_rate, false_alarm_rate, heard)
 
+    earlier_weights = [] if estimate.weights is None else list(estimate.weights[people:])
     prevalence = ratio(estimate.probabilities.sum(0), problem.known_by_tag)
     probabilities = np.where(problem.known, estimate.probabilities.round(DECIMALS), np.nan)
     entropy = surprise(probabilities)
@@ -82,11 +87,15 @@ def fit(
         is_gold=is_gold,
         prevalence=prevalence,
         heard=heard,
-        competence=np.where(problem.votes.by_annotator[1].any(1), competence, np.nan),
+        competence=np.where(screening.votes.by_annotator[1].any(1), competence[:people], np.nan),
         hit_rate=hit_rate,
         false_alarm_rate=false_alarm_rate,
-        flags=flags(problem.votes, hit_rate, false_alarm_rate),
-        weights=estimate.weights,
+        evidence=flags(screening, *by_period),
+        ring=screening.ring,
+        copied=screening.copied(discounted=method == SCREENED),
+        changed_at=screening.changed_at,
+        earlier_weights=dict(zip(screening.changed.tolist(), earlier_weights, strict=False)),
+        weights=None if estimate.weights is None else estimate.weights[:people],
     )
 
 

@@ -2,8 +2,8 @@
 
 An answer is worth the squared error that it is expected to remove from the clip's probabilities. The clip
 with most to gain goes to whichever of the best annotators with room left suits its doubtful tags, and
-then rejoins the queue with what doubt is expected to remain. Answers that are already on order count as
-if they had been planned first.
+then rejoins the queue with the variance that is expected to remain. Answers that are already on order
+count as if they had been planned first. A ring is asked as one person, who has heard all its clips.
 """
 
 import heapq
@@ -55,7 +55,7 @@ def plan_answers(
     check_count("budget", budget, most=LARGEST_BUDGET)
     check_count("seed", seed)
     consensus.check_fits(votes)
-    votes, pool = votes.in_order(), _pool(votes, available)
+    votes, (pool, voice) = votes.in_order(), _one_per_ring(_pool(votes, available), consensus)
     if max_per_annotator is None:
         past = np.bincount(votes.annotator, minlength=votes.n_annotators) * pool
         room = np.ceil(budget * (past / max(past.sum(), 1) + pool / max(pool.sum(), 1))).astype(np.int64)
@@ -71,15 +71,17 @@ def plan_answers(
     rng = np.random.default_rng(seed)
     ranking = np.lexsort((rng.random(len(skill)), -skill))
     tie_breaks = rng.random(votes.n_clips)
-    doubt, taken = chance * (1 - chance), votes
+    variance, taken = chance * (1 - chance), votes
     if pending is not None and len(pending.clip):
-        _expect(doubt, pending.clip, pending.annotator, pending.answer, chance, hit, alarm)
-        taken = _together(votes, pending)
+        _expect(variance, pending.clip, pending.annotator, pending.answer, chance, hit, alarm)
+        taken = _together(voice, votes, pending)
+    elif (consensus.ring >= 0).any():
+        taken = _together(voice, votes)
     unasked = (taken.answer == NOT_ASKED) & ask_again
     rows = taken.starts, taken.annotator, unasked, np.asarray(unasked.any(1))
     while True:
         clip, annotator, gain, row = _assign(
-            *rows, chance, doubt.copy(), hit, alarm, ranking, room.copy(), tie_breaks, int(budget)
+            *rows, chance, variance.copy(), hit, alarm, ranking, room.copy(), tie_breaks, int(budget)
         )
         if len(clip) == budget or max_per_annotator or (room[pool] >= votes.n_clips).all():
             break
@@ -89,13 +91,22 @@ def plan_answers(
     return Plan(clip[order], annotator[order], gain[order], asked)
 
 
-def _together(votes: Votes, pending: Votes) -> Votes:
-    """One row for each pair in either, in order, with a vote for every tag that it covers."""
-    pairs = np.union1d(votes.pairs, pending.pairs)
-    answer = np.full((len(pairs), votes.n_tags), NOT_ASKED, np.int8)
-    answer[np.searchsorted(pairs, votes.pairs)] = votes.answer
-    np.maximum.at(answer, np.searchsorted(pairs, pending.pairs), pending.answer)
-    return Votes(*np.divmod(pairs, votes.n_annotators), answer, votes.n_clips, votes.n_annotators)
+def _one_per_ring(pool: Bools, consensus: Consensus) -> tuple[Bools, Integers]:
+    """Keep one available member of each ring in the pool. Also return who stands for each annotator."""
+    everyone = np.arange(len(pool))
+    group = np.where(consensus.ring < 0, everyone, consensus.ring)
+    order = np.lexsort((-np.nan_to_num(consensus.competence), ~pool, group))
+    voice = order[np.searchsorted(group[order], group)]
+    return pool & (voice == everyone), voice
+
+
+def _together(voice: Integers, *parts: Votes) -> Votes:
+    """One row for each clip and voice in any part, in order, with a vote for every tag that it covers."""
+    keys = np.concatenate([part.clip * np.int64(len(voice)) + voice[part.annotator] for part in parts])
+    order = np.argsort(keys, kind="stable")
+    pairs, starts = np.unique(keys[order], return_index=True)
+    answer = np.maximum.reduceat(np.vstack([part.answer for part in parts])[order], starts)
+    return Votes(*np.divmod(pairs, len(voice)), answer, parts[0].n_clips, len(voice))
 
 
 def _pool(votes: Votes, available: ArrayLike | None) -> Bools:
@@ -133,7 +144,7 @@ def _resolved(chance: float, hit: float, alarm: float) -> float:
 
 @compiled
 def _expect(
-    doubt: Floats,
+    variance: Floats,
     clips: Indices,
     annotator: Indices,
     answer: Marks,
@@ -141,12 +152,12 @@ def _expect(
     hit: Floats,
     alarm: Floats,
 ) -> None:
-    """Lower the doubt by what these answers are expected to remove."""
+    """Lower the variance by what these answers are expected to remove."""
     for row, clip in enumerate(clips):
         who = annotator[row]
-        for tag in range(doubt.shape[1]):
+        for tag in range(variance.shape[1]):
             if answer[row, tag] != NOT_ASKED:
-                doubt[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[who, tag], alarm[who, tag])
+                variance[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[who, tag], alarm[who, tag])
 
 
 @compiled
@@ -156,7 +167,7 @@ def _assign(
     unasked: Bools,
     unfinished: Bools,
     chance: Floats,
-    doubt: Floats,
+    variance: Floats,
     hit: Floats,
     alarm: Floats,
     ranking: Integers,
@@ -172,8 +183,8 @@ def _assign(
     heard = np.full(len(room), -1)  # the last clip that each annotator was found to have heard
     begun = np.full(len(room), -1)  # their row on that clip, if it leaves tags to ask
     following = np.arange(1, len(room) + 2)  # places in the ranking, linked from a head at 0
-    # A clip enters at its whole doubt, which no answer can exceed, and sinks to its true worth when seen.
-    queue = [(-doubt[clip].sum(), tie_breaks[clip], clip) for clip in range(clips)]
+    # A clip enters at its whole variance, which no answer can exceed, and sinks to its true worth when seen.
+    queue = [(-variance[clip].sum(), tie_breaks[clip], clip) for clip in range(clips)]
     heapq.heapify(queue)
     size = 0
     while queue and size < budget:
@@ -197,7 +208,7 @@ def _assign(
                 for tag in range(tags):
                     if is_new or unasked[row, tag]:
                         share = _resolved(chance[clip, tag], hit[annotator, tag], alarm[annotator, tag])
-                        gain += doubt[clip, tag] * share
+                        gain += variance[clip, tag] * share
                 tried += is_new or gain > 0
                 if gain > best_gain:
                     best, best_row, best_gain = annotator, row, gain
@@ -210,6 +221,6 @@ def _assign(
             size += 1
             for tag in range(tags):
                 if best_row < 0 or unasked[best_row, tag]:
-                    doubt[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[best, tag], alarm[best, tag])
+                    variance[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[best, tag], alarm[best, tag])
         heapq.heappush(queue, (-best_gain, tie_break, clip))
     return plan_clip[:size], plan_annotator[:size], gains[:size], plan_row[:size]

@@ -3,9 +3,8 @@
 import numpy as np
 
 from earwitness.rates import FEWEST_CASES, Z_90, tag_weights
-from earwitness_worker.consensus.arrays import Bools, Floats, logit, ratio, sigmoid
+from earwitness_worker.consensus.arrays import Bools, Floats, Progress, logit, ratio, sigmoid
 from earwitness_worker.consensus.effects import USUAL_FALSE_ALARM, USUAL_HIT, Effects
-from earwitness_worker.consensus.problem import Problem
 from earwitness_worker.consensus.result import Rate
 from earwitness_worker.consensus.votes import Votes
 
@@ -15,43 +14,47 @@ STEPS = 12
 HIT_LEANING, ALARM_LEANING = 1.0, 1.2
 
 
-def rates(problem: Problem, probabilities: Floats) -> tuple[Rate, Rate]:
+def rates(votes: Votes, probabilities: Floats, checked: Bools, progress: Progress) -> tuple[Rate, Rate]:
     """Return the hit and false-alarm rates.
 
     A vote that nothing else can check is not counted, and a tag with only such votes has no rates.
     """
-    votes, checked = problem.votes, problem.checked
-    doubt = votes.tally(probabilities * (1 - probabilities) * checked)
+    rated = (votes.by_annotator[1] > 0) & checked.any(0)
+    variance = votes.tally(probabilities * (1 - probabilities) * checked)
     usual_alarm = (
         float(logit(np.array(0.25 / max(votes.n_tags - 1, 1)))) if votes.single else USUAL_FALSE_ALARM
     )
     return (
-        _rate(problem, votes.tally(probabilities * checked), doubt, USUAL_HIT, HIT_LEANING),
-        _rate(problem, votes.tally((1 - probabilities) * checked), doubt, usual_alarm, ALARM_LEANING),
+        _rate(votes.tally(probabilities * checked), variance, rated, USUAL_HIT, HIT_LEANING, progress),
+        _rate(
+            votes.tally((1 - probabilities) * checked), variance, rated, usual_alarm, ALARM_LEANING, progress
+        ),
     )
 
 
 def _rate(
-    problem: Problem,
     counts: tuple[Floats, Floats],
-    doubt: tuple[Floats, Floats],
+    variance: tuple[Floats, Floats],
+    rated: Bools,
     usual: float,
     leaning: float,
+    progress: Progress,
 ) -> Rate:
-    (yes, cases), (doubt_of_yes, doubt_of_all) = counts, doubt
+    (yes, cases), (variance_of_yes, variance_of_all) = counts, variance
     effects = Effects(yes.shape, usual)
     effects.start_from(yes, cases)
     for _ in range(STEPS):
-        problem.progress(1, 1)
+        progress(1, 1)
         effects.update(yes, cases[:, None])
     value = effects.chance[:, 0]
     # Counts against uncertain labels hold less information than they seem to (Louis, 1982).
     apparent = cases * effects.slope[:, 0]
-    missing = np.minimum(doubt_of_yes * (1 - value) ** 2 + (doubt_of_all - doubt_of_yes) * value**2, apparent)
+    missing = np.minimum(
+        variance_of_yes * (1 - value) ** 2 + (variance_of_all - variance_of_yes) * value**2, apparent
+    )
     lean = leaning * missing.sum(0) / (apparent.sum(0) + 1e-9)
     reach = Z_90 * np.sqrt(effects.doubt(apparent - missing) + lean**2)
     low, high = sigmoid(effects.mean - reach), sigmoid(effects.mean + reach)
-    rated = (problem.votes.by_annotator[1] > 0) & problem.checked.any(0)
     value, low, high = (np.where(rated, figure, np.nan) for figure in (value.clip(low, high), low, high))
     return Rate(value, low, high, yes, cases)
 

@@ -49,20 +49,20 @@ def review_list(votes: Votes, consensus: Consensus, limit: int) -> tuple[Integer
     """
     check_count("limit", limit)
     consensus.check_fits(votes)
-    doubt = np.nan_to_num(consensus.entropy)
+    entropy = np.nan_to_num(consensus.entropy)
     if votes.single:
         # A clip that `keep` dropped has no probabilities, and comes first.
         chance = np.nan_to_num(consensus.probabilities)
-        top = np.where(consensus.labels.any(1), consensus.labels.argmax(1), doubt.argmax(1))
-        clips = _largest((1 - chance.max(1)) * doubt.any(1), limit)
+        top = np.where(consensus.labels.any(1), consensus.labels.argmax(1), entropy.argmax(1))
+        clips = _largest((1 - chance.max(1)) * entropy.any(1), limit)
         return clips, top[clips]
     yes, asked = votes.by_clip
     split = (yes > 0) & (yes < asked) & ~consensus.is_gold
     if consensus.method == "mace":
         # Where most votes are no, its even prior leaves even unanimous pairs near a half.
-        doubt[~split & (asked > 1)] *= DISPUTED
-    doubt = np.where(split, np.maximum(doubt, DISPUTED + doubt * 1e-6), doubt)
-    return np.divmod(_largest(doubt.ravel(), limit), votes.n_tags)
+        entropy[~split & (asked > 1)] *= DISPUTED
+    entropy = np.where(split, np.maximum(entropy, DISPUTED + entropy * 1e-6), entropy)
+    return np.divmod(_largest(entropy.ravel(), limit), votes.n_tags)
 
 
 def _largest(values: Floats, limit: int) -> Integers:

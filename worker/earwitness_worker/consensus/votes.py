@@ -1,6 +1,7 @@
 """The input of every consensus method."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
 from typing import Self
 
@@ -41,6 +42,21 @@ def _as_indices(values: ArrayLike, rows: int, limit: int, what: str) -> Indices:
     return np.ascontiguousarray(indices, np.int32)
 
 
+def as_times(values: ArrayLike, rows: int) -> Floats:
+    """Check a number or a date for each answer. Dates become seconds since 1970."""
+    times = np.asarray(values)
+    if times.dtype.kind == "O" and all(isinstance(time, datetime) for time in times.flat):
+        times = np.array([time.replace(tzinfo=time.tzinfo or UTC).timestamp() for time in times.flat])
+    if times.dtype.kind == "M":
+        times = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if times.shape != (rows,) or times.dtype.kind not in "iuf" or not np.isfinite(times).all():
+        raise InvalidInput(
+            f"The times must be {rows} numbers or dates, one for each answer, and not text. "
+            "Where an answer has no time of its own, give the time when it was sent."
+        )
+    return np.ascontiguousarray(times, np.float64)
+
+
 @dataclass(frozen=True)
 class Votes:
     """A row per answer. Each (clip, annotator) pair occurs at most once."""
@@ -51,12 +67,15 @@ class Votes:
     n_clips: int
     n_annotators: int
     single: bool = False  # every answer has exactly one YES
+    time: Floats | None = None  # (answers,): only the order matters, and answers may share a time
 
     def __post_init__(self) -> None:
         answer = as_marks(self.answer, "The answers")
         object.__setattr__(self, "answer", answer)
         for name, limit in ("clip", self.n_clips), ("annotator", self.n_annotators):
             object.__setattr__(self, name, _as_indices(getattr(self, name), len(answer), limit, name))
+        if self.time is not None:
+            object.__setattr__(self, "time", as_times(self.time, len(answer)))
 
     @property
     def n_tags(self) -> int:
@@ -71,6 +90,11 @@ class Votes:
     def starts(self) -> Integers:
         """Where each clip's rows start, once they are in order, and where the last one's end."""
         return np.append(0, np.bincount(self.clip, minlength=self.n_clips).cumsum())
+
+    @cached_property
+    def answer_counts(self) -> Integers:
+        """How many answers each annotator gave."""
+        return np.bincount(self.annotator, minlength=self.n_annotators)
 
     @cached_property
     def by_clip(self) -> tuple[Indices, Indices]:
@@ -88,8 +112,9 @@ class Votes:
         return np.asarray(self.answer.argmax(1))
 
     def rows(self, which: Bools | Integers) -> Self:
+        time = None if self.time is None else self.time[which]
         return replace(
-            self, clip=self.clip[which], annotator=self.annotator[which], answer=self.answer[which]
+            self, clip=self.clip[which], annotator=self.annotator[which], answer=self.answer[which], time=time
         )
 
     def check_choices(self) -> None:

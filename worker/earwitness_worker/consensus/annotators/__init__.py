@@ -1,0 +1,1 @@
+"""What the votes show about who gave them: copying, change over time, and answers that say nothing."""

@@ -1,0 +1,139 @@
+"""Find rings: groups of accounts that share answers beyond what the truth explains.
+
+Two people who listen on their own agree only through the sound. So their covariance is that of each with a
+third party, multiplied, over that between two third parties (Spearman's tetrad). Experts meet this: they
+agree closely, and predict the others well. Copiers agree far more than it allows.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from earwitness_worker.consensus.annotators.covariances import Covariances, covariances
+from earwitness_worker.consensus.annotators.similarity import Pairs, similar_pairs
+from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Indices, Integers, Progress
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+
+# Accounts are grouped at each of these correlations in turn. A noisy ring holds together only at a low one,
+# and a ring that copies a listener parts from the crowd only at a high one.
+LEVELS = (0.3, 0.45, 0.6, 0.75, 0.9)
+# Honest people share some errors too, on hard clips. In a ring the truth explains less than this share of
+# the agreement, and leaves at least this much correlation unexplained.
+EXPLAINED, UNEXPLAINED = 0.6, 0.3
+BETTER = 1.25  # a group is cleared if it correlates with the witnesses this much better than they do
+CREDIBLE = 0.1  # witnesses who correlate less with one another prove nothing
+TURNOVER = 2  # a crowd has at least this many members for each one on a clip
+Z = 2.0
+
+
+def find_rings(votes: Votes, alone: Callable[[], Covariances], progress: Progress) -> Indices:
+    """Return each annotator's ring, numbered by its first member, or -1.
+
+    `votes` are in order. `alone` gives their covariances with no grouping, which are seldom needed.
+    """
+    pairs = similar_pairs(votes, LEVELS[0])
+    proven = np.zeros(len(pairs.first), bool)
+    for level in LEVELS:
+        progress(0, 1)
+        linked = proven | (pairs.correlation > level)
+        if (linked == proven).all():
+            break
+        # People who simply agree form a group too, and as one voice they could not vouch for one another.
+        # So the groups are tested again with the likeliest crowd taken apart.
+        crowd, is_sure = _crowd(votes, pairs, linked, proven)
+        if not is_sure:
+            proven |= linked & _unexplained(votes, alone, pairs, linked)
+        linked &= proven | ~crowd[pairs.first]
+        if (linked & ~proven).any():
+            proven |= linked & _unexplained(votes, alone, pairs, linked)
+    ring = _groups(votes, pairs, proven)
+    return np.where(np.bincount(ring)[ring] > 1, ring, -1)
+
+
+def _groups(votes: Votes, pairs: Pairs, linked: Bools) -> Indices:
+    links = np.ones(linked.sum()), (pairs.first[linked], pairs.second[linked])
+    group = connected_components(coo_array(links, shape=(votes.n_annotators,) * 2), directed=False)[1]
+    return np.asarray(np.unique(group, return_index=True)[1][group], np.int32)
+
+
+def _crowd(votes: Votes, pairs: Pairs, linked: Bools, proven: Bools) -> tuple[Bools, bool]:
+    """Mark the group most like a crowd: on many clips, with changing members who sometimes differ.
+
+    It surely is one if it also covers more clips than everyone else does.
+    """
+    voice, open_links = _groups(votes, pairs, linked), linked & ~proven
+    size, own = len(voice), voice[votes.annotator]
+    keys = np.sort(votes.clip * np.int64(size) + own)
+    clips = np.bincount(keys[np.diff(keys, prepend=-1) > 0] % size, minlength=size)
+    turnover = np.bincount(voice, minlength=size) * clips / np.bincount(own, minlength=size).clip(1)
+    links = np.bincount(voice[pairs.first], open_links, size)
+    looseness = np.bincount(voice[pairs.first], open_links * (2 - pairs.correlation), size) / links.clip(1)
+    best = (clips * turnover * looseness).round(DECIMALS).argmax()
+    others_clips = np.count_nonzero(np.bincount(votes.clip, own != best))
+    return voice == best, bool(turnover[best] >= TURNOVER and clips[best] > others_clips)
+
+
+def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, linked: Bools) -> Bools:
+    """Mark the pairs in which both agree with their group more than the other voices can account for."""
+    who, found = votes.annotator, covariances(votes, _groups(votes, pairs, linked))
+
+    def total(values: Floats) -> Floats:
+        return np.bincount(who, values, votes.n_annotators)
+
+    between = found.between_witnesses
+    if found.lone.any():
+        between = between + found.lone * _elsewhere(votes, alone(), found.votes > 0)
+    signal, shared, own, mates, variance, witness_variance = (
+        total(each).clip(1e-9)
+        for each in (
+            *(between, found.with_mates, found.with_witnesses, found.mates_with_witnesses),
+            *(found.own, found.each_witness),
+        )
+    )
+    credible = signal > np.maximum(CREDIBLE * witness_variance, Z * np.sqrt(total(between**2)) + 1e-6)
+    no_better = own * np.sqrt(witness_variance / variance) < BETTER * signal
+
+    # Each answer's part in how far the covariance with the witnesses falls short of an honest group's.
+    needed = np.sqrt(EXPLAINED * shared * signal)[who] * (
+        between / signal[who] + found.with_mates / shared[who]
+    )
+    gaps = needed - found.with_witnesses - found.mates_with_witnesses
+    gap = total(gaps)
+    falls_short = gap > Z * np.sqrt((total(gaps**2) - gap**2 / total(found.votes > 0).clip(1)).clip(0))
+
+    explained = np.where(credible & no_better & falls_short, own * mates / signal / variance, np.inf)
+    return np.asarray(
+        pairs.correlation - np.maximum(explained[pairs.first], explained[pairs.second]) > UNEXPLAINED
+    )
+
+
+def _elsewhere(votes: Votes, alone: Covariances, grouped: Bools) -> Floats:
+    """Stand in for a second witness: a vote's covariance, going by the witness's clips without groups."""
+    who, apart = votes.annotator, (np.bincount(votes.clip, grouped) == 0)[votes.clip]
+    products, cases = (np.bincount(who, each * apart) for each in (alone.with_witnesses, alone.votes))
+    usual = max(products.sum() / max(cases.sum(), 1), 1e-9)
+    own = (products / (cases + 10 * votes.n_tags)).clip(0, usual) ** 2 / usual  # ten imagined blank answers
+    witnesses = np.bincount(votes.clip, ~grouped).clip(1)
+    return np.asarray((np.bincount(votes.clip, own[who] * ~grouped) / witnesses)[votes.clip])
+
+
+def originals(votes: Votes, ring: Indices) -> Integers:
+    """For each row, the row that stands for it: itself, or that of its ring's busiest member on the clip.
+
+    An answer about a tag that this member was not asked about stands for itself.
+    """
+    original, rows = np.arange(len(votes.clip)), np.flatnonzero(ring[votes.annotator] >= 0)
+    if len(rows) == 0:
+        return original
+    members = votes.rows(rows)
+    # Among equally busy members, the one whose ticks have most support leads, whatever their numbers.
+    support = members.tally(np.sqrt(votes.by_clip[0]))[0].sum(1)
+    keys = members.clip * np.int64(len(ring)) + ring[members.annotator]
+    who = members.annotator
+    order = np.lexsort((-support.round(6)[who], -votes.answer_counts[who], keys))
+    rows, leading = rows[order], rows[order][np.searchsorted(keys[order], keys[order])]
+    covered = ((votes.answer[rows] == NOT_ASKED) | (votes.answer[leading] != NOT_ASKED)).all(1)
+    original[rows[covered]] = leading[covered]
+    return original

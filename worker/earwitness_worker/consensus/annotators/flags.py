@@ -1,0 +1,157 @@
+"""Flag the annotators who copy, changed or give no information, each with the numbers that show it."""
+
+import numpy as np
+
+from earwitness.rates import evidence, tag_weights
+from earwitness_worker.consensus.annotators.evidence import Evidence
+from earwitness_worker.consensus.annotators.screening import Screening
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices
+from earwitness_worker.consensus.result import Rate
+from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
+
+FEWEST_ANSWERS = 10  # the votes in one answer are not independent, however many tags it covers
+Z_99 = 2.33
+FEW_TICKS = 1 / 4  # of the crowd's: someone uninformative who ticks no more is `always-no`
+SAME = 0.9  # of their answers: someone uninformative who repeats one as often is `same-answer`
+
+
+def flags(screening: Screening, hit: Rate, alarm: Rate) -> list[list[Evidence]]:
+    """The rates are those of `screening.by_period`."""
+    votes, people = screening.by_period, screening.votes.n_annotators
+    found: list[list[Evidence]] = [[] for _ in range(people)]
+    for who, figures in _copying(screening.votes, screening.ring).items():
+        found[who].append(Evidence("copying", figures))
+
+    crowd = np.append(screening.ring < 0, screening.ring[screening.changed] < 0)
+    uninformative = _careless(hit, alarm, crowd)
+    if not votes.single:
+        uninformative |= _always_no(hit, alarm, crowd) | _ticks_all(hit, alarm)
+    uninformative &= votes.answer_counts >= FEWEST_ANSWERS
+    uninformative[screening.changed] = uninformative[people:] = False
+    if not (uninformative.any() or len(screening.changed)):
+        return found
+
+    figures_of = _Figures(votes, hit, alarm, crowd, uninformative)
+    for earlier, who in enumerate(screening.changed.tolist(), people):
+        before = {f"earlier_{name}": value for name, value in figures_of.rates(earlier).items()}
+        own = {name: value for name, value in before.items() if "crowd" not in name}
+        found[who].append(Evidence("changed", own | figures_of.rates(who)))
+    for who in np.flatnonzero(uninformative).tolist():
+        found[who].append(figures_of.fault(who))
+    return found
+
+
+class _Figures:
+    def __init__(self, votes: Votes, hit: Rate, alarm: Rate, crowd: Bools, flagged: Bools) -> None:
+        self.votes, self.hit, self.alarm = votes, hit, alarm
+        self.crowd_hit, self.crowd_alarm = _others_rate(hit, crowd), _others_rate(alarm, crowd)
+        self.ticks_all = _ticks_all(hit, alarm) & (not votes.single)
+        self.yes, self.asked = votes.by_annotator
+        self.habit = 2 * self.yes > self.asked  # each person's usual answer
+        own = votes.rows(flagged[votes.annotator])
+        same = ((own.answer == self.habit[own.annotator]) | (own.answer == NOT_ASKED)).all(1)
+        self.same = np.bincount(own.annotator, same, votes.n_annotators)
+
+    def rates(self, who: int) -> dict[str, float]:
+        """Pool over the tags with this person's weights, so that the crowd's rates are for the same mix."""
+        present, absent = self.hit.of[who], self.alarm.of[who]
+        weight = tag_weights(present, absent) + 1e-12
+        rates = {
+            "hit_rate": self.hit.count[who] / present.clip(1e-9),
+            "false_alarm_rate": self.alarm.count[who] / absent.clip(1e-9),
+            "crowd_hit_rate": self.crowd_hit[who],
+            "crowd_false_alarm_rate": self.crowd_alarm[who],
+        }
+        pooled = {name: round(float(np.average(rate, weights=weight)), 4) for name, rate in rates.items()}
+        return {"answers": int(self.votes.answer_counts[who]), **pooled}
+
+    def fault(self, who: int) -> Evidence:
+        """Name an uninformative annotator's fault by what they did, whichever test found it."""
+        present, absent = self.hit.of[who], self.alarm.of[who]
+        per_vote = (present * self.crowd_hit[who] + absent * self.crowd_alarm[who]) / (
+            present + absent + 1e-9
+        )
+        expected = per_vote * self.asked[who]
+        answers, ticks = int(self.votes.answer_counts[who]), int(self.yes[who].sum())
+        counts = {"answers": answers, "ticks": ticks, "votes": int(self.asked[who].sum())}
+        if self.ticks_all[who]:
+            return Evidence("tick-everything", counts | {"crowd_ticks": round(expected.sum())})
+        if ticks <= FEW_TICKS * expected.sum() and not self.votes.single:
+            return Evidence("always-no", counts | {"crowd_ticks": round(expected.sum())})
+        if self.same[who] >= SAME * answers and len(tags := np.flatnonzero(self.habit[who])):
+            same = {"answers": answers, "same": int(self.same[who])}
+            return Evidence("same-answer", same | {"crowd_ticks": round(expected[tags].min())}, tags.tolist())
+        return Evidence("careless", self.rates(who))
+
+
+def _copying(votes: Votes, ring: Indices) -> dict[int, dict[str, float]]:
+    """How often each member's ticks are repeated within the ring and outside it."""
+    inside = ring[votes.annotator] >= 0
+    if not inside.any():
+        return {}
+    members, (yes, asked) = votes.rows(inside), votes.rows(~inside).by_clip
+    keys = members.clip * np.int64(len(ring)) + ring[members.annotator]
+    _, meeting, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    together = Votes(meeting, members.annotator, members.answer, len(sizes), len(ring))
+    shared = sizes[meeting] > 1
+    ticked = (members.answer == YES) & shared[:, None]
+
+    def repeated(yeses: Indices, cases: Indices) -> Floats:
+        top, bottom = (np.bincount(members.annotator, (each * ticked).sum(1)) for each in (yeses, cases))
+        return np.asarray(top / bottom.clip(1)).round(4)
+
+    by_group = repeated(*(counts[meeting] - 1 for counts in together.by_clip))
+    by_others = repeated(yes[members.clip], asked[members.clip])
+    by_crowd = round(float((yes * (yes - 1.0)).sum() / max((yes * (asked - 1.0)).sum(), 1)), 4)
+    clips, accounts = np.bincount(members.annotator, shared), np.bincount(ring[ring >= 0])
+    return {
+        who: {
+            "clips": int(clips[who]),
+            "accounts": int(accounts[ring[who]]),
+            "group_repeats": float(by_group[who]),
+            "others_repeat": float(by_others[who]),
+            "crowd_repeats": by_crowd,
+        }
+        for who in np.flatnonzero(ring >= 0).tolist()
+    }
+
+
+def _others_rate(rate: Rate, crowd: Bools) -> Floats:
+    """For each (annotator, tag), the rate of everyone else in the crowd."""
+    count, of = (crowd @ each - each * crowd[:, None] for each in (rate.count, rate.of))
+    return np.asarray(count / (of + 1))
+
+
+def _always_no(hit: Rate, alarm: Rate, crowd: Bools) -> Bools:
+    """Ticks at most a tenth as often as the others would have, and surely under half as often."""
+    ticks = (hit.count + alarm.count).sum(1)
+    expected = (hit.of * _others_rate(hit, crowd)).sum(1)
+    most = (np.sqrt(ticks + 1) + Z_99 / 2) ** 2
+    return np.asarray((ticks <= expected / 10) & (most < expected / 2))
+
+
+def _ticks_all(hit: Rate, alarm: Rate) -> Bools:
+    """Ticks four in five tags, present or not, and surely over half of the absent ones."""
+    alarms, absent = alarm.count.sum(1), alarm.of.sum(1)
+    mostly = (alarms >= 0.8 * absent) & (hit.count.sum(1) >= 0.8 * hit.of.sum(1) - 1)
+    return np.asarray(mostly & (alarms - absent / 2 > Z_99 * np.sqrt(absent) / 2))
+
+
+def _careless(hit: Rate, alarm: Rate, crowd: Bools) -> Bools:
+    """Tells present from absent at most a quarter as well as the crowd, and surely under half as well."""
+    weight = evidence(hit.of, alarm.of)
+    contrast = weight * (_share(hit) - _share(alarm))
+    usual = weight * np.maximum(crowd @ contrast / (crowd @ weight + 1), 0.2)
+    # The spread is that of someone half as good as the crowd, whom the flag must spare.
+    false_alarms = np.nan_to_num(alarm.value)
+    hits = (false_alarms + usual / np.maximum(weight, 1e-9) / 2).clip(max=0.5)
+    variance = weight**2 * (
+        hits * (1 - hits) / np.maximum(hit.of, 1e-9)
+        + false_alarms * (1 - false_alarms) / np.maximum(alarm.of, 1e-9)
+    )
+    found, expected = contrast.sum(1), usual.sum(1)
+    return np.asarray((found < expected / 4) & (found + Z_99 * np.sqrt(variance.sum(1)) < expected / 2))
+
+
+def _share(rate: Rate) -> Floats:
+    return rate.count / np.maximum(rate.of, 1e-9)
