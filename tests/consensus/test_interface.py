@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import numpy as np
 import polars as pl
@@ -28,6 +29,13 @@ def test_a_later_answer_replaces_only_what_it_was_asked():
     assert campaign.votes.answer.tolist() == [[0, 1]]
 
 
+@pytest.mark.parametrize("column", [list, pl.Series])
+def test_times_say_which_answer_is_the_later(column):
+    days = [datetime(1970, 1, day, tzinfo=UTC) for day in (3, 1, 2)]
+    votes = from_columns(["a", "a", "b"], [1, 1, 1], ["dog", "cat", "cat"], times=column(days)).votes
+    assert (votes.answer.tolist(), votes.time.tolist()) == ([[0, 1], [1, 0]], [2 * 86400, 86400])
+
+
 ONE = table([[[1, 0]]])
 
 
@@ -47,6 +55,9 @@ ONE = table([[[1, 0]]])
         (lambda: Votes([1], [0], [[1]], 1, 1), "`clip` must hold"),
         (lambda: Votes([0], ["ann"], [[1]], 1, 1), "from_columns"),
         (lambda: fit(Votes([0, 0], [0, 0], [[1], [0]], 1, 1)), "twice"),
+        (lambda: Votes([0], [0], [[1]], 1, 1, time=[np.nan]), "when it was sent"),
+        (lambda: Votes([0], [0], [[1]], 1, 1, time=[1, 2]), "one for each answer"),
+        (lambda: from_columns(["a"], ["x"], ["dog"], times=["Monday"]), "not text"),
         (lambda: fit(ONE, "best"), "Choose one of"),
         (lambda: fit(ONE, restarts=3), "no option 'restarts'"),
         (lambda: fit(ONE, seed=-1), "seed"),

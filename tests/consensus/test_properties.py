@@ -19,6 +19,7 @@ pytestmark = [
 @given(campaigns())
 def test_results_are_well_formed(method, campaign):
     votes, gold = campaign
+    votes = replace(votes, time=votes.clip // 2)
     consensus = fit(votes, method, gold=gold)
     chance, asked = consensus.probabilities, votes.by_clip[1] > 0
     assert (np.isnan(chance) == ~(asked | consensus.is_gold)).all()

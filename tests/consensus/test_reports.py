@@ -1,5 +1,5 @@
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -8,6 +8,7 @@ from earwitness.errors import InvalidInput
 from earwitness.rates import pooled, stacked
 from earwitness_worker.consensus import (
     METHODS,
+    Evidence,
     Votes,
     compare_methods,
     fit,
@@ -34,6 +35,39 @@ def odd_crowd(answers_each):
 def test_flags_need_evidence(method):
     assert fit(odd_crowd(200), method).flags == [[]] * 5 + [["careless"], ["always-no"], ["tick-everything"]]
     assert fit(odd_crowd(4), method).flags == [[]] * 8
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_each_fault_is_named_for_what_it_is(seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.random((300, 6)) < 0.25
+    odd = np.zeros((300, 3, 6))
+    odd[35:, :2], odd[:, 2, 1] = -1, 1
+    odd[rng.choice(35, 4, replace=False), [0, 0, 1, 1], rng.integers(6, size=4)] = 1
+    found = fit(table(np.hstack([np.stack([hears(truth, 0.8, 0.03, rng) for _ in range(5)], 1), odd])))
+    assert found.flags[5:] == [["always-no"], ["always-no"], ["same-answer"]]
+    quiet, _, robin = (own[0].sentence(["wren", "robin", *"cdef"]) for own in found.evidence[5:])
+    assert quiet.startswith(
+        "In 35 answers they ticked 2 of 210 tags, where the crowd would have ticked about "
+    )
+    assert found.evidence[5][0].figures["crowd_ticks"] == pytest.approx(0.8 * truth[:35].sum() + 5, abs=6)
+    assert robin.startswith("They answered robin on 300 of 300 clips")
+
+
+def test_always_picking_one_tag_is_named_under_single_choice():
+    _, votes = simulated(single=True, careless=0)
+    votes.answer[votes.annotator == 0] = np.arange(10) == 2
+    (found,) = fit(votes).evidence[0]
+    assert (found.flag, found.tags) == ("same-answer", [2])
+
+
+def test_evidence_has_the_true_rates_and_survives_json():
+    evidence = [own[0] for own in fit(odd_crowd(200)).evidence[5:]]
+    rates = {"hit_rate": 0.3, "false_alarm_rate": 0.3}
+    assert {name: evidence[0].figures[name] for name in rates} == pytest.approx(rates, abs=0.06)
+    for found in evidence:
+        stored = Evidence(**json.loads(json.dumps(asdict(found), allow_nan=False)))
+        assert stored.sentence("abcdef") == found.sentence("abcdef")
 
 
 @pytest.mark.parametrize("single", [False, True])

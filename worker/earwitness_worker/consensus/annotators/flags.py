@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from earwitness.rates import evidence, tag_weights
+from earwitness.rates import tag_weights
 from earwitness_worker.consensus.annotators.evidence import Evidence
 from earwitness_worker.consensus.annotators.screening import Screening
+from earwitness_worker.consensus.annotators.uninformative import others_rate, ticks_all, uninformative
 from earwitness_worker.consensus.arrays import Bools, Floats, Indices
 from earwitness_worker.consensus.result import Rate
 from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
-FEWEST_ANSWERS = 10  # the votes in one answer are not independent, however many tags it covers
-Z_99 = 2.33
 FEW_TICKS = 1 / 4  # of the crowd's: someone uninformative who ticks no more is `always-no`
 SAME = 0.9  # of their answers: someone uninformative who repeats one as often is `same-answer`
 
@@ -23,20 +22,17 @@ def flags(screening: Screening, hit: Rate, alarm: Rate) -> list[list[Evidence]]:
         found[who].append(Evidence("copying", figures))
 
     crowd = np.append(screening.ring < 0, screening.ring[screening.changed] < 0)
-    uninformative = _careless(hit, alarm, crowd)
-    if not votes.single:
-        uninformative |= _always_no(hit, alarm, crowd) | _ticks_all(hit, alarm)
-    uninformative &= votes.answer_counts >= FEWEST_ANSWERS
-    uninformative[screening.changed] = uninformative[people:] = False
-    if not (uninformative.any() or len(screening.changed)):
+    faulty = uninformative(votes, hit, alarm, crowd)
+    faulty[screening.changed] = faulty[people:] = False
+    if not (faulty.any() or len(screening.changed)):
         return found
 
-    figures_of = _Figures(votes, hit, alarm, crowd, uninformative)
+    figures_of = _Figures(votes, hit, alarm, crowd, faulty)
     for earlier, who in enumerate(screening.changed.tolist(), people):
-        before = {f"earlier_{name}": value for name, value in figures_of.rates(earlier).items()}
-        own = {name: value for name, value in before.items() if "crowd" not in name}
-        found[who].append(Evidence("changed", own | figures_of.rates(who)))
-    for who in np.flatnonzero(uninformative).tolist():
+        rates = figures_of.rates(earlier)
+        before = {f"earlier_{name}": rates[name] for name in ("answers", "hit_rate", "false_alarm_rate")}
+        found[who].append(Evidence("changed", before | figures_of.rates(who)))
+    for who in np.flatnonzero(faulty).tolist():
         found[who].append(figures_of.fault(who))
     return found
 
@@ -44,8 +40,8 @@ def flags(screening: Screening, hit: Rate, alarm: Rate) -> list[list[Evidence]]:
 class _Figures:
     def __init__(self, votes: Votes, hit: Rate, alarm: Rate, crowd: Bools, flagged: Bools) -> None:
         self.votes, self.hit, self.alarm = votes, hit, alarm
-        self.crowd_hit, self.crowd_alarm = _others_rate(hit, crowd), _others_rate(alarm, crowd)
-        self.ticks_all = _ticks_all(hit, alarm) & (not votes.single)
+        self.crowd_hit, self.crowd_alarm = others_rate(hit, crowd), others_rate(alarm, crowd)
+        self.ticks_all = ticks_all(hit, alarm) & (not votes.single)
         self.yes, self.asked = votes.by_annotator
         self.habit = 2 * self.yes > self.asked  # each person's usual answer
         own = votes.rows(flagged[votes.annotator])
@@ -114,44 +110,3 @@ def _copying(votes: Votes, ring: Indices) -> dict[int, dict[str, float]]:
         }
         for who in np.flatnonzero(ring >= 0).tolist()
     }
-
-
-def _others_rate(rate: Rate, crowd: Bools) -> Floats:
-    """For each (annotator, tag), the rate of everyone else in the crowd."""
-    count, of = (crowd @ each - each * crowd[:, None] for each in (rate.count, rate.of))
-    return np.asarray(count / (of + 1))
-
-
-def _always_no(hit: Rate, alarm: Rate, crowd: Bools) -> Bools:
-    """Ticks at most a tenth as often as the others would have, and surely under half as often."""
-    ticks = (hit.count + alarm.count).sum(1)
-    expected = (hit.of * _others_rate(hit, crowd)).sum(1)
-    most = (np.sqrt(ticks + 1) + Z_99 / 2) ** 2
-    return np.asarray((ticks <= expected / 10) & (most < expected / 2))
-
-
-def _ticks_all(hit: Rate, alarm: Rate) -> Bools:
-    """Ticks four in five tags, present or not, and surely over half of the absent ones."""
-    alarms, absent = alarm.count.sum(1), alarm.of.sum(1)
-    mostly = (alarms >= 0.8 * absent) & (hit.count.sum(1) >= 0.8 * hit.of.sum(1) - 1)
-    return np.asarray(mostly & (alarms - absent / 2 > Z_99 * np.sqrt(absent) / 2))
-
-
-def _careless(hit: Rate, alarm: Rate, crowd: Bools) -> Bools:
-    """Tells present from absent at most a quarter as well as the crowd, and surely under half as well."""
-    weight = evidence(hit.of, alarm.of)
-    contrast = weight * (_share(hit) - _share(alarm))
-    usual = weight * np.maximum(crowd @ contrast / (crowd @ weight + 1), 0.2)
-    # The spread is that of someone half as good as the crowd, whom the flag must spare.
-    false_alarms = np.nan_to_num(alarm.value)
-    hits = (false_alarms + usual / np.maximum(weight, 1e-9) / 2).clip(max=0.5)
-    variance = weight**2 * (
-        hits * (1 - hits) / np.maximum(hit.of, 1e-9)
-        + false_alarms * (1 - false_alarms) / np.maximum(alarm.of, 1e-9)
-    )
-    found, expected = contrast.sum(1), usual.sum(1)
-    return np.asarray((found < expected / 4) & (found + Z_99 * np.sqrt(variance.sum(1)) < expected / 2))
-
-
-def _share(rate: Rate) -> Floats:
-    return rate.count / np.maximum(rate.of, 1e-9)
