@@ -73,6 +73,12 @@ def test_many_short_lived_accounts_cannot_frame_the_crowd():
     assert min(in_rings(joined(votes, answers, answered)), default=12) >= 12
 
 
+@pytest.mark.parametrize("clips", [5, 9, 12, 30])
+def test_two_visitors_who_agree_cannot_frame_a_small_team(clips):
+    votes, truth = honest(annotators=4, per_clip=4, hit=0.95, careless=0)
+    assert min(in_rings(with_ring(votes, truth, 2, share=clips / 600)), default=4) >= 4
+
+
 def test_experts_who_alone_were_asked_about_most_tags_are_not_a_ring():
     votes, truth = honest()
     votes.answer[:, 2:] = -1

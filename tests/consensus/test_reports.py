@@ -45,11 +45,9 @@ def test_each_fault_is_named_for_what_it_is(seed):
     odd[35:, :2], odd[:, 2, 1] = -1, 1
     odd[rng.choice(35, 4, replace=False), [0, 0, 1, 1], rng.integers(6, size=4)] = 1
     found = fit(table(np.hstack([np.stack([hears(truth, 0.8, 0.03, rng) for _ in range(5)], 1), odd])))
-    assert found.flags[5:] == [["always-no"], ["always-no"], ["same-answer"]]
+    assert found.flags == [[]] * 5 + [["always-no"], ["always-no"], ["same-answer"]]
     quiet, _, robin = (own[0].sentence(["wren", "robin", *"cdef"]) for own in found.evidence[5:])
-    assert quiet.startswith(
-        "In 35 answers they ticked 2 of 210 tags, where the crowd would have ticked about "
-    )
+    assert quiet.startswith("In 35 answers they ticked 2 of 210 tags, where the crowd would have")
     assert found.evidence[5][0].figures["crowd_ticks"] == pytest.approx(0.8 * truth[:35].sum() + 5, abs=6)
     assert robin.startswith("They answered robin on 300 of 300 clips")
 

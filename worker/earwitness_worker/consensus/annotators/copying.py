@@ -23,7 +23,8 @@ LEVELS = (0.3, 0.45, 0.6, 0.75, 0.9)
 # the agreement, and leaves at least this much correlation unexplained.
 EXPLAINED, UNEXPLAINED = 0.6, 0.3
 BETTER = 1.25  # a group is cleared if it correlates with the witnesses this much better than they do
-CREDIBLE = 0.1  # witnesses who correlate less with one another prove nothing
+# Witnesses prove nothing unless they correlate this well with one another, and heard this share of the clips.
+CREDIBLE, WITNESSED = 0.1, 0.2
 TURNOVER = 2  # a crowd has at least this many members for each one on a clip
 Z = 2.0
 
@@ -92,7 +93,9 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
             *(found.own, found.each_witness),
         )
     )
-    credible = signal > np.maximum(CREDIBLE * witness_variance, Z * np.sqrt(total(between**2)) + 1e-6)
+    credible = signal > CREDIBLE * np.maximum(witness_variance, CREDIBLE * variance)
+    credible &= signal > Z * np.sqrt(total(between**2))
+    credible &= total(found.votes) > WITNESSED * total(found.mated_votes)
     no_better = own * np.sqrt(witness_variance / variance) < BETTER * signal
 
     # Each answer's part in how far the covariance with the witnesses falls short of an honest group's.

@@ -1,8 +1,8 @@
 """How each answer varies with the other answers on its clip. No fit is involved, so none can mislead it.
 
 Accounts may be grouped into one voice. An answer's mates are the others in its voice, and its witnesses
-are the other voices, each averaged. Every vote is centred on its mean over the annotator's answers, so a
-habit, such as always saying no, is no agreement.
+are the other voices, each averaged. Every vote is taken less its giver's usual one, so that a habit, such as
+always saying no, is no agreement. The products are then centred over each annotator's own clips.
 """
 
 from typing import NamedTuple
@@ -11,7 +11,9 @@ import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks
 from earwitness_worker.consensus.compiled import compiled
-from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+
+IMAGINED = 5  # answers like the crowd's, in each annotator's habit
 
 
 class Covariances(NamedTuple):
@@ -26,18 +28,25 @@ class Covariances(NamedTuple):
     between_witnesses: Floats  # two different ones, where there are two
     lone: Floats  # the number of votes with only one witness
     votes: Floats  # the number of votes
+    mated_votes: Floats  # the same, but with those that have no witness
 
 
 def covariances(votes: Votes, voice: Indices | None = None) -> Covariances:
     """`votes` are in order. With a `voice` for each annotator, only votes that have a mate are counted."""
     voices = np.arange(votes.n_annotators, dtype=np.int32) if voice is None else voice
-    return Covariances(*_products(votes.starts, votes.annotator, votes.answer, voices, voice is not None))
+    yes, asked = votes.by_annotator
+    habit = (yes + IMAGINED * yes.sum(0) / asked.sum(0).clip(1)) / (asked + IMAGINED)
+    return Covariances(
+        *_products(votes.starts, votes.annotator, votes.answer, habit, voices, voice is not None)
+    )
 
 
 @compiled
-def _products(starts: Integers, annotator: Indices, answer: Marks, voice: Indices, mated: bool) -> Floats:
+def _products(
+    starts: Integers, annotator: Indices, answer: Marks, habit: Floats, voice: Indices, mated: bool
+) -> Floats:
     tags = answer.shape[1]
-    products = np.zeros((9, len(answer)))
+    products = np.zeros((10, len(answer)))
     sums = np.zeros((len(voice), 4, tags))  # of cases, own votes, mates' and witnesses'
     yes, asked = np.zeros((2, np.diff(starts).max(), tags))  # by voice on this clip
     place = np.full(len(voice), -1)
@@ -51,8 +60,9 @@ def _products(starts: Integers, annotator: Indices, answer: Marks, voice: Indice
                     present += 1
                 at = place[voice[annotator[row]]]
                 for tag in range(tags):
-                    yes[at, tag] += answer[row, tag] == YES
-                    asked[at, tag] += answer[row, tag] != NOT_ASKED
+                    is_asked = answer[row, tag] != NOT_ASKED
+                    yes[at, tag] += (answer[row, tag] - habit[annotator[row], tag]) * is_asked
+                    asked[at, tag] += is_asked
             voices[:], total[:], squares[:] = 0, 0, 0
             for at in range(present):
                 for tag in range(tags):
@@ -63,8 +73,11 @@ def _products(starts: Integers, annotator: Indices, answer: Marks, voice: Indice
             for row in rows:
                 who, at = annotator[row], place[voice[annotator[row]]]
                 for tag in range(tags):
-                    own, size, others = float(answer[row, tag]), asked[at, tag], voices[tag] - 1
-                    if own == NOT_ASKED or others < 1 or size < 1 + mated:
+                    own, size, others = answer[row, tag] - habit[who, tag], asked[at, tag], voices[tag] - 1
+                    if answer[row, tag] == NOT_ASKED or size < 1 + mated:
+                        continue
+                    products[9, row] += centred
+                    if others < 1:
                         continue
                     share = yes[at, tag] / size
                     mates, witnesses = (yes[at, tag] - own) / max(size - 1, 1), (total[tag] - share) / others
