@@ -13,8 +13,8 @@ from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.votes import Votes
 
 SHORTEST_PERIOD = 15  # answers
-Z_CHANGE = 3.0  # high, because it is the largest over all change points
-WORSE, Z_WORSE = 0.65, 1.8  # the worse period surely has under this share of the better one's agreement
+Z_CHANGE = 3.2  # high, because it is the largest over all change points
+WORSE, Z_WORSE = 0.65, 2.0  # the worse period surely has under this share of the better one's agreement
 SPANS = 20  # the campaign's agreement is followed through this many spans of time
 Z_UNUSUAL = 1.5  # beyond this, a person's clips are not like the rest of the campaign's at the time
 

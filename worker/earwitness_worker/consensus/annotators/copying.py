@@ -113,8 +113,9 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
 
 
 def _elsewhere(votes: Votes, alone: Covariances, grouped: Bools) -> Floats:
-    """Stand in for a second witness: a vote's covariance, going by the witness's clips without groups."""
-    who, apart = votes.annotator, (np.bincount(votes.clip, grouped) == 0)[votes.clip]
+    """Stand in for a second witness: a vote's covariance, going by the witness's clips with no member."""
+    who = votes.annotator
+    apart = (np.bincount(votes.clip, np.bincount(who, grouped)[who]) == 0)[votes.clip]
     products, cases = (np.bincount(who, each * apart) for each in (alone.with_witnesses, alone.votes))
     usual = max(products.sum() / max(cases.sum(), 1), 1e-9)
     own = (products / (cases + 10 * votes.n_tags)).clip(0, usual) ** 2 / usual  # ten imagined blank answers
