@@ -45,33 +45,40 @@ def find_changes(votes: Votes, found: Covariances) -> Floats:
 def _scan(starts: Integers, series: Floats, changed_at: Floats) -> None:
     for who in range(len(changed_at)):
         time, own, witnesses, usual, between = series[:, starts[who] : starts[who + 1]].copy()
-        if len(own) < 2 * SHORTEST_PERIOD:
-            continue
-        scores, best, score = _scores(own, witnesses), 0, 0.0
-        for cut in range(SHORTEST_PERIOD, len(own) - SHORTEST_PERIOD + 1):
-            if time[cut] > time[cut - 1] and abs(scores[cut]) > abs(score) + 1e-9:
-                best, score = cut, scores[cut]
+        best = _likeliest_cut(time, own, witnesses)
+        score = _score(own, witnesses, best) if best else 0.0
         if abs(score) < Z_CHANGE:
             continue
         # The campaign's agreement is known far better than that on one person's clips, so it is preferred.
-        others = between if _scores(between, usual)[best] * np.sign(score) > Z_UNUSUAL else usual
+        others = between if _score(between, usual, best) * np.sign(score) > Z_UNUSUAL else usual
         before, after = slice(0, best), slice(best, len(own))
         better, worse = (before, after) if score > 0 else (after, before)
         if min(others[better].sum(), others[worse].sum()) <= 0:
             continue
         # Hard clips cost weak listeners most, so the more the others lost, the wider the margin.
         others[worse] *= WORSE * min(others[worse].mean() / others[better].mean(), 1)
-        if _scores(own, others)[best] * np.sign(score) > Z_WORSE:
+        if _score(own, others, best) * np.sign(score) > Z_WORSE:
             changed_at[who] = time[best]
 
 
 @compiled
-def _scores(values: Floats, scales: Floats) -> Floats:
-    """At each answer, the z score for `values` over `scales` being higher before it than from it on."""
+def _likeliest_cut(time: Floats, values: Floats, scales: Floats) -> int:
+    """Where two slopes fit best in place of one, or 0. Answers that share a time stay together."""
+    shares = scales.cumsum() / max(scales.sum(), 1e-9)
+    gains = (values.cumsum() - shares * values.sum()) ** 2 / (shares * (1 - shares) + 1e-9)
+    best, best_gain = 0, 0.0
+    for cut in range(SHORTEST_PERIOD, len(time) - SHORTEST_PERIOD + 1):
+        if time[cut] > time[cut - 1] and gains[cut - 1] > best_gain + 1e-9:
+            best, best_gain = cut, gains[cut - 1]
+    return best
+
+
+@compiled
+def _score(values: Floats, scales: Floats, cut: int) -> float:
+    """The z score for `values` over `scales` being higher before the cut than from it on."""
     total = max(scales.sum(), 1e-9)
-    residuals = values - scales * (values.sum() / total)
-    share, squares = (scales.cumsum() - scales) / total, (residuals**2).cumsum() - residuals**2
-    variance = squares * (1 - share) ** 2 + ((residuals**2).sum() - squares) * share**2
-    # A short run of answers can be even by chance, so the variance is never taken to be under the pooled one.
-    variance = np.maximum(variance, (residuals**2).sum() * share * (1 - share))
-    return np.asarray((residuals.cumsum() - residuals) / np.sqrt(variance + 1e-9))
+    residuals, share = values - scales * (values.sum() / total), scales[:cut].sum() / total
+    before, after = (residuals[:cut] ** 2).sum(), (residuals[cut:] ** 2).sum()
+    # A short run of answers can be even by chance, so the variance is at least the pooled one.
+    variance = max(before * (1 - share) ** 2 + after * share**2, (before + after) * share * (1 - share))
+    return float(residuals[:cut].sum() / np.sqrt(variance + 1e-9))
