@@ -46,7 +46,7 @@ def main() -> None:
     parser.add_argument("--jar", type=Path, help="the reference MACE.jar")
     options = parser.parse_args()
 
-    sets = {f"SONYC {level}": data.sonyc(options.data, level) for level in ("coarse", "fine")}
+    sets = data.multi_label(options.data)
     sets |= {folder.name: data.soundscapes(folder) for folder in options.soundscapes}
     columns: dict[str, dict[str, str]] = {name: {} for name in sets}
     for name, (votes, gold) in sets.items():

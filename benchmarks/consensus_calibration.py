@@ -61,6 +61,16 @@ def campaign(fault: Fault, per_clip: int, single: bool, seed: int, clips: int = 
     return replace(votes, answer=fault(crowd, votes)), crowd.truth
 
 
+def idle_tags(seed: int, per_clip: int = 20) -> tuple[Votes, Bools]:
+    """Half of the tags are never there, though some clips tempt people to tick them."""
+    prevalence = (0.3, 0.2, 0.1, 0.05, 0, 0, 0, 0)
+    crowd = Crowd(Shape(500, 60, per_clip, 8, prevalence, hit=0.75, false_alarm=0.005), seed)
+    votes = crowd.votes()
+    lure = sigmoid(crowd.rng.normal([-5, -5, -5, -5, -3.2, -3.8, -4.4, -5], 1, crowd.truth.shape))
+    lured = crowd.rng.random(votes.answer.shape) < lure[votes.clip]
+    return replace(votes, answer=votes.answer | lured), crowd.truth
+
+
 def log_loss(chance: Floats, truth: Bools) -> float:
     return float(-np.log(np.where(truth, chance, 1 - chance).clip(1e-9)).mean())
 

@@ -23,6 +23,25 @@ def sonyc(data: Path, level: str) -> tuple[Votes, Marks]:
     return campaign.votes, campaign.gold(truth)
 
 
+def relations(data: Path) -> tuple[Votes, Marks]:
+    votes, judgments = (read(data / "relations" / f"{kind}.csv") for kind in ("votes", "gold"))
+    campaign = from_columns(
+        votes["clip"], votes["annotator"], votes["tags"].str.split("|").fill_null([]).to_list()
+    )
+    gold = campaign.gold({})
+    for clip, tag, value in judgments.rows():
+        gold[campaign.clips.index(clip), campaign.tags.index(tag)] = int(value)
+    return campaign.votes, gold
+
+
+def multi_label(data: Path) -> dict[str, tuple[Votes, Marks]]:
+    return {
+        "SONYC coarse": sonyc(data, "coarse"),
+        "SONYC fine": sonyc(data, "fine"),
+        "Relations": relations(data),
+    }
+
+
 def single_choice(folder: Path) -> tuple[Campaign, Marks]:
     votes, gold = read(folder / "votes.csv"), read(folder / "gold.csv")
     campaign = from_columns(votes["clip"], votes["annotator"], votes["tag"], single=True)

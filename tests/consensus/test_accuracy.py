@@ -11,27 +11,29 @@ from earwitness_worker.consensus.arrays import logit, sigmoid
 from tests.consensus.campaigns import hears, simulated, table
 from tests.support import shared
 
+PEERS = ("majority", "dawid-skene", "mace")
+
 
 @pytest.mark.parametrize(
-    ("level", "most_wrong", "worst_brier"), [("coarse", 80, 0.040), ("fine", 165, 0.027)]
+    ("name", "margin"), [("SONYC coarse", 0.95), ("SONYC fine", 0.9), ("Relations", 1.1)]
 )
-def test_the_default_on_sonyc(level, most_wrong, worst_brier):
-    votes, gold = data.sonyc(shared("data/sonyc").parent, level)
-    errors, brier = data.wrong_and_brier(fit(votes).probabilities, gold)
-    assert errors <= most_wrong
-    assert brier <= worst_brier
+def test_the_default_against_the_best_peer_on_real_votes(name, margin):
+    votes, gold = data.multi_label(shared("data/sonyc").parent)[name]
+    ours, *peers = (data.wrong_and_brier(fit(votes, m).probabilities, gold) for m in ("hierarchical", *PEERS))
+    fewest_wrong, best_brier = np.min(peers, 0)
+    assert ours[0] <= margin * fewest_wrong
+    assert ours[1] <= 0.95 * best_brier
 
 
-def test_the_default_on_the_single_choice_sets():
+def test_the_default_against_the_peers_on_the_single_choice_sets():
     scores = []
     for name in data.SINGLE_CHOICE:
         campaign, gold = data.single_choice(shared("data/single-choice") / name)
-        scores.append(
-            [data.accuracy(fit(campaign.votes, m).labels, gold) for m in ("hierarchical", "majority")]
-        )
-    ours, majority = np.transpose(scores)
-    assert ours.mean() >= 0.880
-    assert (ours >= majority - 0.005).all()
+        scores.append([data.accuracy(fit(campaign.votes, m).labels, gold) for m in ("hierarchical", *PEERS)])
+    ours, *peers = np.transpose(scores)
+    assert ours.mean() >= np.mean(peers, 1).max()
+    assert (ours >= np.max(peers, 0) - 0.02).all()
+    assert (ours >= peers[0] - 0.005).all()
 
 
 @pytest.mark.parametrize("name", sorted(SHAPES.keys() - {"20,000 answer once", "500 tags"}))

@@ -3,19 +3,29 @@
 import numpy as np
 import pytest
 
-from benchmarks.consensus_calibration import ambiguous_clips, campaign, copying, log_loss, lookalikes, mix_ups
-from benchmarks.consensus_simulation import SHAPES, Crowd
-from earwitness_worker.consensus import fit
+from benchmarks.consensus_calibration import (
+    ambiguous_clips,
+    campaign,
+    copying,
+    idle_tags,
+    independent,
+    log_loss,
+    lookalikes,
+    mix_ups,
+)
+from benchmarks.consensus_simulation import SHAPES, Crowd, Shape
+from earwitness_worker.consensus import Votes, fit
 
 either_choice = pytest.mark.parametrize("single", [False, True])
 
 
 def test_probabilities_are_calibrated():
-    crowd = Crowd(SHAPES["typical"], seed=7)
-    chance = fit(crowd.votes()).probabilities
+    crowds = [Crowd(SHAPES["typical"], seed) for seed in (7, 8, 9)]
+    chance = np.concatenate([fit(crowd.votes()).probabilities for crowd in crowds])
+    truth = np.concatenate([crowd.truth for crowd in crowds])
     for low in np.arange(0, 1, 0.25):
         inside = (low <= chance) & (chance <= low + 0.25)
-        assert chance[inside].mean() == pytest.approx(crowd.truth[inside].mean(), abs=0.1)
+        assert chance[inside].mean() == pytest.approx(truth[inside].mean(), abs=0.06)
 
 
 @either_choice
@@ -46,6 +56,33 @@ def test_gold_on_a_split_clip_stands():
 
 
 def test_a_shared_mix_up_settles():
-    rounds = []
-    fit(campaign(mix_ups, 14, False, seed=7, clips=400)[0], progress=lambda done, total: rounds.append(done))
-    assert max(rounds) < 60
+    convergence = fit(campaign(mix_ups, 14, False, seed=7, clips=400)[0]).convergence
+    assert convergence.converged
+    assert convergence.rounds < 60
+
+
+@either_choice
+def test_labels_above_99_percent_are_true(single):
+    faults = (independent, mix_ups, ambiguous_clips, lookalikes)
+    campaigns = [campaign(fault, per_clip, single, 7, clips=400) for fault in faults for per_clip in (5, 20)]
+    sure = np.concatenate([truth[fit(votes).probabilities > 0.99] for votes, truth in campaigns])
+    assert len(sure) > 200
+    assert sure.mean() >= 0.985
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tag_that_one_in_twenty_ticked_gets_no_yes(seed):
+    votes, _ = idle_tags(seed)
+    once = votes.by_clip[0] == 1
+    assert once.sum() > 500
+    assert not fit(votes).labels[once].any()
+
+
+@pytest.mark.parametrize(("tags", "rivals", "surest"), [(30, 30, 0.3), (10, 10, 0.4), (10, 4, 0.9)])
+def test_twenty_people_who_split_at_random_leave_doubt(tags, rivals, surest):
+    crowd = Crowd(Shape(400, 60, tags=tags, prevalence=(1,), hit=0.85, single=True), seed=7)
+    votes, rng = crowd.votes(), crowd.rng
+    clip = np.append(votes.clip, np.repeat([400, 401, 402], 20))
+    answer = np.vstack([votes.answer, np.eye(tags)[rng.integers(rivals, size=60)]])
+    more = Votes(clip, np.append(votes.annotator, rng.permutation(60)), answer, 403, 60, single=True)
+    assert fit(more).probabilities[400:].max() < surest

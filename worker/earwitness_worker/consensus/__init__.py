@@ -6,8 +6,9 @@ from earwitness_worker.consensus.annotators.screening import count_copies_once
 from earwitness_worker.consensus.columns import Campaign, from_columns
 from earwitness_worker.consensus.comparison import compare_methods
 from earwitness_worker.consensus.fitting import METHODS, fit
+from earwitness_worker.consensus.hierarchical import Hyperparameters
 from earwitness_worker.consensus.planning import Plan, plan_answers
-from earwitness_worker.consensus.result import Consensus, Copied, Rate
+from earwitness_worker.consensus.result import Consensus, Convergence, Copied, Rate
 from earwitness_worker.consensus.review import Mistakes, mistakes, review_list
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes
 
@@ -18,10 +19,12 @@ __all__ = [
     "YES",
     "Campaign",
     "Consensus",
+    "Convergence",
     "Copied",
     "Evidence",
     "Flag",
     "Health",
+    "Hyperparameters",
     "Mistakes",
     "Plan",
     "Rate",

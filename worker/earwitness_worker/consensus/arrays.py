@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
 Bools = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 Integers = NDArray[np.int64]
@@ -30,6 +31,18 @@ def softmax(scores: Floats) -> Floats:
     shares: Floats = np.exp(scores - scores.max(-1, keepdims=True))
     shares /= shares.sum(-1, keepdims=True)
     return shares
+
+
+def against_the_rest(scores: Floats) -> Floats:
+    """Turn each row of log scores into log-odds, which keep their digits where one is nearly certain."""
+    top = np.arange(len(scores)), scores.argmax(1)
+    scores = scores - scores[top][:, None]
+    shares = np.exp(scores)
+    shares[top] = 0
+    others = shares.sum(1)
+    scores -= np.log1p((others[:, None] - shares).clip(0))
+    scores[top] = -np.log(others + 1e-300)
+    return scores
 
 
 def ratio(top: Floats | Integers, bottom: Floats | Integers) -> Floats:

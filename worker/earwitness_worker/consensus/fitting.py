@@ -96,6 +96,8 @@ def fit(
         changed_at=screening.changed_at,
         earlier_weights=dict(zip(screening.changed.tolist(), earlier_weights, strict=False)),
         weights=None if estimate.weights is None else estimate.weights[:people],
+        terms=estimate.explanation.terms if estimate.explanation else {},
+        convergence=estimate.convergence,
     )
 
 

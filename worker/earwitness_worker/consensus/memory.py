@@ -14,11 +14,11 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Bytes per tag for each (clip, annotator, tag, pick), by method and single choice. A fit has several peaks,
 # and so several rows. `python -m benchmarks.consensus_memory` sets them beside what it measures.
 COSTS = {
-    ("hierarchical", False): [(56, 330, 0, 0), (79, 115, 0, 0), (42, 107, 35, 0)],
-    ("hierarchical", True): [(26, 220, 0, 0), (52, 15, 30, 2), (33, 29, 14, 38), (37, 69, 15, 29)],
-    ("dawid-skene", True): [(19, 220, 0, 0), (56, 0, 0, 15), (26, 122, 12, 7), (33, 14, 7, 23)],
+    ("hierarchical", False): [(39, 301, 0, 0), (127, 218, 0, 0), (126, 169, 34, 0)],
+    ("hierarchical", True): [(119, 111, 0, 5), (114, 53, 29, 12), (5, 174, 0, 22)],
+    ("dawid-skene", True): [(68, 162, 0, 0), (65, 135, 13, 3), (14, 156, 13, 13)],
 }
-OTHER_COSTS = [(17, 205, 0, 0), (50, 80, 0, 0)]
+OTHER_COSTS = [(16, 181, 0, 0), (49, 93, 0, 0)]
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,21 @@ from earwitness_worker.consensus.arrays import (
     Integers,
     Marks,
     Progress,
+    against_the_rest,
     logit,
     sigmoid,
     softmax,
 )
 from earwitness_worker.consensus.compiled import compiled
+from earwitness_worker.consensus.explanation import Explanation
+from earwitness_worker.consensus.result import Convergence
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_marks
 
 # A classifier's word is never final: enough votes can overturn it.
 PRIOR_FLOOR = 1e-4
 IMPOSSIBLE = -1e9
 FEWEST_ROUNDS, MOST_ROUNDS = 10, 150
-SETTLED = 3e-4  # the share of all probability that still moves in a round
+TOLERANCE = 3e-4
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Estimate:
     weights: Floats | None = None
     competence: Floats | None = None  # where the method has its own
     fitted: Floats | None = None  # the probabilities before any discount; annotators are rated on these
+    explanation: Explanation | None = None
+    convergence: Convergence | None = None
 
 
 @dataclass(frozen=True)
@@ -86,14 +91,21 @@ class Problem:
         left = replace(self, votes=self.votes.rows(trusted[self.votes.annotator]))
         return np.where(left.known, left.vote_shares(), self.vote_shares() / 2)
 
-    def settle(self, step: Callable[[Floats], Floats], probabilities: Floats) -> Floats:
+    def settle(
+        self,
+        step: Callable[[Floats], Floats],
+        probabilities: Floats,
+        tolerance: float = TOLERANCE,
+        max_rounds: int = MOST_ROUNDS,
+    ) -> tuple[Floats, Convergence]:
         """Repeat a round of EM, reporting progress, until the probabilities stop moving."""
-        for done in range(MOST_ROUNDS):
-            self.progress(done, MOST_ROUNDS)
+        for done in range(max_rounds):
+            self.progress(done, max_rounds)
             before, probabilities = probabilities, step(probabilities)
-            if done >= FEWEST_ROUNDS and _distance(before, probabilities) <= SETTLED * before.sum():
+            change = _distance(before, probabilities) / max(float(before.sum()), 1)
+            if done >= FEWEST_ROUNDS and change <= tolerance:
                 break
-        return probabilities
+        return probabilities, Convergence(done + 1, change <= tolerance, change)
 
     def prevalence(self, probabilities: Floats, imagined: float = 1.0) -> Floats:
         """Each tag's mean probability where it is known, kept off 0 and 1 by `imagined` clips."""
@@ -105,6 +117,17 @@ class Problem:
         """The scores before any vote: from the clip's own prior where it has one."""
         chance = prevalence if self.prior is None else np.where(np.isnan(self.prior), prevalence, self.prior)
         return np.log(chance) if self.votes.single else logit(chance)
+
+    def explanation(self, prior: Floats, weights: Floats) -> Explanation:
+        """Start one from the prior scores and the weights of the votes."""
+        explained = self.known & (self.gold == NOT_ASKED)
+        return Explanation(explained, self.log_odds(prior), self.votes.evidence(weights))
+
+    def log_odds(self, scores: Floats) -> Floats:
+        """Each tag's log-odds. Under single choice, that is its score against all the others'."""
+        return (
+            against_the_rest(np.where(self.candidates, scores, IMPOSSIBLE)) if self.votes.single else scores
+        )
 
     def posterior(self, scores: Floats) -> Floats:
         """Turn log-odds (log scores for single choice) into probabilities: gold holds, unknowns are zero."""

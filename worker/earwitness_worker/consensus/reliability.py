@@ -53,7 +53,7 @@ def _rate(
         variance_of_yes * (1 - value) ** 2 + (variance_of_all - variance_of_yes) * value**2, apparent
     )
     lean = leaning * missing.sum(0) / (apparent.sum(0) + 1e-9)
-    reach = Z_90 * np.sqrt(effects.doubt(apparent - missing) + lean**2)
+    reach = Z_90 * np.sqrt(effects.logit_variance(apparent - missing) + lean**2)
     low, high = sigmoid(effects.mean - reach), sigmoid(effects.mean + reach)
     value, low, high = (np.where(rated, figure, np.nan) for figure in (value.clip(low, high), low, high))
     return Rate(value, low, high, yes, cases)

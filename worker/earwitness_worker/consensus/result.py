@@ -1,13 +1,15 @@
 """What every method returns. NaN marks a figure with no evidence behind it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.annotators.evidence import Evidence, Flag
-from earwitness_worker.consensus.arrays import Bools, Floats, Indices
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Singles
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 
@@ -34,6 +36,13 @@ class Copied:
     original: Indices  # the member of the same ring whose answer on that clip was counted
 
 
+class Convergence(NamedTuple):
+    rounds: int
+    converged: bool  # whether `change` fell to the tolerance before the rounds ran out
+    change: float  # the share of all probability that moved in the last round
+    log_likelihood: float = math.nan  # of the votes and gold, under `hierarchical`
+
+
 @dataclass(frozen=True)
 class Consensus:
     method: str
@@ -52,6 +61,8 @@ class Consensus:
     changed_at: Floats  # (annotators,): the time of the first answer after a change; their rates start there
     earlier_weights: dict[int, Floats]  # by annotator, (tags, 2): their `weights` before `changed_at`
     weights: Floats | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
+    terms: dict[str, Singles]  # (clips, tags) each: with the votes' weights, they sum to a label's log-odds
+    convergence: Convergence | None  # for the methods that are fitted by one run of EM
 
     @cached_property
     def flags(self) -> list[list[Flag]]:

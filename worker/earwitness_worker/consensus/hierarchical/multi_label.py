@@ -1,91 +1,111 @@
-"""The default method: a hit and a false-alarm rate per annotator and tag, fitted by variational EM.
-
-Rates share strength across annotators and tags (`effects`). A present sound is faint, plain or loud for
-everyone who hears the clip (`posterior`), and a missed one may be ticked as another tag (`mixups`).
-Single choice has a confusion matrix in place of the two rates (`confusion`). Last, the votes are discounted
-for the errors that annotators share (`shared_errors`, `split_votes`).
-"""
+"""Multiple choice: a hit and a false-alarm rate per annotator and tag, which each clip moves for everyone."""
 
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, logit, sigmoid
-from earwitness_worker.consensus.effects import NODE_WEIGHTS, USUAL_FALSE_ALARM, USUAL_HIT, Effects
+from earwitness_worker.consensus.effects import USUAL_FALSE_ALARM, USUAL_HIT, Effects
+from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
 from earwitness_worker.consensus.hierarchical.mixups import Mixups
-from earwitness_worker.consensus.hierarchical.posterior import LEVELS, LOUDNESS, count, log_odds, weigh
-from earwitness_worker.consensus.hierarchical.shared_errors import correlation, worth
-from earwitness_worker.consensus.hierarchical.split_votes import share_out_splits
+from earwitness_worker.consensus.hierarchical.posterior import (
+    ABSENT,
+    NODES,
+    PRESENT,
+    SHARES,
+    Model,
+    Posterior,
+)
+from earwitness_worker.consensus.hierarchical.shared_errors import correlation, discount_tags
 from earwitness_worker.consensus.problem import Estimate, Problem
 from earwitness_worker.consensus.reliability import rates_against, vote_weights
-from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+from earwitness_worker.consensus.votes import NOT_ASKED
 
-WARM_UP = 3
-# Votes barely tell a common sound that is often missed from a rare one that is often invented, and any
-# flaw in the model then decides. So two priors keep their strength however many votes there are:
-ALIKE = 0.6  # how far a tag's false-alarm rate is drawn to that of the campaign's other tags
-RARE = 0.04  # that pull fades out in a campaign whose usual false-alarm rate is above this...
-LARGEST_PULL = 0.02  # ...and never moves a rate further than this, so that plain evidence wins
-SMALL_CROWD = 15  # annotators, at which the pull has half its strength
-UNHEARD = 1.0  # the log-odds against a sound that nobody ticked, times its tag's prevalence squared
+WARM_UP = 3  # steps of the rates towards the first guess
+OVERSHOOT = 1.8  # EM's steps in the spread fall short, since the states are only guessed
+FEW_TICKS = 5  # false alarms at which a tag has half its say in the tags' mean rate
 
 
-def multi_label(problem: Problem) -> Estimate:
-    votes, (yes, asked) = problem.votes, problem.votes.by_annotator
-    guess = problem.first_guess()
-    mixups = Mixups(votes, guess)
-    hit, alarm = _first_rates(problem, guess)
-    scores = np.empty((votes.n_clips, LEVELS, votes.n_tags))
-    # Gold settles what the votes cannot, so the two priors give way to it.
-    unsettled = 1 - (problem.gold != NOT_ASKED).sum(0) / np.maximum(problem.known_by_tag, 1)
-    # Among a few annotators, a tag's high false-alarm rate may well be one person's, and is left alone.
-    crowd = (asked > 0).sum(0)
-    pull = ALIKE * unsettled * crowd**2 / (crowd**2 + SMALL_CROWD**2)
+class MultiLabel:
+    """The parameters, and a round of EM that improves them."""
 
-    def step(earlier: Floats) -> Floats:
-        prevalence = problem.prevalence(earlier)
-        prior, unheard = problem.prior_scores(prevalence), UNHEARD * unsettled * prevalence**2
-        weigh(votes, problem.gold, prior, unheard, hit.log_no - alarm.log_no, hit.mean - alarm.mean, scores)
-        typical_alarm = np.exp(alarm.log_no[:, 0] + alarm.mean)  # the geometric mean, as in the scores
-        strays = mixups.explain(scores, earlier, (NODE_WEIGHTS @ hit.chance).mean(1), typical_alarm)
-        present, hits, cases = count(votes, scores)
-        alarms, absent = (yes - hits - strays).clip(0), (asked - cases.sum(1)).clip(0)
-        hit.update(hits, cases)
-        alarm.update(_more_alike(alarms, absent, alarm.tag, pull), absent[:, None])
-        present *= problem.known
-        return present
+    def __init__(self, problem: Problem, settings: Hyperparameters, guess: Floats) -> None:
+        self.problem, self.settings, self.posterior = problem, settings, Posterior(problem)
+        self.mixups = Mixups(problem.votes, self.posterior.ticks, guess, settings)
+        (yes, asked), (hits, cases) = problem.votes.by_annotator, problem.votes.tally(guess)
+        self.temptation = settings.temptation
+        self.hit = Effects(yes.shape, USUAL_HIT, settings.faintness * NODES[PRESENT], settings)
+        self.alarm = Effects(yes.shape, USUAL_FALSE_ALARM, settings.temptation * NODES[ABSENT], settings)
+        for _ in range(WARM_UP):
+            self.hit.update(hits, cases[:, None] * SHARES[PRESENT, None])
+            self.alarm.update(yes - hits, (asked - cases)[:, None] * SHARES[ABSENT, None])
+        # A few votes a clip barely tell a common sound that is often missed from a rare one that is often
+        # invented, however many clips there are. So two penalties grow with the clips that have no gold.
+        clips = np.maximum(problem.known_by_tag, 1)
+        self.without_gold = 1 - (problem.gold != NOT_ASKED).sum(0) / clips
+        votes_per_clip = (asked.sum(0) / clips).clip(1)
+        self.pooling = settings.alarm_pooling * self.without_gold * clips / votes_per_clip**2
+        self.crowd = (asked > 0).sum(0).clip(1)
 
-    fitted = np.where(problem.gold == NOT_ASKED, problem.settle(step, guess), problem.gold)
-    prior = problem.prior_scores(problem.prevalence(fitted))
-    kept = worth(votes.by_clip[1], _correlation_of_errors(votes, fitted, hit))
-    probabilities = problem.posterior(prior + kept * (log_odds(scores, np.arange(votes.n_tags)) - prior))
-    share_out_splits(problem, mixups.pairs, probabilities, fitted)
-    return Estimate(probabilities, vote_weights(NODE_WEIGHTS @ hit.chance, alarm.chance[:, 0]), fitted=fitted)
+    def model(self, present: Floats) -> Model:
+        prevalence, rates = self.problem.prevalence(present), (self.alarm, self.hit)
+        return Model(
+            prior=np.atleast_2d(self.problem.prior_scores(prevalence)),
+            unticked=self.settings.unticked_penalty * self.without_gold * prevalence**2,
+            log_no=np.concatenate([rate.log_no for rate in rates], 1),
+            logits=np.stack([rate.mean for rate in rates], 1),
+            levels=np.concatenate([rate.levels for rate in rates]),
+            strays=self.mixups.strays(alertness=SHARES[PRESENT] @ self.hit.chance.mean(2).T),
+        )
+
+    def step(self, present: Floats) -> Floats:
+        counts = self.posterior.expect(self.model(present))
+        self.mixups.update(counts.present, counts.stray)
+        absent = counts.cases[:, ABSENT]
+        self._update_temptation(counts.ticks_by_level[ABSENT], absent)
+        self.hit.update(counts.ticks[:, 1], counts.cases[:, PRESENT])
+        self.alarm.update(self._pooled(counts.ticks[:, 0], absent.sum(1)), absent)
+        return np.asarray(counts.present * self.problem.known)
+
+    def _update_temptation(self, ticks: Floats, cases: Floats) -> None:
+        """Take a Newton step in the spread of the absent sounds' logits."""
+        nodes, usual, firmness = NODES[ABSENT], self.settings.temptation, self.settings.spread_information
+        if usual:
+            slope = nodes @ (ticks - np.einsum("jkt,jkt->k", cases, self.alarm.chance))
+            information = nodes**2 @ np.einsum("jkt,jkt->k", cases, self.alarm.slope)
+            step = (slope - firmness * (self.temptation - usual)) / (information + firmness)
+            # A tempting clip must stay far from a present sound, or it would take that sound's place.
+            most = self.settings.temptation_reach * (self.hit.centre - self.alarm.centre) / nodes.max()
+            self.temptation = max(min(self.temptation + OVERSHOOT * step, most), 0)
+            self.alarm.levels = self.temptation * nodes
+
+    def _pooled(self, alarms: Floats, cases: Floats) -> Floats:
+        """Rescale each tag's false alarms, to the rate that a normal prior around the tags' mean gives it."""
+        total, all_cases = alarms.sum(0), cases.sum(0) + 1
+        own = (total + 0.5) / all_cases
+        mean = np.average(logit(own), weights=total / (total + FEW_TICKS) + 1e-9)
+        # Among a few annotators, a tag's rate may well be one person's, which widens the prior.
+        precision = self.pooling / (1 + self.pooling * self.alarm.interaction_variance / self.crowd)
+        share, most = precision / (precision + all_cases * own * (1 - own)), self.settings.largest_pull
+        wanted = sigmoid(logit(own) + share * (mean - logit(own))).clip(own - most, own + most)
+        return np.asarray(np.minimum(alarms * (wanted / own), cases))
 
 
-def _correlation_of_errors(votes: Votes, present: Floats, hit: Effects) -> Floats:
-    """Each tag's correlation of false alarms, plus that of misses beyond what loudness accounts for."""
-    asked, usual = votes.by_annotator[1], NODE_WEIGHTS @ hit.chance
-    between_levels, in_all = NODE_WEIGHTS @ hit.chance**2 - usual**2, usual * (1 - usual)  # variances
-    by_loudness = (asked * between_levels).sum(0) / ((asked * in_all).sum(0) + 1e-9)
-    hit_rate, alarm_rate = rates_against(votes, present)
-    misses, alarms = correlation(votes, present, hit_rate), correlation(votes, 1 - present, alarm_rate)
-    return np.asarray((misses - by_loudness).clip(0) + alarms.clip(0))
+def multi_label(problem: Problem, settings: Hyperparameters) -> Estimate:
+    votes, guess = problem.votes, problem.first_guess()
+    fit = MultiLabel(problem, settings, guess)
+    fitted, convergence = problem.settle(fit.step, guess, settings.tolerance, settings.max_rounds)
+    model, fitted = fit.model(fitted), np.where(problem.gold == NOT_ASKED, fitted, problem.gold)
+    weights = vote_weights(SHARES[PRESENT] @ fit.hit.chance, SHARES[ABSENT] @ fit.alarm.chance)
 
-
-def _first_rates(problem: Problem, present: Floats) -> tuple[Effects, Effects]:
-    (yes, asked), (hits, cases) = problem.votes.by_annotator, problem.votes.tally(present)
-    hit, alarm = Effects(yes.shape, USUAL_HIT, LOUDNESS), Effects(yes.shape, USUAL_FALSE_ALARM)
-    for _ in range(WARM_UP):
-        hit.update(hits, cases[:, None] * NODE_WEIGHTS[:, None])
-        alarm.update(yes - hits, (asked - cases)[:, None])
-    return hit, alarm
-
-
-def _more_alike(ticks: Floats, cases: Floats, effect: Floats, share: Floats) -> Floats:
-    """Rescale each tag's ticks, moving its `effect` by `share` of the way to the tags' mean."""
-    total = ticks.sum(0)
-    own = (total + 0.5) / (cases.sum(0) + 1)
-    usual = np.average(effect, weights=total / (total + 5) + 1e-9)
-    share = share / (1 + (sigmoid(np.array(usual)) / RARE) ** 4)
-    wanted = sigmoid(logit(own) + share * (usual - effect)).clip(own - LARGEST_PULL, own + LARGEST_PULL)
-    fewer, more = ticks * (wanted / own), cases - (cases - ticks) * ((1 - wanted) / (1 - own))
-    return np.asarray(np.where(wanted < own, fewer, more))
+    log_odds, log_likelihood = fit.posterior.log_odds(model)
+    unmixed = log_odds
+    if model.strays.any():
+        unmixed = fit.posterior.log_odds(model._replace(strays=np.zeros_like(model.strays)))[0]
+    explanation = problem.explanation(model.prior, weights)
+    explanation.add("unticked", -model.unticked * (votes.by_clip[0] == 0))
+    explanation.reach("difficulty", unmixed)
+    explanation.reach("mix-ups", log_odds)
+    shared = correlation(votes, 1 - fitted, rates_against(votes, fitted)[1])
+    log_odds = discount_tags(votes, log_odds, log_odds - unmixed, model.prior, shared, settings)
+    explanation.reach("shared errors", log_odds)
+    convergence = convergence._replace(log_likelihood=log_likelihood)
+    return Estimate(problem.posterior(log_odds), weights, None, fitted, explanation, convergence)

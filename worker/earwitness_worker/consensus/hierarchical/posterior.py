@@ -1,115 +1,211 @@
-"""The expectation step of the hierarchical model: is each sound absent, faint, plain or loud?
+"""The expectation step under multiple choice: which state is each (clip, tag) in?
 
-Scores are by (clip, level, tag): the log-odds of a sound at that level against no sound. An annotator's
-figures lie together in memory, as a row of tags for each level and a last row for their ticks.
+An absent sound is clear or tempting, and a present one is faint, plain or loud. Every vote is first
+counted as a no, which is one sum over an annotator's table, and the few ticks are then put right.
 """
 
 import math
+from collections.abc import Iterator
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks
-from earwitness_worker.consensus.compiled import compiled, decay, prefetch
-from earwitness_worker.consensus.effects import NODE_WEIGHTS, NODES
-from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks, sigmoid
+from earwitness_worker.consensus.compiled import compiled, decay
+from earwitness_worker.consensus.problem import Problem
+from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES
 
-LOUDNESS = 0.9 * NODES  # what a faint, a plain and a loud sound add to the logit of a hit
-LEVELS = len(LOUDNESS)
-CERTAIN = 1e6  # the log-odds of gold
-AHEAD = 3  # answers: thousands of annotators outgrow the cache, so their figures are fetched early
-LINE = 8  # floats in a cache line
-
-
-def weigh(
-    votes: Votes, gold: Marks, prior: Floats, unheard: Floats, asking: Floats, ticking: Floats, scores: Floats
-) -> None:
-    """Fill `scores`, from the prior log-odds (by tag, or by clip and tag) and the weights of the votes.
-
-    Every vote adds `asking`, by (annotator, level, tag), as if it were a no. A yes then adds `ticking`, by
-    (annotator, tag), and its level's loudness. `unheard` counts against a tag that has no yes.
-    """
-    weights = np.concatenate([asking, ticking[:, None]], 1)
-    _weigh(votes.starts, votes.annotator, votes.answer, gold, np.atleast_2d(prior), unheard, weights, scores)
+# Each side has mean 0 and variance 1. False alarms are rare, so only their upper tail needs a state.
+NODES = np.array([-1 / 3, 3, -math.sqrt(3), 0, math.sqrt(3)])
+SHARES = np.array([0.9, 0.1, 1 / 6, 4 / 6, 1 / 6])
+LOG_SHARES, STATES, FIRST_PRESENT = np.log(SHARES), len(NODES), 2
+ABSENT, PRESENT = slice(FIRST_PRESENT), slice(FIRST_PRESENT, STATES)
+BLOCK = 5_000  # (clip, tag) pairs whose scores are held at once, so that they stay in the cache
+RULED_OUT = -1e6  # by gold
 
 
-def count(votes: Votes, scores: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return each sound's probability, and each annotator's expected hits and (by level) present sounds."""
-    # NumPy gives large arrays large pages, and compiled code does not.
-    present = np.empty((votes.n_clips, votes.n_tags))
-    counts = np.zeros((votes.n_annotators, LEVELS + 1, votes.n_tags))
-    _count(votes.starts, votes.annotator, votes.answer, scores, present, counts)
-    return present, counts[:, LEVELS], counts[:, :LEVELS]
+class Ticks(NamedTuple):
+    """The yes votes, in the order of the answers."""
+
+    row: Indices
+    clip: Indices
+    annotator: Indices
+    tag: Indices
+    starts: Integers  # by clip
+
+
+class Data(NamedTuple):
+    starts: Integers
+    annotator: Indices
+    answer: Marks
+    complete: Bools  # the answers that were asked about every tag
+    gold: Marks
+    ticked: Indices  # by (clip, tag)
+
+
+class Model(NamedTuple):
+    prior: Floats  # log-odds by (clip, tag), or one row for all clips
+    unticked: Floats  # by tag: counts against a sound with no tick
+    log_no: Floats  # by (annotator, state, tag)
+    logits: Floats  # of a tick, by (annotator, absent or present, tag)...
+    levels: Floats  # ...and what each state adds to them
+    strays: Floats  # by tick: the odds that a mix-up would have made it
+
+
+class Counts(NamedTuple):
+    """Expected values. Votes that a mix-up decided are not counted."""
+
+    present: Floats  # by (clip, tag)
+    cases: Floats  # by (annotator, state, tag)
+    ticks: Floats  # by (annotator, absent or present, tag)
+    ticks_by_level: Floats
+    stray: Floats  # by tick: the probability that a mix-up made it
+
+
+class Posterior:
+    def __init__(self, problem: Problem) -> None:
+        self.problem, votes = problem, problem.votes
+        row, tag = np.divmod(np.flatnonzero(votes.answer == YES), votes.n_tags)
+        self.ticks = Ticks(
+            row.astype(np.int32),
+            votes.clip[row],
+            votes.annotator[row],
+            tag.astype(np.int32),
+            np.searchsorted(row, votes.starts),
+        )
+        complete = np.asarray((votes.answer != NOT_ASKED).all(1))
+        self.data = Data(
+            votes.starts, votes.annotator, votes.answer, complete, problem.gold, votes.by_clip[0]
+        )
+
+    def expect(self, model: Model) -> Counts:
+        shapes = self.data.gold.shape, model.log_no.shape, model.logits.shape, STATES, len(model.strays)
+        counts = Counts(*(np.zeros(shape) for shape in shapes))
+        for clips, scores, direct in self._blocks(model):
+            _normalise(scores, counts.present[clips])
+            _count(clips.start, self.data, self.ticks, scores, direct, counts)
+        return counts
+
+    def log_odds(self, model: Model) -> tuple[Floats, float]:
+        """Return each sound's log-odds, and the log likelihood of all votes and gold."""
+        absent, present = np.empty((2, *self.data.gold.shape))
+        for clips, scores, _ in self._blocks(model):
+            absent[clips], present[clips] = _log_sum(scores[:, ABSENT]), _log_sum(scores[:, PRESENT])
+        log_odds = present - absent
+        total = np.maximum(absent, present) - np.log(sigmoid(np.abs(log_odds)) / sigmoid(-model.prior))
+        return log_odds, float(total.sum(where=self.problem.known))
+
+    def _blocks(self, model: Model) -> Iterator[tuple[slice, Floats, Floats]]:
+        (clips, tags), starts = self.data.gold.shape, self.ticks.starts
+        for first in range(0, clips, size := 1 + BLOCK // tags):
+            end = min(first + size, clips)
+            scores, direct = (
+                np.empty((end - first, STATES, tags)),
+                np.ones((starts[end] - starts[first], STATES)),
+            )
+            _score(first, self.data, self.ticks, model, scores, direct)
+            yield slice(first, end), scores, direct
+
+
+def _log_sum(scores: Floats) -> Floats:
+    states = list(scores.swapaxes(0, 1))
+    top = reduce(np.maximum, states)
+    return np.asarray(top + np.log(sum(np.exp(state - top) for state in states)))
 
 
 @compiled
-def log_odds(scores: Floats, tags: Integers) -> Floats:
-    """The log-odds, by clip, of each of these tags' sounds at any level."""
-    odds = np.empty((len(scores), len(tags)))
-    for clip in range(len(scores)):
-        for column, tag in enumerate(tags):
-            faint, plain, loud = scores[clip, 0, tag], scores[clip, 1, tag], scores[clip, 2, tag]
-            top = max(faint, plain, loud)
-            odds[clip, column] = top + math.log(decay(faint - top) + decay(plain - top) + decay(loud - top))
-    return odds
-
-
-@compiled
-def _weigh(
-    starts: Integers,
-    annotator: Indices,
-    answer: Marks,
-    gold: Marks,
-    prior: Floats,
-    unheard: Floats,
-    weights: Floats,
-    scores: Floats,
-) -> None:
-    clips, tags = gold.shape
-    log_shares, total, ticks = np.log(NODE_WEIGHTS), np.empty((LEVELS + 1, tags)), np.empty(tags)
-    for clip in range(clips):
-        total[:], ticks[:] = 0.0, 0.0
-        for row in range(starts[clip], starts[clip + 1]):
-            who, soon = annotator[row], annotator[min(row + AHEAD, len(annotator) - 1)]
-            for cell in range(0, total.size, LINE):
-                prefetch(weights, soon * total.size + cell)
-            for level in range(LEVELS):
-                for tag in range(tags):
-                    total[level, tag] += weights[who, level, tag] * (answer[row, tag] != NOT_ASKED)
-            for tag in range(tags):
-                total[LEVELS, tag] += weights[who, LEVELS, tag] * (answer[row, tag] == YES)
-                ticks[tag] += answer[row, tag] == YES
+def _score(first: int, data: Data, ticks: Ticks, model: Model, scores: Floats, direct: Floats) -> None:
+    """Fill in a block's log scores by (clip, state, tag), and by (tick, state) the chance of no mix-up."""
+    starts, annotator, answer, complete, gold, ticked = data
+    prior, unticked, log_no, logits, levels, strays = model
+    clips, _, tags = scores.shape
+    flat, tables = scores.reshape(clips, -1), log_no.reshape(len(log_no), -1)
+    for at in range(clips):
+        clip = first + at
+        own = min(clip, len(prior) - 1)
         for tag in range(tags):
-            total[LEVELS, tag] += prior[min(clip, len(prior) - 1), tag] - unheard[tag] * (ticks[tag] == 0)
-            if gold[clip, tag] != NOT_ASKED:
-                total[LEVELS, tag] = -CERTAIN if gold[clip, tag] == NO else CERTAIN
-        for level in range(LEVELS):
-            share, loudness = log_shares[level], LOUDNESS[level]
-            for tag in range(tags):
-                scores[clip, level, tag] = (
-                    share + total[level, tag] + total[LEVELS, tag] + ticks[tag] * loudness
-                )
+            present = (
+                prior[own, tag]
+                - unticked[tag] * (ticked[clip, tag] == 0)
+                + RULED_OUT * (gold[clip, tag] == NO)
+            )
+            absent = RULED_OUT * (gold[clip, tag] == YES)
+            for state in range(STATES):
+                scores[at, state, tag] = LOG_SHARES[state] + (present if state >= FIRST_PRESENT else absent)
+        for row in range(starts[clip], starts[clip + 1]):
+            who = annotator[row]
+            if complete[row]:
+                for cell in range(STATES * tags):
+                    flat[at, cell] += tables[who, cell]
+            else:
+                for state in range(STATES):
+                    for tag in range(tags):
+                        scores[at, state, tag] += log_no[who, state, tag] * (answer[row, tag] != NOT_ASKED)
+    for index in range(len(direct)):
+        tick = ticks.starts[first] + index
+        at, who, tag, stray = ticks.clip[tick] - first, ticks.annotator[tick], ticks.tag[tick], strays[tick]
+        for state in range(STATES):
+            log_odds = logits[who, int(state >= FIRST_PRESENT), tag] + levels[state]
+            if stray:
+                chance = math.exp(log_odds + log_no[who, state, tag])
+                direct[index, state] = chance / (chance + stray)
+                log_odds -= math.log(direct[index, state])
+            scores[at, state, tag] += log_odds
 
 
 @compiled
-def _count(
-    starts: Integers, annotator: Indices, answer: Marks, scores: Floats, present: Floats, counts: Floats
-) -> None:
+def _normalise(scores: Floats, present: Floats) -> None:
+    """Turn log scores into probabilities, in place, and sum those of the present states."""
     clips, tags = present.shape
-    chance, size = np.empty((LEVELS, tags)), (LEVELS + 1) * tags
-    for clip in range(clips):
+    for at in range(clips):
         for tag in range(tags):
-            faint, plain, loud = scores[clip, 0, tag], scores[clip, 1, tag], scores[clip, 2, tag]
-            top = max(faint, plain, loud, 0.0)
-            faint, plain, loud = decay(faint - top), decay(plain - top), decay(loud - top)
-            scale = 1 / (decay(-top) + faint + plain + loud)
-            chance[0, tag], chance[1, tag], chance[2, tag] = faint * scale, plain * scale, loud * scale
-            present[clip, tag] = (faint + plain + loud) * scale
+            top = max(
+                scores[at, 0, tag],
+                scores[at, 1, tag],
+                scores[at, 2, tag],
+                scores[at, 3, tag],
+                scores[at, 4, tag],
+            )
+            for state in range(STATES):
+                scores[at, state, tag] -= top
+    flat = scores.reshape(-1)
+    for cell in range(len(flat)):
+        flat[cell] = decay(flat[cell])
+    for at in range(clips):
+        for tag in range(tags):
+            heard = scores[at, 2, tag] + scores[at, 3, tag] + scores[at, 4, tag]
+            scale = 1 / (scores[at, 0, tag] + scores[at, 1, tag] + heard)
+            present[at, tag] = heard * scale
+            for state in range(STATES):
+                scores[at, state, tag] *= scale
+
+
+@compiled
+def _count(first: int, data: Data, ticks: Ticks, chance: Floats, direct: Floats, counts: Counts) -> None:
+    starts, annotator, answer, complete, _, _ = data
+    _, cases, yes, by_level, stray = counts
+    clips, _, tags = chance.shape
+    flat, tables = chance.reshape(clips, -1), cases.reshape(len(cases), -1)
+    for at in range(clips):
+        clip = first + at
         for row in range(starts[clip], starts[clip + 1]):
-            who, soon = annotator[row], annotator[min(row + AHEAD, len(annotator) - 1)]
-            for cell in range(0, size, LINE):
-                prefetch(counts, soon * size + cell)
-            for level in range(LEVELS):
-                for tag in range(tags):
-                    counts[who, level, tag] += chance[level, tag] * (answer[row, tag] != NOT_ASKED)
-            for tag in range(tags):
-                counts[who, LEVELS, tag] += present[clip, tag] * (answer[row, tag] == YES)
+            who = annotator[row]
+            if complete[row]:
+                for cell in range(STATES * tags):
+                    tables[who, cell] += flat[at, cell]
+            else:
+                for state in range(STATES):
+                    for tag in range(tags):
+                        cases[who, state, tag] += chance[at, state, tag] * (answer[row, tag] != NOT_ASKED)
+    for index in range(len(direct)):
+        tick = ticks.starts[first] + index
+        at, who, tag = ticks.clip[tick] - first, ticks.annotator[tick], ticks.tag[tick]
+        for state in range(STATES):
+            own = chance[at, state, tag] * direct[index, state]
+            yes[who, int(state >= FIRST_PRESENT), tag] += own
+            by_level[state] += own
+            other = chance[at, state, tag] - own
+            if other:
+                cases[who, state, tag] -= other
+                stray[tick] += other

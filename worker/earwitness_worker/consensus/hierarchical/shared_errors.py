@@ -1,17 +1,16 @@
-"""How much a clip's votes are worth where annotators err together.
+"""What a clip's votes are worth where annotators err together.
 
-The models take votes to be independent. But an ambiguous clip misleads everyone, and some people copy, so
-the twentieth vote adds less than the second. If errors correlate by r, n votes are worth n / (1 + (n - 1) r).
+The likelihood cannot see an error that everyone makes, since it looks like the truth. So it is inferred from
+the errors that only some share: n votes count as fewer, and a few clips are taken to mislead everyone.
 """
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks
+from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, sigmoid
 from earwitness_worker.consensus.compiled import compiled
+from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
-# A fit takes most shared errors for the truth, so its residuals show only a part of their correlation.
-HIDDEN = 3.0
 POOLING = 3000  # the pairs of votes at which a tag's own correlation counts as much as all tags'
 
 
@@ -23,13 +22,39 @@ def correlation(votes: Votes, cases: Floats, rate: Floats) -> Floats:
     covariance, variance, pairs = _residuals(votes.starts, votes.annotator, votes.answer, cases, rate)
     own, pooled = covariance / (variance + 1e-9), covariance.sum() / (variance.sum() + 1e-9)
     standard_error = 1 / np.sqrt(pairs + POOLING)
-    return np.asarray((pairs * own + POOLING * pooled) / (pairs + POOLING) - standard_error)
+    return np.asarray((pairs * own + POOLING * pooled) / (pairs + POOLING) - standard_error).clip(0)
 
 
-def worth(n_votes: Indices | Integers, seen: Floats) -> Floats:
-    """The share of its weight that each of a clip's votes keeps, given the correlation that was seen."""
-    odds = HIDDEN * seen
+def discount_tags(
+    votes: Votes,
+    log_odds: Floats,
+    from_mixups: Floats,
+    prior: Floats,
+    shared: Floats,
+    settings: Hyperparameters,
+) -> Floats:
+    """Return the log-odds of each sound, from those of its seeming to be there."""
+    ticks, n_votes = votes.by_clip
+    kept = worth(n_votes, shared, settings)
+    # Where much of the crowd is said to have mistaken a sound, it may as well be the others who did.
+    disputed = kept * from_mixups * (ticks - 1).clip(0) / n_votes.clip(1)
+    seems = (prior + kept * (log_odds - prior)) / np.sqrt(1 + settings.mixup_variance * disputed**2)
+    blind = misleading(n_votes, shared, settings)
+    present = (1 - blind) * sigmoid(seems) + blind * sigmoid(prior)
+    return np.asarray(np.log(present / ((1 - blind) * sigmoid(-seems) + blind * sigmoid(-prior))))
+
+
+def worth(n_votes: Indices | Integers, shared: Floats, settings: Hyperparameters) -> Floats:
+    """If errors correlate by r, n votes are worth n / (1 + (n - 1) r): Kish's design effect."""
+    odds = settings.design_effect * shared
     return np.asarray(1 / (1 + (n_votes - 1).clip(0) * (odds / (1 + odds))))
+
+
+def misleading(n_votes: Indices | Integers, shared: Floats, settings: Hyperparameters) -> Floats:
+    """The probability that the votes say nothing of the truth. A few votes cannot rule that out."""
+    return np.asarray(
+        np.minimum(settings.misleading * shared + settings.misleading_unseen / n_votes.clip(1), 0.5)
+    )
 
 
 @compiled

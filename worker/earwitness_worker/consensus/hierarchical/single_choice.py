@@ -1,93 +1,111 @@
-"""Single choice: each annotator's confusion matrix is drawn towards the crowd's."""
+"""Single choice: a clip is clear, and each annotator picks by their confusion matrix, or it is ambiguous.
+
+An ambiguous clip has shares of its own for the tags, and everyone picks by those.
+"""
 
 import math
 
 import numpy as np
+from scipy.special import gammaln
 
-from earwitness_worker.consensus.arrays import Floats, logit, sigmoid
-from earwitness_worker.consensus.compiled import compiled
+from earwitness_worker.consensus.arrays import Floats, logit
 from earwitness_worker.consensus.confusion import Cells
-from earwitness_worker.consensus.hierarchical.shared_errors import correlation, worth
+from earwitness_worker.consensus.hierarchical.crowd import Crowd
+from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
+from earwitness_worker.consensus.hierarchical.shared_errors import correlation, misleading, worth
 from earwitness_worker.consensus.problem import Estimate, Problem
 from earwitness_worker.consensus.reliability import rates_against, vote_weights
 
-FLOOR = 0.25  # imagined picks in each row of a matrix, spread evenly
-USUAL_STRENGTH = 5.0  # how many cases the crowd's matrix is worth, before that is learned
-SKILL_VARIANCE = 2.0
-HANDFUL = 10  # clips
-FAINT_COUNT = 0.01
-UNSEEN = 0.4  # a discount for hard clips, which a few answers each cannot reveal
+KINDS = (1, 8, 64)  # of ambiguous clip, as multiples of the concentration: from a few rivals to a blind guess
+TINY = 1e-300
+IMAGINED_CLIPS = 20  # behind the prior share of ambiguous clips
 
 
-class Crowd:
-    """Draws each matrix towards the crowd's, with its diagonal raised or lowered by the annotator's skill."""
+class SingleChoice:
+    """The parameters, and a round of EM that improves them."""
 
-    def __init__(self, cells: Cells) -> None:
-        self.cells, self.strength = cells, USUAL_STRENGTH
-        votes = cells.problem.votes
-        self.skill = np.zeros(votes.n_annotators)
-        # With few answers a clip, a free matrix drifts towards whatever grouping of the clips fits best,
-        # tags or not. So this share of the crowd's matrix is one accuracy for all tags.
-        per_clip = len(votes.clip) / np.count_nonzero(np.diff(votes.starts))
-        self.plain = float(np.clip(7 / per_clip**2, 0.2, 0.8))
-        # Imagined right picks of each tag. With a handful of clips, one contrary gold label would
-        # otherwise turn the whole crowd into liars.
-        self.trust = 1 + (HANDFUL / np.count_nonzero(np.diff(votes.starts))) ** 2
+    def __init__(self, problem: Problem, settings: Hyperparameters, guess: Floats) -> None:
+        self.problem, self.settings, self.cells = problem, settings, Cells(problem)
+        self.crowd = Crowd(self.cells, settings)
+        self.if_ambiguous, self.log_scale = _if_ambiguous(problem, settings)
+        self.share, self.answered = settings.ambiguous_share, np.diff(problem.votes.starts)[:, None] > 0
+        self.clear = guess  # by (clip, tag): the probability that the clip is clear and has the tag
 
-    def chances(self, counts: Floats, cases: Floats) -> Floats:
-        who, pick, tags = self.cells.annotator, self.cells.pick, counts.shape[1]
-        diagonal = np.arange(len(pick)), pick
-        # Beyond `strength` cases, more of them tell about the annotator and no longer about the crowd.
-        weight = 1 / (1 + cases / self.strength)
-        crowd = self.cells.by_pick(counts * weight[who]) + self.trust * np.eye(tags) + 1 / tags
-        accuracy = crowd.trace() / crowd.sum()
-        plain = np.where(np.eye(tags), accuracy, (1 - accuracy) / max(tags - 1, 1))
-        crowd = (1 - self.plain) * crowd / crowd.sum(0) + self.plain * plain
-        usual = crowd.diagonal()
-
-        right = np.bincount(who, counts[diagonal] * weight[who, pick], len(cases))
-        for _ in range(2):
-            chance = sigmoid(logit(usual) + self.skill[:, None])
-            expected = cases * weight * chance
-            pull = right - expected.sum(1) - self.skill / SKILL_VARIANCE
-            self.skill += (pull / ((expected * (1 - chance)).sum(1) + 1 / SKILL_VARIANCE)).clip(-1, 1)
-        boost = np.exp(self.skill)
-        prior = crowd[pick] / (1 + usual * (boost[:, None] - 1))[who]
-        prior[diagonal] *= boost[who]
-
-        self._update_strength(counts, cases, prior)
-        picks = counts + self.strength * prior + FLOOR / tags
-        return np.asarray(picks / (cases + self.strength + FLOOR)[who])
-
-    def _update_strength(self, counts: Floats, cases: Floats, prior: Floats) -> None:
-        """Climb the Dirichlet-multinomial likelihood, by a parabola through three nearby strengths."""
-        seen = counts > FAINT_COUNT
-        counts, prior, cases = counts[seen], prior[seen], cases[cases > FAINT_COUNT]
-        below, here, above = (
-            _log_rise(counts, strength * prior)
-            - _log_rise(cases, np.full(len(cases), strength))
-            - 2 * math.log(strength / USUAL_STRENGTH) ** 2
-            for strength in self.strength * np.exp([-0.25, 0, 0.25])
+    def step(self, truth: Floats) -> Floats:
+        problem = self.problem
+        self.prior = problem.prior_scores(problem.prevalence(truth))
+        prior, matrices = (
+            np.exp(self.prior) * problem.candidates,
+            self.crowd.smoothed(*self.cells.count(self.clear)),
         )
-        step = (above - below) / 8 / max(2 * here - above - below, 0.1)
-        self.strength = min(max(self.strength * math.exp(min(max(step, -0.5), 0.5)), 1), 500)
+        self.if_clear = self.cells.likelihood(*matrices)[0]
+        # Matrices with few cases bend to fit any one clip, so its own picks have no say in whether it fits.
+        held_out, log_scale = self.cells.likelihood(*matrices, without=self.clear)
+        self.clear, self.ambiguous = prior * self.if_clear, prior * self.if_ambiguous
+        self.log_clear = log_scale + np.log(_total(prior * held_out))
+        self.log_ambiguous = self.log_scale + np.log(_total(self.ambiguous))
+        chance = self._update_share(np.exp(np.minimum(self.log_ambiguous - self.log_clear, 200)))
+        self.clear *= (1 - chance) / _total(self.clear)
+        self.ambiguous *= chance / _total(self.ambiguous)
+        return self.clear + self.ambiguous
+
+    def _update_share(self, ratio: Floats) -> Floats:
+        """Take a Newton step in the share of ambiguous clips, and return each clip's chance of being one."""
+        if usual := self.settings.ambiguous_share:
+            share, excess = self.share, ratio[self.answered] - 1
+            slopes = excess / (1 + share * excess)
+            ambiguous, clear = IMAGINED_CLIPS * usual / share, IMAGINED_CLIPS * (1 - usual) / (1 - share)
+            step = (slopes.sum() + ambiguous - clear) / (
+                slopes @ slopes + ambiguous / share + clear / (1 - share)
+            )
+            self.share = min(max(share + step, share / 2), (1 + share) / 2)
+        return np.asarray(self.share * ratio / (1 - self.share + self.share * ratio))
 
 
-def single_choice(problem: Problem) -> Estimate:
-    cells, votes = Cells(problem), problem.votes
-    scores = cells.fit(Crowd(cells).chances)
-    fitted = problem.posterior(scores)
+def _total(values: Floats) -> Floats:
+    return np.asarray(np.einsum("ct->c", values)[:, None] + TINY)
+
+
+def _if_ambiguous(problem: Problem, settings: Hyperparameters) -> tuple[Floats, Floats]:
+    """The likelihood of an ambiguous clip's picks, by (clip, true tag), and the log of each row's scale.
+
+    The clip's shares are Dirichlet, with a lead for the true tag.
+    """
+    picks, tags, lead = problem.votes.by_clip[0], problem.known.sum(1).clip(1), settings.true_lead
+    clip, tag = np.nonzero(picks)
+    total = settings.concentration * np.array(KINDS)[:, None]
+    scale = gammaln(total + lead) - gammaln(total + lead + picks.sum(1)) - math.log(len(KINDS))
+    base, count = total / tags[clip], picks[clip, tag]
+    rise = gammaln(base + count) - gammaln(base)
+    scale += [np.bincount(clip, each, len(picks)) for each in rise]
+    weight = np.exp(scale - scale.max(0))
+    likelihood = np.repeat(weight.sum(0)[:, None], picks.shape[1], 1)
+    if_true = np.exp(gammaln(base + lead + count) - gammaln(base + lead) - rise)
+    likelihood[clip, tag] = (weight[:, clip] * if_true).sum(0)
+    return likelihood, scale.max(0)[:, None]
+
+
+def single_choice(problem: Problem, settings: Hyperparameters) -> Estimate:
+    votes, guess = problem.votes, problem.first_guess()
+    fit = SingleChoice(problem, settings, guess)
+    fitted, convergence = problem.settle(fit.step, guess, settings.tolerance, settings.max_rounds)
+    log_likelihood = np.logaddexp(
+        fit.log_clear + math.log1p(-fit.share), fit.log_ambiguous + math.log(fit.share + TINY)
+    )[problem.candidates.any(1)].sum()
+    convergence = convergence._replace(log_likelihood=float(log_likelihood))
+    scores = fit.prior + np.log(fit.if_clear)
     hit, alarm = rates_against(votes, fitted)
-    # A clip is as ambiguous as the tags that were picked for it.
-    answers = np.diff(votes.starts).clip(1)
-    shared = votes.by_clip[0] @ correlation(votes, fitted, hit).clip(0) / answers
-    kept = worth(answers, shared) / (1 + UNSEEN * (1 - 1 / answers))
-    return Estimate(problem.posterior(kept[:, None] * scores), vote_weights(hit, alarm), fitted=fitted)
+    weights = vote_weights(hit, alarm)
+    explanation = problem.explanation(fit.prior, weights)
+    explanation.reach("rival tags", problem.log_odds(scores))
+    explanation.reach("difficulty", problem.log_odds(np.log(fitted + TINY)))
 
-
-@compiled
-def _log_rise(counts: Floats, bases: Floats) -> float:
-    total = 0.0
-    for index in range(len(counts)):
-        total += math.lgamma(bases[index] + counts[index]) - math.lgamma(bases[index])
-    return total
+    # A faint sound makes misses correlate, and a usual confusion false alarms. Shared errors do both.
+    by_tag = np.minimum(correlation(votes, fitted, hit), correlation(votes, 1 - fitted, alarm))
+    answers = np.diff(votes.starts).clip(1)[:, None]
+    shared = votes.by_clip[0] @ by_tag[:, None] / answers
+    kept = worth(answers, shared, settings) / (1 + settings.unseen_discount * (1 - 1 / answers))
+    seems = problem.posterior(kept * scores) * _total(fit.clear) + fit.ambiguous
+    probabilities = seems + misleading(answers, shared, settings) * (problem.posterior(fit.prior) - seems)
+    explanation.reach("shared errors", logit(probabilities))
+    return Estimate(probabilities, weights, None, fitted, explanation, convergence)
