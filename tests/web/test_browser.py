@@ -164,7 +164,7 @@ def test_a_second_round_is_prepared_and_the_project_restored(site, page):
     press(page, "Leave their answers out")
     expect(page.get_by_role("button", name="Count them again")).to_be_visible()
     go(page, "Models")
-    expect(page.get_by_label("Annotators to leave out").first).to_have_value("random")
+    expect(page.get_by_text("The project also leaves out random").first).to_be_attached()
 
     go(page, "Overview")
     page.get_by_label("A new tag").fill("rain")

@@ -9,6 +9,7 @@ from fastapi import Cookie, Request, Response
 from sqlalchemy.orm import Session
 
 from earwitness.api.common import RunId, Scope
+from earwitness.api.holding import Holding
 from earwitness.db.tables import Consensus, Project
 from earwitness.errors import NotFound
 from earwitness.services import annotations, clips, consensus, labels, reviewers, rulings, snapshots
@@ -31,6 +32,7 @@ Reviewer = Annotated[str, Cookie(alias=COOKIE, pattern="^[0-9a-f]{0,32}$")]
 def show_review(
     request: Request,
     scope: Scope,
+    holding: Holding,
     run_id: RunId = None,
     at: str | None = None,
     clip: str | None = None,
@@ -53,6 +55,8 @@ def show_review(
             at, following = None, following and "0"
         if run and not clip:
             clip, tag, following = _next_doubt(session, project, run, at, taken)
+        if run:
+            holding({"next": following}, run.id)
         recent = rulings.latest(session, project, RECENT)
         last = next((ruling for ruling in recent if ruling["clip"] == ruled and ruled_tag), None)
         return render(

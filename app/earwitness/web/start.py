@@ -7,9 +7,9 @@ from fastapi import APIRouter, Request, Response
 from earwitness.api.common import BackendDep, Caller, OptionalId, Scope
 from earwitness.errors import NotFound
 from earwitness.formats.options import Format
-from earwitness.services import audio_links, consensus, jobs, matches, projects
+from earwitness.services import audio_links, jobs, matches, projects
 from earwitness.services.paging import Page
-from earwitness.web.overview import refresh_request
+from earwitness.web.overview import REFRESH
 from earwitness.web.rendering import render
 
 router = APIRouter()
@@ -45,5 +45,5 @@ def show_import(request: Request, scope: Scope, job: OptionalId = None, check: b
             else result and result["matches"],
             has_audio=has_audio,
             formats=get_args(Format),
-            refresh=refresh_request(session, project, consensus.newest(session, project)),
+            refresh=REFRESH,
         )

@@ -9,6 +9,7 @@ const status = element("file-status");
 const outcomes = [];
 let waiting = []; // the first is the one on show
 let storing = false;
+let checked; // the options of the latest dry run
 let turn = new AbortController();
 
 /** The service names an option as the API does. Here it goes by its label. */
@@ -16,6 +17,8 @@ function labelOf(name) {
   const label = options.elements.namedItem(name)?.labels[0].firstChild.textContent;
   return label && `“${label.replace(/\(.*/, "").trim()}”`;
 }
+
+const chosen = () => JSON.stringify([...new FormData(options).values()].map((value) => value.name ?? value));
 
 function request(file, dryRun) {
   const form = new FormData();
@@ -55,6 +58,7 @@ function beginTurn() {
 async function importFirst(dryRun) {
   if (storing || !waiting.length) return;
   options.inert = storing = !dryRun;
+  checked = chosen();
   const signal = beginTurn();
   const [[name, file]] = waiting;
   const label = `${dryRun ? "Checking" : "Importing"} ${name}`;
@@ -103,7 +107,8 @@ onFiles(element("file-zone"), (files) => {
   listFiles();
   importFirst(true);
 });
-options.addEventListener("change", () => importFirst(true));
+// A field also reports a change when it is left, which must not take Confirm from under the click.
+options.addEventListener("change", ({ target }) => (target.files || chosen() !== checked) && importFirst(true));
 options.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("uploaded", () => importFirst(true));
 element("report").addEventListener("click", ({ target }) => target.id === "confirm" && importFirst(false));
