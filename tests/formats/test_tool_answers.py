@@ -90,6 +90,13 @@ def test_regions_apart_are_noticed_in_every_export():
         assert heard(data, segment_seconds=60) == {"a.wav#t=0,60": "yn nn", "a.wav#t=60,120": "nn yn"}
 
 
+def test_one_persons_regions_on_a_long_recording_need_windows():
+    early, late = (studio(({"audio": "a.wav"}, [region(start, start + 1)])) for start in (1, 40))
+    assert "`segment_seconds`" in refusal(late, annotator="Ann")
+    assert heard(early, annotator="Bo", segment_seconds=30) == {"a.wav#t=0,30": "yn"}
+    assert heard(late, annotator="Ann", segment_seconds=30) == {"a.wav#t=0,30": "nn", "a.wav#t=30,60": "yn"}
+
+
 def test_a_region_that_is_marked_as_wrong_is_no_tick():
     marks = [region(1, 2), control("check", start=1, end=2, choices=["Incorrect"]), region(3, 4, "toad")]
     assert heard(studio(({"audio": "a.wav"}, marks))) == {"a.wav": "ny"}

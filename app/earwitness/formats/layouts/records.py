@@ -75,7 +75,7 @@ def plain_fields(fields: Mapping[str, Any]) -> dict[str, str]:
 
 def nested_fields(fields: Mapping[str, Any]) -> dict[str, str]:
     """Return what `plain_fields` leaves: an object's members as `segment.start`, and a list as JSON."""
-    found = {}
+    found: dict[str, str] = {}
     for key, value in fields.items():
         if isinstance(value, dict):
             found |= {f"{key}.{inner}": text for inner, text in plain_fields(value).items()}

@@ -17,6 +17,7 @@ from earwitness.formats.table import Codes, Column
 from earwitness.names import tag_key
 
 APART = 30  # seconds. Marks that are closer fit in one short clip, on which they do agree.
+_IN_WINDOWS = "Set `segment_seconds` to 10, or another length, to compare the marks window by window."
 Times = tuple[float, float, float]  # a region's start and end, and its recording's length or 0
 Region = tuple[int, str, str, float, float, float]
 _REGION = ("form", "question", "label", "start", "end", "length")
@@ -51,6 +52,11 @@ def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context:
     if context.options.segment_seconds:
         return _in_windows(draft, marks, context.options.segment_seconds, context)
     _check_together(draft, marks)
+    if context.options.annotator and len(late := marks.filter(pl.col("start") > APART)):
+        raise InvalidInput(
+            f"Row {who.rows[late['answer'][0]]}: a region starts at {late['start'][0]:g} s. As a tick on the "
+            f"whole clip, it would agree with another person's mark of a different event. {_IN_WINDOWS}"
+        )
     context.remarks.append(
         "A marked region is a tick for its whole clip. Set `segment_seconds` to compare the times too."
     )
@@ -76,7 +82,7 @@ def _check_together(draft: Draft, marks: pl.DataFrame) -> None:
                     f"Row {draft.who.rows[answers[one]]}: one annotator marks {draft.tags[tag]!r} in "
                     f"{draft.who.clips.cell(answers[one])[:100]!r} at {starts[one]:g} s, and another at "
                     f"{starts[other]:g} s. As ticks on one clip, these different events would agree. "
-                    "Set `segment_seconds` to 10, or another length, to compare the marks window by window."
+                    f"{_IN_WINDOWS}"
                 )
 
 
@@ -89,15 +95,20 @@ def _in_windows(draft: Draft, marks: pl.DataFrame, size: float, context: Context
     lengths = np.where(known > 0, known, np.ceil(last / size) * size)
     # A recorder's file often runs a few samples over its round length.
     counts = np.ceil(lengths / size - 0.01).clip(1)
-    counts[clips.values.str.contains(segments.MARK, literal=True).to_numpy()] = 1
+    # One person's last region does not show how far the others' reach.
+    is_cut = (counts > 1) | ((known == 0) & (last > 0) & bool(context.options.annotator))
+    is_cut &= ~clips.values.str.contains(segments.MARK, literal=True).to_numpy()
+    counts[~is_cut] = 1
     check_limit(int(counts[clips.codes].sum()), MAX_ROWS, "answers on windows", "Raise `segment_seconds`.")
     counts = counts.astype(np.int64)
     each = counts[clips.codes]
     check_votes(int(each.sum()), len(draft.tags))
     answer_of, firsts = np.repeat(np.arange(len(each)), each), np.cumsum(each) - each
     names = [
-        segments.name_of(name, at * size, min((at + 1) * size, length)) if count > 1 else name
-        for name, count, length in zip(clips.values, counts.tolist(), lengths.tolist(), strict=True)
+        segments.name_of(name, at * size, min((at + 1) * size, length)) if cut else name
+        for name, cut, count, length in zip(
+            clips.values, is_cut, counts.tolist(), lengths.tolist(), strict=True
+        )
         for at in range(count)
     ]
     windows = Column.of(names)
@@ -107,7 +118,7 @@ def _in_windows(draft: Draft, marks: pl.DataFrame, size: float, context: Context
 
     votes = draft.votes.copy()
     # A tick with no time could belong to any window.
-    votes[(votes == YES) & (each > 1)[:, None]] = NOT_ASKED
+    votes[(votes == YES) & is_cut[clips.codes, None]] = NOT_ASKED
     votes[marks["answer"].to_numpy(), marks["tag"].to_numpy()] = context.unmarked(UNTICKED)
     votes = votes[answer_of]
     for answer, tag, start, end in marks.select("answer", "tag", "start", "end").iter_rows():
