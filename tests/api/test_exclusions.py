@@ -5,6 +5,7 @@ import io
 import polars as pl
 import pytest
 
+from tests.api.test_models import EMBEDDED, with_vectors
 from tests.service import Api
 from tests.sounds import simulate
 
@@ -77,6 +78,16 @@ def test_someone_in_the_newest_runs_exclude_stays_out_until_counted_again(campai
     assert leave_out(campaign, "random", False)["stale"]
     run = newest_run(campaign)
     assert (run["left_out"]["annotators"], run["settings"]["method"]) == (["careful-0"], "any")
+
+
+def test_it_holds_for_training_and_experiments(api):
+    project = with_vectors(api)
+    leave_out(project, "random")
+    project.run("/models", EMBEDDED | {"setup": "raw", "epochs": 1, "exclude": ["careful-0"]})
+    project.run("/experiments", {"backbones": ["embeddings"], "setups": ["raw"], "epochs": 1})
+    for model, names in zip(project.all("/models"), (["random"], ["careful-0", "random"]), strict=True):
+        taught_by = {row["annotator"] for row in project.all(f"/models/{model['id']}/annotations")}
+        assert model["settings"]["exclude"] == names and taught_by == {row[1] for row in ANSWERS} - set(names)
 
 
 def test_it_reaches_the_export_and_the_archive(api, campaign):

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.consensus_data import sonyc
 from earwitness.errors import InvalidInput
 from earwitness.rates import pooled, stacked
 from earwitness_worker.consensus import (
@@ -18,6 +19,7 @@ from earwitness_worker.consensus import (
 )
 from earwitness_worker.consensus.arrays import logit
 from tests.consensus.campaigns import hears, simulated, table
+from tests.support import shared
 
 
 def odd_crowd(answers_each):
@@ -173,6 +175,10 @@ def test_competence_is_the_pooled_hit_rate_minus_the_pooled_false_alarm_rate(met
     _, votes = simulated(clips=200, annotators=400, single=single)
     never_ticked = np.pad(votes.answer, [(0, 0), (0, 1)])
     assert_competence_is_the_difference(fit(replace(votes, answer=never_ticked), method))
+
+
+def test_the_same_holds_for_sonycs_volunteers():
+    assert_competence_is_the_difference(fit(sonyc(shared("data/sonyc").parent, "fine")[0]))
 
 
 def test_always_ticking_the_commonest_tag_earns_no_competence():

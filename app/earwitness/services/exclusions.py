@@ -11,7 +11,7 @@ def of(session: Session, project: Project) -> dict[int, str]:
     query = select(Annotator.id, Annotator.name).where(
         Annotator.project_id == project.id, Annotator.excluded == true()
     )
-    return dict(sorted(map(tuple, session.execute(query)), key=lambda row: row[1]))
+    return dict(sorted(session.execute(query), key=lambda row: row.name))
 
 
 def dropped_clips(session: Session, annotator: Annotator) -> int:

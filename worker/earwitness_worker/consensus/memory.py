@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
+import psutil  # type: ignore[import-untyped]
 
 from earwitness.errors import TooLarge
 from earwitness_worker.consensus.votes import Votes
