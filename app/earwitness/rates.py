@@ -47,15 +47,19 @@ def pooled(rates: NDArray[Any]) -> NDArray[np.float64]:
     A tag weighs the same in both rates, so that competence is their difference. Were each weighted by its
     own cases, someone who always ticks the commonest tag would have many hits and few false alarms.
     """
-    value, count, of = (rates[..., RATE_FIELDS.index(name)] for name in ("value", "count", "of"))
-    rated, value, of = ~np.isnan(value), np.nan_to_num(value), np.nan_to_num(of).astype(np.float64)
-    weight = (tag_weights(of[..., 0], of[..., 1]) * rated.all(-1))[..., None]
-    weight = np.where(weight.any(1, keepdims=True), weight, of * rated)  # one rate may stand alone
-    total = weight.sum(1)
+    # As (RATES, annotators, tags), where the sums run along memory.
+    value, count, of = (
+        np.array(rates[..., RATE_FIELDS.index(name)].transpose(2, 0, 1), np.float64, order="C")
+        for name in ("value", "count", "of")
+    )
+    unrated = np.isnan(value)
+    value[unrated] = of[unrated] = 0
+    weight = tag_weights(*of) * ~unrated.any(0)
+    weight = np.where(weight.any(-1, keepdims=True), weight, of)  # one rate may stand alone
+    total = weight.sum(-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = (weight * value).sum(1) / total
-        cases = total**2 / np.nansum(weight**2 / np.maximum(of, weight), axis=1)  # Kish's effective number
+        mean = (weight * value).sum(-1) / total
+        cases = total**2 / np.nansum(weight**2 / np.maximum(of, weight), axis=-1)  # Kish's effective number
         centre = (mean * cases + Z_90**2 / 2) / (cases + Z_90**2)
         reach = Z_90 * np.sqrt(mean * (1 - mean) * cases + Z_90**2 / 4) / (cases + Z_90**2)
-    figures = [mean, centre - reach, centre + reach, np.nansum(count, axis=1), (of * rated).sum(1)]
-    return evident(np.stack(figures, axis=-1))
+    return evident(np.array([mean, centre - reach, centre + reach, np.nansum(count, -1), of.sum(-1)]).T)

@@ -103,7 +103,7 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
 def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[Item]:
     rates = tags.unpack_floats([row.rates or b"" for row in rows], len(RATES), len(RATE_FIELDS))
     stencil = Stencil(tags.names, RATES, RATE_FIELDS)
-    for row, by_tag, overall in zip(rows, rates, readable(pooled(rates)).tolist(), strict=True):
+    for row, by_tag, overall in zip(rows, evident(rates), readable(pooled(rates)).tolist(), strict=True):
         yield {
             "name": row[0],
             "annotations": row[1],
@@ -111,5 +111,5 @@ def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[It
             "competence": row.competence,
             "flags": (row.flags or "").split(),
             **named(overall),
-            "tags": stencil.fill(evident(by_tag)) if per_tag else {},
+            "tags": stencil.fill(by_tag) if per_tag else {},
         }
