@@ -29,12 +29,6 @@ REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot brin
 IN_DOUBT = 0.8  # a label less likely than this to be right
 
 
-def refresh_request(session: Session, project: Project, run: Consensus | None) -> Item:
-    """Return the request that repeats a run with its own settings."""
-    settings = consensus.describe(session, project, run)["settings"] if run else {}
-    return {**settings.pop("options", {}), **settings}
-
-
 def state(session: Session, project: Project, run: Consensus | None, *job_kinds: str) -> Item:
     """What a page needs to say where its figures come from, and to offer fresh ones."""
     return {
