@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from earwitness.answers import NOT_ASKED, Answers, VoteArray, combine
 from earwitness.cli.views.annotators import ranked
-from earwitness.errors import InvalidInput, NotFound
+from earwitness.errors import InvalidInput, NotFound, TooLarge
 from earwitness.formats.export_layout import TAG_PREFIX
 from earwitness.formats.reading import Reading
-from earwitness.rates import RATE_FIELDS, RATES, pooled, stacked
+from earwitness.rates import RATE_FIELDS, RATES, evident, pooled, stacked
 from earwitness_worker import consensus
+from earwitness_worker.consensus import memory
 
 Item = dict[str, Any]
+_RECORD_BYTES = 1_200  # at least, for an annotator's rates on one tag as dictionaries and then as text
 
 
 class Aggregation:
@@ -84,12 +86,23 @@ class Aggregation:
 
     def annotators(self, per_tag: bool = False) -> list[Item]:
         """As the service lists them, but ranked."""
-        rates = stacked(self._fitted)
-        figures = _records({"annotations": self._answered, "competence": self._fitted.competence})
+        if per_tag and _RECORD_BYTES * len(self._people) * len(self._tags) > memory.room():
+            raise TooLarge(
+                f"The rates of {len(self._people):,} annotators on {len(self._tags):,} tags do not fit in "
+                "memory as JSON. The files are written; leave out --json."
+            )
+        rates = stacked(self._fitted).round(6)
+        figures = _records(
+            {
+                "annotations": self._answered,
+                "excluded": self._answered == 0,
+                "competence": self._fitted.competence,
+            }
+        )
         rows = zip(self._people, figures, self._fitted.flags, _rates(pooled(rates)), strict=True)
         people = [{"name": name, **own, "flags": flags, **overall} for name, own, flags, overall in rows]
         if per_tag:
-            cells = iter(_rates(rates.reshape(-1, *rates.shape[2:])))
+            cells = iter(_rates(evident(rates).reshape(-1, *rates.shape[2:])))
             people = [{**person, "tags": {tag: next(cells) for tag in self._tags}} for person in people]
         return ranked([person for person in people if person["annotations"]])
 
@@ -117,4 +130,13 @@ def _rates(rates: NDArray[Any]) -> list[Item]:
 
 
 def _records(columns: dict[str, NDArray[Any]]) -> list[Item]:
-    return pl.DataFrame({name: values.round(6) for name, values in columns.items()}).fill_nan(None).to_dicts()
+    return (
+        pl.DataFrame(
+            {
+                name: values.round(6) if values.dtype.kind == "f" else values
+                for name, values in columns.items()
+            }
+        )
+        .fill_nan(None)
+        .to_dicts()
+    )

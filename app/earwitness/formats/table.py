@@ -78,8 +78,11 @@ class Column:
         results, first_rows = {}, self.first_rows
         texts = self.values.to_list()
         for code in np.argsort(first_rows).tolist():
-            with at_row(rows[first_rows[code]]):
+            try:
                 results[code] = parse(texts[code])
+            except InvalidInput:
+                with at_row(rows[first_rows[code]]):  # too slow to enter for every value
+                    raise
         return [results[code] for code in range(len(texts))]
 
     @cached_property
