@@ -111,3 +111,10 @@ def test_those_headers_keep_their_other_meanings():
     assert reading("clip,Rater 1,Reviewer\na,siren,siren\n").report["layout"] == "by-annotator"
     toloka = "INPUT:audio,OUTPUT:siren,OUTPUT:music,GOLDEN:siren,ASSIGNMENT:worker_id\na,true,false,true,1\n"
     assert votes(toloka) == {("a", "1"): "-y-n"}
+
+
+def test_numbered_answers_to_several_questions_are_not_pooled():
+    data = "clip,user,bird,label\na,1,siren,1\na,1,music,0\nb,1,siren,0\nb,1,music,1\n"
+    with pytest.raises(InvalidInput, match="`tag_column` to 'bird'"):
+        reading(data, [])
+    assert stored(reading(data, [], tag_column="bird").answers) == {("a", "1"): "-y-n", ("b", "1"): "-n-y"}

@@ -147,7 +147,10 @@ def test_each_annotators_file_names_a_segment_alike():
     assert set(read(files, ReadOptions(), TAGS).answers.clips) == set(PARTS[:2])
 
 
-@pytest.mark.parametrize("times", [("1.2,3.4", "1.3,3.1"), ("10:02:03,10:02:09", "11:15:00,11:15:30")])
+@pytest.mark.parametrize(
+    "times",
+    [("1.2,3.4", "1.3,3.1"), ("10:02,10:03", "11:02,11:03"), ("10:02:03,10:02:09", "11:15:00,11:15:30")],
+)
 @pytest.mark.parametrize("column", ["tags", "label"])
 def test_peoples_own_times_make_no_segments(times, column):
     data = "file,user,{},start,end\na.wav,1,siren,{}\na.wav,2,siren,{}\n".format(column, *times)
@@ -175,3 +178,36 @@ def test_a_tag_that_one_version_never_has_is_asked_about():
     assert len(votes(data, workflow_versions=["2"])) == 20 and len(votes(data, asked="all")) == 40
     asked = ([*row, "siren" if row[-1] == 1 else "siren|music"] for row in rows)
     assert votes(csv_of(["clip", "user", "tags", "version", "asked"], *asked))["0", "1"] == "-y--"
+
+
+@pytest.mark.parametrize(
+    ("header", "places", "advice"),
+    [
+        ("minute", [0, 1, 2], "`start_column` to 'minute'"),
+        ("start_sample", [0, 48000, 96000], "^(?!.*start_column).*`clip_column` to 'start_sample/file'"),
+        ("interval", ["0-3", "3-6", "6-9"], "`clip_column` to 'interval/file'"),
+    ],
+)
+@pytest.mark.parametrize("said", [("tags",), ("tag", "present")])
+def test_other_units_are_asked_about(header, places, advice, said):
+    with pytest.raises(InvalidInput, match=advice):
+        reading(table([header], [[place] for place in places], said))
+
+
+def test_ticks_at_moments_that_everyone_shares_are_asked_about():
+    data = table(["minute"], [[0], [1], [2]], ("label",))
+    with pytest.raises(InvalidInput, match="`start_column` to 'minute'"):
+        reading(data)
+    assert sirens(data, start_column="minute")["a.wav#t=120,180"] == "n"
+
+
+def test_the_time_taken_is_no_segments_length():
+    data = (
+        "file,start,duration,user,siren\na.wav,0,4.1,1,1\na.wav,3,2.2,1,0\na.wav,0,7.7,2,1\na.wav,3,1.9,2,0\n"
+    )
+    assert set(sirens(data)) == set(PARTS[:2])
+
+
+def test_a_site_in_the_name_is_still_the_group():
+    clips = reading("site,file,user,tag\nn,a,1,siren\ns,a,1,music\n", clip_column="site/file").clips
+    assert clips.select("name", "group").rows() == [("n/a", "n"), ("s/a", "s")]

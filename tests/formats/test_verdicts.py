@@ -33,6 +33,8 @@ def sheet(column, yes, no, tag="species"):
         ("outcome", "positive", "negative"),
         ("decision", "accept", "reject"),
         ("validation_status", "valid", "invalid"),
+        ("result", "hit", "miss"),
+        ("correct", "\u2713", "x"),
         ("label", "1", "0"),
         ("annotation", "correct", "incorrect"),
         ("false_positive", "0", "1"),
@@ -46,7 +48,9 @@ def test_a_verdict_is_read(column, yes, no, options):
         assert stored(reading(sheet(column, yes, no), tags, **options).answers) == CHECKED
 
 
-@pytest.mark.parametrize("tag", ["Common Name", "scientific_name", "annotation", "instrument", "INPUT:label"])
+@pytest.mark.parametrize(
+    "tag", ["Common Name", "scientific_name", "annotation", "instrument", "predicted_species", "INPUT:label"]
+)
 def test_the_tag_beside_a_verdict_is_found(tag):
     for column in ("verdict", "value", "response"):
         assert stored(reading(sheet(column, 1, 0, tag), []).answers) == CHECKED
@@ -92,7 +96,8 @@ def test_what_may_be_a_verdict_is_asked_about(column, yes, no, options):
     ("column", "yes", "no", "message"),
     [
         ("verdict", "spot on", "off the mark", "'spot on' in the column 'verdict' is not a vote"),
-        ("x", "genuine", "not genuine", "may be verdicts"),
+        ("assessment", "fine", "bogus", "may be verdicts"),
+        ("x", "natural", "not natural", "may be verdicts"),
         ("verdict", "1", "-1", "If -1 means no"),
         ("verdict", "correct", "", "If an empty cell means no"),
         ("verdict", "", "wrong", "If an empty cell means yes"),

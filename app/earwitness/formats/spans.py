@@ -47,7 +47,7 @@ def seconds_in(column: Column, name: str) -> pl.Series | None:
 class Spans:
     columns: list[str]  # the start's, and then the end's or the length's
     rows: pl.DataFrame  # clip, voice, start and end. Null where a row does not say
-    may_be_clock: bool
+    may_be_clock: bool  # 10:30 is a time of day as well
 
     @cached_property
     def distinct(self) -> pl.DataFrame:
@@ -82,6 +82,8 @@ class Spans:
     def are_windows(self) -> bool:
         """Whether they were set for the annotators. People's own marks neither coincide nor lie on a grid."""
         compared = self.distinct.filter(pl.col("of") > 1)
+        if len(compared) and self.may_be_clock:
+            return _mostly(compared["voices"] > 1)
         return _mostly(compared["voices"] > 1) or self.step is not None
 
 
@@ -106,11 +108,13 @@ def find_spans(table: Table, who: Who, context: Context) -> Spans | None:
     elif end is None and options.segment_seconds:
         end = start + options.segment_seconds
     elif end is None and (length := _times(table, names, _LENGTHS)) is not None:
-        end, columns = start + length, [start.name, length.name]
+        places = pl.DataFrame([pl.Series(who.clips.codes), start, length]).unique()
+        if not places.drop(length.name).is_duplicated().any():  # or it is the time taken
+            end, columns = start + length, [start.name, length.name]
     voices = who.annotators.codes if who.annotators else np.zeros(len(who.rows), np.uint8)
     rows = pl.DataFrame({"clip": who.clips.codes, "voice": voices, "start": start})
     rows = rows.with_columns(end=pl.lit(None, pl.Float64) if end is None else end.round(6))
-    return Spans(columns, rows, bool(table[start.name].values.str.contains(r":\d+:").any()))
+    return Spans(columns, rows, bool(table[start.name].values.str.contains(":").any()))
 
 
 def _times(
@@ -131,8 +135,15 @@ def _times(
     return None
 
 
-def is_start(name: str) -> bool:
-    return any(re.fullmatch(f"({rank}){_UNIT}", header_key(name)) for rank in _STARTS)
+def is_time(name: str) -> bool:
+    """Whether a header names a start, an end or a unit of time."""
+    key = header_key(name)
+    return bool(key and re.fullmatch(f"({'|'.join(_STARTS + _ENDS)}){_UNIT}|seconds?|minutes?", key))
+
+
+def may_be_start(name: str, column: Column) -> bool:
+    is_other = re.search(r"\b(end|stop|samples?|frames?|index|number)\b", header_words(name))
+    return not is_other and seconds_in(column, name) is not None
 
 
 def lists_events(table: Table) -> bool:
@@ -149,7 +160,7 @@ def in_segments(who: Who, spans: Spans, context: Context, are_windows: bool = Fa
             return None
         if not (spans.several or context.has_segments or options.segment_seconds):
             is_cut = _CUT_ALREADY.search(header_key(context.columns["clip"][-1]))
-            if is_cut or not (spans.rows["start"] > 0).any():
+            if is_cut or spans.may_be_clock or not (spans.rows["start"] > 0).any():
                 return None
             raise InvalidInput(
                 f"Each clip has one place in {start[:60]!r}. If the rows are about those parts of longer "
@@ -161,7 +172,8 @@ def in_segments(who: Who, spans: Spans, context: Context, are_windows: bool = Fa
         if not (length := options.segment_seconds or (len(spans.columns) == 1 and spans.step)):
             raise InvalidInput(
                 f"The column {start[:60]!r} says where parts of a recording start, but not all have an end. "
-                "Set `segment_seconds` to their length, or `end_column` to the column of ends."
+                "Set `segment_seconds` to their length, or `end_column` to the column of ends. If the rows "
+                f"are about whole recordings, set `ignore_columns` to {start[:60]!r}."
             )
         rows = rows.with_columns(pl.col("end").fill_null(pl.col("start") + length))
         if not options.segment_seconds:

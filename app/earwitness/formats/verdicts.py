@@ -20,11 +20,11 @@ _PLAIN = (
 _LOOSE = (
     "accepted:rejected|accept:reject|approved:declined|approve:decline|valid:invalid|validated:invalidated"
     "|verified:denied|positive:negative|pos:neg|agree:disagree|agreed:disagreed|good:bad|ok:nok|keep:discard"
-    "|pass:fail|passed:failed|keep:remove|keep:delete|real:noise"
+    "|pass:fail|passed:failed|keep:remove|keep:delete|real:noise|hit:miss|genuine:spurious"
 )
 _UNSURE = (
     "unsure|not sure|uncertain|unclear|unknown|undecided|undetermined|ambiguous|maybe|possible|possibly|?|??"
-    "|don't know|dont know|do not know|can't tell|cant tell|cannot tell|idk|skip|skipped|ignore|ignored"
+    "|don't know|dont know|do not know|can't tell|cant tell|cannot tell|idk|u|skip|skipped|ignore|ignored"
     "|pending|unreviewed|unverified|unvalidated|not reviewed|not checked|not verified|not validated"
 )
 _NEGATIVE_HEADER = re.compile(
@@ -32,6 +32,7 @@ _NEGATIVE_HEADER = re.compile(
     r"|misid(entified)?|not (present|heard|correct|valid))"
 )
 _COUNT_HEADERS = ("count", "abundance", "individuals", "detections", "ncalls", "callcount")
+_TICKS, _CROSSES = set("\u2713\u2714\u2705"), set("\u2717\u2718\u274c")
 _WRITTEN = {YES: "yes", NO: "no", NOT_ASKED: "n/a", BLANK: ""}
 
 
@@ -48,7 +49,7 @@ _MARKS = _marks(_LOOSE) | _PLAIN_MARKS | {header_key(word) or word: NOT_ASKED fo
 
 def verdict_of(cell: str) -> int:
     """As `mark_of`, with the words for right, wrong and unsure. Unsure is no vote."""
-    mark = mark_of(cell)
+    mark = NO if cell in _CROSSES else mark_of(cell)
     return _MARKS.get(header_key(cell[:40]) or cell, mark) if mark == UNREADABLE else mark
 
 
@@ -74,6 +75,8 @@ def as_marks(column: Column, name: str) -> Column:
 
     def written(cell: str) -> str:
         mark = YES if counts and cell.isdecimal() and cell.strip("0") else verdict_of(cell)
+        if cell in ("x", "X") and not _TICKS.isdisjoint(cells):  # beside a tick, it is a cross
+            return "no"
         if negative and mark == mark_of(cell) and not is_plain_verdict(cell):
             mark = opposites.get(mark, mark)
         return _WRITTEN.get(mark, cell)

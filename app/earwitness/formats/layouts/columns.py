@@ -14,6 +14,7 @@ from earwitness.formats.headers import (
     TAG,
     VALUE,
     header_key,
+    header_words,
     is_harmless,
     listing,
     named,
@@ -28,6 +29,8 @@ from earwitness.formats.marks import UNREADABLE, only_marks
 from earwitness.formats.table import Column, Table
 from earwitness.formats.verdicts import verdict_of
 from earwitness.names import tag_key
+
+_FINDS = {"prediction", "predicted", "detection", "suggestion", "candidate"}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ def answer_columns(table: Table, who: Who, context: Context) -> Columns:
     others = [name for name in rest if name not in details]
     has_tags = options.format in ("list", "long") or options.tag_column or options.value_column
     if not has_tags and (options.format or options.tag_columns):
-        return Columns(votes=tag_columns(table, others, context))
+        return _wide(table, tag_columns(table, others, context), context)
 
     value = named(rest, options.value_column, "value_column") if options.value_column else None
     names = [name for name in (rest if has_tags else free) if name != value]
@@ -62,8 +65,7 @@ def answer_columns(table: Table, who: Who, context: Context) -> Columns:
         if tag is None and has_tags:
             raise InvalidInput(TAG.missing(names))
         if tag is None:
-            _check_not_a_value(votes, context)
-            return Columns(votes=votes)
+            return _wide(table, votes, context)
     elif not (options.tag_column or value) and (subject := _subject(table, who, names, tag, context)):
         return Columns([subject], tag)
     if not options.tag_column:
@@ -89,7 +91,8 @@ def _several_tag_columns(table: Table, context: Context) -> list[str]:
     if len(several) > 1 and not options.format:
         # Nobody lists a tag twice, and a list leaves a cell empty now and then.
         are_ratings = all(table[name].values.str.contains(r"^-?[\d.,]+$").all() for name in several)
-        if are_ratings or often_agree(table, several):
+        are_full = options.kind == "gold" or table[several[1]].is_empty.mean() < 0.5
+        if are_ratings or (are_full and often_agree(table, several)):
             raise InvalidInput(
                 f"{listing(several)} look like answers to different questions, or repeat each other as "
                 "annotators would. Set `tag_column` to the one to read, or `format` to list to add them up."
@@ -102,6 +105,7 @@ def _odd_tag_column(
 ) -> str | None:
     """Find the tags under a header that a wide table's notes or details could have as well."""
     names = [name for name in names if name not in votes]
+    votes = [name for name in votes if not is_harmless(name)] if OTHER_TAG.matches(names) else votes
     outputs = [name for name in names if name.upper().startswith("OUTPUT:") and not is_harmless(name)]
     usual = OTHER_TAG.matches(names)[:1] or (outputs if len(outputs) == 1 else [])
     if usual and (not votes or (len(votes) == 1 and table[usual[0]].is_empty.mean() < 0.5)):
@@ -129,6 +133,8 @@ def _subject(table: Table, who: Who, names: list[str], value: str, context: Cont
     usual = [bare[name] for name in TAG.matches(bare) or OTHER_TAG.matches(bare)[:1] or SUBJECT.matches(bare)]
     found = known or usual
     if not found and is_value_header(value):
+        found = [name for name in wordy if header_words(name).rpartition(" ")[2] in TAG.keys | _FINDS]
+    if not found and is_value_header(value):
         found = [name for name in wordy if tells_apart(who, table[name])]
         if not found:
             few = (name for name in wordy if len(table[name].values) < len(who.clips.values))
@@ -153,13 +159,21 @@ def _may_name_tags(name: str, column: Column) -> bool:
     return bool(are_words) and any(verdict_of(cell) == UNREADABLE for cell in cells)
 
 
-def _check_not_a_value(votes: list[str], context: Context) -> None:
-    """A long table that has lost its column of tags would give one tag, called `value`."""
-    if votes and all(map(is_value_header, votes)) and not any(map(context.knows, votes)):
+def _wide(table: Table, votes: list[str], context: Context) -> Columns:
+    if not votes:
+        raise InvalidInput(
+            f"No column of tags or votes was found among {listing(table.names)}. Set `tag_column` to the one "
+            "that names the tags, or `tag_columns` to those that hold yes or no."
+        )
+    # A long table that has lost its column of tags would give one tag, called `value`.
+    if all(map(is_value_header, votes)) and not (
+        context.options.tag_columns or any(map(context.knows, votes))
+    ):
         raise InvalidInput(
             f"The column {votes[0][:60]!r} holds votes, but none names their tag. Set `tag_column` to the "
             "one that does, or add one called 'tag'. If the header is the tag, set `tag_columns` to it."
         )
+    return Columns(votes=votes)
 
 
 def _check_no_overflow(table: Table, tag: str, context: Context) -> None:

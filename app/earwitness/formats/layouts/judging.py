@@ -10,10 +10,11 @@ from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Who
 from earwitness.formats.headers import TAG, VALUE, header_key, header_words, is_harmless, listing
-from earwitness.formats.layouts.leftovers import describes_annotator
-from earwitness.formats.marks import UNREADABLE, mark_of
+from earwitness.formats.layouts.leftovers import describes_annotator, is_place
+from earwitness.formats.marks import BLANK, UNREADABLE, mark_of, marks_of
+from earwitness.formats.spans import is_time
 from earwitness.formats.table import Column, Table
-from earwitness.formats.verdicts import is_count, is_negative, is_plain_verdict, verdict_of
+from earwitness.formats.verdicts import as_marks, is_count, is_negative, is_plain_verdict, verdict_of
 
 _VERDICT = re.compile(r"(.* )?(verdict|validation|verification|judge?ment)( result| status| outcome)?")
 _LIKELY_VERDICT = re.compile(
@@ -21,7 +22,9 @@ _LIKELY_VERDICT = re.compile(
     r"( y n| yes no| 1 0| 0 1)?"
     r"|(output )?(result|outcome|decision|review|eval|evaluation|assessment|valid|validity)"
 )
-_MAYBE_VERDICT = re.compile(r"(.* )?(verified|validated|checked|reviewed|accepted|approved|rejected|error)")
+_MAYBE_VERDICT = re.compile(
+    r"(.* )?(verified|validated|check|checked|reviewed|accepted|approved|rejected|error)"
+)
 _CORRECTION = re.compile(r"(corrected|revised|manual|validated|verified|new|actual) (.+)|correction")
 _NEGATED = re.compile(r"(?i)^(not|non|no|un|in)[ _-]?")
 _MOST_SPELLINGS = 50
@@ -45,33 +48,35 @@ def find_verdict(table: Table, names: list[str]) -> str | None:
 
 
 def _weight(name: str, column: Column) -> Weight:
-    """How surely a column is a verdict."""
-    words = header_words(name)
-    if column.is_empty.all():
+    """How surely a column is a verdict, by its header and by its cells."""
+    words, cells = header_words(name), column.values.head(_MOST_SPELLINGS + 1).to_list()
+    is_likely = is_value_header(name) or is_negative(name)
+    is_named = is_likely or bool(_MAYBE_VERDICT.fullmatch(words))
+    if not any(cells) or is_time(name) or is_place(name):
         return None
     if _VERDICT.fullmatch(words) and not is_harmless(name):
         return "sure"
-    is_named = is_value_header(name) or is_negative(name) or _MAYBE_VERDICT.fullmatch(words)
-    if len(column.values) > _MOST_SPELLINGS and not is_count(name):
-        return None
-    cells = column.values.to_list()
     if is_count(name):
-        return "doubtful" if "0" in cells else None
-    if is_harmless(name) and not is_named and not words.endswith("status"):
+        return "doubtful" if "0" in column.values else None
+    if len(cells) > _MOST_SPELLINGS or (is_harmless(name) and not is_named and "status" not in words):
         return None
-    marks = np.array(list(map(verdict_of, cells)))
-    counts = np.bincount(marks[column.codes] + 1, minlength=UNREADABLE + 2)[1:]
-    if counts[YES] + counts[NO] <= counts[UNREADABLE] or not counts[YES] + counts[NO]:
-        denied = {_NEGATED.sub("", cell).lower() for cell in cells if _NEGATED.match(cell)}
-        is_pair = len(cells) <= 4 and not denied.isdisjoint(map(str.lower, filter(None, cells)))
-        return "doubtful" if is_pair else None
+    written = as_marks(column, name)
+    marks = marks_of(written)
+    counts = np.bincount(marks[written.codes] + 1, minlength=UNREADABLE + 2)[1:]
+    says_no = any(verdict_of(cell) == NO and cell[0].isalpha() for cell in cells)
+    if counts[YES] + counts[NO] <= counts[UNREADABLE]:
+        said = {cell.lower() for cell in cells if cell and len(cell) < 20}
+        denied = {_NEGATED.sub("", cell) for cell in said if _NEGATED.match(cell)}
+        is_a_choice = len(cells) <= 4 and len(said) > 1 and UNREADABLE in marks
+        return "doubtful" if is_a_choice and (is_likely or says_no or said & denied) else None
     denies = has_noes(name, column)
-    is_plain = any(map(is_plain_verdict, cells)) and (denies or not words.endswith("status"))
-    if is_plain or (is_named and not _MAYBE_VERDICT.fullmatch(words)):
+    is_plain = any(map(is_plain_verdict, cells)) and (denies or "status" not in words)
+    if is_plain or (is_likely and not _MAYBE_VERDICT.fullmatch(words)):
         return "doubtful" if UNREADABLE in marks else "sure"
-    is_mixed = YES in marks and (NO in marks or set(cells) <= {"1", "-1", ""})
-    has_words = any(mark_of(cell) == UNREADABLE and verdict_of(cell) == NO for cell in cells)
-    return "doubtful" if denies and (is_mixed or has_words or is_named) else None
+    if is_named:
+        return "doubtful" if denies or BLANK in marks else None
+    has_both = YES in marks and (NO in marks or (denies and set(cells) <= {"1", "-1", ""}))
+    return "doubtful" if has_both or any(mark_of(cell) != verdict_of(cell) == NO for cell in cells) else None
 
 
 def are_own_tags(who: Who, tags: Column) -> bool:
@@ -82,7 +87,7 @@ def are_own_tags(who: Who, tags: Column) -> bool:
 
 
 def has_noes(name: str, column: Column) -> bool:
-    return is_negative(name) or any(cell == "-1" or verdict_of(cell) == NO for cell in column.values)
+    return "-1" in column.values or NO in marks_of(as_marks(column, name))
 
 
 def check_no_verdict(

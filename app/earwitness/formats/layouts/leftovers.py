@@ -7,8 +7,9 @@ import polars as pl
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Context, Who
 from earwitness.formats.headers import GROUP, header_key, header_words, is_harmless
+from earwitness.formats.layouts.naming import spare_columns
 from earwitness.formats.repeats import differing_rows
-from earwitness.formats.spans import is_start, seconds_in
+from earwitness.formats.spans import is_time, lists_events, may_be_start, seconds_in
 from earwitness.formats.table import Column, Table
 
 _PLACE = re.compile(
@@ -16,7 +17,9 @@ _PLACE = re.compile(
     r"(id|name|index|idx|no|num|number)?"
 )
 _PATH = re.compile(r"(audio|file|begin)?path|dir|dataset")
-_MOMENT = re.compile(r"(.* )?(time|timestamp|datetime|seconds|start|begin)|question id")
+_MOMENT = re.compile(r"(.* )?(time|timestamp|datetime|seconds)|(start|begin) .*")
+_ASKED = re.compile(r"(question|class|label|tag|species|category)id")
+_OF_A_TICK = re.compile(r"rank|order|position|n|no|number|count|score|prob(ability)?|weight")
 
 
 def is_place(name: str) -> bool:
@@ -25,8 +28,12 @@ def is_place(name: str) -> bool:
 
 
 def describes_annotator(who: Who, column: Column) -> bool:
-    people = who.annotators
-    return people is not None and bool((column.codes == column.codes[people.first_rows][people.codes]).all())
+    return who.annotators is not None and _follows(who.annotators, column)
+
+
+def _follows(key: Column, column: Column) -> bool:
+    """Whether the key's cell fixes the column's."""
+    return bool((column.codes == column.codes[key.first_rows][key.codes]).all())
 
 
 def tells_apart(who: Who, column: Column | None, tags: Column | None = None) -> bool:
@@ -41,25 +48,31 @@ def tells_apart(who: Who, column: Column | None, tags: Column | None = None) -> 
 
 
 def check_one_clip(
-    table: Table, who: Who, names: list[str], tags: Column | None, rows_add_up: bool, context: Context
+    table: Table, who: Who, tags: Column | None, context: Context, rows_add_up: bool = False
 ) -> None:
     """Votes on two parts of a file, or on two sites' files of one name, must not become one clip's.
 
-    `tags` is for a table whose rows each vote on a tag. Rows that add up are ticks, which replace nothing.
+    `tags` is for a table whose rows are each about one tag. Rows that add up replace nothing.
     """
-    groups = GROUP.matches(names)
+    names = spare_columns(table, context)
+    groups, are_events = GROUP.matches(names), rows_add_up and lists_events(table)
     for name in names:
         column, key, rows = table[name], header_key(name), None
         if len(column.values) < 2 or (key == "channel" and rows_add_up):
             continue
-        starts = is_start(name) and seconds_in(column, name) is not None
-        if is_place(name) or name in groups or _PATH.fullmatch(key) or (starts and not rows_add_up):
+        is_offset = not rows_add_up and is_time(name) and not key.startswith("second")
+        if (
+            is_place(name)
+            or name in groups
+            or _PATH.fullmatch(key)
+            or (is_offset and seconds_in(column, name) is not None)
+        ):
             filled = ~column.is_empty
             whose = who.take(filled)
             if is_place(name) and not describes_annotator(whose, column.take(filled)):
                 whose = Who(whose.clips, None, whose.rows)
             rows = differing_rows(whose, column.take(filled))
-        elif not rows_add_up and _may_divide(name, who, column) and tells_apart(who, column, tags):
+        elif not are_events and _divides(name, who, column, tags, rows_add_up):
             rows = differing_rows(who, column)
         if rows is not None:
             raise InvalidInput(
@@ -69,23 +82,42 @@ def check_one_clip(
             )
 
 
-def _may_divide(name: str, who: Who, column: Column) -> bool:
-    """A time is when someone answered, unless several people have the very same on one clip."""
-    if not is_harmless(name):
-        return True
-    if who.annotators is None or not _MOMENT.fullmatch(header_words(name)):
+def _divides(name: str, who: Who, column: Column, tags: Column | None, rows_add_up: bool) -> bool:
+    """Whether a column with no telling header says which of a person's rows on a clip is which."""
+    key, is_moment = header_key(name), is_time(name) or _MOMENT.fullmatch(header_words(name))
+    if is_harmless(name) and not (is_moment or _ASKED.fullmatch(key)):
         return False
-    rows = pl.DataFrame({"clip": who.clips.codes, "cell": column.codes, "voice": who.annotators.codes})
-    return 2 * rows.unique().drop("voice").is_duplicated().sum() > len(rows)
+    if not (rows_add_up and tags):
+        return tells_apart(who, column, tags) and (not is_moment or _is_set_for_all(who, column))
+    if _OF_A_TICK.fullmatch(key) or (_follows(tags, column) and not is_moment):
+        return False
+    # Several numbers for one clip may be ratings, each of something else.
+    are_ratings = not is_moment and tags.values.str.contains(r"^[-\d.,]*$").all()
+    return tells_apart(who, column) and bool(are_ratings or _is_set_for_all(who, column))
+
+
+def _is_set_for_all(who: Who, column: Column) -> bool:
+    """A time is when someone answered, and a detail is their own, unless everyone on a clip has the same."""
+    rows = pl.DataFrame({"clip": who.clips.codes, "cell": column.codes, "pair": who.pair_keys()}).unique()
+    voices = pl.col("pair").n_unique().over("clip")
+    shared = rows.select((voices > 1) & (pl.len().over("clip", "cell") == voices)).to_series()
+    return 10 * shared.sum() > 9 * len(shared)
 
 
 def _how_to_read(name: str, column: Column, context: Context) -> str:
-    if _PATH.fullmatch(header_key(name)) and "path" in header_key(name):
+    if header_key(name).endswith("path"):
         return f"If they are different recordings, set `clip_column` to {name[:60]!r}."
     both = "/".join([name, *context.columns["clip"]])
     advice = f"If they are different recordings or parts, set `clip_column` to {both[:200]!r}."
     if is_place(name) or header_key(name) in GROUP.keys:
         return advice
-    if seconds_in(column, name) is not None:
-        return f"If it is where a part of the recording starts, set `start_column` to {name[:60]!r}. {advice}"
-    return f"If it names the tag that a row votes on, set `tag_column` to {name[:60]!r}. {advice}"
+    if may_be_start(name, column) and not _ASKED.fullmatch(header_key(name)):
+        advice = (
+            f"If it is where a part of the recording starts, set `start_column` to {name[:60]!r}. {advice}"
+        )
+    if is_time(name):
+        return advice
+    return (
+        f"{advice} If it names the tag that a row says yes or no to, set `tag_column` to {name[:60]!r}. "
+        "If it names different questions, keep the rows of one."
+    )

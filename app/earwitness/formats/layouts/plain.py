@@ -41,10 +41,10 @@ def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFra
         who = _placed(table, who, context)
         draft = read_by_annotator(table, who, context)
         tags = next((table[name] for name in context.columns.get("tag", ())), None)
-        leftovers.check_one_clip(table, who, context.unused(table), tags, False, context)
+        leftovers.check_one_clip(table, who, tags, context)
     else:
         table, who, draft = _read_answers(table, who, context)
-    return draft, read_clips(table, who, context.unused(table), context)
+    return draft, read_clips(table, who, [*clips[:-1], *context.unused(table)], context)
 
 
 def _accepted_work(table: Table, context: Context) -> Table:
@@ -73,7 +73,7 @@ def _placed(table: Table, who: Who, context: Context, is_checked: bool = False) 
     if (spans := find_spans(table, who, context)) is None:
         return who
     is_lone = who.annotators is None or len(who.annotators.values) == 1
-    are_given = (is_checked or is_lone) and spans.has_ends and not spans.may_be_clock
+    are_given = (is_checked or (is_lone and spans.has_ends)) and not spans.may_be_clock
     return in_segments(who, spans, context, are_given and spans.rows["start"].null_count() == 0) or who
 
 
@@ -111,7 +111,7 @@ def _read_answers(table: Table, who: Who, context: Context) -> tuple[Table, Who,
     if not options.tag_columns:
         judging.check_no_verdict(table, who, spare_columns(table, context), None)
     table, who = in_order_of_time(table, _placed(table, who, context), context)
-    leftovers.check_one_clip(table, who, spare_columns(table, context), None, False, context)
+    leftovers.check_one_clip(table, who, None, context)
     if not columns.tags:
         return table, who, read_wide(table, who, columns.votes, context)
     draft = read_list(who, [table[name] for name in columns.tags], table[asked] if asked else None, context)
@@ -124,19 +124,20 @@ def _read_one_column(
 ) -> tuple[Table, Who, Draft]:
     """A list and a long table differ in whether a second row adds to an answer or replaces it."""
     options = context.options
+    has_lists = bool(joined_cells(table[tag], context).any() or table[tag].is_empty.any())
     verdict = None if options.value_column else judging.find_verdict(table, spare_columns(table, context))
     if verdict and not judging.has_noes(verdict, table[verdict]):
         verdict = None if value or judging.are_own_tags(who, table[tag]) else verdict
     if verdict and value:
         raise VALUE.several([value, verdict])
-    if value or (verdict and options.format != "list" and not is_plural(tag)):
+    if value or (verdict and options.format != "list" and not (is_plural(tag) and has_lists)):
         who = _placed(table, who, context, is_checked=True)
         if not value and judging.are_own_tags(who, table[tag]):
             judging.check_no_verdict(table, who, spare_columns(table, context), table[tag])
         name = str(value or verdict)
         context.use("value", verdict)
         table, who = in_order_of_time(table, who, context)
-        leftovers.check_one_clip(table, who, spare_columns(table, context), table[tag], False, context)
+        leftovers.check_one_clip(table, who, table[tag], context)
         return table, who, read_long_with_value(who, table[tag], table[name], name, context)
 
     is_list = options.format == "list" if options.format else lists_tags(who, tag, table[tag], context)
@@ -147,9 +148,9 @@ def _read_one_column(
     add_up = not is_list and not context.single
     who = _placed_ticks(table, who, table[tag], context) if add_up else _placed(table, who, context)
     table, who = in_order_of_time(table, who, context)
+    leftovers.check_one_clip(table, who, table[tag] if add_up else None, context, add_up)
     if is_list and not options.format and not context.single:
         _check_no_changed_answers(table, who, tag, context)
-    leftovers.check_one_clip(table, who, spare_columns(table, context), None, add_up, context)
     draft = read_list(who, [table[tag]], None, context) if is_list else read_long(who, table[tag], context)
     check_same_tags(table, who, draft, context)
     return table, who, draft

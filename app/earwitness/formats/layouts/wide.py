@@ -13,6 +13,7 @@ from earwitness.formats.export_layout import TAG_PREFIX, is_export
 from earwitness.formats.headers import header_key, is_bookkeeping, listing, picked
 from earwitness.formats.limits import check_votes
 from earwitness.formats.marks import BLANK, UNREADABLE, checked_marks, fill_blanks, marks_of, only_marks
+from earwitness.formats.spans import is_time
 from earwitness.formats.table import Column, Table
 from earwitness.names import clean_name, tag_key
 
@@ -28,11 +29,6 @@ def is_marked_as_tag(name: str) -> bool:
 
 def read_wide(table: Table, who: Who, chosen: Sequence[str], context: Context) -> Draft:
     options = context.options
-    if not chosen:
-        raise InvalidInput(
-            f"No column of tags or votes was found among {listing(table.names)}. Set `tag_column` to the one "
-            "that names the tags, or `tag_columns` to those that hold yes or no."
-        )
     check_votes(len(table.rows), len(chosen))
     by_key: dict[str, str] = {}
     for name in chosen:
@@ -40,7 +36,9 @@ def read_wide(table: Table, who: Who, chosen: Sequence[str], context: Context) -
             raise InvalidInput(f"The columns {listing([other, name])} are one tag. Rename or remove one.")
     tags = [context.spelling.get(key) or _tag_name(name, context) for key, name in by_key.items()]
 
-    fix = "If the column is no tag, list the others in `tag_columns`."
+    fix = (
+        "If the column is no tag, list the others in `tag_columns`. If its cells are tags, set `tag_column`."
+    )
     marks = [checked_marks(table[name], name, table.rows, fix) for name in chosen]
     if not options.asked and not is_export(table):
         _check_blanks(table, dict(zip(chosen, marks, strict=True)))
@@ -113,7 +111,7 @@ def _may_be_tag(name: str, column: Column, context: Context) -> bool:
             raise InvalidInput(f"Column {int(unnamed[1]) + 1} holds votes but has no header. Give it one.")
         return False
     is_near = bool(difflib.get_close_matches(tag_key(name)[:100], context.spelling, n=1, cutoff=0.8))
-    if is_bookkeeping(name):
+    if is_bookkeeping(name) or is_time(name):
         return is_near and bool(only_marks(column))
     if is_near or len(column.values) > _MOST_SPELLINGS:
         return is_near
