@@ -16,6 +16,7 @@ CASES = [
     ("north/a.wav south/a.wav", "a.wav south/a.wav", "a.wav south/a.wav"),
     ("a.wav sub/a.wav", "all/a.wav all/sub/a.wav", "all/a.wav all/sub/a.wav"),
     ("clips/a.wav", "audio/a.wav", "audio/a.wav"),
+    ("site2/a.wav", "site1/a.wav", "-"),
     ("north/a.wav south/b.wav", "south/a.wav south/b.wav", "- south/b.wav"),
     ("north/a.wav", "north/b.wav south/a.wav", "-"),
     ("2023/may/a.wav 2024/may/b.wav", "2024/may/a.wav", "- -"),

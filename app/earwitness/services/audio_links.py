@@ -5,6 +5,7 @@ which lists and counts then leave out. Nothing is merged, so a later `site2/a.wa
 A row that only lends has its own id as `recording_id`, and is not in the project's `clip_count`.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ from earwitness.paths import is_nested
 from earwitness.services.namesakes import folders_of, pair_up
 
 Found = Row[*tuple[Any, ...]]
+_NUMBER = re.compile(r"\d+")
 _Recording = aliased(Clip, name="recording")
 
 
@@ -103,13 +105,11 @@ class _Folders:
     project: Project
 
     def allow(self, clip: Found, lender: Found) -> bool:
-        voted, recorded = zip(*zip(folders_of(clip.name), folders_of(lender.name), strict=False), strict=True)
-        depth = next(depth for depth in range(len(voted)) if voted[depth] != recorded[depth])
-        return (depth, recorded[depth], False) not in self._used and (
-            depth,
-            voted[depth],
-            True,
-        ) not in self._used
+        pairs = enumerate(zip(folders_of(clip.name), folders_of(lender.name), strict=False))
+        depth, (voted, recorded) = next((depth, pair) for depth, pair in pairs if pair[0] != pair[1])
+        if _NUMBER.sub("0", voted) == _NUMBER.sub("0", recorded):  # `site1` and `site2`, or two dates
+            return False
+        return self._used.isdisjoint([(depth, recorded, False), (depth, voted, True)])
 
     @cached_property
     def _used(self) -> set[tuple[int, str, bool]]:
