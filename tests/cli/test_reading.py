@@ -22,8 +22,8 @@ def test_the_gold_has_the_votes_columns_or_its_own(run):
     Path("odd.csv").write_text("number,tags\n1,\n")
     assert "--gold-option clip_column=VALUE" in " ".join(run(f"{votes} --gold odd.csv", 2).split())
     for gold in ("usual.csv", "odd.csv --gold-option clip_column=number"):
-        run(f"{votes} --gold {gold}")
-        assert "1,0" in Path("gold-votes-labels.csv").read_text().split()
+        run(f"{votes} --gold {gold} -o out.csv")
+        assert "1,0" in Path("out.csv").read_text().split()
     assert "Did you mean 'format'" in run(f"{votes} --gold odd.csv --gold-option formt=list", 2)
     assert "format cannot be 'xml'" in run(f"{votes} --gold odd.csv --gold-option format=xml", 2)
 

@@ -126,6 +126,8 @@ def _loose_separator(cells: Column, joined: pl.Series, context: Context) -> str 
 
 
 def _split_lists(frame: pl.DataFrame) -> pl.DataFrame:
+    if frame.is_empty():
+        return frame
     is_object = frame["text"].str.contains(r"""^\{\s*("[^"]*"|'[^']*')\s*:""")
     texts = frame["text"].str.replace(r"(?s)^(?:c?\(|\{)(.*)[)}]$|^(?:character\(0\)|set\(\))$", "[${1}]")
     if is_object.any():

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import polars as pl
 
 from earwitness.errors import InvalidInput
@@ -19,6 +20,7 @@ _PLACE = re.compile(
 _PATH = re.compile(r"(audio|file|begin)?path|dir|dataset")
 _MOMENT = re.compile(r"(.* )?(time|timestamp|datetime|seconds)|(start|begin) .*")
 _ASKED = re.compile(r"(question|class|label|tag|species|category)id")
+_ROWS_TO_JUDGE = 10_000  # of a larger table, all the rows of some clips show what a column does
 _OF_A_TICK = re.compile(r"rank|order|position|n|no|number|count|score|prob(ability)?|weight")
 
 
@@ -87,6 +89,9 @@ def _divides(name: str, who: Who, column: Column, tags: Column | None, rows_add_
     key, is_moment = header_key(name), is_time(name) or _MOMENT.fullmatch(header_words(name))
     if is_harmless(name) and not (is_moment or _ASKED.fullmatch(key)):
         return False
+    if (stride := len(who.rows) // _ROWS_TO_JUDGE) > 1:
+        some = np.flatnonzero((who.clips.first_rows % stride == 0)[who.clips.codes])
+        who, column, tags = who.take(some), column.take(some), tags and tags.take(some)
     if not (rows_add_up and tags):
         return tells_apart(who, column, tags) and (not is_moment or _is_set_for_all(who, column))
     if _OF_A_TICK.fullmatch(key) or (_follows(tags, column) and not is_moment):
