@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from earwitness.errors import InvalidInput
@@ -28,7 +29,8 @@ _REJECTED = "the work was rejected"
 
 
 def read_tasks(tasks: list[Any], context: Context) -> Draft:
-    records, fields, forms, results = [], list[dict[str, Any]](), list[Sequence[Mark]](), Results()
+    records, forms, results = [], list[Sequence[Mark]](), Results()
+    rows, ids, data, sizes = [], [], [], []  # of the tasks that have answers
     skipped: dict[str, list[int]] = {_UNANSWERED: [], _SKIP: [], _REJECTED: []}
     for row, task in enumerate(objects(tasks, "A Label Studio export"), 1):
         with at_row(row):
@@ -38,36 +40,42 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
                 continue
             if not isinstance(task.get("data"), dict):
                 raise InvalidInput("The task has no `data` to name its clip. Export again as JSON.")
-            place, before = (str(len(fields)), text_of(task.get("id", row))), len(forms)
+            before = len(forms)
             for annotation in annotations:
                 if annotation.get("was_cancelled") or annotation.get("skipped"):
                     skipped[_SKIP].append(row)
                 elif annotation.get("last_action") == "rejected":  # by a reviewer
                     skipped[_REJECTED].append(row)
                 else:
-                    records.append((row, *place, *_details(annotation), str(len(forms))))
+                    records.append(_details(len(forms), annotation))
                     forms.append(results.of(annotation))
             if len(forms) > before:
-                fields.append({"meta": task["meta"], **task["data"]} if task.get("meta") else task["data"])
-    for reason, rows in skipped.items():
-        context.skip(rows, reason)
-    table = table_of(records, ["data", "task", "completed_by", "time", "id", "ground_truth", "form"])
+                rows.append(row)
+                sizes.append(len(forms) - before)
+                ids.append(text_of(task.get("id", row)))
+                data.append({"meta": task["meta"], **task["data"]} if task.get("meta") else task["data"])
+    for reason, found in skipped.items():
+        context.skip(found, reason)
+    table = table_of(records, ["completed_by", "time", "id", "ground_truth"])
     table = earliest_first(table, table["time"].text(), "id")
-    task_of, form_of = (table[name].text().cast(int).to_numpy() for name in ("data", "form"))
-    by_id = context.options.clip_column == "id" and not any("id" in record for record in fields)
-    shown = tasks_of(fields, task_of, table.rows, ("id", table["task"]), context, by_id)
+    form_of, numbers = table.rows, Column.of(ids)
+    task_of = np.repeat(np.arange(len(sizes)), sizes)[form_of]
+    by_id = context.options.clip_column == "id" and not any("id" in fields for fields in data)
+    named = "id", Column(numbers.values, numbers.codes[task_of])
+    shown = tasks_of(data, task_of, np.array(rows, np.int64)[task_of], named, context, by_id)
     people = "completed_by", table["completed_by"]
     return _read(
         shown, people, results.forms(forms, context), form_of, flagged(table, "ground_truth"), context
     )
 
 
-def _details(annotation: dict[str, Any]) -> list[str]:
+def _details(number: int, annotation: dict[str, Any]) -> tuple[int, str, str, str, str]:
     user = annotation.get("completed_by")
     if isinstance(user, dict):
         user = user.get("email") or user.get("id")
     time = annotation.get("updated_at") or annotation.get("created_at")
-    return [text_of(value) for value in (user, time, annotation.get("id"), annotation.get("ground_truth"))]
+    gold = annotation.get("ground_truth")
+    return number, text_of(user), text_of(time), text_of(annotation.get("id")), text_of(gold)
 
 
 def _read(

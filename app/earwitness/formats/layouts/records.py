@@ -13,7 +13,7 @@ from earwitness.formats.layouts.questions import Boxes
 from earwitness.formats.marks import marks_of
 from earwitness.formats.table import Mask, Table
 
-_NESTED, _PLAIN = (list, dict), (str, int, float)
+_NESTED, _PLAIN, _OBJECT = (list, dict), (str, int, float), {dict}
 
 
 def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Table:
@@ -50,7 +50,7 @@ def objects(value: Any, what: str) -> list[dict[str, Any]]:
     """Check that a value is a list of objects. Null is an empty one."""
     if value is None:
         return []
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+    if not isinstance(value, list) or not _OBJECT.issuperset(map(type, value)):
         raise InvalidInput(f"{what} must be a list of objects. Mend it or export again.")
     return value
 

@@ -29,8 +29,12 @@ def times_of(region: Mapping[str, Any], length: Any = None) -> Times | None:
     except (KeyError, TypeError, ValueError):
         return None
     # A region that is dragged to the edge can start just before it.
-    times = max(start, 0.0), max(start, end, 0.0), max(length, 0.0)
-    return times if sum(times) < 3 * LONGEST_SECONDS else None
+    start = 0.0 if start < 0 else start
+    return (
+        (start, start if end < start else end, length)
+        if start + end + abs(length) < 3 * LONGEST_SECONDS
+        else None
+    )
 
 
 def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context: Context) -> Draft:
@@ -65,6 +69,7 @@ def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context:
 
 def _check_together(draft: Draft, marks: pl.DataFrame) -> None:
     """Two people who marked a tag, but never near each other, do not agree on any sound."""
+    marks = marks.filter((pl.max("start") - pl.min("end")).over("clip") > APART)
     gap = pl.col("start") - pl.col("end").cum_max().shift().over("clip", "tag")
     bouts = marks.sort("clip", "tag", "start").with_columns(bout=(gap > APART).fill_null(False).cum_sum())
     people = (

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def tasks_of(
 
 
 def columns_of(records: Sequence[Mapping[str, str]], codes: Codes) -> dict[str, Column]:
-    keys = list(dict.fromkeys(key for record in records for key in record))
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
     check_shape(len(codes), len(keys))
     columns = {key: Column.of([record.get(key, "") for record in records]) for key in keys}
     return {key: Column(column.values, column.codes[codes]) for key, column in columns.items()}
@@ -73,7 +74,7 @@ def _take_names(records: Sequence[dict[str, str]], rows: list[int], ids: str, co
         if shape not in found:
             with at_row(row):
                 found[shape] = _naming(record, ids, context)
-        names.append(_joined([record.pop(key) for key in found[shape]]))
+        names.append(_joined(list(map(record.pop, found[shape]))))
     context.use("clip", *sorted({key for keys in found.values() for key in keys}))
     return names
 
