@@ -26,7 +26,8 @@ def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Ta
     if not keys:
         return table
     frame = pl.DataFrame(keys)
-    return table.take(frame.with_row_index().sort(frame.columns, maintain_order=True)["index"].to_numpy())
+    order = frame.with_row_index().sort(frame.columns, maintain_order=True)["index"]
+    return table if order.is_sorted() else table.take(order.to_numpy())
 
 
 def parse_json(cell: str, name: str) -> Any:
