@@ -2,14 +2,29 @@
 
 import re
 from http import HTTPStatus
-from typing import Any, ClassVar
+from typing import ClassVar
+
+from earwitness.remedies import Advice, Explained, explained
+
+
+class Problem(Explained):
+    """An RFC 9457 problem document."""
+
+    type: str
+    title: str
+    status: int
 
 
 class EarwitnessError(Exception):
     status: ClassVar[int] = 500
 
-    def problem(self) -> dict[str, Any]:
-        return problem(self.status, str(self))
+    def __init__(self, cause: str, remedy: Advice | None = None) -> None:
+        """`remedy` is for a fix that is a call, a command or a page, depending on who reads it."""
+        self.explained = explained(cause, remedy)
+        super().__init__(self.explained["detail"])
+
+    def problem(self) -> Problem:
+        return {**problem(self.status, ""), **self.explained}
 
 
 class Unauthorized(EarwitnessError):
@@ -61,15 +76,13 @@ class OutOfMemory(EarwitnessError):
     status = 507
 
     def __init__(self, who: str, error: Exception) -> None:
-        wanted = re.search(
-            r"allocate ([0-9.]+ (?:[KMGTPE]iB|bytes))", str(error)
-        )  # NumPy's and torch's words
+        # As NumPy and torch word it.
+        wanted = re.search(r"allocate ([0-9.]+ (?:[KMGTPE]iB|bytes))", str(error))
         super().__init__(
             f"{who} ran out of memory{f' when it needed {wanted[1]} more' if wanted else ''}. "
             "Ask for less at once, such as fewer tags, annotators or clips, or give it more memory."
         )
 
 
-def problem(status: int, detail: str) -> dict[str, Any]:
-    """Return an RFC 9457 problem document."""
+def problem(status: int, detail: str) -> Problem:
     return {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}

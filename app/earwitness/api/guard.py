@@ -12,6 +12,7 @@ from earwitness.api import problems
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
 from earwitness.errors import EarwitnessError, Forbidden, InvalidInput, Unauthorized
+from earwitness.remedies import Remedy
 from earwitness.services import keys
 from earwitness.services.keys import Access
 
@@ -72,9 +73,7 @@ class Guard:
             return access or Access(read_only=True, project_id=0)
         if access is None:
             cause = "The key is unknown or revoked" if secret else "This service needs a key"
-            raise Unauthorized(
-                f"{cause}. Send 'Authorization: Bearer KEY', with one from `earwitness keys create`."
-            )
+            raise Unauthorized(f"{cause}.", Remedy.SEND_KEY.on())
         if writes and access.read_only:
             raise Forbidden("This key is read-only. Use one that may write.")
         if access.project_id is not None and (writes or path not in _FILTERED_BY_KEY):

@@ -6,9 +6,9 @@ from fastapi import APIRouter, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
 from earwitness.api.common import BackendDep, Caller, Id, Listing, Paging, Schema, reply
-from earwitness.api.problems import Problem
 from earwitness.backend import Backend
 from earwitness.choices import Status
+from earwitness.errors import Problem
 from earwitness.services import jobs
 from earwitness.services.paging import Item
 

@@ -1,31 +1,22 @@
 """Every error leaves as an RFC 9457 problem document."""
 
 import errno
+import json
 import logging
 from collections.abc import Mapping
 from typing import Any, get_args
 
-import orjson
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from earwitness.api.common import Schema
 from earwitness.db.engine import OUTAGES, outage
-from earwitness.errors import DiskFull, EarwitnessError, OutOfMemory, problem
+from earwitness.errors import DiskFull, EarwitnessError, OutOfMemory, Problem, problem
 from earwitness.names import did_you_mean
 
 logger = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 LISTED_FAULTS = 5
-
-
-class Problem(Schema):
-    type: str
-    title: str
-    status: int
-    detail: str
-    """The cause, and what to do about it."""
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
@@ -36,10 +27,10 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
 }
 
 
-def respond(document: Mapping[str, Any], headers: Mapping[str, str] | None = None) -> Response:
+def respond(document: Problem, headers: Mapping[str, str] | None = None) -> Response:
     # A message may quote input that is not valid Unicode.
-    detail = document["detail"].encode(errors="replace").decode()
-    return Response(orjson.dumps({**document, "detail": detail}), document["status"], headers, MEDIA_TYPE)
+    text = json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
+    return Response(text, document["status"], headers, MEDIA_TYPE)
 
 
 def respond_to_outage(error: Exception) -> Response:

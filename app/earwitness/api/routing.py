@@ -28,7 +28,7 @@ class Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         schema: TypeAdapter[Any] = TypeAdapter(
-            self.body_field.field_info.annotation if self.body_field else Any
+            (self.body_field.field_info.annotation if self.body_field else None) or Any
         )
 
         async def handle_fairly(request: Request) -> Response:

@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 
 from earwitness.cli.terminal import note
 from earwitness.errors import EarwitnessError
+from earwitness.remedies import worded
 
 
 class Code(IntEnum):
@@ -31,25 +32,6 @@ _STATUSES = {
     Code.CONFLICT: (409,),
     Code.REFUSED: (401, 403),
     Code.UNAVAILABLE: (421, 429, 502, 503, 504),
-}
-# The service's messages name its own calls. These are the commands that make them.
-_POST = r"POST /v1/projects/([^/]+)/"
-_COMMANDS = {
-    _POST + "annotations": r"`earwitness import \1 FILE`",
-    _POST + "gold": r"`earwitness import \1 FILE --kind gold`",
-    _POST + "clips": r"`earwitness upload \1 FOLDER`",
-    _POST + "embeddings": r"`earwitness add-vectors \1 FILE`",
-    _POST + "tags": r"`earwitness add-tags \1 TAG...`",
-    _POST + "consensus": r"`earwitness consensus \1`",
-    _POST + "models": r"`earwitness train \1`",
-    r"POST /v1/jobs/(\d+)/cancel": r"run `earwitness cancel \1`",
-    r"DELETE /v1/projects/([^/]+)/embeddings": r"run `earwitness delete \1 --vectors`",
-    r" GET \.\.\./rulings lists them\.": "",
-    r"GET /v1/(projects|jobs)(?= )": r"`earwitness \1`",
-    r"Send 'Authorization: Bearer KEY', with": "Set EARWITNESS_KEY to",
-    r"GET \.\.\./archive": "`earwitness archive PROJECT`",
-    r"GET /v1/projects/([^/]+)/matches": r"`earwitness status \1`",
-    r"replace=true": "--replace",
 }
 
 
@@ -72,7 +54,8 @@ class Commands(TyperGroup):
             code = next((code for code, known in _STATUSES.items() if error.status in known), Code.FAILED)
             command = self.commands[ctx.invoked_subcommand]
             flags = {str(p.name): p.opts[0] for p in command.params if p.opts[0].startswith("--")}
-            raise _exit(code, f"Error: {reworded(str(error), flags)}", error) from None
+            message = with_flags(worded(error.explained, "command"), flags)
+            raise _exit(code, f"Error: {message}", error) from None
         except OSError as error:
             if error.filename is None:
                 _drop_output()
@@ -80,11 +63,9 @@ class Commands(TyperGroup):
             raise _exit(Code.BAD_INPUT, f"Error: {error.filename}: {error.strerror}.", error) from None
 
 
-def reworded(message: str, flags: dict[str, str] | None = None) -> str:
-    """Name commands and their options, where the service names calls and their fields."""
-    for call, command in _COMMANDS.items():
-        message = re.sub(call, command, message)
-    return re.sub(r"`(\w+)`", lambda field: (flags or {}).get(field[1], field[0]), message)
+def with_flags(message: str, flags: dict[str, str]) -> str:
+    """A message puts the name of an option in backticks."""
+    return re.sub(r"`(\w+)`", lambda option: flags.get(option[1], option[0]), message)
 
 
 def _exit(code: Code, message: str, error: BaseException) -> typer.Exit:

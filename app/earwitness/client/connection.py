@@ -111,8 +111,8 @@ class Connection:
         self._answered = True
         if reply.is_success:
             return reply
-        with closing(reply), suppress(orjson.JSONDecodeError, KeyError, TypeError):
-            raise ApiError(reply.status_code, str(orjson.loads(reply.read())["detail"]))
+        with closing(reply), suppress(orjson.JSONDecodeError, KeyError, TypeError, AttributeError):
+            raise ApiError(reply.status_code, orjson.loads(reply.read()))
         raise self._foreign(reply)
 
     def _foreign(self, reply: httpx2.Response) -> ApiError:

@@ -1,16 +1,20 @@
 """What a call raises when the service refuses it, cannot be reached, or fails a job."""
 
+from typing import cast
+
 from earwitness.client.replies import Job, Uploaded
 from earwitness.errors import EarwitnessError
+from earwitness.remedies import Explained, worded
 
 
 class ApiError(EarwitnessError):
-    """`status` and `detail` are the problem document's."""
+    """`status` and `detail` are the problem document's. The message words the remedy for this client."""
 
-    def __init__(self, status: int, detail: str) -> None:
-        super().__init__(detail)
+    def __init__(self, status: int, fault: str | Explained) -> None:
+        explained = Explained(detail=fault) if isinstance(fault, str) else fault
+        super().__init__(worded(explained, "client"))
         self.status = status  # type: ignore[misc]  # the service decides it, not the class
-        self.detail = detail
+        self.detail, self.explained = explained["detail"], explained
 
 
 class Unreachable(ApiError):
@@ -23,7 +27,7 @@ class JobFailed(ApiError):
 
     def __init__(self, job: Job) -> None:
         if error := job["error"]:
-            super().__init__(error["status"], error["detail"])
+            super().__init__(error["status"], error)
         else:
             super().__init__(409, f"Job {job['id']} was cancelled.")
         self.job = job
@@ -36,7 +40,7 @@ class FilesRejected(ApiError):
         super().__init__(
             422,
             f"Rejected {len(rejected):,} of {len(files):,} files, and stored the others. "
-            f"The first is {rejected[0]['name']!r}: {rejected[0]['detail']}",
+            f"The first is {rejected[0]['name']!r}: {worded(cast(Explained, rejected[0]), 'client')}",
         )
         self.files = files
 

@@ -3,6 +3,7 @@
 from typing import Any, Literal, NotRequired, TypedDict
 
 from earwitness.choices import Choice, Status
+from earwitness.errors import Problem
 from earwitness.names import Named
 
 Item = dict[str, Any]
@@ -17,7 +18,7 @@ class Job(TypedDict):
     status: Status
     progress: Item
     result: Item | None
-    error: Item | None
+    error: Problem | None
     warning: str | None
     attempts: int
     created_at: str

@@ -22,6 +22,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
+from earwitness.errors import Problem
+
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[float, mapped_column(default=time.time)]  # all times are seconds since the epoch
 Flag = Annotated[bool, mapped_column(server_default=false())]
@@ -55,6 +57,7 @@ class Base(DeclarativeBase):
         float: Double(),
         str: Text(),
         Document: JSON(none_as_null=True),
+        Problem: JSON(none_as_null=True),
         list[Any]: JSON(),
     }
 
@@ -259,7 +262,7 @@ class Job(Base):
     settings: Mapped[Document]
     progress: Mapped[Document]
     result: Mapped[Document | None]
-    error: Mapped[Document | None]
+    error: Mapped[Problem | None]
     automatic: Mapped[Flag]  # started only to renew a stale consensus
     attempt: Mapped[int] = mapped_column(default=0)
     crashes: Mapped[int] = mapped_column(default=0)

@@ -12,6 +12,7 @@ from earwitness.db.tables import Alias, Annotation, Clip, Project
 from earwitness.errors import NotFound
 from earwitness.names import clean_name
 from earwitness.paths import is_nested
+from earwitness.remedies import Remedy
 from earwitness.services import (
     aliases,
     audio_links,
@@ -47,7 +48,7 @@ def describe(session: Session, project: Project, name: str) -> Item:
 def audio_of(session: Session, project: Project, name: str) -> Item:
     audio: Item | None = describe(session, project, name)["audio"]
     if audio is None:
-        raise NotFound(f"{name!r} has no audio. Upload it with POST /v1/projects/{project.name}/clips.")
+        raise NotFound(f"{name!r} has no audio.", Remedy.SEND_AUDIO.on(project.name))
     return audio
 
 

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.tables import Annotation, Clip, Gold, Job, Project
 from earwitness.errors import Conflict
+from earwitness.remedies import Remedy
 from earwitness.services import jobs, snapshots
 from earwitness.settings import Settings
 
@@ -18,7 +19,5 @@ def start(session: Session, project: Project, settings: dict[str, Any], limits: 
         session.scalar(select(Gold.clip_id).join(Clip).where(Clip.project_id == project.id, voted).limit(1))
         is None
     ):
-        raise Conflict(
-            f"No clip has both gold and votes. Add gold with POST /v1/projects/{project.name}/gold."
-        )
+        raise Conflict("No clip has both gold and votes.", Remedy.SEND_GOLD.on(project.name))
     return jobs.submit(session, project, "comparison", "votes", settings, max_queued=limits.max_queued_jobs)

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Consensus, Job, Label, Project, Reliability
 from earwitness.errors import Conflict
+from earwitness.remedies import Remedy
 from earwitness.services import jobs, members, paging, projects, snapshots
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.snapshots import Snapshot
@@ -89,9 +90,7 @@ def get(session: Session, project: Project, run_id: int | None) -> Consensus:
         newest(session, project) if run_id is None else projects.numbered(session, project, Consensus, run_id)
     )
     if run is None:
-        raise Conflict(
-            f"The project has no consensus yet. Run one with POST /v1/projects/{project.name}/consensus."
-        )
+        raise Conflict("The project has no consensus yet.", Remedy.RUN_CONSENSUS.on(project.name))
     return run
 
 

@@ -17,6 +17,7 @@ from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, 
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
+from earwitness.remedies import Remedy
 from earwitness.services import aliases, audio_links, corrections, members
 from earwitness.services.tagset import TagSet
 
@@ -117,7 +118,7 @@ def merge(session: Session, project: Project, answers: Answers, max_votes: int, 
     if len(answers) == 0:
         return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
     if len(tags) == 0:
-        raise Conflict(f"The project has no tags yet. Add them with POST /v1/projects/{project.name}/tags.")
+        raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
     votes = given = aligned(answers, project, max_votes).votes
     if single:
         _require_one_choice(answers, votes)

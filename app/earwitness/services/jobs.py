@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session, object_session
 from earwitness.backend import Backend
 from earwitness.db.bulk import select_among
 from earwitness.db.tables import Clip, Job, JobFile, Project
-from earwitness.errors import Conflict, NotFound, TooMany, problem
+from earwitness.errors import Conflict, NotFound, Problem, TooMany, problem
+from earwitness.remedies import Remedy
 from earwitness.services import files, paging, presence, projects
 from earwitness.services.paging import Item, Listing, Page
 
@@ -67,7 +68,7 @@ def get(session: Session, job_id: int, *, lock: bool = False) -> Job:
         Job, job_id, with_for_update={"key_share": True} if lock else None, populate_existing=True
     )
     if job is None:
-        raise NotFound(f"There is no job {job_id}. GET /v1/jobs lists them.")
+        raise NotFound(f"There is no job {job_id}.", Remedy.LIST_JOBS.on())
     return job
 
 
@@ -81,7 +82,7 @@ def unfinished_among(session: Session, job_ids: Iterable[int]) -> set[int]:
 
 
 def end(
-    session: Session, job: Job, status: str, result: Item | None = None, error: Item | None = None
+    session: Session, job: Job, status: str, result: Item | None = None, error: Problem | None = None
 ) -> None:
     """End a locked job. Its worker's later writes are refused from here on."""
     job.status, job.error, job.lease_until, job.ended_at = status, error, None, time.time()
@@ -123,7 +124,7 @@ def cancel(session: Session, job_id: int) -> Job:
 def remove(session: Session, job_id: int) -> None:
     job = get(session, job_id, lock=True)
     if job.status in UNFINISHED:
-        raise Conflict(f"The job has not ended. First POST /v1/jobs/{job.id}/cancel.")
+        raise Conflict("The job has not ended.", Remedy.CANCEL_JOB.on(job.id))
     if job.parent_id is not None:
         raise Conflict(f"The job is part of job {job.parent_id}. Delete that one.")
     session.delete(job)

@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session, aliased
 
 from earwitness.backend import Backend
 from earwitness.db.tables import Job, Project
-from earwitness.errors import NotFound, problem
+from earwitness.errors import NotFound, Problem, problem
 from earwitness.services import jobs, presence, projects
 
 MAX_ATTEMPTS = 3
@@ -83,7 +83,7 @@ def confirm(session: Session, job: Job) -> tuple[Project, Job]:
     return project, current
 
 
-def retry_or_fail(session: Session, job: Job, error: dict[str, Any]) -> None:
+def retry_or_fail(session: Session, job: Job, error: Problem) -> None:
     job.crashes += 1
     if job.crashes < MAX_ATTEMPTS:
         jobs.enqueue(session, job)

@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, undefer
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Job, Model, ModelAnnotator, ModelClip, Project
 from earwitness.errors import Conflict
+from earwitness.remedies import Remedy
 from earwitness.services import files, headline, jobs, members, paging, projects, snapshots
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.snapshots import Snapshot
@@ -65,10 +66,7 @@ def active_id(session: Session, project: Project) -> int | None:
 def get(session: Session, project: Project, model_id: int | None) -> Model:
     model_id = model_id or active_id(session, project)
     if model_id is None:
-        raise Conflict(
-            f"The project has no active model. Train one with POST /v1/projects/{project.name}/models, "
-            "or name one of an experiment's with `model`."
-        )
+        raise Conflict("The project has no active model.", Remedy.TRAIN.on(project.name))
     return projects.numbered(session, project, Model, model_id)
 
 

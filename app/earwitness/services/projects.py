@@ -26,6 +26,7 @@ from earwitness.db.tables import (
 )
 from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.names import addressable, clean_name, did_you_mean
+from earwitness.remedies import Remedy
 from earwitness.services import aliases, files, members, paging, tags
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
@@ -65,7 +66,9 @@ def get(session: Session, name_or_id: str | int, *, lock: bool = False) -> Proje
             if by == "name"
             else ""
         )
-        raise NotFound(f"There is no project {name_or_id!r}.{hint or ' GET /v1/projects lists them.'}")
+        raise NotFound(
+            f"There is no project {name_or_id!r}.{hint}", None if hint else Remedy.LIST_PROJECTS.on()
+        )
     return project
 
 

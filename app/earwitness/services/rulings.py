@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, NotFound
+from earwitness.remedies import Remedy
 from earwitness.services import aliases, annotations, ingest, members, paging, projects
 from earwitness.services.paging import Item, Listing, Page
 from earwitness.services.tagset import TagSet
@@ -39,7 +40,8 @@ def make(
     if (seen or not replace) and (unseen := _after(standing, seen)):
         raise Conflict(
             f"Someone has already ruled that {_finding(project, clip, before, unseen)}. "
-            "Your ruling was not stored. To overrule theirs, pass replace=true."
+            "Your ruling was not stored.",
+            Remedy.OVERRULE.on(),
         )
     # A second ruling on a label replaces the first, so undoing it goes back to before both.
     earlier = dict(zip(tags.slots.tolist(), before.tolist(), strict=True))
@@ -65,7 +67,7 @@ def undo(
         rows = [row for row in rows if row.slot == slot or project.choice == "single"]
     if not rows:
         about = "" if tag is None else f" about {tag!r}"
-        raise NotFound(f"{clip.name!r} has no ruling{about}. GET .../rulings lists them.")
+        raise NotFound(f"{clip.name!r} has no ruling{about}.", Remedy.LIST_RULINGS.on())
     votes = _gold(session, tags, clip)
     if seen and (unseen := _after(rows, seen)):
         raise Conflict(

@@ -15,6 +15,7 @@ from sqlalchemy.orm import Session
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
+from earwitness.remedies import Remedy
 from earwitness.services import audio_links, exclusions, members, vectors
 from earwitness.services.tagset import TagSet
 
@@ -78,9 +79,7 @@ class Snapshot:
 
 def require_votes(project: Project) -> None:
     if project.annotation_count == 0 or len(TagSet(project.tags)) == 0:
-        raise Conflict(
-            f"The project has no votes yet. Send some with POST /v1/projects/{project.name}/annotations."
-        )
+        raise Conflict("The project has no votes yet.", Remedy.SEND_VOTES.on(project.name))
 
 
 def require_inputs(session: Session, project: Project, backbone: str) -> None:
@@ -88,17 +87,12 @@ def require_inputs(session: Session, project: Project, backbone: str) -> None:
     require_votes(project)
     if backbone == "embeddings":
         if vectors.dimension(session, project) is None:
-            raise Conflict(
-                f"No clip has a vector. Upload them with POST /v1/projects/{project.name}/embeddings."
-            )
+            raise Conflict("No clip has a vector.", Remedy.SEND_VECTORS.on(project.name))
         return
     with_audio = Clip.file_id.is_not(None) | Clip.recording_id.is_not(None)
     voted = exists().where(Annotation.clip_id == Clip.id)
     if not session.scalar(select(exists().where(Clip.project_id == project.id, with_audio, voted))):
-        raise Conflict(
-            f"No clip has both audio and votes. Upload audio with POST /v1/projects/{project.name}/clips, "
-            "under the names that the votes use."
-        )
+        raise Conflict("No clip has both audio and votes.", Remedy.SEND_AUDIO.on(project.name))
 
 
 def take(

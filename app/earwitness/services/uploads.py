@@ -17,8 +17,9 @@ from earwitness import audio, paths
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Clip, Project
-from earwitness.errors import Conflict, InvalidInput, TooLarge
+from earwitness.errors import Conflict, EarwitnessError, InvalidInput, TooLarge
 from earwitness.names import addressable, clean_name, file_key
+from earwitness.remedies import Remedy, explained
 from earwitness.services import aliases, audio_links, files, jobs, members, projects
 from earwitness.services.paging import Item
 from earwitness.services.unpacking import Upload
@@ -32,13 +33,17 @@ class _Entry:
     key: str = ""
     info: dict[str, Any] | None = None
     status: str | None = None  # None while it is still to be stored
-    detail: str = ""
+    fault: EarwitnessError | None = None
     alias: str | None = None  # the earlier name that it was sent under
 
     def item(self) -> Item:
-        sent = self.alias and f"It was sent as {self.alias!r}, an alias of this clip."
-        detail = " ".join(filter(None, (sent, self.detail)))
-        return {"name": self.name, "status": self.status, **({"detail": detail} if detail else {})}
+        notes = [f"It was sent as {self.alias!r}, an alias of this clip."] if self.alias else []
+        fault = self.fault.explained if self.fault else None
+        notes += [fault.get("cause", fault["detail"])] if fault else []
+        item = {"name": self.name, "status": self.status}
+        return (
+            {**item, **explained(" ".join(notes), fault.get("remedy") if fault else None)} if notes else item
+        )
 
 
 def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replace: bool) -> list[Item]:
@@ -65,7 +70,7 @@ def _rejecting(entry: _Entry) -> Iterator[None]:
     try:
         yield
     except (InvalidInput, TooLarge, Conflict) as error:
-        entry.status, entry.detail = "rejected", str(error)
+        entry.status, entry.fault = "rejected", error
 
 
 def _identify(entry: _Entry) -> None:
@@ -108,7 +113,8 @@ def _sift(session: Session, project: Project, entries: list[_Entry], replace: bo
             elif clip and clip.file_id and clip.recording in (None, clip.name) and not replace:
                 raise Conflict(
                     "Different audio is stored under this name. To keep both, send the folder that this "
-                    "file is in, or a zip that holds that folder. To replace it, pass replace=true."
+                    "file is in, or a zip that holds that folder.",
+                    Remedy.REPLACE_AUDIO.on(),
                 )
     return [entry for entry in pending if entry.status is None]
 

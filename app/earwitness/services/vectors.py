@@ -12,6 +12,7 @@ from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Clip, Project, Vector
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.features import aligned
+from earwitness.remedies import Remedy
 from earwitness.services import aliases, audio_links, members, paging
 from earwitness.services.paging import Item
 from earwitness.services.tagset import FLOAT
@@ -27,13 +28,13 @@ def store(
     """A clip's new vector replaces its old one. The first file that names its features sets their order."""
     stored = dimension(session, project)
     known = project.features if stored else None
-    fix = f"To change the kind, first DELETE /v1/projects/{project.name}/embeddings."
+    fix = Remedy.DELETE_VECTORS.on(project.name)
     try:
         values = aligned(values, features, known, "the stored vectors")
     except InvalidInput as error:
-        raise Conflict(f"{error} {fix}") from None
+        raise Conflict(str(error), fix) from None
     if stored not in (None, values.shape[1]):
-        raise Conflict(f"These vectors have {values.shape[1]} values, and the stored ones {stored}. {fix}")
+        raise Conflict(f"These vectors have {values.shape[1]} values, and the stored ones {stored}.", fix)
     project.features = known or features
     current = aliases.resolve(session, project, "clip", names)
     for name, count in Counter(current).most_common(1):

@@ -1,5 +1,6 @@
 """Templates, and what every page is given."""
 
+from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -7,6 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from earwitness import remedies
 from earwitness.db.tables import Project
 from earwitness.services.keys import Access
 from earwitness.web import charts, spectrogram, wording
@@ -31,9 +33,15 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(wording.FILTERS)
+_templates.filters["worded"] = partial(remedies.worded, interface="page")
 _templates.tests["known"] = wording.known
 _templates.globals.update(
-    address=address, home_of=home_of, charts=charts, words=wording, frequency_ticks=spectrogram.ticks
+    remedies=remedies.sentences("page"),
+    address=address,
+    home_of=home_of,
+    charts=charts,
+    words=wording,
+    frequency_ticks=spectrogram.ticks,
 )
 
 

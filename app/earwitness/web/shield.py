@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earwitness.api import problems
-from earwitness.errors import problem
+from earwitness.errors import Problem, problem
 from earwitness.web.rendering import render
 
 HEADERS = {
@@ -43,7 +43,7 @@ class Shield:
                 headers.setdefault("Cache-Control", "no-cache")
             await send(message)
 
-        async def show(document: dict[str, object], status: int) -> None:
+        async def show(document: Problem, status: int) -> None:
             page = render(Request(scope), "error", status=status, problem=document)
             await page(scope, receive, send_shielded)
 

@@ -14,7 +14,7 @@ from earwitness import logs
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES, outage
 from earwitness.db.tables import Job, Project
-from earwitness.errors import EarwitnessError, Outage, OutOfMemory, problem
+from earwitness.errors import EarwitnessError, Outage, OutOfMemory, Problem, problem
 from earwitness.services import jobs, leases, projects
 from earwitness.services.paging import Item
 
@@ -55,7 +55,7 @@ class Attempt:
             yield session, project, result
             jobs.end(session, job, jobs.SUCCEEDED, result)
 
-    def fail(self, error: Item) -> None:
+    def fail(self, error: Problem) -> None:
         with self.write() as (session, _, job):
             jobs.end(session, job, jobs.FAILED, error=error)
 
@@ -110,7 +110,7 @@ def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
         attempt.fail(_explain(error))
 
 
-def _explain(error: Exception) -> Item:
+def _explain(error: Exception) -> Problem:
     if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
         return OutOfMemory("The worker", error).problem()
     return problem(500, f"The job failed with {type(error).__name__}. The worker's log has the cause.")

@@ -14,6 +14,7 @@ from earwitness.db.tables import Clip, Model
 from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
 from earwitness.formats.features import aligned
 from earwitness.formats.vectors import read_vectors
+from earwitness.remedies import Remedy
 from earwitness.services import audio_links, jobs, models, predictions, vectors
 from earwitness.services.paging import Item
 from earwitness_worker.tagging.tagger import Tagger
@@ -43,9 +44,7 @@ def predict_one(attempt: Attempt) -> None:
     if tagger.backbone == "embeddings":
         names, values = _vectors(backend, key, tagger)
         if len(names) != 1:
-            raise InvalidInput(
-                f"The file has {len(names)} vectors. Send one, or use POST .../predictions/files."
-            )
+            raise InvalidInput(f"The file has {len(names)} vectors.", Remedy.PREDICT_MANY.on())
         name, (found,) = names[0], tagger.predict_vectors(values)
     else:
         with backend.storage.open(key) as file:

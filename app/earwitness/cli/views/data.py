@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from earwitness.cli.failures import reworded
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, say, some, table
 from earwitness.cli.views import Record, results
+from earwitness.remedies import worded
 
 
 def created(project: Record) -> None:
@@ -56,7 +56,7 @@ def uploaded(result: Record) -> None:
     if rejected := [item for item in result["items"] if item["status"] == "rejected"]:
         say(f"Rejected {count(len(rejected), 'file')}:", "red")
         for item in rejected[:SHOWN_ROWS]:
-            say(f"  {item['name']}: {reworded(item['detail'])}")
+            say(f"  {item['name']}: {worded(item, 'command')}")
         if len(rejected) > SHOWN_ROWS:
             say("  --json lists them all.")
     matches(result["matches"])

@@ -1,6 +1,6 @@
 """How a file was read, and what became of it."""
 
-from earwitness.cli.failures import reworded
+from earwitness.cli.failures import with_flags
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some
 from earwitness.cli.views import Record, data
@@ -33,7 +33,7 @@ def reading(report: Record, columns: bool = True) -> None:
     if counts["repeats"]:
         say(f"  Later answers that replace the same person's earlier one: {counts['repeats']:,}")
     for sentence in filter(None, (report["unticked"], *report["remarks"])):
-        say(f"  {reworded(sentence, _FLAGS)}")
+        say(f"  {with_flags(sentence, _FLAGS)}")
     for entry in report["skipped"]:
         rows = ", ".join(map(str, entry["rows"][:5])) + (", ..." if entry["count"] > 5 else "")
         say(f"  Skipped {count(entry['count'], 'row')}: {entry['reason']} (row {rows})", "yellow")

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from earwitness.cli.failures import reworded
 from earwitness.cli.session import command
 from earwitness.cli.terminal import say, table
 from earwitness.cli.views import Record
+from earwitness.remedies import worded
 
 # What a job's result can name, and the command that shows it.
 _SHOWN_BY = {"experiment": "experiment", "model": "models"}
@@ -30,7 +30,7 @@ def job(found: Record) -> None:
     jobs([found])
     result = found["result"] or {}
     if found["error"]:
-        say(reworded(found["error"]["detail"]), "red")
+        say(worded(found["error"], "command"), "red")
     if found["warning"]:
         say(found["warning"], "yellow")
     for made, name in _SHOWN_BY.items():

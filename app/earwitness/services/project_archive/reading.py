@@ -17,6 +17,7 @@ from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Base
 from earwitness.errors import InvalidInput, TooLarge, Unavailable
 from earwitness.names import clean_name
+from earwitness.remedies import Remedy
 from earwitness.services.project_archive import layout
 from earwitness.settings import Settings
 from earwitness.storage import content_key
@@ -120,9 +121,7 @@ class Archive:
             with blaming(layout.MANIFEST), self._open(layout.MANIFEST) as file:
                 stated = orjson.loads(self._within_limit(file.read(self._limits.max_json_bytes + 1)))
         if not isinstance(stated, dict) or stated.get("format") != layout.FORMAT:
-            raise InvalidInput(
-                "The file is no project archive, or a damaged one. Get one from GET .../archive."
-            )
+            raise InvalidInput("The file is no project archive, or a damaged one.", Remedy.GET_ARCHIVE.on())
         if stated.get("version") not in range(1, layout.VERSION + 1):
             raise InvalidInput(
                 f"The archive has format version {str(stated.get('version'))[:20]}, and this Earwitness "

@@ -2,6 +2,11 @@
 
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
+const remedies = JSON.parse(document.getElementById("remedies").text);
+
+/** The cause of a problem or a rejected file, and what to do about it in the pages. */
+export const worded = ({ detail, cause, remedy }) => (remedy ? `${cause} ${remedies[remedy.action].replaceAll("`", "")}`.trim() : detail);
+
 /** Send JSON or a form. A refusal throws with the service's own explanation. */
 export async function send(method, address, body) {
   const isJson = body !== undefined && !(body instanceof FormData);
@@ -12,8 +17,7 @@ export async function send(method, address, body) {
   if (reply.ok) return reply;
   if (reply.status === 401) location.assign("/sign-in");
   const problem = await reply.json().catch(() => ({}));
-  const detail = problem.detail?.replace(/with POST \/v1\/projects\/[^/]+\/(annotations|gold|clips)/, "on the Import page");
-  throw Object.assign(new Error(detail ?? `The service answered ${reply.status}. Try again.`), { status: reply.status });
+  throw Object.assign(new Error(worded(problem) ?? `The service answered ${reply.status}. Try again.`), { status: reply.status });
 }
 
 /** Wait for a job to succeed, and say how far it is. */
@@ -23,7 +27,7 @@ export async function finished(job, status, label, signal = null) {
     report(status, job.warning ?? `${label}…`, job.progress);
     job = await (await send("GET", `/v1/jobs/${job.id}?wait=1`)).json();
   }
-  if (job.status !== "succeeded") throw new Error(job.error?.detail ?? "The job was cancelled.");
+  if (job.status !== "succeeded") throw new Error(job.error ? worded(job.error) : "The job was cancelled.");
   return job;
 }
 

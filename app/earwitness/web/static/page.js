@@ -56,7 +56,7 @@ document.addEventListener("submit", async (event) => {
   } catch (error) {
     if (form.closest("#review") && [404, 409].includes(error.status)) {
       // Someone else got there first, so show what stands.
-      tellNextPage(error.message.replace("pass replace=true", "rule again").replace(/ GET \.\.\..*/, ""));
+      tellNextPage(error.message);
       return location.reload();
     }
     report(status, error);

@@ -1,6 +1,6 @@
 // Audio is stored at once, as it never replaces anything. What is dropped during an upload joins it.
 
-import { guardLeaving, report, send, update } from "./calls.js";
+import { guardLeaving, report, send, update, worded } from "./calls.js";
 import { addLine, batches, formOf, onFiles } from "./files.js";
 
 const zone = document.getElementById("audio-zone");
@@ -24,8 +24,7 @@ async function storeAll() {
     showProgress();
     for (const item of await store(waiting[0])) {
       counts[item.status] += 1;
-      const detail = item.detail?.replace("pass replace=true", "use the command earwitness upload --replace");
-      if (item.status === "rejected") addLine(rejected, `${item.name}: ${detail}`);
+      if (item.status === "rejected") addLine(rejected, `${item.name}: ${worded(item)}`);
     }
     done += waiting.shift().length;
   }
