@@ -42,7 +42,9 @@ def original(api):
     project.patch("", {"pinned_model": crowd["id"]})
     for path in (f"/models/{baseline['id']}", "/clips/clip-007.wav", "/annotators/leaver"):
         project.delete(path)
-    project.post("/tags", {"tags": ["late"]})
+    project.post("/tags", {"tags": ["later"]})
+    for path, name in (("/tags/later", "late"), ("/clips/clip-009.wav", "9"), ("/annotators/careful-3", "3")):
+        project.patch(path, {"name": name})
     project.run("/consensus", {"method": "majority"})
     project.archive = download(project, "/archive").content
     return project
@@ -64,6 +66,7 @@ def everything(project):
     """All that can be read of a project."""
     seen = {"": {**project.get(), "name": None}}
     paths = ["/clips", "/annotations", "/gold", "/rulings", "/embeddings", "/matches", "/labels/clip-003.wav"]
+    paths.append("/aliases")
     below = {
         "/consensus": [],
         "/plans": ["/assignments"],

@@ -76,6 +76,10 @@ def _give_data(project, folder, truth):
     project.rulings.undo("extra")
     assert project.tags.add("bel") == project.tags.list()
     assert project.tags.rename("bel", "bell") == project.tags.get("BELL")
+    assert project.aliases.list(kind="tag") == [{"kind": "tag", "name": "bel", "into": "bell"}]
+    with pytest.warns(UserWarning, match="earlier name of the tag 'bell'"):
+        assert "bel" not in project.tags.add("bel")
+    project.aliases.delete("tag", "bel")
     project.tags.delete("bell")
     vectors = pl.DataFrame([{"clip": clip, **_vector(tags)} for clip, tags in truth.items()])
     assert project.embeddings.upload(vectors)["ignored_columns"] == []

@@ -100,7 +100,7 @@ def import_file(scope: Scope, new: Annotated[NewImport, Form(media_type="multipa
     A dry run does not fail on conflicts. Under `fail` it counts as `replace` would.
     """
     upload = unpacking.Upload.of(new.file.filename or "", new.file.file)
-    listened = new.listened and unpacking.Upload.of(new.listened.filename or "", new.listened.file)
+    listened = unpacking.Upload.of(new.listened.filename or "", new.listened.file) if new.listened else None
     options = new.model_dump(exclude={"file", "listened"})
     return accepted(imports.start(scope.backend, scope.name, upload, options, listened))
 
