@@ -16,7 +16,7 @@ import polars as pl
 import psutil
 import sqlalchemy
 
-from earwitness.services.exports import EXPORTS
+from earwitness.services.transfer.exports import EXPORTS
 from tests import servers
 from tests.service import served
 

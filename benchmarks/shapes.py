@@ -30,7 +30,8 @@ from benchmarks.service_data import project_with
 from earwitness import cli
 from earwitness.choices import Export
 from earwitness.db.tables import Job
-from earwitness.services import jobs, projects
+from earwitness.services.jobs import jobs
+from earwitness.services.projects import projects
 from tests import servers
 from tests.service import in_process
 from tests.sounds import sound

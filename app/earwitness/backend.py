@@ -10,8 +10,8 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.engine import Database
 from earwitness.db.tables import Job
-from earwitness.endings import Endings
 from earwitness.errors import Unavailable
+from earwitness.job_waiters import JobWaiters
 from earwitness.queues import TASK, create_celery
 from earwitness.settings import Settings
 from earwitness.storage import Storage
@@ -37,8 +37,8 @@ class Backend:
         self.database = Database(url, max_idle_seconds)
         self.storage = Storage(settings)
         self.stopping = threading.Event()  # set at shutdown, so that waiting requests return
-        self.endings = Endings()
-        self._wake, self._report_end = wake, report_end or self.endings.tell
+        self.job_waiters = JobWaiters()
+        self._wake, self._report_end = wake, report_end or self.job_waiters.tell
         self._turns, self._naming = WeakValueDictionary[str, threading.Semaphore](), threading.Lock()
         self._celery = create_celery(settings.broker_url) if settings.broker_url else None
 

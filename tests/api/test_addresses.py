@@ -111,6 +111,10 @@ def test_the_log_keeps_the_project_and_ids_but_no_other_name(project, caplog):
     for path in ("/annotators/ann@x.org", "/annotators/?name=ann@x.org", "/ann@x.org", "/models/7"):
         project.http.get(project.prefix + path)
     project.http.get("/v1/annotators/ann@x.org")
-    logged = [record.fields["path"] for record in caplog.records if record.name == "earwitness.api.observing"]
+    logged = [
+        record.fields["path"]
+        for record in caplog.records
+        if record.name == "earwitness.api.middleware.observing"
+    ]
     expected = ["/annotators/*", "/annotators/*", "/*", "/models/7"]
     assert logged == [*(project.prefix + path for path in expected), "/*"]

@@ -1,4 +1,4 @@
-from earwitness.services.exports import votes
+from earwitness.services.transfer.exports import votes
 
 
 def test_aliases_are_exported(project, monkeypatch):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earwitness.services.intake import Intake
+from earwitness.services.votes.write_batching import WriteBatcher
 from tests.service import TAGS
 
 
@@ -119,13 +119,13 @@ def test_batches_that_wait_together_each_get_their_own_counts_or_error(project):
         [("c", "x", []), ("c", "y", ["unknown"])],
         [("d", "x", [])],
     ]
-    intake, name = Intake(project.backend), project.get()["name"]
+    batcher, name = WriteBatcher(project.backend), project.get()["name"]
 
     async def send_together():
         records = [
             [dict(zip(("clip", "annotator", "tags"), row, strict=True)) for row in rows] for rows in batches
         ]
-        return await asyncio.gather(*(intake.store(name, each) for each in records), return_exceptions=True)
+        return await asyncio.gather(*(batcher.store(name, each) for each in records), return_exceptions=True)
 
     *good, bad, last = asyncio.run(send_together())
     assert [astuple(each) for each in (*good, last)] == [

@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import JSON, func, select
 
-from earwitness.api.archives import DOCUMENTS
+from earwitness.api.routes.archives import DOCUMENTS
 from earwitness.db.tables import Base
-from earwitness.services.project_archive import layout
+from earwitness.services.transfer.project_archive import layout
 from tests.api.test_exports import download
 from tests.api.test_models import table as vector_table
 from tests.service import TAGS, Api, in_process

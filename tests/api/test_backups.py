@@ -3,7 +3,8 @@ from hashlib import sha256
 import pytest
 
 from earwitness.errors import Conflict, InvalidInput
-from earwitness.services import backups, keys
+from earwitness.services.projects import keys
+from earwitness.services.transfer import backups
 from tests.api.test_models import table, with_vectors
 from tests.service import Api, in_process
 from tests.sounds import sound

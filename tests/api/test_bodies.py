@@ -10,11 +10,11 @@ from fastapi.routing import APIRoute
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from earwitness.api import lazy_json
 from earwitness.api.app import RESOURCES
-from earwitness.api.routing import Route
+from earwitness.api.bodies import lazy_json
+from earwitness.api.bodies.routing import Route
 from earwitness.errors import InvalidInput
-from earwitness.services import ingest
+from earwitness.services.votes import ingest
 from tests.service import in_process
 
 AS_JSON = {"content-type": "application/json"}

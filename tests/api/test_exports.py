@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earwitness.names import DOT_STEP
-from earwitness.services import exports
-from earwitness.services.exports import source
+from earwitness.services.transfer import exports
+from earwitness.services.transfer.exports import scope
 from tests.api.test_imports import answers, counts, send
 from tests.service import TAGS
 from tests.sounds import simulate, sound
@@ -42,7 +42,7 @@ def table(project, what, format="parquet", **query):
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):
-    monkeypatch.setattr(source, "ROWS_AT_ONCE", 7)
+    monkeypatch.setattr(scope, "ROWS_AT_ONCE", 7)
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import select
 
 from earwitness.db.tables import Model
-from earwitness.services import headline
+from earwitness.services.models import headline
 from tests.api.test_models import with_vectors
 from tests.sounds import simulate
 from tests.web.reading import home, read

@@ -9,7 +9,8 @@ from sqlalchemy import select
 
 from earwitness.db.engine import OUTAGES, Database
 from earwitness.errors import Outage
-from earwitness.services import leases, projects
+from earwitness.services.jobs import leases
+from earwitness.services.projects import projects
 from earwitness_worker.tasks import attempt, consensus
 from tests.servers import wait_until
 from tests.service import in_process

@@ -6,7 +6,7 @@ from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 
 from earwitness.db.tables import Key
-from earwitness.services import keys
+from earwitness.services.projects import keys
 from tests.service import in_process
 
 OPEN_TO_ALL = ("/healthz", "/readyz", "/static", "/sign-in", "/sign-out")

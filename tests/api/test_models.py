@@ -7,7 +7,8 @@ import pytest
 
 from earwitness.db.tables import Model
 from earwitness.errors import NotFound
-from earwitness.services import files, model_answers
+from earwitness.services import files
+from earwitness.services.models import model_answers
 from tests.service import TAGS, Api
 from tests.sounds import encode, fill, simulate, sound, wave
 

@@ -1,6 +1,6 @@
 import pytest
 
-from earwitness.services.redaction import redacted
+from earwitness.services.votes.redaction import redacted
 from tests.api.test_imports import refusal, send
 
 LONG = "a-very-long-name-" * 5 + "@example.org"

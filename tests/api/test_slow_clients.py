@@ -10,11 +10,12 @@ from unittest import mock
 
 import pytest
 
-from earwitness.api import backlog, body_limit
+from earwitness.api.bodies import backlog
+from earwitness.api.middleware import body_limit
 from earwitness.errors import NotFound
 from earwitness.services import files
-from earwitness.services.exports import source
-from earwitness.services.project_archive import packing
+from earwitness.services.transfer.exports import scope
+from earwitness.services.transfer.project_archive import packing
 from tests.servers import wait_until
 from tests.service import in_process
 from tests.sounds import sound
@@ -30,7 +31,7 @@ def api(new_settings):
 
 @pytest.fixture
 def project(api, monkeypatch):
-    monkeypatch.setattr(source, "ROWS_AT_ONCE", 5)
+    monkeypatch.setattr(scope, "ROWS_AT_ONCE", 5)
     monkeypatch.setattr(backlog, "PATIENCE_SECONDS", 0.001)
     project = api.project()
     project.annotate(*((f"{number}.wav", "x", []) for number in range(20)))

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import func, select, update
 
 from earwitness.db.tables import Consensus, Job, Label, Reliability
-from earwitness.services.renewal import KEPT_JOBS, KEPT_RUNS
+from earwitness.services.consensus.renewal import KEPT_JOBS, KEPT_RUNS
 from tests.service import TAGS, in_process
 from tests.sounds import simulate
 

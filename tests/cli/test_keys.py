@@ -1,6 +1,6 @@
 import re
 
-from earwitness.services import keys
+from earwitness.services.projects import keys
 
 
 def test_a_read_only_key_sees_the_stale_run(server, run, monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from earwitness.cli.offline import read_new
+from earwitness.cli.local_files import read_new
 from earwitness.errors import InvalidInput
 from earwitness.formats.options import ReadOptions
 from tests.formats.files import TAGS, csv_of, reading, skipped, stored, votes

@@ -10,7 +10,7 @@ import psycopg
 import pytest
 
 from earwitness.rates import FEWEST_CASES
-from earwitness.services import backups
+from earwitness.services.transfer import backups
 from earwitness_worker.tagging.tagger import Tagger
 from tests.api.test_imports import counts, send
 from tests.api.test_models import table

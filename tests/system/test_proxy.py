@@ -7,9 +7,9 @@ from contextlib import contextmanager
 import httpx2
 import pytest
 
-from earwitness.api.jobs import Wait
+from earwitness.api.routes.jobs import Wait
 from earwitness.client import Client
-from earwitness.services import keys
+from earwitness.services.projects import keys
 from earwitness.settings import Settings
 from tests import servers
 from tests.api.test_addresses import state, stored_as

@@ -7,7 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from earwitness.queues import THREADS
-from earwitness.services import jobs, keys
+from earwitness.services.jobs import jobs
+from earwitness.services.projects import keys
 from tests import sounds
 from tests.service import Api
 from tests.test_audio import encoded, tone, written

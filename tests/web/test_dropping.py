@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from earwitness.api.imports import NewImport
+from earwitness.api.routes.imports import NewImport
 from tests.client.test_uploads import write
 from tests.sounds import sound
 from tests.web.acting import as_file, drop, go, hold_up, press

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from earwitness.api.guard import COOKIE
-from earwitness.services import keys, projects
+from earwitness.api.middleware.guard import COOKIE
+from earwitness.services.projects import keys, projects
 from tests import sounds
 from tests.api.test_addresses import as_released
 from tests.service import TAGS, Api

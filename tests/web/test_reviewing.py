@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from earwitness.services import jobs
+from earwitness.services.jobs import jobs
 from tests.web.acting import key, press
 from tests.web.reading import home
 

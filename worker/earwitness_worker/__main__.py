@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from earwitness import logs
 from earwitness.backend import Backend
-from earwitness.services import presence
+from earwitness.services.jobs import presence
 from earwitness.settings import Settings
 from earwitness_worker.consuming import consume
 from earwitness_worker.polling import Poller

@@ -18,7 +18,7 @@ from contextlib import contextmanager, suppress
 
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
-from earwitness.services import leases, presence
+from earwitness.services.jobs import leases, presence
 
 logger = logging.getLogger(__name__)
 RESTART_PAUSE_SECONDS = 0.5
@@ -101,6 +101,6 @@ class Supervisor:
                 silent_seconds, started = 0, True
                 *ended, unfinished = (unfinished + said).split(b" ")
                 for job_id in filter(None, ended):
-                    backend.endings.tell(int(job_id))
+                    backend.job_waiters.tell(int(job_id))
             else:
                 return

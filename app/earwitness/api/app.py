@@ -8,7 +8,12 @@ from anyio import to_thread
 from fastapi import Depends, FastAPI
 
 from earwitness import web
-from earwitness.api import (
+from earwitness.api import problems
+from earwitness.api.middleware.addresses import Addresses, refuse_ambiguity
+from earwitness.api.middleware.body_limit import BodyLimit
+from earwitness.api.middleware.guard import Guard
+from earwitness.api.middleware.observing import Metrics, Observer
+from earwitness.api.routes import (
     aliases,
     annotations,
     annotators,
@@ -25,17 +30,12 @@ from earwitness.api import (
     operations,
     plans,
     predictions,
-    problems,
     projects,
     rulings,
     tags,
 )
-from earwitness.api.addresses import Addresses, refuse_ambiguity
-from earwitness.api.body_limit import BodyLimit
-from earwitness.api.guard import Guard
-from earwitness.api.observing import Metrics, Observer
 from earwitness.backend import Backend
-from earwitness.services.intake import Intake
+from earwitness.services.votes.write_batching import WriteBatcher
 from earwitness.web import media
 
 RESOURCES = (
@@ -78,7 +78,7 @@ def create_app(backend: Backend) -> FastAPI:
         dependencies=[Depends(refuse_ambiguity)],
     )
     app.state.backend = backend
-    app.state.intake = Intake(backend)
+    app.state.write_batcher = WriteBatcher(backend)
     app.state.metrics = Metrics(backend)
     app.add_middleware(BodyLimit, settings=backend.settings)
     app.add_middleware(Guard, backend=backend)

@@ -12,13 +12,14 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import CoreSchema
 from sqlalchemy.orm import Session
 
-from earwitness.api.routing import Route
+from earwitness.api.bodies.routing import Route
 from earwitness.backend import Backend
 from earwitness.db.tables import Project
 from earwitness.names import MAX_NAME_LENGTH, clean_name
-from earwitness.services import projects, unpacking
-from earwitness.services.keys import Access
+from earwitness.services.audio import unpacking
 from earwitness.services.paging import Page
+from earwitness.services.projects import projects
+from earwitness.services.projects.keys import Access
 
 T = TypeVar("T")
 LARGEST_ID = 2**53

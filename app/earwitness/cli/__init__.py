@@ -10,10 +10,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from earwitness.cli import (
+from earwitness.cli import demo
+from earwitness.cli.commands import (
     admin,
-    aggregating,
-    demo,
+    aggregate,
     editing,
     jobs,
     predicting,
@@ -66,7 +66,7 @@ def _panel(title: str, *commands: Callable[..., None]) -> None:
         app.command(name, cls=_PlainHelp, rich_help_panel=title)(spread(command))
 
 
-_panel("Start here", aggregating.aggregate, demo.demo, serving.serve)
+_panel("Start here", aggregate.aggregate, demo.demo, serving.serve)
 _panel("Projects", projects.create, projects.projects, projects.status, projects.add_tags)
 _panel("Projects", editing.rename, editing.aliases, editing.delete)
 _panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)

@@ -15,13 +15,15 @@ from starlette.formparsers import MultiPartParser
 
 from earwitness import logs
 from earwitness.api.app import create_app
-from earwitness.api.guard import is_loopback
+from earwitness.api.middleware.guard import is_loopback
 from earwitness.backend import Backend
 from earwitness.cli.installation import open_backend
 from earwitness.db.engine import OUTAGES
 from earwitness.errors import Forbidden, Outage, Unavailable
 from earwitness.queues import THREADS
-from earwitness.services import files, keys, presence, upkeep
+from earwitness.services import files
+from earwitness.services.jobs import maintenance, presence
+from earwitness.services.projects import keys
 from earwitness.settings import Settings
 from earwitness_worker.supervisor import Supervisor
 
@@ -55,7 +57,7 @@ def serve(settings: Settings, host: str, port: int) -> None:
         raise Unavailable(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --port.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     _spool_uploads_to_disk()
-    with _running(supervisor, backend), upkeep.running(backend):
+    with _running(supervisor, backend), maintenance.running(backend):
         server, address = _Server(backend), f"[{host}]" if ":" in host else host
         _keep_pauses_short()
         print(f"Earwitness is at http://{address}:{listener.getsockname()[1]}", flush=True)

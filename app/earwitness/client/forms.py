@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from threading import Event
 from typing import Any
 
-from earwitness.client.sources import CHUNK_BYTES, Source
+from earwitness.client.sources import CHUNK_BYTES, OutgoingFile
 from earwitness.names import clean_name
 
 
@@ -15,7 +15,7 @@ class Form:
     def __init__(
         self,
         field: str,
-        sources: Sequence[Source],
+        sources: Sequence[OutgoingFile],
         options: Mapping[str, Any] | None = None,
         stop: Event | None = None,
     ) -> None:
@@ -23,13 +23,13 @@ class Form:
         self.media_type = f"multipart/form-data; boundary={self._boundary}"
         self._stop = stop or Event()
         files = [(field, source) for source in sources]
-        files += [(name, value) for name, value in (options or {}).items() if isinstance(value, Source)]
+        files += [(name, value) for name, value in (options or {}).items() if isinstance(value, OutgoingFile)]
         self._files = [(part, clean_name(source.name, "file"), source) for part, source in files]
         self._options = [
             (name, str(value))
             for name, values in (options or {}).items()
             for value in (values if isinstance(values, list | tuple) else [values])
-            if not isinstance(value, Source | None)
+            if not isinstance(value, OutgoingFile | None)
         ]
 
     def __iter__(self) -> Iterator[bytes]:

@@ -36,7 +36,7 @@ Table = FilePath | bytes | Frame
 
 
 @dataclass(frozen=True)
-class Source:
+class OutgoingFile:
     name: str
     size: int
     open: Callable[[], AbstractContextManager[IO[bytes]]]
@@ -59,18 +59,18 @@ class Source:
 
 @dataclass
 class Found:
-    sources: list[Source] = field(default_factory=list)
+    sources: list[OutgoingFile] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)  # in a folder or a zip, and not named like audio
 
 
-def one_file(data: FilePath | bytes, name: str | None = None) -> Source:
+def one_file(data: FilePath | bytes, name: str | None = None) -> OutgoingFile:
     if isinstance(data, bytes):
-        return Source(name or "upload", len(data), partial(io.BytesIO, data))
+        return OutgoingFile(name or "upload", len(data), partial(io.BytesIO, data))
     path = Path(data)
-    return Source(name or path.name, path.stat().st_size, lambda: path.open("rb"), path)
+    return OutgoingFile(name or path.name, path.stat().st_size, lambda: path.open("rb"), path)
 
 
-def one_table(table: Table) -> Source:
+def one_table(table: Table) -> OutgoingFile:
     if isinstance(table, str | os.PathLike | bytes):
         return replace(one_file(table), name="table")  # the content decides the layout, so any name will do
     from earwitness.client.frames import to_parquet
@@ -102,8 +102,8 @@ def find_recordings(given: Recordings, clips: Container[str] = ()) -> Iterator[F
         yield found
 
 
-def batches(sources: Iterable[Source], files: int, size: int) -> Iterator[list[Source]]:
-    batch: list[Source] = []
+def batches(sources: Iterable[OutgoingFile], files: int, size: int) -> Iterator[list[OutgoingFile]]:
+    batch: list[OutgoingFile] = []
     held = 0
     for source in sources:
         if batch and (len(batch) == files or held + source.size > size):
@@ -115,7 +115,7 @@ def batches(sources: Iterable[Source], files: int, size: int) -> Iterator[list[S
         yield batch
 
 
-def _keep_audio(sources: Iterable[Source], found: Found, folder: str = "") -> None:
+def _keep_audio(sources: Iterable[OutgoingFile], found: Found, folder: str = "") -> None:
     for source in sources:
         name = PurePosixPath(source.name)
         if not any(map(_is_hidden, name.parts)):
@@ -129,19 +129,19 @@ def _is_hidden(part: str) -> bool:
     return part == "__MACOSX" or (part.startswith(".") and part != "..")
 
 
-def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[Source]:
+def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[OutgoingFile]:
     """Follows links, except back up the tree. A broken link is kept, to be rejected by name."""
     above = (*above, folder.resolve())
     for path in sorted(folder.iterdir()):
         if path.is_file():
             yield one_file(path, prefix + path.name)
         elif not path.exists():
-            yield Source(prefix + path.name, 0, partial(io.FileIO, path), path)
+            yield OutgoingFile(prefix + path.name, 0, partial(io.FileIO, path), path)
         elif path.is_dir() and not _is_hidden(path.name) and path.resolve() not in above:
             yield from _walk(path, f"{prefix}{path.name}/", above)
 
 
-def _unzip(path: Path, zips: ExitStack, clips: Container[str]) -> Iterator[Source]:
+def _unzip(path: Path, zips: ExitStack, clips: Container[str]) -> Iterator[OutgoingFile]:
     try:
         archive = zips.enter_context(zipfile.ZipFile(path))
     except _BAD_ZIP as error:
@@ -159,14 +159,14 @@ def _unzip(path: Path, zips: ExitStack, clips: Container[str]) -> Iterator[Sourc
     folder = paths.left_out_folder(path.name, [name for name, _ in entries])
     for name, entry in entries:
         known = folder + name in clips
-        yield Source(folder + name if known else name, entry.file_size, partial(unpacked, entry), path)
+        yield OutgoingFile(folder + name if known else name, entry.file_size, partial(unpacked, entry), path)
 
 
 def _check(found: Found) -> None:
     if not found.sources:
         others = f" Skipped {len(found.skipped):,}, such as {found.skipped[0]!r}." if found.skipped else ""
         raise InvalidInput(f"There are no audio files to send.{others} Check the path.")
-    first: dict[str, Source] = {}
+    first: dict[str, OutgoingFile] = {}
     for source in found.sources:
         if (other := first.setdefault(source.name.strip(), source)) is not source:
             raise InvalidInput(

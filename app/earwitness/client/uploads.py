@@ -9,7 +9,7 @@ from threading import Event
 from earwitness.client.connection import Connection, Progress
 from earwitness.client.forms import Form
 from earwitness.client.replies import Clip, Item, Uploaded
-from earwitness.client.sources import Source, batches
+from earwitness.client.sources import OutgoingFile, batches
 from earwitness.names import file_key
 from earwitness.paths import is_nested
 
@@ -38,7 +38,7 @@ class _Stored:
             return audio is not None and audio["sha256"] == digest and is_nested(name, audio["name"])
         return any(is_nested(name, copy) for copy in self._copies.get((digest, file_key(name)), ()))
 
-    def namesake(self, source: Source) -> str | None:
+    def namesake(self, source: OutgoingFile) -> str | None:
         """Return the recording that has a folder's new file's name, less the folder's own."""
         name = source.name.removeprefix(source.folder)
         audio = self.audio.get(name)
@@ -46,12 +46,12 @@ class _Stored:
 
 
 def send(
-    connection: Connection, path: str, sources: Sequence[Source], clips: Sequence[Clip], replace: bool
+    connection: Connection, path: str, sources: Sequence[OutgoingFile], clips: Sequence[Clip], replace: bool
 ) -> list[Uploaded]:
     """`clips` are those that the project holds."""
     stop, stored = Event(), _Stored(clips)
 
-    def send_batch(batch: list[Source]) -> list[Uploaded]:
+    def send_batch(batch: list[OutgoingFile]) -> list[Uploaded]:
         outcomes = [_settle_here(source, stored, replace, stop) for source in batch]
         items = [outcome for outcome in outcomes if outcome]
         if pending := [source for source, outcome in zip(batch, outcomes, strict=True) if not outcome]:
@@ -73,7 +73,7 @@ def send(
     return sorted(done, key=lambda item: item["name"])
 
 
-def _settle_here(source: Source, stored: _Stored, replace: bool, stop: Event) -> Uploaded | None:
+def _settle_here(source: OutgoingFile, stored: _Stored, replace: bool, stop: Event) -> Uploaded | None:
     name, digest = source.name.strip(), hashlib.sha256()
 
     def read(chunk: bytes) -> None:

@@ -1,7 +1,7 @@
 """The schema. A change here needs a migration.
 
 Each tag owns a slot in `Project.tags` for good. Bit masks and arrays that hold something per tag are
-indexed by slot, so adding, renaming or deleting a tag rewrites no rows. See `services/tagset.py`.
+indexed by slot, so adding, renaming or deleting a tag rewrites no rows. See `services/projects/tagset.py`.
 """
 
 import time
@@ -128,7 +128,7 @@ class Clip(Base):
     group: Mapped[str | None]
     file_id: Mapped[str | None] = stored_file()
     audio: Mapped[Document | None]  # duration, rate, channels and media type
-    # The clip whose audio this one uses for sharing its file name. See `services/audio_links.py`.
+    # The clip whose audio this one uses for sharing its file name. See `services/audio/audio_links.py`.
     recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
 
 
@@ -303,7 +303,7 @@ class Consensus(Base):
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
-    roster: Mapped[bytes] = mapped_column(deferred=True)
+    roster: Mapped[bytes] = mapped_column(deferred=True)  # see `services/consensus/annotator_table.py`
     created_at: Mapped[Now]
 
 
@@ -376,7 +376,7 @@ class Model(Base):
     metrics: Mapped[Document] = mapped_column(deferred=True)
     layer: Mapped[list[Any]]  # the names of the crowd layer's vectors
     file_id: Mapped[str] = stored_file()
-    answers_id: Mapped[str] = stored_file()  # see `services/model_answers.py`
+    answers_id: Mapped[str] = stored_file()  # see `services/models/model_answers.py`
     forget_at: Mapped[float | None] = mapped_column(index=True)
     created_at: Mapped[Now]
 

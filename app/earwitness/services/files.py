@@ -13,7 +13,7 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import chunks, upsert
 from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Clip, File, Hold, JobFile, Model, Presence
-from earwitness.services import presence
+from earwitness.services.jobs import presence
 from earwitness.storage import content_key
 
 HOLD_SECONDS = 6 * 3600  # frees the files of a process that was killed during an upload

@@ -10,7 +10,8 @@ from fastapi.responses import StreamingResponse
 
 from earwitness import audio
 from earwitness.api.common import Scope
-from earwitness.services import chores, clips
+from earwitness.services.audio import clips
+from earwitness.services.jobs import periodic
 from earwitness.storage import Storage
 from earwitness.web import spectrogram
 from earwitness.web.playback import Rendition
@@ -67,7 +68,7 @@ def draw_file(scope: Scope, file: UploadFile) -> Response:
 
 def forgetting() -> AbstractContextManager[None]:
     """Drop what is kept now and then, so that a deleted clip's sound and picture do not stay."""
-    return chores.repeating(KEPT_SECONDS, _kept_rendition.cache_clear, _kept_picture.cache_clear)
+    return periodic.repeating(KEPT_SECONDS, _kept_rendition.cache_clear, _kept_picture.cache_clear)
 
 
 def _rendition(storage: Storage, key: str, rate: int, duration: float) -> Rendition:

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness import remedies
 from earwitness.db.tables import Project
-from earwitness.services.keys import Access
+from earwitness.services.projects.keys import Access
 from earwitness.web import charts, spectrogram, wording
 
 

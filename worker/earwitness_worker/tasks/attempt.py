@@ -15,8 +15,9 @@ from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES, outage
 from earwitness.db.tables import Job, Project
 from earwitness.errors import EarwitnessError, Outage, OutOfMemory, Problem, problem
-from earwitness.services import jobs, leases, projects
+from earwitness.services.jobs import jobs, leases
 from earwitness.services.paging import Item
+from earwitness.services.projects import projects
 
 logger = logging.getLogger(__name__)
 # torch and the system have no MemoryError of their own.

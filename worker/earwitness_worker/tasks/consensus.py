@@ -9,10 +9,10 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.tables import Project
 from earwitness.errors import InvalidInput
-from earwitness.services import consensus as runs
-from earwitness.services import plans, renewal, snapshots
-from earwitness.services.snapshots import Snapshot
-from earwitness.services.tagset import TagSet
+from earwitness.services.consensus import consensus as runs
+from earwitness.services.consensus import plans, renewal, snapshots
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.projects.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.memory import Size, require_room

@@ -2,7 +2,8 @@
 
 import io
 
-from earwitness.services import experiments, files
+from earwitness.services import files
+from earwitness.services.models import experiments
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.consensus import snapshot_for
 

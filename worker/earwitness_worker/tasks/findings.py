@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from earwitness.rates import stacked
-from earwitness.services import consensus as runs
-from earwitness.services import roster
-from earwitness.services.snapshots import Snapshot
-from earwitness.services.tagset import TagSet
+from earwitness.services.consensus import annotator_table
+from earwitness.services.consensus import consensus as runs
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.projects.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 
@@ -33,7 +33,7 @@ def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.F
         counts={"clips": votes.n_clips, "annotators": len(reliabilities), "annotations": len(votes.clip)},
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, health.alpha]),
         review=review,
-        roster=roster.pack(snapshot.annotator_ids, snapshot.annotator, reliabilities),
+        roster=annotator_table.pack(snapshot.annotator_ids, snapshot.annotator, reliabilities),
         labels=list(zip(*labels, strict=True)),
         reliabilities=reliabilities,
     )

@@ -2,8 +2,10 @@
 
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
-from earwitness.services import aliases, imports, jobs
-from earwitness.services.tagset import TagSet
+from earwitness.services.jobs import jobs
+from earwitness.services.projects import aliases
+from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import imports
 from earwitness_worker.tasks.attempt import Attempt
 
 

@@ -6,8 +6,10 @@ import time
 from collections.abc import Sequence
 from typing import BinaryIO
 
-from earwitness.services import embedding_cache, files, jobs
-from earwitness.services.snapshots import Snapshot
+from earwitness.services import files
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.jobs import jobs
+from earwitness.services.models import embedding_cache
 from earwitness.settings import Settings
 from earwitness_worker.consensus import Votes
 from earwitness_worker.tagging.campaign import Campaign, Floats, History

@@ -15,7 +15,9 @@ from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
 from earwitness.formats.features import aligned
 from earwitness.formats.vectors import read_vectors
 from earwitness.remedies import Remedy
-from earwitness.services import audio_links, jobs, models, predictions, vectors
+from earwitness.services.audio import audio_links, vectors
+from earwitness.services.jobs import jobs
+from earwitness.services.models import models, predictions
 from earwitness.services.paging import Item
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tasks.attempt import Attempt

@@ -7,7 +7,7 @@ from celery import Celery
 from earwitness.backend import Backend
 from earwitness.queues import TASK, create_celery
 from earwitness_worker.tasks import attempt
-from earwitness_worker.tasks.turns import Turns
+from earwitness_worker.tasks.scheduling import Scheduler
 
 # By name, so that a worker imports torch only when a job needs it.
 HANDLERS = {
@@ -23,12 +23,12 @@ HANDLERS = {
 
 
 def create_tasks(backend: Backend, queue: str, worker: str) -> Celery:
-    celery, turns = create_celery(backend.settings.broker_url), Turns(backend, queue)
+    celery, scheduler = create_celery(backend.settings.broker_url), Scheduler(backend, queue)
 
     def run_jobs() -> None:
         """A broker keeps the order of arrival, so its message only says that there is work."""
         while not backend.stopping.is_set():
-            with turns.take() as job:
+            with scheduler.take() as job:
                 if job is None:
                     return
                 attempt.run(backend, job.id, worker, _handle)

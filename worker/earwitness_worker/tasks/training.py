@@ -5,9 +5,10 @@ from collections import Counter
 from importlib.metadata import version
 
 from earwitness.db.tables import Model
-from earwitness.services import files, models
-from earwitness.services.model_answers import Record
-from earwitness.services.snapshots import Snapshot
+from earwitness.services import files
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.models import models
+from earwitness.services.models.model_answers import Record
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import train
 from earwitness_worker.tasks.attempt import Attempt

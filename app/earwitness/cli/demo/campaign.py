@@ -32,14 +32,14 @@ ANNOTATORS = {
 
 
 @dataclass(frozen=True)
-class Campaign:
+class DemoData:
     truth: dict[str, list[str]]
     audio: dict[str, bytes]
     annotations: list[dict[str, Any]]
     gold: list[dict[str, Any]]
 
 
-def generate(clips: int, seed: int = 0) -> Campaign:
+def generate(clips: int, seed: int = 0) -> DemoData:
     rng = np.random.default_rng(seed)
     truth = {
         f"garden-{number:03}.wav": [
@@ -53,7 +53,7 @@ def generate(clips: int, seed: int = 0) -> Campaign:
         for name in rng.choice(list(ANNOTATORS), ANSWERS_PER_CLIP, replace=False).tolist()
     ]
     gold = [{"clip": clip, "tags": truth[clip]} for clip in list(truth)[:: round(1 / GOLD_SHARE)]]
-    return Campaign(truth, {clip: record(tags, rng) for clip, tags in truth.items()}, annotations, gold)
+    return DemoData(truth, {clip: record(tags, rng) for clip, tags in truth.items()}, annotations, gold)
 
 
 def _answer(habits: Habits, present: list[str], rng: np.random.Generator) -> list[str]:

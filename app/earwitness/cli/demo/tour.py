@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from earwitness.cli.demo import sounds
-from earwitness.cli.demo.campaign import ANNOTATORS, ANSWERS_PER_CLIP, TAGS, Campaign, generate
+from earwitness.cli.demo.campaign import ANNOTATORS, ANSWERS_PER_CLIP, TAGS, DemoData, generate
 from earwitness.cli.session import connect, opened
 from earwitness.cli.terminal import count, say, some
 from earwitness.cli.views import annotators, tagging
@@ -57,7 +57,7 @@ def _step(title: str) -> None:
     say(title, "bold cyan")
 
 
-def _send(url: str, campaign: Campaign) -> str:
+def _send(url: str, campaign: DemoData) -> str:
     with connect(url) as client:
         taken = {project["name"] for project in client.projects()}
         names = itertools.chain(["demo"], (f"demo-{number}" for number in itertools.count(2)))
@@ -68,7 +68,7 @@ def _send(url: str, campaign: Campaign) -> str:
     return project.name
 
 
-def _check_labels(campaign: Campaign, labels: Sequence[Label]) -> None:
+def _check_labels(campaign: DemoData, labels: Sequence[Label]) -> None:
     """Only a generated campaign knows its truth. The gold clips are left out, as they cannot be wrong."""
     gold = {label["clip"] for label in campaign.gold}
     ticks = Counter((answer["clip"], tag) for answer in campaign.annotations for tag in answer["tags"])

@@ -1,0 +1,1 @@
+"""Reading and writing large bodies, so that no caller holds up another."""

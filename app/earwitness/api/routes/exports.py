@@ -1,0 +1,46 @@
+from typing import Annotated, Literal
+
+from fastapi import Query, Response
+
+from earwitness.api.bodies.downloads import Streamed
+from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router, yields
+from earwitness.choices import Export, TableFormat
+from earwitness.formats.writing import TABLES
+from earwitness.services.transfer import exports
+
+router = project_router("exports")
+MEDIA_TYPES = [writer.media_type for writer in TABLES.values()]
+
+
+@router.get("/exports/{what}", response_class=Response, responses=yields(*MEDIA_TYPES, "text/plain"))
+def export_table(
+    scope: Scope,
+    what: Export,
+    format: TableFormat = "csv",
+    run: RunId = None,
+    model: OptionalId = None,
+    job: OptionalId = None,
+) -> Response:
+    """Download a table, as it stood at one moment. A tag's column is named `tag:` and the tag.
+
+    `labels` are hard and `probabilities` soft. `annotators` has a row per annotator, and `reliability` one
+    per annotator and tag. `annotations`, `gold` and `clips` import again unchanged. `model` and `job` choose
+    among `predictions`. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
+    """
+    ids = {name: number for name, number in {"consensus": run, "model": model, "job": job}.items() if number}
+    return Streamed(exports.table(scope.backend, scope.name, what, format, ids))
+
+
+@router.get(
+    "/plans/{plan}/export", response_class=Response, responses=yields("application/json", *MEDIA_TYPES)
+)
+def export_plan(
+    scope: Scope,
+    plan: Id,
+    format: Literal["label-studio", TableFormat] = "label-studio",
+    audio_url: Annotated[
+        str, Query(description="Where Label Studio finds the audio. Each recording's name is appended.")
+    ] = "",
+) -> Response:
+    """Download a plan as a table, or as Label Studio tasks with `audio`, `clip` and `assignee` in `data`."""
+    return Streamed(exports.plan(scope.backend, scope.name, plan, format, audio_url))

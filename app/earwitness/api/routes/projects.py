@@ -1,0 +1,99 @@
+from datetime import datetime
+
+from fastapi import APIRouter, Response
+
+from earwitness.api.bodies.routing import Route
+from earwitness.api.common import (
+    BackendDep,
+    Body,
+    Caller,
+    Listing,
+    Name,
+    OptionalId,
+    Paging,
+    Schema,
+    Scope,
+    reply,
+)
+from earwitness.choices import Choice
+from earwitness.db.engine import note_erasure
+from earwitness.errors import Forbidden
+from earwitness.services.models import models
+from earwitness.services.projects import projects
+
+router = APIRouter(prefix="/v1/projects", tags=["projects"], route_class=Route)
+
+
+class NewProject(Body):
+    name: Name
+    tags: list[Name] = []
+    """They can also be added later, or come from the first import."""
+    choice: Choice = "multiple"
+    """Whether a clip has any number of tags, or exactly one. It cannot be changed."""
+
+
+class ProjectChange(Body):
+    name: Name | None = None
+    pinned_model: OptionalId = None
+    """The model that predictions use by default. Null goes back to the newest."""
+
+
+class Counts(Schema):
+    clips: int
+    annotators: int
+    annotations: int
+
+
+class Project(Schema):
+    name: str
+    tags: list[str]
+    choice: Choice
+    counts: Counts
+    pinned_model: int | None
+    created_at: datetime
+
+
+@router.post("", status_code=201, response_model=Project)
+def create_project(backend: BackendDep, new: NewProject) -> Response:
+    """Start a campaign."""
+    with backend.write() as session:
+        project = projects.create(session, new.name, new.tags, new.choice, backend.settings.max_tags)
+        return reply(projects.describe(session, project), 201)
+
+
+@router.get("", response_model=Listing[Project])
+def list_projects(backend: BackendDep, access: Caller, page: Paging) -> Response:
+    """Oldest first."""
+    with backend.read() as session:
+        return reply(projects.listing(session, page, access.project_id))
+
+
+@router.get("/{project}", response_model=Project)
+def read_project(scope: Scope) -> Response:
+    """A project's tags and counts."""
+    with scope.read() as (session, project):
+        return reply(projects.describe(session, project))
+
+
+@router.patch("/{project}", response_model=Project)
+def change_project(scope: Scope, access: Caller, change: ProjectChange) -> Response:
+    """Rename a project, or pin a model. Renaming takes a key that is not limited to the project."""
+    # Whether a new name is free would tell the names of the other projects.
+    if access.project_id is not None and change.name and change.name.strip() != access.project_name:
+        raise Forbidden("A project's own key cannot rename it. Use a key for all projects.")
+    with scope.write() as (session, project):
+        if change.name is not None:
+            projects.rename(session, project, change.name)
+        if "pinned_model" in change.model_fields_set:
+            project.pinned_model_id = (
+                change.pinned_model and models.get(session, project, change.pinned_model).id
+            )
+        return reply(projects.describe(session, project))
+
+
+@router.delete("/{project}", status_code=204)
+def delete_project(scope: Scope) -> None:
+    """Delete a project and all that is in it. Audio that another project also holds is kept."""
+    with scope.write() as (session, project):
+        projects.remove(session, project)
+        note_erasure(session)

@@ -1,0 +1,98 @@
+"""The command that needs no service."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from earwitness.cli import arguments as given
+from earwitness.cli import outputs
+from earwitness.cli.groups import FileOptions
+from earwitness.cli.terminal import progress_bar, rows_wanted, say, show
+from earwitness.cli.views import annotators as annotator_views
+from earwitness.cli.views import imports, results
+from earwitness.errors import InvalidInput
+
+
+def aggregate(
+    tables: Annotated[
+        list[Path], Argument(metavar="FILE...", help="A table of votes, or an export from a labelling tool.")
+    ],
+    *,
+    file_per_annotator: Annotated[
+        bool, Option("--file-per-annotator", help="Each file is named after whose answers it holds.")
+    ] = False,
+    output: Annotated[
+        Path | None,
+        given.output_option("The file for the labels.", "FILE-labels.csv, here"),
+    ] = None,
+    probabilities: Annotated[Path | None, Option(help="A file for each tag's probability.")] = None,
+    annotators: Annotated[Path | None, Option(help="A file for the annotator report.")] = None,
+    gold: Annotated[Path | None, Option(help="A table of trusted answers.")] = None,
+    gold_option: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=VALUE", help="A reading option for the gold, such as format=list."),
+    ] = None,
+    listened: given.Listened = None,
+    choice: given.GuessedChoice = None,
+    method: given.MethodName = "hierarchical",
+    exclude: given.Exclude = None,
+    use_gold: given.UseGold = True,
+    seed: given.Seed = 0,
+    file_options: FileOptions,
+    limit: given.Limit = None,
+    as_json: given.Json = False,
+) -> None:
+    """Rate the annotators and write the labels, with no service."""
+    # Before NumPy loads. A fit's matrices are small, and more threads would only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from earwitness.cli import local_files
+    from earwitness.cli.local_consensus import Aggregation
+    from earwitness.client import Progress
+    from earwitness.client.writing import table_format
+
+    if len(tables) > 1 and not file_per_annotator:
+        raise InvalidInput(
+            "Name one file, or pass --file-per-annotator if each is named after its annotator."
+        )
+    if gold_option and not gold:
+        raise InvalidInput("--gold-option is about the file that --gold names. Pass that too.")
+    options = file_options.to_read("annotations")
+    stem = tables[0].stem if len(tables) == 1 else "all"
+    named = {"labels": output, "probabilities": probabilities, "annotators": annotators}
+    paths = {
+        what: outputs.choose(path, f"{stem}-{what}.csv", [*tables, gold, listened])
+        for what, path in named.items()
+        if path or what == "labels"
+    }
+    if len({path.resolve() for path in paths.values()}) < len(paths):
+        raise InvalidInput("Two outputs have the same path. Give each its own.")
+    for path in paths.values():
+        table_format(path)  # refuses a wrong suffix before the work
+
+    with progress_bar() as report:
+        report(Progress("reading", 0, 0))
+        data = local_files.load_each(tables, options) if file_per_annotator else local_files.load(tables[0])
+        reading, choice = local_files.read_new(
+            data, options, choice, local_files.load(listened) if listened else None
+        )
+        del data
+        trusted = local_files.read_gold(gold, options, gold_option or [], reading, choice) if gold else None
+        report(Progress("fitting (the first run also compiles)", 0, 0))
+        found = Aggregation(reading, trusted, choice == "single", exclude or [], method, use_gold, seed)
+    for what, path in paths.items():
+        local_files.write_table([found.table(what)], path)
+
+    if outputs.STANDARD_OUTPUT not in paths.values() and as_json:
+        files = {what: str(path) for what, path in paths.items()}
+        summary = {"choice": choice, "method": method, "report": reading.report, "files": files}
+        show({**summary, "tags": found.tags(), "annotators": found.annotators(per_tag=True)}, as_json, print)
+    elif outputs.STANDARD_OUTPUT not in paths.values():
+        imports.reading(reading.report, columns=False)
+        say()
+        results.tags(found.tags())
+        say()
+        annotator_views.annotators(found.annotators(), rows_wanted(limit, as_json))
+    for what, path in paths.items():
+        outputs.announce(path, f"the {what}")

@@ -1,0 +1,1 @@
+"""Clips, their audio or vectors, and how votes find them."""

@@ -1,0 +1,123 @@
+"""Votes without audio and audio without votes, each with its likely cause."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from sqlalchemy import Select, func, select
+from sqlalchemy.orm import Session, aliased
+
+from earwitness.db.tables import Clip, Project
+from earwitness.names import AUDIO_EXTENSION, file_name
+from earwitness.services.audio import audio_links
+from earwitness.services.audio.audio_links import HAS_ANSWERS
+from earwitness.services.paging import Item
+
+EXAMPLES = 5
+CAUSES = {
+    "missing-extension": "One name has an extension and the other has none. Import the votes again "
+    "with `clip_extension`, or rename one to match.",
+    "different-extension": "The names have different extensions. Rename one to match.",
+    "letter-case": "The names differ in letter case. Rename one to match.",
+    "spelling": "The names differ in spaces or punctuation. Rename one to match.",
+    "shared-file-name": "Several clips have this file name. Use the same folders in the votes and the audio.",
+    "no-similar-name": "Nothing on the other side has a similar name. It may not have been sent yet.",
+}
+_EXTENSION = re.compile(rf"{AUDIO_EXTENSION}$", re.IGNORECASE)
+_PUNCTUATION = re.compile(r"[\W_]+")
+_Borrower = aliased(Clip)
+Place = tuple[str, str]  # a folder, and the outline of a file name
+
+
+class _Finding(NamedTuple):
+    name: str
+    cause: str
+    similar: str | None
+
+
+def describe(session: Session, project: Project) -> Item:
+    """Gold counts as votes here."""
+    connection, names = session.connection(), select(Clip.name).where(Clip.project_id == project.id)
+    silent = names.where(Clip.file_id.is_(None), Clip.recording_id.is_(None), HAS_ANSWERS)
+
+    def count(query: Select[str]) -> int:
+        return connection.scalars(query.with_only_columns(func.count())).one()
+
+    if not audio_links.has_audio(session, project):  # usual at a large import, and needs no names compared
+        total, first = count(silent), connection.scalars(silent.order_by(Clip.name).limit(EXAMPLES)).all()
+        causes = [{**cause, "count": total} for cause in _side(_explain(first, [], {}))["causes"]]
+        return _summary(0, {"count": total, "causes": causes}, _side([]))
+
+    heard = names.where(Clip.file_id.is_not(None) | Clip.recording_id.is_not(None), HAS_ANSWERS)
+    lent = select(_Borrower.id).where(
+        _Borrower.recording_id == Clip.id, audio_links.has_answers(_Borrower.id)
+    )
+    unvoted = names.where(Clip.file_id.is_not(None), ~HAS_ANSWERS, lent.limit(1).scalar_subquery().is_(None))
+    unplayable, unheard = (sorted(connection.scalars(query)) for query in (silent, unvoted))
+    if not unplayable and not unheard:
+        return _summary(count(heard), _side([]), _side([]))
+    paired = sorted(connection.scalars(heard))
+    beside = {_place(name): name for name in paired}
+    return _summary(
+        len(paired),
+        _side(_explain(unplayable, unheard, beside)),
+        _side(_explain(unheard, unplayable, beside)),
+    )
+
+
+def _summary(matched: int, votes: Item, audio: Item) -> Item:
+    return {"matched": matched, "votes_without_audio": votes, "audio_without_votes": audio}
+
+
+def _explain(names: Sequence[str], lonely: Sequence[str], paired: Mapping[Place, str]) -> Iterable[_Finding]:
+    """Look among the other side's lonely names in any folder, then among paired ones in the same folder."""
+    if not names:
+        return
+    by_file_name = {file_name(name): name for name in reversed(lonely)}
+    by_outline = {_outline(short): name for short, name in by_file_name.items()}
+    by_place = {_place(name): name for name in lonely}
+    for name in names:
+        short, place = file_name(name), _place(name)
+        similar = (
+            by_file_name.get(short) or by_place.get(place) or paired.get(place) or by_outline.get(place[1])
+        )
+        yield _Finding(name, _cause(short, file_name(similar)) if similar else "no-similar-name", similar)
+
+
+def _place(name: str) -> Place:
+    short = file_name(name)
+    return name.removesuffix(short), _outline(short)
+
+
+def _outline(name: str) -> str:
+    """What is left of a file name without its extension, case and style of punctuation."""
+    stem = unicodedata.normalize("NFC", unquote(_EXTENSION.sub("", name)))
+    return _PUNCTUATION.sub(" ", stem.casefold()).strip() or name
+
+
+def _cause(name: str, other: str) -> str:
+    if name == other:
+        return "shared-file-name"
+    if name.casefold() == other.casefold():
+        return "letter-case"
+    one, two = _EXTENSION.search(name), _EXTENSION.search(other)
+    if bool(one) != bool(two):
+        return "missing-extension"
+    return "different-extension" if one and two and one[0].lower() != two[0].lower() else "spelling"
+
+
+def _side(findings: Iterable[_Finding]) -> Item:
+    counts: Counter[str] = Counter()
+    examples: dict[str, list[dict[str, Any]]] = {cause: [] for cause in CAUSES}
+    for name, cause, similar in findings:
+        counts[cause] += 1
+        if counts[cause] <= EXAMPLES:
+            examples[cause].append({"name": name, "similar": similar})
+    causes = [
+        {"cause": cause, "detail": CAUSES[cause], "count": count, "examples": examples[cause]}
+        for cause, count in counts.most_common()
+    ]
+    return {"count": counts.total(), "causes": causes}

@@ -1,0 +1,79 @@
+"""A line per annotator, stored with a run as one array, so that any order of thousands is read at once."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from earwitness.db.tables import Annotator, Consensus, Project, Reliability
+from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
+from earwitness.services.consensus import consensus
+from earwitness.services.paging import Item
+
+Order = Literal["name", "answers", "competence", "hit_rate", "false_alarm_rate"]
+LINE = np.dtype(
+    [("id", "<i8"), ("answers", "<i4"), ("flagged", "?"), *((name, "<f4") for name in ("competence", *RATES))]
+)
+
+
+def pack(ids: NDArray[np.int64], annotator: NDArray[np.int32], reliabilities: Sequence[Any]) -> bytes:
+    """`ids` and `annotator` are a snapshot's, and `reliabilities` its findings', in the order of names."""
+    answers = np.bincount(annotator, minlength=len(ids))
+    lines = np.zeros(len(reliabilities), LINE)
+    lines["id"], lines["answers"] = ids[answers > 0], answers[answers > 0]
+    for start in range(0, len(lines), 1_000):
+        _, competence, flags, _, rates, *_ = zip(*reliabilities[start : start + 1_000], strict=True)
+        part = lines[start : start + 1_000]
+        part["competence"], part["flagged"] = np.array(competence, float), list(map(bool, flags))
+        by_tag = np.frombuffer(b"".join(rates), "<f4").reshape(len(part), -1, 2, len(RATE_FIELDS))
+        part["hit_rate"], part["false_alarm_rate"] = pooled(by_tag)[..., 0].T
+    return lines.tobytes()
+
+
+def of(run: Consensus) -> NDArray[Any]:
+    return np.frombuffer(run.roster, LINE)
+
+
+def chosen(
+    session: Session, project: Project, run: Consensus, *, search: str = "", flagged: bool = False
+) -> NDArray[Any]:
+    lines = of(run)
+    if flagged:
+        lines = lines[lines["flagged"]]
+    if search:
+        found = select(Annotator.id).where(
+            Annotator.project_id == project.id, Annotator.name.icontains(search, autoescape=True)
+        )
+        lines = lines[np.isin(lines["id"], session.scalars(found).all())]
+    return lines
+
+
+def ranks(lines: NDArray[Any], order: Order, descending: bool) -> NDArray[np.intp]:
+    """Those with no figure come last either way."""
+    key = np.arange(len(lines)) if order == "name" else lines[order]
+    return np.argsort(-key if descending else key, kind="stable")
+
+
+def describe(session: Session, project: Project, run: Consensus, lines: NDArray[Any]) -> list[Item]:
+    """Add names, flags and rates. `rates` is (tags, 2, RATE_FIELDS). Deleted annotators are left out."""
+    query = select(Annotator.id, Annotator.name, Reliability.flags, Reliability.rates).join(Reliability)
+    query = query.where(Reliability.consensus_id == run.id, Annotator.id.in_(lines["id"].tolist()))
+    stored = {row.id: row for row in session.execute(query)}
+    found = [(line, stored[line["id"]]) for line in lines if line["id"] in stored]
+    rates = consensus.tags_of(project, run).unpack_floats(
+        [row.rates for _, row in found], 2, len(RATE_FIELDS)
+    )
+    return [
+        {
+            "name": row.name,
+            "flags": row.flags.split(),
+            "answers": int(line["answers"]),
+            "competence": float(line["competence"]),
+            "rates": by_tag,
+            **named(overall),
+        }
+        for (line, row), by_tag, overall in zip(found, evident(rates), pooled(rates).tolist(), strict=True)
+    ]

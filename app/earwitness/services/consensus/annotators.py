@@ -1,0 +1,110 @@
+"""Annotators, with their reliability under a run where there is one."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import orjson
+from sqlalchemy import Select, and_, select
+from sqlalchemy.orm import Session
+
+from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
+from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
+from earwitness.services import paging
+from earwitness.services.consensus import consensus, exclusions, renewal
+from earwitness.services.consensus.json_templates import Stencil
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.projects import name_lookup, projects
+from earwitness.services.projects.tagset import TagSet, readable
+from earwitness.settings import Settings
+
+
+def listing(session: Session, project: Project, run_id: int | None, page: Page, per_tag: bool) -> Listing:
+    run = _run(session, project, run_id)
+    rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
+    items = paging.Items(rows, partial(_items, consensus.tags_of(project, run), per_tag=per_tag))
+    return {**consensus.source(project, run), "items": items, "next": cursor}
+
+
+def describe(session: Session, project: Project, run_id: int | None, name: str) -> Item:
+    run, annotator = _run(session, project, run_id), projects.named(session, project, Annotator, name)
+    query = _query(project, run).add_columns(Reliability.mistakes)
+    row = session.execute(query.where(Annotator.id == annotator.id)).one()
+    stored = np.frombuffer(row.mistakes or b"", consensus.MISTAKE)
+    clips = name_lookup.names_of(session, Clip, stored["clip_id"].tolist())
+    mistakes = [
+        {
+            "clip": clips[clip_id],
+            "tag": project.tags[slot],
+            "vote": bool(vote),
+            "probability": round(chance, 6),
+        }
+        for clip_id, slot, vote, chance in stored.tolist()
+        if clip_id in clips and project.tags[slot] is not None
+    ]
+    (item,) = _items(consensus.tags_of(project, run), [row])
+    return {
+        **consensus.source(project, run),
+        **orjson.loads(orjson.dumps(item)),  # a page reads it too
+        "dropped_clips": exclusions.dropped_clips(session, annotator),
+        "mistakes": mistakes,
+    }
+
+
+def rename(session: Session, project: Project, name: str, new_name: str) -> str:
+    annotator = projects.named(session, project, Annotator, name)
+    projects.rename_member(session, annotator, new_name)
+    return annotator.name
+
+
+def set_excluded(
+    session: Session, project: Project, name: str, excluded: bool, refresh: bool, limits: Settings
+) -> None:
+    annotator = projects.named(session, project, Annotator, name)
+    settings = renewal.latest_settings(session, project)
+    # Each repeat of the newest run would go on leaving out those in its own `exclude`.
+    lingers = settings is not None and not excluded and annotator.id in settings["exclude"]
+    if lingers or annotator.excluded != excluded:
+        annotator.excluded = excluded
+        project.revision += 1
+    if settings is not None and (refresh or lingers):
+        others = [number for number in settings["exclude"] if number != annotator.id]
+        renewal.start(session, project, {**settings, "exclude": others}, limits)
+
+
+def _run(session: Session, project: Project, run_id: int | None) -> Consensus | None:
+    return consensus.newest(session, project) if run_id is None else consensus.get(session, project, run_id)
+
+
+def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
+    in_run = and_(
+        Reliability.consensus_id == (run.id if run else 0), Reliability.annotator_id == Annotator.id
+    )
+    return (
+        select(
+            Annotator.name,
+            Annotator.annotation_count,
+            Annotator.excluded,
+            Reliability.competence,
+            Reliability.flags,
+            Reliability.rates,
+        )
+        .outerjoin(Reliability, in_run)
+        .where(Annotator.project_id == project.id)
+    )
+
+
+def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[Item]:
+    rates = tags.unpack_floats([row.rates or b"" for row in rows], len(RATES), len(RATE_FIELDS))
+    stencil = Stencil(tags.names, RATES, RATE_FIELDS)
+    for row, by_tag, overall in zip(rows, evident(rates), readable(pooled(rates)).tolist(), strict=True):
+        yield {
+            "name": row[0],
+            "annotations": row[1],
+            "excluded": row.excluded,
+            "competence": row.competence,
+            "flags": (row.flags or "").split(),
+            **named(overall),
+            "tags": stencil.fill(by_tag) if per_tag else {},
+        }

@@ -1,0 +1,175 @@
+"""Stored aggregation runs. A run keeps what its reports need, so reading it computes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import delete, select, true
+from sqlalchemy.orm import Session
+
+from earwitness.db.bulk import insert_rows
+from earwitness.db.tables import Annotator, Clip, Consensus, Job, Label, Project, Reliability
+from earwitness.errors import Conflict
+from earwitness.remedies import Remedy
+from earwitness.services import paging
+from earwitness.services.consensus import snapshots
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.jobs import jobs
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.projects import name_lookup, projects
+from earwitness.services.projects.tagset import TagSet
+from earwitness.settings import Settings
+
+REVIEW_LENGTH = 10_000
+MISTAKES_PER_ANNOTATOR = 20
+
+HEALTH_FIELDS = ("prevalence", "yes", "votes", "clips", "alpha")
+MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("probability", "<f4")])
+DOUBT = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A fit, packed for storage outside the transaction that stores it."""
+
+    counts: dict[str, int]
+    health: NDArray[np.float64]  # (tags, HEALTH_FIELDS)
+    review: NDArray[Any]  # of DOUBT
+    roster: bytes
+    labels: Sequence[tuple[int, bytes, bytes]]  # the columns of `Label`
+    reliabilities: Sequence[tuple[Any, ...]]  # the columns of `Reliability`
+
+
+def start(session: Session, project: Project, request: dict[str, Any], limits: Settings) -> Job:
+    return submit(session, project, name_lookup.with_excluded_ids(session, project, request), limits)
+
+
+def submit(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
+    snapshots.require_votes(project)
+    if settings["backbone"]:
+        snapshots.require_inputs(session, project, settings["backbone"])
+    # The audio goes where the backbones are loaded, and still never waits behind training.
+    queue = "predict" if settings["backbone"] else "votes"
+    return jobs.submit(session, project, "consensus", queue, settings, max_queued=limits.max_queued_jobs)
+
+
+def store(session: Session, project: Project, job: Job, snapshot: Snapshot, findings: Findings) -> int:
+    run = Consensus(
+        project_id=project.id,
+        created_at=job.created_at,  # the default is the newest request, not the last to finish
+        settings=job.settings,
+        revision=snapshot.revision,
+        audio_revision=snapshot.audio_revision if job.settings["backbone"] else None,
+        automatic=job.automatic,
+        slots=snapshot.tags.slots.tolist(),
+        left_out={"annotators": snapshot.excluded, "clips": snapshot.dropped_clips},
+        counts=findings.counts,
+        health=findings.health.astype("<f8").tobytes(),
+        review=findings.review.tobytes(),
+        roster=findings.roster,
+    )
+    session.add(run)
+    session.flush()
+    for table, member, rows in (
+        (Label, Clip, findings.labels),
+        (Reliability, Annotator, findings.reliabilities),
+    ):
+        remain = name_lookup.remaining(session, project, member, [row[0] for row in rows], snapshot.revision)
+        columns = [column.name for column in table.__table__.columns]
+        insert_rows(session, table, columns, ((run.id, *row) for row in compress(rows, remain)))
+    return run.id
+
+
+def newest(session: Session, project: Project) -> Consensus | None:
+    query = select(Consensus).where(Consensus.project_id == project.id)
+    return session.scalar(query.order_by(Consensus.created_at.desc(), Consensus.id.desc()).limit(1))
+
+
+def get(session: Session, project: Project, run_id: int | None) -> Consensus:
+    run = (
+        newest(session, project) if run_id is None else projects.numbered(session, project, Consensus, run_id)
+    )
+    if run is None:
+        raise Conflict("The project has no consensus yet.", Remedy.RUN_CONSENSUS.on(project.name))
+    return run
+
+
+def tags_of(project: Project, run: Consensus | None) -> TagSet:
+    """The project's tags, laid out as in the run's arrays, without a place for those deleted before it."""
+    if run is None or run.slots is None:
+        return TagSet(project.tags)
+    later = filter(None, project.tags[run.slots[-1] + 1 :])
+    return TagSet([*(project.tags[slot] for slot in run.slots), *later])
+
+
+def own_exclusions(session: Session, run: Consensus | None) -> list[str]:
+    """Name those whom the run's request left out, whatever the project does."""
+    return name_lookup.with_excluded_names(session, run.settings)["exclude"] if run else []
+
+
+def left_out(session: Session, run: Consensus) -> Item:
+    stored = run.left_out or {"annotators": run.settings["exclude"], "clips": None}
+    names = name_lookup.names_of(session, Annotator, stored["annotators"])
+    return {"annotators": sorted(names.values()), "clips": stored["clips"]}
+
+
+def source(project: Project, run: Consensus | None) -> Item:
+    """Say which run a report comes from, and whether the project has changed since."""
+    stale = (
+        run is None
+        or run.revision != project.revision
+        or run.audio_revision not in (None, project.audio_revision)
+    )
+    return {"consensus": run and run.id, "stale": stale}
+
+
+def describe(session: Session, project: Project, run: Consensus) -> Item:
+    return {
+        "id": run.id,
+        "name": run.name,
+        "settings": name_lookup.with_excluded_names(session, run.settings),
+        "automatic": run.automatic,
+        "left_out": left_out(session, run),
+        "counts": run.counts,
+        "stale": source(project, run)["stale"],
+        "created_at": projects.timestamp(run.created_at),
+    }
+
+
+def listing(session: Session, project: Project, page: Page) -> Listing:
+    query = select(Consensus).where(Consensus.project_id == project.id)
+    rows, cursor = paging.fetch(session, query, page, Consensus.id, newest_first=True)
+    return {"items": [describe(session, project, row[0]) for row in rows], "next": cursor}
+
+
+def health(session: Session, project: Project, run_id: int | None) -> Item:
+    run = get(session, project, run_id)
+    tags = tags_of(project, run)
+    stored = np.frombuffer(run.health, "<f8").reshape(-1, len(HEALTH_FIELDS))
+    never_asked = [np.nan, 0, 0, 0, np.nan]
+    by_tag = {}
+    for name, slot in zip(tags.names, tags.slots, strict=True):
+        prevalence, yes, votes, clips, alpha = stored[slot].tolist() if slot < len(stored) else never_asked
+        by_tag[name] = {
+            "prevalence": round(prevalence, 6),
+            "yes": int(yes),
+            "votes": int(votes),
+            "clips": int(clips),
+            "coverage": round(clips / run.counts["clips"], 6),
+            "votes_per_clip": round(votes / clips, 3) if clips else None,
+            "alpha": round(alpha, 6),
+        }
+    alone = (
+        select(Annotator.name)
+        .join(Reliability)
+        .where(Reliability.consensus_id == run.id, Reliability.isolated == true())
+    )
+    isolated = sorted(session.scalars(alone))
+    return {**source(project, run), "counts": run.counts, "tags": by_tag, "isolated_annotators": isolated}
+
+
+def remove(session: Session, project: Project, run_id: int) -> None:
+    session.execute(delete(Consensus).where(Consensus.id == get(session, project, run_id).id))

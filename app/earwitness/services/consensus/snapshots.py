@@ -1,0 +1,179 @@
+"""A project's votes, gold and clips at one moment, as the arrays that the methods take."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+from sqlalchemy import Select, exists, select
+from sqlalchemy.orm import Session
+
+from earwitness.answers import NOT_ASKED, YES, VoteArray
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
+from earwitness.errors import Conflict, InvalidInput
+from earwitness.remedies import Remedy
+from earwitness.services.audio import audio_links, vectors
+from earwitness.services.consensus import exclusions
+from earwitness.services.projects import name_lookup
+from earwitness.services.projects.tagset import TagSet
+
+FORMAT_VERSION = 1
+FETCHED_AT_ONCE = 50_000
+Ids = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Clips and annotators are numbered in the order of their names, so no result depends on row order."""
+
+    revision: int
+    audio_revision: int
+    single: bool
+    tag_slots: list[str | None]
+    clip_ids: Ids
+    annotator_ids: Ids
+    clip: NDArray[np.int32]
+    annotator: NDArray[np.int32]
+    answer: VoteArray
+    gold: VoteArray
+    unruled_gold: VoteArray  # with every ruling undone; disputed clips are no fair sample to score on
+    audio: list[str | None]
+    splits: list[str | None]
+    groups: list[str | None]
+    vectors: NDArray[np.float32] | None
+    features: list[str] | None
+    excluded: list[int] = field(
+        default_factory=list
+    )  # the annotators left out, by the project or the request
+    dropped_clips: int = 0  # those that only they heard, and that have no gold
+
+    @property
+    def tags(self) -> TagSet:
+        return TagSet(self.tag_slots)
+
+    def votes_hash(self) -> str:
+        digest = hashlib.sha256(orjson.dumps(self.tags.names))
+        for array in (self.clip, self.annotator, self.answer):
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def to_bytes(self) -> bytes:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        arrays: dict[str, Any] = {
+            name: value for name, value in values.items() if isinstance(value, np.ndarray)
+        }
+        rest = {name: value for name, value in values.items() if name not in arrays}
+        file = io.BytesIO()
+        header = np.frombuffer(orjson.dumps({"format": FORMAT_VERSION, "fields": rest}), np.uint8)
+        np.savez_compressed(file, header=header, **arrays)
+        return file.getvalue()
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Snapshot":
+        arrays = dict(np.load(io.BytesIO(data)))
+        header = orjson.loads(arrays.pop("header").tobytes())
+        return cls(**header["fields"], **arrays)
+
+
+def require_votes(project: Project) -> None:
+    if project.annotation_count == 0 or len(TagSet(project.tags)) == 0:
+        raise Conflict("The project has no votes yet.", Remedy.SEND_VOTES.on(project.name))
+
+
+def require_inputs(session: Session, project: Project, backbone: str) -> None:
+    """Refuse at once where no clip has both votes and what the backbone takes."""
+    require_votes(project)
+    if backbone == "embeddings":
+        if vectors.dimension(session, project) is None:
+            raise Conflict("No clip has a vector.", Remedy.SEND_VECTORS.on(project.name))
+        return
+    with_audio = Clip.file_id.is_not(None) | Clip.recording_id.is_not(None)
+    voted = exists().where(Annotation.clip_id == Clip.id)
+    if not session.scalar(select(exists().where(Clip.project_id == project.id, with_audio, voted))):
+        raise Conflict("No clip has both audio and votes.", Remedy.SEND_AUDIO.on(project.name))
+
+
+def take(
+    session: Session, project: Project, *, excluded: Sequence[int] = (), with_vectors: bool = False
+) -> Snapshot:
+    """`excluded` are left out beside those whom the project leaves out."""
+    require_votes(project)
+    excluded = sorted({*excluded, *exclusions.of(session, project)})
+    tags, connection = TagSet(project.tags), session.connection()
+    clips = connection.execute(
+        audio_links.resolved_clips(project, "file_id").where(audio_links.NOT_LENT)
+    ).all()
+    clips = sorted(clips, key=lambda clip: clip[1])
+    clip_ids, _, _, audio, splits, groups = map(list, zip(*clips, strict=True))
+    people = connection.execute(
+        select(Annotator.name, Annotator.id).where(Annotator.project_id == project.id)
+    )
+    annotator_ids = np.array([number for _, number in sorted(map(tuple, people))], np.int64)
+
+    own = Clip.project_id == project.id
+    query = select(Annotation.clip_id, Annotation.annotator_id, Annotation.yes, Annotation.asked)
+    ids, answer = _answers(session, query.join(Clip).where(own), tags)
+    clip, annotator = positions(np.array(clip_ids), ids[:, 0]), positions(annotator_ids, ids[:, 1])
+    speaks = (answer == YES if project.choice == "single" else answer != NOT_ASKED).any(axis=1)
+    order = np.argsort(clip.astype(np.int64) * len(annotator_ids) + annotator)
+    order = order[(speaks & ~np.isin(ids[:, 1], excluded))[order]]
+    if excluded and len(order) == 0:
+        raise InvalidInput(
+            "No votes are left without the excluded annotators. Exclude fewer, or count some again."
+        )
+
+    gold = np.full((len(clips), len(tags)), NOT_ASKED, np.int8)
+    ids, known = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own), tags)
+    gold[positions(np.array(clip_ids), ids[:, 0])] = known
+    dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
+    dropped[clip[order]] = False
+    return Snapshot(
+        revision=project.revision,
+        audio_revision=project.audio_revision,
+        single=project.choice == "single",
+        tag_slots=project.tags,
+        clip_ids=np.array(clip_ids, np.int64),
+        annotator_ids=annotator_ids,
+        clip=clip[order],
+        annotator=annotator[order],
+        answer=answer[order],
+        gold=gold,
+        unruled_gold=_without_rulings(session, project, np.array(clip_ids), gold),
+        audio=audio,
+        splits=splits,
+        groups=groups,
+        vectors=vectors.load(session, project, clip_ids) if with_vectors else None,
+        features=project.features if with_vectors else None,
+        excluded=excluded,
+        dropped_clips=int(dropped.sum()),
+    )
+
+
+def _without_rulings(session: Session, project: Project, clip_ids: Ids, gold: VoteArray) -> VoteArray:
+    query = select(Ruling.clip_id, Ruling.slot, Ruling.earlier)
+    rows = session.execute(query.where(name_lookup.in_project(Ruling.clip_id, project)))
+    if not (rulings := [tuple(row) for row in rows if project.tags[row.slot] is not None]):
+        return gold
+    gold, (ruled, slots, earlier) = gold.copy(), np.array(rulings).T
+    gold[positions(clip_ids, ruled), positions(TagSet(project.tags).slots, slots)] = earlier
+    return gold
+
+
+def _answers(session: Session, query: Select[*tuple[Any, ...]], tags: TagSet) -> tuple[Ids, VoteArray]:
+    """Read rows of (ids..., yes, asked) in parts, because a row costs far more as objects than in arrays."""
+    ids = [np.empty((0, len(query.selected_columns) - 2), np.int64)]
+    votes = [np.empty((0, len(tags)), np.int8)]
+    for rows in session.connection().execute(query.execution_options(yield_per=FETCHED_AT_ONCE)).partitions():
+        *id_columns, yes, asked = zip(*rows, strict=True)
+        ids.append(np.array(id_columns, np.int64).T)
+        votes.append(tags.unpack_votes(yes, asked))
+    return np.concatenate(ids), np.concatenate(votes)
+
+
+def positions(ids: Ids, wanted: Ids) -> NDArray[np.int32]:
+    order = np.argsort(ids)
+    return order[np.searchsorted(ids[order], wanted)].astype(np.int32)

@@ -1,0 +1,1 @@
+"""Trained taggers, experiments and predictions."""

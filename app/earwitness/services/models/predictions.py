@@ -1,0 +1,130 @@
+"""Tags for new audio, one recording or many."""
+
+from collections.abc import Iterator, Sequence
+from itertools import starmap
+from typing import Any
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.bulk import reserve_ids
+from earwitness.db.tables import Clip, Job, Model, Prediction, Project
+from earwitness.errors import InvalidInput
+from earwitness.names import clean_name
+from earwitness.services import files, paging
+from earwitness.services.audio.unpacking import Upload
+from earwitness.services.jobs import jobs
+from earwitness.services.models import models
+from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.projects import name_lookup, projects
+from earwitness.settings import Settings
+from earwitness.storage import content_key
+
+Finding = tuple[int, str, int | None, Item]  # position in the job, name, clip id, scores
+
+
+def start_on_files(
+    backend: Backend, project_name: str, model_id: int | None, uploads: Sequence[Upload], kind: str
+) -> Item:
+    """The files are kept only until the job ends."""
+    with backend.read() as session:
+        model_id = models.get(session, projects.get(session, project_name), model_id).id
+    stored, failed, unique = [], [], {}
+    for upload in uploads:
+        try:
+            with upload.open() as file:
+                stored.append((clean_name(upload.name, "file"), key := content_key(file)))
+            unique[key] = upload
+        except InvalidInput as error:
+            if kind == "prediction":
+                raise
+            failed.append({"name": upload.name, "detail": str(error)})
+    with files.staging(backend) as staged:
+        staged.hold(list(unique))  # in one transaction, however many they are
+        for key, upload in unique.items():
+            with upload.open() as file:
+                backend.storage.put(key, file)
+        with backend.write(project_name) as session:
+            project = projects.get(session, project_name, lock=True)
+            job = _submit(session, project, kind, {"model": model_id, "failed": failed}, backend.settings)
+            jobs.attach(session, job.id, "input", stored)
+            staged.let_go(session)
+            return jobs.describe(job, project.name)
+
+
+def start_on_clips(
+    session: Session, project: Project, model_id: int | None, names: Sequence[str] | None, limits: Settings
+) -> Job:
+    """With no names, tag every clip that has what the model takes."""
+    model = models.get(session, project, model_id)
+    clip_ids = names and name_lookup.require(session, project, Clip, names)
+    return _submit(session, project, "batch", {"model": model.id, "clips": clip_ids}, limits)
+
+
+def store(session: Session, job: Job, model: Model, findings: Sequence[Finding]) -> list[int]:
+    """Return the predictions' ids. Clips that have been deleted meanwhile are passed over."""
+    clips = name_lookup.names_of(session, Clip, [clip_id for _, _, clip_id, _ in findings if clip_id])
+    findings = [finding for finding in findings if finding[2] is None or finding[2] in clips]
+    ids, rows = reserve_ids(session, Prediction.__tablename__, len(findings)), []
+    for number, (position, name, clip_id, found) in zip(ids, findings, strict=True):
+        rows.append(
+            {
+                **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
+                **{"clip_id": clip_id, "position": position, "name": name},
+                "summary": {field: found.get(field) for field in ("duration", "tags", "scores")},
+                "timeline": {field: found.get(field, []) for field in ("windows", "events")},
+            }
+        )
+    if rows:
+        session.connection().execute(insert(Prediction), rows)
+    return ids
+
+
+def positions_done(session: Session, job: Job) -> set[int]:
+    query = select(Prediction.position).where(Prediction.project_id == job.project_id)
+    return set(session.scalars(query.where(Prediction.job_id == job.id)))
+
+
+def describe(session: Session, project: Project, prediction_id: int) -> Item:
+    prediction = projects.numbered(session, project, Prediction, prediction_id)
+    clip = session.get(Clip, prediction.clip_id) if prediction.clip_id else None
+    return {**_summary(prediction, clip.name if clip else None), **prediction.timeline}
+
+
+def listing(
+    session: Session, project: Project, page: Page, job_id: int | None, model_id: int | None
+) -> Listing:
+    """Read the items while the session is open."""
+    query = select(Prediction.id).where(Prediction.project_id == project.id)
+    if job_id is not None:
+        query = query.where(Prediction.job_id == job_id)
+    if model_id is not None:
+        query = query.where(Prediction.model_id == model_id)
+    rows, cursor = paging.fetch(session, query, page, Prediction.id)
+    named = select(Prediction, Clip.name).outerjoin(Clip).order_by(Prediction.id)
+
+    def items(rows: paging.Rows) -> Iterator[Item]:
+        return starmap(_summary, session.execute(named.where(Prediction.id.in_(row.id for row in rows))))
+
+    return {"items": paging.Items(rows, items), "next": cursor}
+
+
+def remove(session: Session, project: Project, prediction_id: int) -> None:
+    prediction = projects.numbered(session, project, Prediction, prediction_id)
+    session.execute(delete(Prediction).where(Prediction.id == prediction.id))
+
+
+def _submit(session: Session, project: Project, kind: str, settings: dict[str, Any], limits: Settings) -> Job:
+    return jobs.submit(session, project, kind, "predict", settings, max_queued=limits.max_queued_jobs)
+
+
+def _summary(prediction: Prediction, clip_name: str | None) -> Item:
+    return {
+        "id": prediction.id,
+        "name": clip_name or prediction.name,
+        "model": prediction.model_id,
+        "job": prediction.job_id,
+        **prediction.summary,
+        "created_at": projects.timestamp(prediction.created_at),
+    }

@@ -1,0 +1,1 @@
+"""What moves whole projects: exports, archives and backups."""

@@ -1,0 +1,73 @@
+"""A project's data as files to download."""
+
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+from functools import partial
+
+from earwitness.backend import Backend
+from earwitness.errors import InvalidInput
+from earwitness.formats import writing
+from earwitness.services.projects import projects
+from earwitness.services.transfer.exports import plans, predictions, runs, votes
+from earwitness.services.transfer.exports.scope import ExportScope, Frames
+
+Table = Callable[[ExportScope], Frames]
+# Each export, and the parameters that choose its rows.
+EXPORTS: dict[str, tuple[Table, tuple[str, ...]]] = {
+    "labels": (runs.labels, ("consensus",)),
+    "probabilities": (runs.probabilities, ("consensus",)),
+    "annotators": (runs.annotators, ("consensus",)),
+    "reliability": (runs.reliability, ("consensus",)),
+    "review": (runs.review, ("consensus",)),
+    "predictions": (predictions.predictions, ("model", "job")),
+    "annotations": (votes.annotations, ()),
+    "gold": (votes.gold, ()),
+    "clips": (votes.clips, ()),
+    "aliases": (votes.aliases, ()),
+    "crowd-kit": (votes.crowd_kit, ()),
+    "mace-predictions": (runs.mace_predictions, ("consensus",)),
+    "mace-competence": (runs.mace_competence, ("consensus",)),
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    """Nothing is read until the first block is asked for. That is also when a bad request raises.
+
+    A None among the blocks says that the rest need no database connection.
+    """
+
+    name: str
+    media_type: str
+    blocks: Generator[bytes | None, None, None]
+
+
+def table(backend: Backend, project_name: str, what: str, format: str, chosen: dict[str, int]) -> Download:
+    frames, parameters = EXPORTS[what]
+    for name in chosen:
+        if name not in parameters:
+            raise InvalidInput(f"The export {what!r} does not depend on `{name}`. Leave that out.")
+    writer = writing.TABLES[format]
+    if what.startswith("mace-"):
+        if format != "csv":
+            raise InvalidInput("MACE's files are plain text. Leave out `format`.")
+        writer = writing.MACE
+    return _download(backend, project_name, what, frames, writer, chosen)
+
+
+def plan(backend: Backend, project_name: str, plan_id: int, format: str, audio_url: str) -> Download:
+    frames: Table = partial(plans.label_studio_tasks, audio_url=audio_url)
+    writer = writing.JSON_LIST
+    if format != "label-studio":
+        frames, writer = plans.assignments, writing.TABLES[format]
+    return _download(backend, project_name, f"plan-{plan_id}", frames, writer, {"plan": plan_id})
+
+
+def _download(
+    backend: Backend, project_name: str, what: str, frames: Table, writer: writing.Writer, ids: dict[str, int]
+) -> Download:
+    def blocks() -> Generator[bytes, None, None]:
+        with backend.read() as session:
+            yield from writer.write(frames(ExportScope(session, projects.get(session, project_name), ids)))
+
+    return Download(f"{project_name}-{what}.{writer.suffix}", writer.media_type, blocks())

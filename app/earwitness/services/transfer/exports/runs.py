@@ -1,0 +1,162 @@
+"""Exports of a consensus run."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sqlalchemy import ColumnElement, and_, case, func, select, true
+
+from earwitness.db.tables import Annotator, Clip, Label, Reliability
+from earwitness.formats.export_layout import TAG_PREFIX
+from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
+from earwitness.services.consensus import consensus
+from earwitness.services.consensus import labels as label_reports
+from earwitness.services.paging import Page
+from earwitness.services.projects import name_lookup
+from earwitness.services.projects.tagset import TagSet, readable
+from earwitness.services.transfer.exports.scope import ExportScope, Frames, text
+
+_RATE_COLUMNS = [rate if field == "value" else f"{rate}_{field}" for rate in RATES for field in RATE_FIELDS]
+_RATED = Reliability.annotator_id.is_not(None)
+_RATED_OR_EXCLUDED = _RATED | (Annotator.excluded == true())
+
+
+def labels(source: ExportScope) -> Frames:
+    """A tag that nobody was asked about is null."""
+    tags = text(source.tags.names)
+    for names, yes, chances in _labelled(source):
+        if source.single:
+            rows, columns = np.nonzero(yes)
+            chosen = pl.repeat(None, len(names), dtype=pl.String, eager=True).scatter(rows, tags[columns])
+            yield pl.DataFrame({"clip": names, "label": chosen})
+        else:
+            votes = np.where(np.isnan(chances) & ~yes, np.nan, yes)
+            yield _per_tag(source, names, votes).cast({pl.Float64: pl.Int8})
+
+
+def probabilities(source: ExportScope) -> Frames:
+    for names, _, chances in _labelled(source):
+        yield _per_tag(source, names, chances)
+
+
+def annotators(source: ExportScope, chosen: ColumnElement[bool] = _RATED_OR_EXCLUDED) -> Frames:
+    """Those whom the project leaves out have the flag `excluded`."""
+    columns = Annotator.annotation_count, Annotator.excluded, Reliability.competence, Reliability.flags
+    for rates, (names, counts, excluded, competence, flags) in _rates(source, chosen, *columns):
+        overall = readable(pooled(rates)[..., 0])
+        words = (f"{own or ''}{' excluded' * is_out}" for own, is_out in zip(flags, excluded, strict=True))
+        yield pl.DataFrame(
+            {
+                "annotator": text(names),
+                "annotations": pl.Series(counts, dtype=pl.Int64),
+                "competence": pl.Series(competence, dtype=pl.Float64),
+                "flags": text([own.strip() or None for own in words]),
+                **dict(zip(RATES, overall.T, strict=True)),
+            }
+        ).fill_nan(None)
+
+
+def reliability(source: ExportScope) -> Frames:
+    tags = source.tags
+    for rates, (names,) in _rates(source, _RATED):
+        figures = evident(rates).reshape(-1, len(_RATE_COLUMNS))
+        rows, columns = np.indices((len(names), len(tags))).reshape(2, -1)
+        frame = pl.DataFrame({"annotator": text(names)[rows], "tag": text(tags.names)[columns]})
+        yield frame.hstack(pl.DataFrame(figures, _RATE_COLUMNS, orient="row").fill_nan(None))
+
+
+def review(source: ExportScope) -> Frames:
+    doubts = label_reports.review(
+        source.session, source.project, source.run_id, Page(consensus.REVIEW_LENGTH)
+    )
+    schema = {"clip": pl.String, "tag": pl.String, "label": pl.Boolean, "probability": pl.Float64}
+    yield pl.DataFrame(doubts["items"], schema).cast({"label": pl.Int8}).fill_nan(None)
+
+
+def mace_predictions(source: ExportScope) -> Frames:
+    """A line per item. With several tags, each tag of each clip is an item."""
+    if not source.single:
+        for frame in labels(source):
+            yield pl.DataFrame(frame.drop("clip").to_numpy().ravel()).fill_nan(None).cast(pl.Int8)
+        return
+    is_matrix = _is_matrix(source, Clip, Clip.id.in_(select(Label.clip_id).where(_in_run(source))))
+    line = 0
+    for frame in labels(source):
+        lines = _with_gaps(frame, line) if is_matrix else frame
+        line += len(lines)
+        yield lines.select("label")
+
+
+def mace_competence(source: ExportScope) -> Frames:
+    frame = pl.concat(annotators(source, _RATED))
+    rated = select(Reliability.annotator_id).where(Reliability.consensus_id == source.run_id)
+    if _is_matrix(source, Annotator, Annotator.id.in_(rated)):
+        frame = _with_gaps(frame, 0)
+    yield pl.DataFrame(frame["competence"].to_numpy()[None], orient="row")
+
+
+def _run_tags(source: ExportScope) -> TagSet:
+    return consensus.tags_of(source.project, consensus.get(source.session, source.project, source.run_id))
+
+
+def _in_run(source: ExportScope) -> ColumnElement[bool]:
+    return Label.consensus_id == source.run_id
+
+
+def _labelled(source: ExportScope) -> Iterator[tuple[pl.Series, NDArray[np.bool_], NDArray[np.float64]]]:
+    query = select(Clip.name, Label.yes, Label.probabilities).join(Clip).where(_in_run(source))
+    tags = _run_tags(source)
+    for names, yes, chances in source.parts(query.order_by(*_order(Clip))):
+        yield text(names), tags.unpack(yes), tags.unpack_floats(chances)
+
+
+def _rates(
+    source: ExportScope, chosen: ColumnElement[bool], *columns: Any
+) -> Iterator[tuple[NDArray[np.float64], list[Any]]]:
+    """Yield annotators' rates, with their names and these columns."""
+    in_run = and_(Reliability.consensus_id == source.run_id, Reliability.annotator_id == Annotator.id)
+    query = select(Reliability.rates, Annotator.name, *columns).select_from(Annotator)
+    query = query.outerjoin(Reliability, in_run).where(Annotator.project_id == source.project.id, chosen)
+    tags = _run_tags(source)
+    for packed, *others in source.parts(query.order_by(*_order(Annotator)), len(_RATE_COLUMNS)):
+        yield tags.unpack_floats([rates or b"" for rates in packed], len(RATES), len(RATE_FIELDS)), others
+
+
+def _per_tag(source: ExportScope, names: pl.Series, values: NDArray[np.float64]) -> pl.DataFrame:
+    columns = zip(source.tags.names, values.T, strict=True)
+    return pl.DataFrame(
+        [
+            names.alias("clip"),
+            *(pl.Series(TAG_PREFIX + tag, cells, nan_to_null=True) for tag, cells in columns),
+        ]
+    )
+
+
+def _is_number(table: name_lookup.Table) -> ColumnElement[bool]:
+    return func.ltrim(table.name, "0123456789") == ""
+
+
+def _order(table: name_lookup.Table) -> list[Any]:
+    """MACE's files have no names, so numbered rows must come in the order of their numbers."""
+    number = case((_is_number(table), table.name), else_="")
+    return [func.length(number), number, table.id]
+
+
+def _is_matrix(source: ExportScope, table: name_lookup.Table, chosen: ColumnElement[bool]) -> bool:
+    """Whether the names count up from 0 with few gaps, as the rows and columns of an imported matrix do."""
+    count, lowest, highest = 0, np.inf, 0
+    for (names,) in source.parts(select(table.name).where(chosen), per_tag=0):
+        if not len(names) or not text(names).str.contains("^(0|[1-9][0-9]{0,8})$").all():
+            return False
+        numbers = text(names).cast(pl.Int64).to_numpy()
+        count, lowest, highest = count + len(names), min(lowest, numbers.min()), max(highest, numbers.max())
+    return lowest == 0 and highest < 2 * count
+
+
+def _with_gaps(frame: pl.DataFrame, first: int) -> pl.DataFrame:
+    """Put back the rows or columns of a matrix that nobody answered."""
+    numbered = frame.with_columns(number=pl.nth(0).cast(pl.Int64))
+    every = pl.select(number=pl.int_range(first, numbered["number"][-1] + 1))
+    return every.join(numbered, "number", "left", maintain_order="left")

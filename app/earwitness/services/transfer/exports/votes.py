@@ -1,0 +1,66 @@
+"""Exports of what the project was given."""
+
+import numpy as np
+import polars as pl
+from sqlalchemy import select
+
+from earwitness.answers import NOT_ASKED, YES
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold
+from earwitness.formats.export_layout import CLIP_COLUMNS, votes_frame
+from earwitness.services.audio import audio_links
+from earwitness.services.paging import Page
+from earwitness.services.projects.aliases import listing as list_aliases
+from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
+
+_ANSWERS = (
+    select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked)
+    .select_from(Annotation)
+    .join(Clip)
+    .join(Annotator)
+    .order_by(Clip.id, Annotation.annotator_id)
+)
+
+
+def annotations(source: ExportScope) -> Frames:
+    for names, people, yes, asked in source.parts(_ANSWERS.where(Clip.project_id == source.project.id)):
+        yield votes_frame(names, people, source.tags.names, source.tags.unpack_votes(yes, asked))
+
+
+def gold(source: ExportScope) -> Frames:
+    query = select(Clip.name, Gold.yes, Gold.asked).join(Gold).where(Clip.project_id == source.project.id)
+    for names, yes, asked in source.parts(query.order_by(Clip.id)):
+        yield votes_frame(names, None, source.tags.names, source.tags.unpack_votes(yes, asked))
+
+
+def clips(source: ExportScope) -> Frames:
+    query = audio_links.resolved_clips(source.project, "file_id", "audio").where(audio_links.NOT_LENT)
+    for _, names, _, keys, audio, splits, groups in source.parts(query.order_by(Clip.id), per_tag=0):
+        durations = pl.Series([facts and facts["duration"] for facts in audio], dtype=pl.Float64)
+        columns = text(names), text(splits), text(groups), durations, text(keys)
+        yield pl.DataFrame(dict(zip(CLIP_COLUMNS, columns, strict=True)))
+
+
+def aliases(source: ExportScope) -> Frames:
+    schema, page = dict.fromkeys(("kind", "name", "into"), pl.String), Page(ROWS_AT_ONCE, None)
+    while True:
+        listed = list_aliases(source.session, source.project, page, None)
+        yield pl.DataFrame(listed["items"], schema)
+        if listed["next"] is None:
+            return
+        page = Page(ROWS_AT_ONCE, listed["next"])
+
+
+def crowd_kit(source: ExportScope) -> Frames:
+    """Crowd-Kit takes one label per task, so with several tags each (clip, tag) is a yes-or-no task."""
+    tags, query = source.tags, _ANSWERS.where(Clip.project_id == source.project.id)
+    # The tag's number keeps tasks apart whatever characters the names hold.
+    prefixes = text([f"{number}:" for number in range(len(tags))])
+    for names, people, yes, asked in source.parts(query, per_tag=1 if source.single else 5):
+        votes = tags.unpack_votes(yes, asked)
+        rows, columns = np.nonzero(votes == YES if source.single else votes != NOT_ASKED)
+        clip, worker, tag = text(names)[rows], text(people)[rows], text(tags.names)[columns]
+        if source.single:
+            yield pl.DataFrame({"task": clip, "worker": worker, "label": tag})
+        else:
+            task, label = prefixes[columns] + clip, votes[rows, columns]
+            yield pl.DataFrame({"task": task, "worker": worker, "label": label, "clip": clip, "tag": tag})

@@ -1,0 +1,144 @@
+"""What the tables' metadata cannot say: the sizes of blobs, and the ids and slots inside them."""
+
+import io
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from earwitness.formats.containers.archive import open_archive
+from earwitness.names import file_key
+from earwitness.rates import RATE_FIELDS
+from earwitness.services.consensus import annotator_table, consensus
+from earwitness.services.models.model_answers import Record
+from earwitness.services.projects.tagset import FLOAT, TagSet
+from earwitness.services.transfer.project_archive.layout import ProjectRow
+from earwitness.services.transfer.project_archive.reading import Batch, require
+from earwitness.services.transfer.project_archive.renumbering import DELETED, Renumbering
+
+
+class Contents:
+    """A method named after a table checks and completes a batch whose foreign keys are already new."""
+
+    def __init__(self, project: ProjectRow, ids: Renumbering) -> None:
+        self._ids, self._single, self._slots = ids, project.choice == "single", len(project.tags)
+        self._tag_slots = TagSet(project.tags).slots.tolist()
+        self._every_slot = TagSet([""] * self._slots)
+        self._vector_sizes = {len(set(project.features)) * FLOAT.itemsize} if project.features else set()
+        self._layer_sizes: dict[int, int] = {}
+        self.answer_counts: Counter[int] = Counter()
+        self.recordings: list[str] = []
+
+    def clips(self, batch: Batch) -> None:
+        for name, key, audio in zip(batch["name"], batch["file_id"], batch["audio"], strict=True):
+            require((key is None) == (audio is None), f"{name!r} has half of its audio's description")
+            self.recordings += [name] if key else []
+        batch["file_name"] = list(map(file_key, batch["name"]))
+
+    def vectors(self, batch: Batch) -> None:
+        self._vector_sizes.update(map(len, batch["values"]))
+        size, *others = self._vector_sizes
+        require(size and not others and size % FLOAT.itemsize == 0, "the vectors differ in length")
+        require(np.isfinite(np.frombuffer(b"".join(batch["values"]), FLOAT)).all(), "a vector is not finite")
+
+    def annotations(self, batch: Batch) -> None:
+        self.gold(batch)
+        self.answer_counts.update(batch["annotator_id"])
+
+    def gold(self, batch: Batch) -> None:
+        yes, asked = map(self._masks, zip(*set(zip(batch["yes"], batch["asked"], strict=True)), strict=True))
+        require(not (yes & ~asked).any(), "a tag is ticked but was not asked")
+        require(not self._single or (yes.sum(axis=1) == 1).all(), "a single choice is not one tag")
+
+    def rulings(self, batch: Batch) -> None:
+        require(max(batch["slot"]) < self._slots, "a ruling is about an unknown tag")
+
+    def aliases(self, batch: Batch) -> None:
+        targets = {"clip": batch["clip_id"], "annotator": batch["annotator_id"], "tag": batch["slot"]}
+        for row, kind in enumerate(batch["kind"]):
+            given = [name for name, column in targets.items() if column[row] is not None]
+            require(given == [kind], "an alias does not stand for one thing of its kind")
+        require(set(batch["slot"]) <= {None, *self._tag_slots}, "an alias stands for an unknown tag")
+
+    def consensus(self, batch: Batch) -> None:
+        self._require_floats(batch["health"], 2 * len(consensus.HEALTH_FIELDS))
+        batch["review"] = [
+            self._records(blob, consensus.DOUBT, "clip_id", "clips") for blob in batch["review"]
+        ]
+        batch["roster"] = [
+            self._records(blob, annotator_table.LINE, "id", "annotators") for blob in batch["roster"]
+        ]
+        self._excluded(batch)
+        for left_out in filter(None, batch["left_out"]):
+            left_out["annotators"] = self._ids.rows_or_deleted("annotators", left_out["annotators"])
+        for slots in (slots for slots in batch["slots"] if slots is not None):
+            in_order = slots and slots == sorted(set(slots)) and slots[-1] < self._slots
+            require(in_order, "a run's tags are not the project's")
+            require({s for s in self._tag_slots if s < slots[-1]} <= set(slots), "a run lacks a tag")
+
+    def labels(self, batch: Batch) -> None:
+        self._masks(tuple(set(batch["yes"])))
+        self._require_floats(batch["probabilities"], 1)
+        chances = np.frombuffer(b"".join(batch["probabilities"]), FLOAT)
+        require(not ((chances < 0) | (chances > 1)).any(), "a probability is not between 0 and 1")
+
+    def reliabilities(self, batch: Batch) -> None:
+        self._require_floats(batch["rates"], 2 * len(RATE_FIELDS))
+        self._require_floats(batch["weights"], 2)
+        mistakes = batch["mistakes"]
+        batch["mistakes"] = [self._records(blob, consensus.MISTAKE, "clip_id", "clips") for blob in mistakes]
+
+    def assignments(self, batch: Batch) -> None:
+        self._masks(tuple({mask or b"" for mask in batch["asked"]}))
+
+    def experiments(self, batch: Batch) -> None:
+        self._excluded(batch)
+        batch["job_id"] = self._ids.rows_or_unused("jobs", batch["job_id"])
+
+    def models(self, batch: Batch) -> None:
+        self._excluded(batch)
+        for number, tags, layer in zip(batch["id"], batch["thresholds"], batch["layer"], strict=True):
+            self._layer_sizes[number] = FLOAT.itemsize * len(tags) * len(layer)
+
+    def model_annotators(self, batch: Batch) -> None:
+        sizes = [self._layer_sizes[number] for number in batch["model_id"]]
+        require(sizes == list(map(len, batch["vectors"])), "a vector does not fit its model")
+
+    def predictions(self, batch: Batch) -> None:
+        batch["job_id"] = self._ids.rows_or_unused("jobs", batch["job_id"])
+        batch["model_id"] = self._ids.rows_or_unused("models", batch["model_id"])
+
+    def answers(self, data: bytes, tag_count: int) -> Record:
+        open_archive(io.BytesIO(data))  # limits what it unpacks to
+        old = Record.from_bytes(data)
+        require({column.shape for column in old} == {(old.yes.size,)}, "its columns differ in length")
+        for masks in (old.yes, old.asked):
+            require(masks.dtype.kind == "S" and masks.itemsize <= tag_count // 8 + 1, "a tag is unknown")
+        clips = np.array(self._ids.rows_or_deleted("clips", old.clip_ids), np.int64)
+        annotators = np.array(self._ids.rows_or_deleted("annotators", old.annotator_ids), np.int64)
+        return Record(clips, annotators, old.yes, old.asked).rows(
+            (clips != DELETED) & (annotators != DELETED)
+        )
+
+    def _excluded(self, batch: Batch) -> None:
+        for settings in batch["settings"]:
+            settings["exclude"] = self._ids.rows_or_deleted("annotators", settings["exclude"])
+
+    def _masks(self, masks: tuple[bytes, ...]) -> NDArray[np.bool_]:
+        bits = self._every_slot.unpack(masks)
+        require(tuple(self._every_slot.pack(bits)) == masks, "a vote is about an unknown tag")
+        return bits
+
+    def _require_floats(self, blobs: list[bytes], per_slot: int) -> None:
+        """Tags that were added later have no values."""
+        for size in set(map(len, blobs)):
+            slots, rest = divmod(size, per_slot * FLOAT.itemsize)
+            require(slots <= self._slots and rest == 0, "the figures do not fit the tags")
+
+    def _records(self, blob: bytes, dtype: np.dtype[Any], field: str, table: str) -> bytes:
+        records = np.frombuffer(blob, dtype).copy()
+        records[field] = self._ids.rows_or_deleted(table, records[field])
+        if "slot" in (dtype.names or ()):
+            require(((records["slot"] >= 0) & (records["slot"] < self._slots)).all(), "a tag is unknown")
+        return records.tobytes()

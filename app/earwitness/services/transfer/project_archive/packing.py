@@ -1,0 +1,124 @@
+"""Write a project's archive while it is being sent."""
+
+import hashlib
+import io
+import zipfile
+from collections.abc import Callable, Generator, Iterable, Iterator
+from contextlib import contextmanager
+from functools import reduce
+from operator import add
+from typing import Any
+
+import orjson
+from sqlalchemy import JSON, Column, LargeBinary, Select, Text, cast, func, literal, select
+from sqlalchemy.orm import Session
+
+from earwitness.backend import Backend
+from earwitness.db.bulk import stream_columns
+from earwitness.db.tables import Base, Project
+from earwitness.services import files
+from earwitness.services.projects import projects
+from earwitness.services.transfer.exports import Download
+from earwitness.services.transfer.project_archive import layout
+
+BATCH_BYTES = 2 * 2**20
+ROW_BYTES = 100  # beside its blobs and documents
+
+
+class _Outbox(io.RawIOBase):
+    """It cannot seek, so zipfile never goes back to what has been sent."""
+
+    def __init__(self) -> None:
+        self._unsent = bytearray()
+
+    def write(self, data: Any) -> int:
+        self._unsent += data
+        return len(data)
+
+    def take(self) -> bytes:
+        data, self._unsent = bytes(self._unsent), bytearray()
+        return data
+
+
+def pack(backend: Backend, project_name: str) -> Download:
+    return Download(f"{project_name}.earwitness.zip", "application/zip", _blocks(backend, project_name))
+
+
+def _blocks(backend: Backend, project_name: str) -> Generator[bytes | None, None, None]:
+    outbox, hashes = _Outbox(), {}
+
+    def member(path: str | zipfile.ZipInfo, blocks: Iterable[bytes]) -> Generator[bytes, None, str]:
+        digest = hashlib.sha256()
+        with archive.open(path, "w", force_zip64=True) as file:
+            for block in blocks:
+                file.write(block)
+                digest.update(block)
+                yield outbox.take()
+        return digest.hexdigest()
+
+    with (
+        files.reading(backend) as keep,
+        zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        with _moment(backend, project_name, keep) as (session, project, keys):
+            row = layout.ProjectRow.model_validate(project)
+            for table in layout.TABLES:
+                path = layout.table_path(table)
+                hashes[path] = yield from member(path, _lines(session, project, table))
+        yield None
+        for key in sorted(keys):
+            # A bare ZipInfo is stored as it is: audio and weights hardly shrink.
+            yield from member(zipfile.ZipInfo(layout.file_path(key)), backend.storage.stream(key))
+        manifest = layout.Manifest(project=row, sha256=hashes)
+        archive.writestr(layout.MANIFEST, manifest.model_dump_json(indent=2))
+    yield outbox.take()
+
+
+@contextmanager
+def _moment(
+    backend: Backend, project_name: str, keep: Callable[[set[str]], bool]
+) -> Iterator[tuple[Session, Project, set[str]]]:
+    """Yield a snapshot and its files. One that loses a file before they are all kept is taken again."""
+    while True:
+        with backend.read() as session:
+            project = projects.get(session, project_name)
+            keys = {
+                key
+                for columns in map(layout.columns_of, layout.TABLES)
+                for column in columns
+                if layout.target_of(column) == "files"
+                for key in session.scalars(_of_project(select(column), project, columns))
+                if key
+            }
+            if keep(keys):
+                yield session, project, keys
+                return
+
+
+def _lines(session: Session, project: Project, table: type[Base]) -> Iterator[bytes]:
+    columns = layout.columns_of(table)
+    values = [cast(column, Text) if isinstance(column.type, JSON) else column for column in columns]
+    sizes = [func.coalesce(func.length(v), 0) for v in values if isinstance(v.type, Text | LargeBinary)]
+    largest = session.scalar(_of_project(select(func.max(reduce(add, sizes, literal(0)))), project, columns))
+    if largest is None:
+        return
+    query = _of_project(select(*values), project, columns).order_by(*columns[0].table.primary_key)
+    for batch in stream_columns(session, query, BATCH_BYTES // (ROW_BYTES + largest) + 1):
+        line = {}
+        for column, cells in zip(columns, batch, strict=True):
+            line[column.name] = cells
+            if isinstance(column.type, LargeBinary):
+                line[column.name] = [None if cell is None else cell.hex() for cell in cells]
+        yield orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE)
+
+
+def _of_project(
+    query: Select[*tuple[Any, ...]], project: Project, columns: list[Column[Any]]
+) -> Select[*tuple[Any, ...]]:
+    """A table with no `project_id` belongs to what its first column refers to."""
+    table = columns[0].table
+    if "project_id" in table.c:
+        return query.select_from(table).where(table.c.project_id == project.id)
+    owner = Base.metadata.tables[str(layout.target_of(columns[0]))]
+    owned = select(owner.c.id).where(owner.c.project_id == project.id)
+    return query.select_from(table).where(columns[0].in_(owned))

@@ -1,0 +1,53 @@
+"""Deleting an annotator for good. Next week's export still holds their answers, and must not bring them back.
+
+What is kept is a salted hash of each of their names. It tells whether a given name was theirs.
+"""
+
+import secrets
+from collections.abc import Collection, Iterable
+from hashlib import blake2b
+
+from sqlalchemy import delete, select
+from sqlalchemy.orm import Session
+
+from earwitness.db.bulk import chunks, upsert
+from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Project
+from earwitness.services.audio import audio_links
+from earwitness.services.models import model_answers
+from earwitness.services.projects import projects
+from earwitness.services.votes import redaction
+
+
+def erase(session: Session, project: Project, name: str) -> None:
+    annotator = projects.named(session, project, Annotator, name)
+    names = [annotator.name, *session.scalars(select(Alias.name).where(Alias.annotator_id == annotator.id))]
+    project.salt = project.salt or secrets.token_hex(16)
+    rows = [{"project_id": project.id, "digest": digest} for digest in _digests(project, names)]
+    session.execute(upsert(session, Erasure).on_conflict_do_nothing(), rows)
+
+    redaction.redact_jobs(session, project, names)
+
+    heard = session.scalars(select(Clip.name).join(Annotation).where(Annotation.annotator_id == annotator.id))
+    clips = heard.all()
+    project.annotation_count -= annotator.annotation_count
+    project.annotator_count -= 1
+    project.revision += 1
+    session.delete(annotator)
+    audio_links.relink(session, project, clips)
+    model_answers.forget_soon(session, project)
+
+
+def among(session: Session, project: Project, names: Iterable[str]) -> list[str]:
+    """Return those of the names that a deleted annotator had."""
+    erased = set(session.scalars(select(Erasure.digest).where(Erasure.project_id == project.id)))
+    return [name for digest, name in _digests(project, names).items() if digest in erased] if erased else []
+
+
+def lift(session: Session, project: Project, names: Collection[str]) -> None:
+    for chunk in chunks(_digests(project, names)):
+        session.execute(delete(Erasure).where(Erasure.project_id == project.id, Erasure.digest.in_(chunk)))
+
+
+def _digests(project: Project, names: Iterable[str]) -> dict[str, str]:
+    salt = bytes.fromhex(project.salt or "")
+    return {blake2b(name.encode(), digest_size=16, salt=salt).hexdigest(): name for name in names}

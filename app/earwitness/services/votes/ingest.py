@@ -1,0 +1,268 @@
+"""The one way in for answers and gold, from a request or from a file."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sqlalchemy import delete, literal, select, tuple_
+from sqlalchemy.orm import Session
+
+from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
+from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, update_rows
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
+from earwitness.errors import Conflict, InvalidInput, TooLarge
+from earwitness.names import clean_name
+from earwitness.remedies import Remedy
+from earwitness.services.audio import audio_links
+from earwitness.services.projects import aliases, name_lookup
+from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import corrections
+
+Ids = NDArray[np.int64]
+PACKED_AT_ONCE = 50_000
+CONFLICT_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Outcome:
+    created: int
+    updated: int
+    unchanged: int
+
+
+@dataclass(frozen=True)
+class Conflicts:
+    """The stored votes that a batch contradicts."""
+
+    count: int
+    examples: list[dict[str, Any]]  # clip, annotator, tag, and the stored vote
+
+
+@dataclass(frozen=True)
+class Merged:
+    conflicts: Conflicts
+    sent: Ids  # each row's key
+    keys: Ids  # the distinct ones, sorted
+    fates: NDArray[np.int8]  # for each of those: 0 created, 1 updated, 2 unchanged
+    # By tag, the stored answers that were never asked about it: those that the batch ticks, and the others.
+    unasked: dict[str, tuple[int, int]] = field(default_factory=dict)
+
+    def outcome(self, rows: slice | None = None) -> Outcome:
+        """Count what became of the batch, or of some of its rows. Repeats count once."""
+        fates = (
+            self.fates if rows is None else self.fates[np.searchsorted(self.keys, np.unique(self.sent[rows]))]
+        )
+        return Outcome(*np.bincount(fates, minlength=3).tolist())
+
+
+def from_records(
+    records: Sequence[Mapping[str, Any]], tags: TagSet, max_votes: int, *, gold: bool
+) -> Answers:
+    """Read `{clip, annotator, tags, asked?}` records."""
+    _check_size(len(records), tags, max_votes)
+    votes = np.full((len(records), len(tags)), UNTICKED, np.int8)
+    clips, annotators = [], []
+    known: dict[tuple[str, ...], list[int]] = {}
+
+    def columns(names: Sequence[str]) -> list[int]:
+        if (key := tuple(names)) not in known:
+            known[key] = [tags.column(name) for name in names]
+        return known[key]
+
+    for row, record in enumerate(records):
+        try:
+            clips.append(clean_name(record["clip"], "clip"))
+            if not gold:
+                annotators.append(clean_name(record["annotator"], "annotator"))
+            ticked = columns(record["tags"])
+            if record.get("asked") is not None:
+                asked = columns(record["asked"])
+                if unasked := set(ticked).difference(asked):
+                    raise InvalidInput(f"{tags.names[min(unasked)]!r} is in `tags`. Add it to `asked` too.")
+                votes[row] = NOT_ASKED
+                votes[row, asked] = NO
+            for column in ticked:
+                votes[row, column] = YES
+        except InvalidInput as error:
+            raise InvalidInput(f"Item {row}: {error} Nothing was stored.") from None
+    who = None if gold else pl.Series(annotators, dtype=pl.String)
+    return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes)
+
+
+def store(session: Session, project: Project, answers: Answers, max_votes: int) -> Outcome:
+    return merge_request(session, project, answers, max_votes).outcome()
+
+
+def merge_request(session: Session, project: Project, answers: Answers, max_votes: int) -> Merged:
+    """Store what `from_records` read. It may use aliases, and it outranks the imports that are waiting."""
+    answers = replace(answers, clips=aliases.applied(session, project, "clip", answers.clips))
+    if answers.annotators is not None:
+        answers = replace(
+            answers, annotators=aliases.applied(session, project, "annotator", answers.annotators)
+        )
+    merged = merge(session, project, answers, max_votes, keep=False)
+    corrections.note_answers(session, project, answers)
+    return merged
+
+
+def merge(session: Session, project: Project, answers: Answers, max_votes: int, *, keep: bool) -> Merged:
+    """Lay answers, or gold, over what is stored. The caller has the project's lock, and resolves aliases.
+
+    With `keep`, a stored vote stands against one that contradicts it.
+    """
+    tags, single = TagSet(project.tags), project.choice == "single"
+    table = Gold if answers.annotators is None else Annotation
+    if len(answers) == 0:
+        return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
+    if len(tags) == 0:
+        raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
+    votes = given = aligned(answers, project, max_votes).votes
+    if single:
+        _require_one_choice(answers, votes)
+
+    clips = name_lookup.ensure(session, project, Clip, answers.clips.unique().sort().to_list())
+    clip_ids, clip = _numbered(answers.clips, clips)
+    annotator_ids, annotator = np.zeros(1, np.int64), np.zeros(len(answers), np.int64)
+    if answers.annotators is not None:
+        people = name_lookup.ensure(session, project, Annotator, answers.annotators.unique().to_list())
+        annotator_ids, annotator = _numbered(answers.annotators, people)
+    keys = sent = clip * len(annotator_ids) + annotator
+    old_keys, old = _stored(session, table, tags, clip_ids, annotator_ids, keys)
+    if len(old):
+        keys, votes = np.concatenate([old_keys, keys]), np.concatenate([old, votes])
+    keys, votes = combine(keys, votes, single)
+
+    existing = np.searchsorted(keys, old_keys)
+    overturned = (old != NOT_ASKED) & (votes[existing] != old)
+    unasked = {}
+    if (old == NOT_ASKED).any():
+        place = np.full(len(keys), -1)
+        place[existing] = np.arange(len(old))
+        unasked = _unasked(tags, old, votes[existing], given, place[np.searchsorted(keys, sent)])
+    examples = []
+    for row in np.flatnonzero(overturned.any(axis=1))[:CONFLICT_EXAMPLES]:
+        column, (which, whose) = overturned[row].argmax(), divmod(old_keys[row], len(annotator_ids))
+        who = None if table is Gold else session.get_one(Annotator, int(annotator_ids[whose])).name
+        where = {"clip": session.get_one(Clip, int(clip_ids[which])).name, "annotator": who}
+        examples.append({**where, "tag": tags.names[column], "stored": bool(old[row, column] == YES)})
+    if keep:
+        kept = overturned.any(axis=1, keepdims=True) if single else overturned
+        votes[existing] = np.where(kept, old, votes[existing])
+    elif table is Gold:
+        _forget_rulings(session, clip_ids[old_keys], tags, overturned, single)
+    updated = existing[(votes[existing] != old).any(axis=1)]
+    created = np.delete(np.arange(len(keys)), existing)
+
+    def packed(part: Ids) -> Iterator[tuple[Any, ...]]:
+        clip, annotator = np.divmod(keys[part], len(annotator_ids))
+        ids = [clip_ids[clip].tolist()] + ([] if table is Gold else [annotator_ids[annotator].tolist()])
+        masks = map(shared_blobs, tags.pack_votes(votes[part]))
+        return zip(*ids, *masks, [project.revision] * len(part), strict=True)
+
+    def rows(positions: Ids) -> Iterator[tuple[Any, ...]]:
+        starts = range(0, len(positions), PACKED_AT_ONCE)
+        return chain.from_iterable(packed(positions[start : start + PACKED_AT_ONCE]) for start in starts)
+
+    columns = [column.name for column in table.__table__.columns]
+    if len(created) or len(updated):
+        project.revision += 1
+    if len(created):
+        insert_rows(session, table, columns, rows(created))
+        if table is Annotation:
+            gained = np.bincount(keys[created] % len(annotator_ids), minlength=len(annotator_ids))
+            changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
+            name_lookup.count_answers(session, project, changes)
+        audio_links.relink(session, project, clips)
+    if len(updated):
+        update_rows(session, table, columns, rows(updated))
+    fates = np.full(len(keys), 2, np.int8)
+    fates[created], fates[updated] = 0, 1
+    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates, unasked)
+
+
+def _forget_rulings(
+    session: Session, clip_ids: Ids, tags: TagSet, overturned: NDArray[np.bool_], single: bool
+) -> None:
+    """Undoing a ruling must not overwrite the gold that has replaced it."""
+    row, column = np.nonzero(overturned.any(axis=1, keepdims=True) & (overturned | single))
+    for pairs in chunks(zip(clip_ids[row].tolist(), tags.slots[column].tolist(), strict=True), 1_000):
+        session.execute(delete(Ruling).where(tuple_(Ruling.clip_id, Ruling.slot).in_(pairs)))
+
+
+def _check_size(answers: int, tags: TagSet, max_votes: int) -> None:
+    if answers * len(tags) > max_votes:
+        raise TooLarge(
+            f"{answers:,} answers on {len(tags):,} tags are more than {max_votes:,} votes at once "
+            "(EARWITNESS_MAX_BATCH_VOTES). Send them in parts."
+        )
+
+
+def aligned(answers: Answers, project: Project, max_votes: int) -> Answers:
+    """Give the answers a column for each of the project's tags."""
+    tags = TagSet(project.tags)
+    _check_size(len(answers), tags, max_votes)
+    if answers.tags == tags.names:
+        return answers
+    votes = np.full((len(answers), len(tags)), answers.other_tags, np.int8)
+    votes[:, [tags.column(name) for name in answers.tags]] = answers.votes
+    return replace(answers, tags=tags.names, votes=votes)
+
+
+def _unasked(
+    tags: TagSet, old: VoteArray, new: VoteArray, given: VoteArray, given_for: Ids
+) -> dict[str, tuple[int, int]]:
+    """`given_for` has each given row's place in `old`, or -1 for a new answer."""
+    found = {}
+    for column in np.flatnonzero((old == NOT_ASKED).any(axis=0)):
+        silent = np.unique(given_for[(given[:, column] == UNTICKED) & (given_for >= 0)])
+        if left := int((new[silent, column] == NOT_ASKED).sum()):
+            found[tags.names[column]] = int((new[old[:, column] == NOT_ASKED, column] == YES).sum()), left
+    return found
+
+
+def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
+    ticks = (votes == YES).sum(axis=1)
+    for wrong in np.flatnonzero(ticks != 1)[:1]:
+        place = f"Item {wrong}" if answers.rows is None else f"Row {answers.rows[wrong]}"
+        raise InvalidInput(
+            f"{place}: the answer on {answers.clips[int(wrong)]!r} has {ticks[wrong]} tags, "
+            "but a single-choice project takes exactly one. Nothing was stored."
+        )
+
+
+def _numbered(names: pl.Series, ids: Mapping[str, int]) -> tuple[Ids, Ids]:
+    """Return the sorted distinct ids of these names, and each name's position among them."""
+    by_id = sorted(ids, key=ids.__getitem__)
+    positions = names.cast(pl.Enum(by_id)).to_physical().to_numpy().astype(np.int64)
+    return np.array(sorted(ids.values()), np.int64), positions
+
+
+def _stored(
+    session: Session,
+    table: type[Annotation | Gold],
+    tags: TagSet,
+    clip_ids: Ids,
+    annotator_ids: Ids,
+    keys: Ids,
+) -> tuple[Ids, VoteArray]:
+    """Return those of the keys that are stored, and their votes."""
+    who = Annotation.annotator_id if table is Annotation else literal(0)
+    query = select(table.clip_id, who, table.yes, table.asked)
+    if len(annotator_ids) == 1:
+        query = query.where(who == int(annotator_ids[0]))
+    found_keys, found = [np.empty(0, np.int64)], [np.empty((0, len(tags)), np.int8)]
+    for rows in select_among(session, query, table.clip_id, clip_ids.tolist()):
+        clip, annotator, yes, asked = (list(map(itemgetter(index), rows)) for index in range(4))
+        people = np.array(annotator)
+        position = np.searchsorted(annotator_ids, people).clip(max=len(annotator_ids) - 1)
+        named = annotator_ids[position] == people
+        found_keys.append((np.searchsorted(clip_ids, clip) * len(annotator_ids) + position)[named])
+        found.append(tags.unpack_votes(yes, asked)[named])
+    stored_keys, keys = np.concatenate(found_keys), np.sort(keys)
+    wanted = keys.take(np.searchsorted(keys, stored_keys), mode="clip") == stored_keys  # faster than np.isin
+    return stored_keys[wanted], np.concatenate(found)[wanted]

@@ -1,0 +1,147 @@
+"""Fit a file to what has happened in its project: renames, deleted annotators and later corrections."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain
+
+import numpy as np
+import polars as pl
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from earwitness.answers import Answers
+from earwitness.db.bulk import select_among
+from earwitness.db.tables import Clip, Project
+from earwitness.formats.reading import Reading
+from earwitness.names import AUDIO_EXTENSION
+from earwitness.services.audio import clip_renaming
+from earwitness.services.audio.audio_links import HAS_ANSWERS
+from earwitness.services.paging import Item
+from earwitness.services.projects import aliases
+from earwitness.services.votes import corrections, erasures, ingest
+
+_EXTENSION = rf"(?i){AUDIO_EXTENSION}(?<span>#t=[^#]*)?$"
+
+
+@dataclass
+class Reconciler:
+    """`reading` becomes what is to be stored, and its report's remarks say how that differs from the file."""
+
+    session: Session
+    project: Project
+    reading: Reading
+    deleted: list[str] = field(default_factory=list)  # the annotators who were left out
+
+    def rename_tags(self) -> None:
+        report = self.reading.report
+        current = aliases.find(self.session, self.project, "tag", report["tags"])
+        if not current:
+            return
+        answers, gold = (
+            part and _folded(part, current) for part in (self.reading.answers, self.reading.gold)
+        )
+        self.reading = replace(self.reading, answers=answers, gold=gold)
+        report["tags"] = list(dict.fromkeys(current.get(tag, tag) for tag in report["tags"]))
+        for old, new in current.items():
+            self._remark(f"The tag {old!r} was renamed, so votes on it go to {new!r}.")
+
+    def leave_out_deleted(self, include: bool) -> Item:
+        answers = self.reading.answers
+        if answers is None or answers.annotators is None:
+            return {"annotators": 0, "answers": 0}
+        deleted = erasures.among(self.session, self.project, answers.annotators.unique())
+        if not deleted or include:
+            erasures.lift(self.session, self.project, deleted)
+            return {"annotators": 0, "answers": 0}
+        self.deleted, theirs = deleted, answers.annotators.is_in(deleted).to_numpy()
+        self.reading = replace(self.reading, answers=answers.take(~theirs))
+        self._remark(
+            f"Annotators who were deleted from the project: {len(deleted):,}. Their {theirs.sum():,} answers "
+            "are left out. Set `include_deleted` to bring them back."
+        )
+        return {"annotators": len(deleted), "answers": int(theirs.sum())}
+
+    def rename_members(self) -> None:
+        answers = self.reading.answers
+        if answers and answers.annotators is not None:
+            people = answers.annotators
+            if current := aliases.changes(self.session, self.project, "annotator", people.unique().to_list()):
+                self.reading = replace(
+                    self.reading, answers=replace(answers, annotators=people.replace(current))
+                )
+                self._remark(f"Annotators whose answers go to the name that they have now: {len(current):,}.")
+        if current := aliases.changes(self.session, self.project, "clip", self._clip_names().to_list()):
+            self._rename_clips(current)
+            old, new = min(current.items())
+            self._remark(f"Clips that go to another name, as {old!r} does to {new!r}: {len(current):,}.")
+
+    def join_extensions(self) -> int:
+        """Votes on `park` and on `park.wav` are on one clip, which takes the name with the extension."""
+        if self.project.clip_count == 0:
+            return 0
+        names = self.session.connection().scalars(select(Clip.name).where(Clip.project_id == self.project.id))
+        stored, sent = pl.Series(names.all(), dtype=pl.String), self._clip_names()
+        others = stored.filter(~stored.is_in(sent.implode()))
+        gaining, lacking = _with_extension(others, sent), _with_extension(sent, others)
+        query = select(Clip.name, Clip.file_id, HAS_ANSWERS).where(Clip.project_id == self.project.id)
+        twins = select_among(self.session, query, Clip.name, [*gaining, *lacking, *lacking.values()])
+        state = {name: (audio, voted) for name, audio, voted in chain.from_iterable(twins)}
+        # Audio alone is not enough: the mismatch is reported, and `clip_extension` mends it.
+        lacking = {bare: full for bare, full in lacking.items() if state[full][1]}
+        pairs = {bare: full for bare, full in (gaining | lacking).items() if not state.get(bare, [None])[0]}
+        if pairs:
+            clip_renaming.move(self.session, self.project, {b: f for b, f in pairs.items() if b in state})
+            self._rename_clips(pairs)
+            self._remark(
+                f"Clips that were named both with and without an extension, and are one: {len(pairs):,}."
+            )
+        return len(pairs)
+
+    def yield_to_later(self, job_id: int, max_votes: int) -> int:
+        later, reading = corrections.Later(self.session, self.project, job_id), self.reading
+        answers, gold = (
+            part and later.answers(ingest.aligned(part, self.project, max_votes))
+            for part in (reading.answers, reading.gold)
+        )
+        clips = None if reading.clips is None else later.clips(reading.clips)
+        self.reading = replace(reading, answers=answers, gold=gold, clips=clips)
+        if later.count:
+            self._remark(f"Rows that give way to changes made after this file was sent: {later.count:,}.")
+        return later.count
+
+    def _clip_names(self) -> pl.Series:
+        reading = self.reading
+        columns = [part.clips for part in (reading.answers, reading.gold) if part]
+        columns += [] if reading.clips is None else [reading.clips["name"]]
+        return pl.concat([pl.Series(dtype=pl.String), *columns]).unique()
+
+    def _rename_clips(self, current: Mapping[str, str]) -> None:
+        reading = self.reading
+        answers, gold = (
+            part and replace(part, clips=part.clips.replace(current))
+            for part in (reading.answers, reading.gold)
+        )
+        clips = None if reading.clips is None else reading.clips.with_columns(pl.col("name").replace(current))
+        self.reading = replace(reading, answers=answers, gold=gold, clips=clips)
+
+    def _remark(self, text: str) -> None:
+        self.reading.report["remarks"].append(text)
+
+
+def _with_extension(bare: pl.Series, full: pl.Series) -> dict[str, str]:
+    """Pair each of `bare` with the only one of `full` that is the same but for an audio extension."""
+    names = pl.DataFrame({"bare": full.str.replace(_EXTENSION, "${span}"), "full": full})
+    found = names.filter(pl.col("bare").is_in(bare.implode()), pl.col("bare") != pl.col("full"))
+    return dict(found.filter(pl.col("bare").is_unique()).rows())
+
+
+def _folded(answers: Answers, current: Mapping[str, str]) -> Answers:
+    """Give a tag's names one column. A mark under any of them counts, and a yes before a no."""
+    names = np.array([current.get(tag, tag) for tag in answers.tags])
+    tags, lowest = list(dict.fromkeys(names.tolist())), np.int8(-128)
+    marks = np.where(answers.votes == answers.other_tags, lowest, answers.votes)
+    votes = np.empty((len(answers), len(tags)), np.int8)
+    for column, tag in enumerate(tags):
+        votes[:, column] = marks[:, names == tag].max(axis=1)
+    votes[votes == lowest] = answers.other_tags
+    return replace(answers, tags=tags, votes=votes)

@@ -1,0 +1,99 @@
+"""Training, a model's scores and crowd layer, and an experiment's comparison."""
+
+from typing import Literal
+
+from fastapi import Request, Response
+
+from earwitness.api.common import Id, Scope
+from earwitness.choices import Reference
+from earwitness.services.audio import audio_links
+from earwitness.services.consensus import consensus, exclusions
+from earwitness.services.models import experiments, headline, models
+from earwitness.services.paging import Page
+from earwitness.services.projects import activity
+from earwitness.web import charts
+from earwitness.web.pages.annotators import ROWS, Offset
+from earwitness.web.rendering import project_router, render
+
+router = project_router()
+JOB_KINDS = ("training", "experiment")
+
+
+@router.get("/models")
+def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Response:
+    with scope.read() as (session, project):
+        return render(
+            request,
+            "models",
+            project,
+            models=models.listing(session, project, Page(25, cursor)),
+            experiments=experiments.listing(session, project, Page(25))["items"],
+            jobs=activity.current_jobs(session, project, JOB_KINDS),
+            reference_names=headline.NAMES,
+            excluded=consensus.own_exclusions(session, consensus.newest(session, project)),
+            always_excluded=list(exclusions.of(session, project).values()),
+            has_audio=audio_links.has_audio(session, project),
+            has_vectors=activity.has_vectors(session, project),
+        )
+
+
+@router.get("/models/{model}")
+def show_model(
+    request: Request,
+    scope: Scope,
+    model: Id,
+    reference: Reference | None = None,
+    view: Literal["hit_rate", "false_alarm_rate", "weight"] | None = None,
+    cursor: str | None = None,
+    first_tag: Offset = 0,
+) -> Response:
+    with scope.read() as (session, project):
+        stored = models.get(session, project, model)
+        described = models.describe(session, project, stored)
+        layer = models.annotator_vectors(session, stored, Page(ROWS, cursor)) if stored.layer else None
+    tested = stored.metrics.get("test", {})
+    against = reference if reference and reference in tested else headline.leading(tested)
+    measure = view if view in stored.layer else next(iter(stored.layer), None)
+    columns = described["tags"][first_tag : first_tag + charts.TAGS_AT_ONCE]
+    heat = [
+        (row["name"], [[row["tags"][tag][measure]] for tag in columns])
+        for row in (layer["items"] if layer else [])
+    ]
+    return render(
+        request,
+        "model",
+        project,
+        model=described,
+        references=[name for name in headline.NAMES if name in tested],
+        reference_names=headline.NAMES,
+        reference=against,
+        scores=tested.get(against),
+        enough=against in tested and headline.enough(tested[against]),
+        warnings=headline.warnings(tested, against),
+        measures=stored.layer,
+        measure=measure,
+        heat=heat,
+        cursor=cursor,
+        following=layer and layer["next"],
+        first_tag=first_tag,
+    )
+
+
+@router.get("/experiments/{experiment}")
+def show_experiment(
+    request: Request, scope: Scope, experiment: Id, reference: Reference | None = None
+) -> Response:
+    with scope.read() as (session, project):
+        report = experiments.describe(session, project, experiment, reference)
+        jobs = activity.current_jobs(session, project, JOB_KINDS)
+    scored = {row["reference"] for row in [*report["results"], *report["training_set"]]}
+    return render(
+        request,
+        "experiment",
+        project,
+        experiment=report,
+        reference=report["per_tag_f1"]["reference"],
+        references=[name for name in headline.NAMES if name in scored],
+        reference_names=headline.NAMES,
+        jobs=[job for job in jobs if report["job"] in (job["id"], job["parent"])],
+    )

@@ -1,0 +1,138 @@
+"""One doubtful label at a time, with all that is needed to rule on it."""
+
+import secrets
+from collections import Counter
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Cookie, Request, Response
+from sqlalchemy.orm import Session
+
+from earwitness.api.common import RunId, Scope
+from earwitness.api.run_holds import Holding
+from earwitness.db.tables import Consensus, Project
+from earwitness.errors import NotFound
+from earwitness.services.audio import clips
+from earwitness.services.consensus import consensus, labels, snapshots
+from earwitness.services.paging import Item, Page
+from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import annotations, reviewers, rulings
+from earwitness.web.pages.overview import state
+from earwitness.web.rendering import project_router, render
+from earwitness.web.wording import known
+
+router = project_router()
+SHOWN_VOTES = 40
+RECENT = 5
+PLAUSIBLE = 0.05
+CANDIDATES = 9  # one for each digit key
+COOKIE = "earwitness_reviewer"  # tells browsers apart, and opens nothing
+Reviewer = Annotated[str, Cookie(alias=COOKIE, pattern="^[0-9a-f]{0,32}$")]
+
+
+@router.get("/review")
+def show_review(
+    request: Request,
+    scope: Scope,
+    holding: Holding,
+    run_id: RunId = None,
+    at: str | None = None,
+    clip: str | None = None,
+    tag: str | None = None,
+    following: str | None = None,
+    ruled: str | None = None,
+    ruled_tag: str | None = None,
+    ruled_at: str | None = None,
+    reviewer: Reviewer = "",
+) -> Response:
+    """Show `clip`, or else an open doubt from `at` on. The list goes on at `following`.
+
+    `ruled` names what the last page settled.
+    """
+    with scope.read() as (session, project):
+        run, taken = consensus.newest(session, project), reviewers.open_to_others(session, project, reviewer)
+        with suppress(NotFound):
+            run = consensus.get(session, project, run_id) if run_id else run
+        if run and run_id not in (None, run.id):  # it has been deleted, and its list with it
+            at, following = None, following and "0"
+        if run and not clip:
+            clip, tag, following = _next_doubt(session, project, run, at, taken)
+        if run:
+            holding({"next": following}, run.id)
+        recent = rulings.latest(session, project, RECENT)
+        last = next((ruling for ruling in recent if ruling["clip"] == ruled and ruled_tag), None)
+        return render(
+            request,
+            "review",
+            project,
+            case=_case(session, project, run, clip, tag) if run and clip else None,
+            taken=clip in taken,
+            announce_every=scope.backend.settings.lease_seconds / 3,
+            at=at,
+            following=following,
+            recent=recent,
+            last=last and {**last, "tag": ruled_tag, "created_at": ruled_at},
+            **state(session, project, run),
+        )
+
+
+@router.post("/review/open", status_code=204)
+def announce_clip(scope: Scope, response: Response, clip: str, reviewer: Reviewer = "") -> None:
+    reviewer = reviewer or secrets.token_hex(16)
+    reviewers.announce(scope.backend, scope.name, reviewer, clip)
+    response.set_cookie(COOKIE, reviewer, httponly=True, samesite="strict")
+
+
+def _next_doubt(
+    session: Session, project: Project, run: Consensus, at: str | None, taken: set[str]
+) -> tuple[str | None, str | None, str | None]:
+    """Return a clip, a tag and the next cursor. A clip that is taken is given only when no other is left."""
+    passed = []
+    while doubts := (page := labels.review(session, project, run.id, Page(1, at)))["items"]:
+        at = page["next"] or str(consensus.REVIEW_LENGTH)
+        found = doubts[0]["clip"], doubts[0]["tag"], at
+        if found[0] not in taken:
+            return found
+        passed.append(found)
+    return passed[0] if passed else (None, None, None)
+
+
+def _case(session: Session, project: Project, run: Consensus, clip: str, tag: str | None) -> Item:
+    tags = TagSet(project.tags)
+    if tag is None or project.choice == "single":
+        tag = _tag_in_question(session, project, run, clip)
+    label = labels.explain(session, project, run.id, clip, tag)
+    ((tag, reason),) = label["reasons"].items()
+    answers = annotations.listing(session, project, Page(10_000), clip, None)["items"]
+    ticks = Counter(name for answer in answers for name in answer["tags"])
+    chances = {name: chance if known(chance) else 0 for name, chance in label["probabilities"].items()}
+    plausible = [name for name in chances if ticks[name] or chances[name] >= PLAUSIBLE]
+    votes = sorted(reason["votes"], key=lambda vote: -abs(vote["log_odds"]) if known(vote["log_odds"]) else 0)
+    pulls = [pull for pull in (reason["context"], *(vote["log_odds"] for vote in votes)) if known(pull)]
+    ruling = next(iter(rulings.listing(session, project, Page(1), clip)["items"]), None)
+    return {
+        **label,
+        "tag": tag,
+        "all_tags": tags.names,
+        "audio": clips.describe(session, project, clip)["audio"],
+        "gold": None if reason["gold"] is None else annotations.describe_gold(session, project, clip)["tags"],
+        "is_ruled": ruling is not None and tag in ruling["asked"],
+        "ruled_at": ruling and ruling["created_at"],
+        "candidates": sorted(plausible, key=lambda name: (-chances[name], -ticks[name]))[:CANDIDATES],
+        "ticks": ticks,
+        "ticked": {answer["annotator"]: answer["tags"] for answer in answers},
+        "votes": sorted(votes[:SHOWN_VOTES], key=lambda vote: not vote["vote"]),
+        "vote_count": len(votes),
+        "context": reason["context"],
+        "strongest": max(map(abs, pulls), default=0),
+    }
+
+
+def _tag_in_question(session: Session, project: Project, run: Consensus, clip: str) -> str:
+    """Return the chosen tag under single choice, and otherwise the most doubtful."""
+    snapshots.require_votes(project)
+    label = labels.explain(session, project, run.id, clip, TagSet(project.tags).names[0])
+    chances: dict[str, float] = {tag: p if known(p) else -1 for tag, p in label["probabilities"].items()}
+    if project.choice == "single":
+        return max(chances, key=lambda tag: (tag in label["tags"], chances[tag]))
+    return min(chances, key=lambda tag: abs(chances[tag] - 0.5))

@@ -1,0 +1,51 @@
+"""The list of projects, and bringing a project its annotations and audio."""
+
+from typing import get_args
+
+from fastapi import APIRouter, Request, Response
+
+from earwitness.api.common import BackendDep, Caller, OptionalId, Scope
+from earwitness.errors import NotFound
+from earwitness.formats.options import Format
+from earwitness.services.audio import audio_links, matches
+from earwitness.services.jobs import jobs
+from earwitness.services.paging import Page
+from earwitness.services.projects import projects
+from earwitness.web.pages.overview import REFRESH
+from earwitness.web.rendering import render
+
+router = APIRouter()
+
+
+@router.get("/")
+def show_projects(
+    request: Request, backend: BackendDep, access: Caller, cursor: str | None = None
+) -> Response:
+    with backend.read() as session:
+        listing = projects.listing(session, Page(50, cursor), access.project_id)
+    return render(request, "projects", projects=listing["items"], cursor=listing["next"])
+
+
+@router.get("/projects/{project}/import")
+def show_import(request: Request, scope: Scope, job: OptionalId = None, check: bool = False) -> Response:
+    """`job` adds an import's report. `check` matches audio to votes, which reads every clip's name."""
+    with scope.read() as (session, project):
+        result, on_conflict, has_audio = None, None, audio_links.has_audio(session, project)
+        if job is not None:
+            found = jobs.get(session, job)
+            if (found.project_id, found.kind, found.status) != (project.id, "import", jobs.SUCCEEDED):
+                raise NotFound(f"Job {job} is not a finished import into this project.")
+            result, on_conflict = found.result, found.settings["on_conflict"]
+        return render(
+            request,
+            "import",
+            project,
+            result=result,
+            on_conflict=on_conflict,
+            matches=matches.describe(session, project)
+            if check and has_audio
+            else result and result["matches"],
+            has_audio=has_audio,
+            formats=get_args(Format),
+            refresh=REFRESH,
+        )
