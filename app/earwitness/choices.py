@@ -1,12 +1,17 @@
-"""The values that options can take. It imports nothing, so the commands can list them at no cost."""
+"""The values that options can take. It imports nothing heavy, so the commands can list them at no cost."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
+
+from earwitness.backbones import BACKBONES, TITLES
 
 Choice = Literal["multiple", "single"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Method = Literal["hierarchical", "mace", "dawid-skene", "majority", "any"]
-Backbone = Literal["passt", "whisper", "mel-cnn", "embeddings"]
-Network = Literal["passt", "passt+finetune", "whisper", "mel-cnn", "embeddings"]
+if TYPE_CHECKING:  # a type checker cannot read the registry
+    Backbone = str
+    Network = str
+else:
+    Backbone, Network = Literal[*BACKBONES], Literal[*TITLES]
 Setup = Literal["joint", "crowd", "baseline", "raw", "weighted"]
 Precision = Literal["auto", "fp32"]
 Reference = Literal["gold", "consensus", "majority", "mace"]  # the most trustworthy first
