@@ -96,7 +96,9 @@ def check_no_verdict(
     """To overlook a verdict would turn each no into a yes. A bare yes or no is hardly about a list."""
     tagged = None if tags is None else ~tags.is_empty
     for name in names:
-        column = table[name] if tagged is None else table[name].take(tagged)
+        column = table[name]
+        if tagged is not None and len(column.values) <= _MOST_SPELLINGS:
+            column = column.take(tagged)
         weight = _weight(name, column)
         if weight == "sure":
             may_be_verdict = has_noes(name, column)
