@@ -211,3 +211,9 @@ def test_the_time_taken_is_no_segments_length():
 def test_a_site_in_the_name_is_still_the_group():
     clips = reading("site,file,user,tag\nn,a,1,siren\ns,a,1,music\n", clip_column="site/file").clips
     assert clips.select("name", "group").rows() == [("n/a", "n"), ("s/a", "s")]
+
+
+@pytest.mark.parametrize("cell", ["", "NaN", "soon", "#N/A", "1,200", "1 200"])
+def test_a_window_with_a_broken_start_is_refused_with_its_row(cell):
+    with pytest.raises(InvalidInput, match=r"Row 2: .* in the column 'start' is no place"):
+        reading(table(["start", "end"], [[0, 3], ["3.0e+00", 6], [cell, 1203]]))

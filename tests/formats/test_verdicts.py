@@ -98,6 +98,7 @@ def test_what_may_be_a_verdict_is_asked_about(column, yes, no, options):
         ("verdict", "spot on", "off the mark", "'spot on' in the column 'verdict' is not a vote"),
         ("assessment", "fine", "bogus", "may be verdicts"),
         ("x", "natural", "not natural", "may be verdicts"),
+        ("verdict", "", "", "no row has been checked"),
         ("verdict", "1", "-1", "If -1 means no"),
         ("verdict", "correct", "", "If an empty cell means no"),
         ("verdict", "", "wrong", "If an empty cell means yes"),
@@ -196,3 +197,9 @@ def test_the_response_is_the_vote():
     answers = reading(shared("misread/response-is-the-vote.csv").read_bytes(), []).answers
     found = stored(answers, ["oboe", "harp"])
     assert (found["tune0.ogg", "ada"], found["tune1.ogg", "bo"]) == ("ny", "yn")
+
+
+def test_a_slip_does_not_turn_votes_into_tags():
+    with pytest.raises(InvalidInput, match="Row 8: '1o' in the column 'response' is not a vote"):
+        reading(sheet("response", 1, 0, "instrument") + "1o,d,1,siren\n", [])
+    assert votes(sheet("verdict", "correct", "wrong").replace("1,siren", "1,Siren")) == CHECKED

@@ -12,8 +12,8 @@ from earwitness import segments
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Context, Who
 from earwitness.formats.headers import header_key, header_words, listing, named
+from earwitness.formats.labels import MISSING_WORDS
 from earwitness.formats.limits import LONGEST_SECONDS
-from earwitness.formats.marks import BLANK, mark_of
 from earwitness.formats.table import Column, Table
 
 _OF = "(segment|seg|window|chunk|clip|slice|event|detection|det|call|audio|file|time|t|rel|relative)?"
@@ -24,7 +24,10 @@ _ENDS = (f"{_OF}(end|stop|to)|[tx]max", f"{_OF}offset")
 _LENGTHS = (f"{_OF}(duration|dur|length|len|delta)",)
 _SCALES = {"ms|msec|millis|milliseconds": 0.001, "mins?|minutes?": 60.0}
 # A workbook holds a length of time as a time of day on its calendar's first day.
-_TIME = r"^(?:1899-12-3\d |1900-01-00 )?(?:(?:(?<h>\d+):)?(?<m>\d+):)?(?<s>\d+(?:[.,]\d*)?|[.,]\d+) ?s?$"
+_TIME = (
+    r"^(?:1899-12-3\d |1900-01-00 )?(?:(?:(?<h>\d+):)?(?<m>\d+):)?"
+    r"(?<s>\d+(?:[.,]\d*)?|[.,]\d+|\d\.?\d*[eE][-+]?\d\d?) ?s?$"
+)
 _OF_EVENTS = re.compile(r"selection|onset\w*|eventlabel|\w*freq(uency)?(k?hz)?|(low|high|min|max)k?hz")
 _CUT_ALREADY = re.compile("clip|slice|segment|chunk|snippet|excerpt")
 _MOST = 0.75
@@ -32,15 +35,26 @@ _MOST = 0.75
 
 def seconds_in(column: Column, name: str) -> pl.Series | None:
     """Return each value in seconds, and null for an empty one. None if any is no place in a recording."""
-    parts = column.values.str.extract_groups(_TIME).struct.unnest()
-    if any(mark_of(cell) != BLANK for cell in column.values.filter(parts["s"].is_null())):
-        return None
+    seconds, odd = _seconds(column, name)
+    return None if odd.any() or seconds.is_null().all() else seconds
+
+
+def _seconds(column: Column, name: str) -> tuple[pl.Series, pl.Series]:
+    """Return each value's seconds, and whether it is filled in with something else."""
+    texts = column.values.str.normalize("NFKC")
+    parts = texts.str.extract_groups(_TIME).struct.unnest()
     numbers = parts.select(pl.all().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
     words = header_words(name).removeprefix("min ")
     scale = next((scale for unit, scale in _SCALES.items() if re.search(rf"\b({unit})$", words)), 1.0)
     plain = numbers["s"] * (scale if numbers["m"].is_null().all() else 1.0)
     seconds = (plain + 60 * numbers["m"].fill_null(0) + 3600 * numbers["h"].fill_null(0)).round(6)
-    return None if seconds.is_null().all() or (seconds > LONGEST_SECONDS).any() else seconds
+    is_wrong = (seconds > LONGEST_SECONDS).fill_null(False)
+    if (may_be_thousands := texts.str.contains(r"^[1-9]\d{0,2},\d{3}$")).sum() == texts.str.contains(
+        ","
+    ).sum():
+        is_wrong |= may_be_thousands
+    seconds = seconds.set(is_wrong, None)
+    return seconds, seconds.is_null() & ~texts.str.to_lowercase().is_in(["", *MISSING_WORDS])
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,7 @@ class Spans:
     columns: list[str]  # the start's, and then the end's or the length's
     rows: pl.DataFrame  # clip, voice, start and end. Null where a row does not say
     may_be_clock: bool  # 10:30 is a time of day as well
+    flaw: str | None  # the first cell that is no time, which matters only if the spans are read
 
     @cached_property
     def distinct(self) -> pl.DataFrame:
@@ -114,7 +129,21 @@ def find_spans(table: Table, who: Who, context: Context) -> Spans | None:
     voices = who.annotators.codes if who.annotators else np.zeros(len(who.rows), np.uint8)
     rows = pl.DataFrame({"clip": who.clips.codes, "voice": voices, "start": start})
     rows = rows.with_columns(end=pl.lit(None, pl.Float64) if end is None else end.round(6))
-    return Spans(columns, rows, bool(table[start.name].values.str.contains(":").any()))
+    may_be_clock = bool(table[start.name].values.str.contains(":").any())
+    return Spans(columns, rows, may_be_clock, _flaw(table, columns))
+
+
+def _flaw(table: Table, columns: list[str]) -> str | None:
+    filled = [~table[name].where(_seconds(table[name], name)[0].is_null()) for name in columns]
+    for name, is_time in zip(columns, filled, strict=True):
+        lacks_start = ~is_time & filled[-1]
+        if (wrong := table[name].where(_seconds(table[name], name)[1]) | lacks_start).any():
+            index = int(wrong.argmax())
+            return (
+                f"Row {table.rows[index]}: {table[name].cell(index)[:40]!r} in the column {name[:60]!r} is "
+                "no place in a recording. Write the time from its start, as 1200.5 or 20:00.5."
+            )
+    return None
 
 
 def _times(
@@ -123,15 +152,9 @@ def _times(
     """Return each row's seconds, under the name of their column."""
     usual = (name for rank in ranks for name in names if re.fullmatch(f"({rank}){_UNIT}", header_key(name)))
     for name in [named(names, chosen, option)] if chosen else usual:
-        if (seconds := seconds_in(table[name], name)) is not None:
+        seconds, odd = _seconds(table[name], name)
+        if chosen or seconds.count() > odd.sum():
             return seconds.gather(table[name].codes).alias(name)
-        if chosen:
-            cells = (Column.of([cell]) for cell in table[name].values.head(1000) if mark_of(cell) != BLANK)
-            odd = next((cell.cell(0) for cell in cells if seconds_in(cell, name) is None), "")
-            raise InvalidInput(
-                f"The column {name[:60]!r} holds {odd[:40]!r}, which is no place in a recording. "
-                "Write the seconds from its start, as 90.5 or 1:30.5."
-            )
     return None
 
 
@@ -167,6 +190,8 @@ def in_segments(who: Who, spans: Spans, context: Context, are_windows: bool = Fa
                 f"recordings, set `start_column` to {start[:60]!r}. If the files are cut to them already, "
                 f"set `ignore_columns` to {start[:60]!r}."
             )
+    if spans.flaw:
+        raise InvalidInput(spans.flaw)
     rows = spans.rows
     if not spans.has_ends:
         if not (length := options.segment_seconds or (len(spans.columns) == 1 and spans.step)):

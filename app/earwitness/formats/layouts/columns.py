@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.context import Context, Who
@@ -30,6 +32,7 @@ from earwitness.formats.table import Column, Table
 from earwitness.formats.verdicts import verdict_of
 from earwitness.names import tag_key
 
+_MOST_SPELLINGS = 20
 _FINDS = {"prediction", "predicted", "detection", "suggestion", "candidate"}
 
 
@@ -118,9 +121,11 @@ def _odd_tag_column(
 
 
 def _holds_votes(column: Column, context: Context) -> bool:
-    cells = column.values.head(20).to_list()
-    marks = set(map(verdict_of, cells))
-    return UNREADABLE not in marks and bool(marks & {YES, NO}) and not any(map(context.knows, cells))
+    """A slip among them is refused later, with its row."""
+    if len(column.values) > _MOST_SPELLINGS or any(map(context.knows, column.values)):
+        return False
+    marks = np.array(list(map(verdict_of, column.values)))[column.codes]
+    return bool(np.isin(marks, (YES, NO)).sum() > 3 * (marks == UNREADABLE).sum())
 
 
 def _subject(table: Table, who: Who, names: list[str], value: str, context: Context) -> str | None:

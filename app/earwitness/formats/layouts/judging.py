@@ -52,10 +52,11 @@ def _weight(name: str, column: Column) -> Weight:
     words, cells = header_words(name), column.values.head(_MOST_SPELLINGS + 1).to_list()
     is_likely = is_value_header(name) or is_negative(name)
     is_named = is_likely or bool(_MAYBE_VERDICT.fullmatch(words))
+    is_unfilled = words in ("correct", "is correct") and not any(cells)
+    if is_unfilled or (_VERDICT.fullmatch(words) and not is_harmless(name)):
+        return "sure"
     if not any(cells) or is_time(name) or is_place(name):
         return None
-    if _VERDICT.fullmatch(words) and not is_harmless(name):
-        return "sure"
     if is_count(name):
         return "doubtful" if "0" in column.values else None
     if len(cells) > _MOST_SPELLINGS or (is_harmless(name) and not is_named and "status" not in words):
@@ -69,7 +70,7 @@ def _weight(name: str, column: Column) -> Weight:
         denied = {_NEGATED.sub("", cell) for cell in said if _NEGATED.match(cell)}
         is_a_choice = len(cells) <= 4 and len(said) > 1 and UNREADABLE in marks
         return "doubtful" if is_a_choice and (is_likely or says_no or said & denied) else None
-    denies = has_noes(name, column)
+    denies = NO in marks or "-1" in cells
     is_plain = any(map(is_plain_verdict, cells)) and (denies or "status" not in words)
     if is_plain or (is_likely and not _MAYBE_VERDICT.fullmatch(words)):
         return "doubtful" if UNREADABLE in marks else "sure"
@@ -81,13 +82,15 @@ def _weight(name: str, column: Column) -> Weight:
 
 def are_own_tags(who: Who, tags: Column) -> bool:
     """Whether people chose the tags. Those who check a detector's finds are all given the same."""
+    tags = tags.renamed(tags.values.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]", ""))
     rows = pl.DataFrame({"clip": who.clips.codes, "pair": who.pair_keys(), "tag": tags.codes})
     clips = rows.group_by("clip").agg(pl.col("pair", "tag").n_unique(), pl.len())
     return bool(((clips["pair"] == clips["len"]) & (clips["tag"] > 1)).any())
 
 
-def has_noes(name: str, column: Column) -> bool:
-    return "-1" in column.values or NO in marks_of(as_marks(column, name))
+def may_deny(name: str, column: Column) -> bool:
+    """Whether a column of verdicts holds a no, or a word that could be one."""
+    return "-1" in column.values or not {NO, UNREADABLE}.isdisjoint(marks_of(as_marks(column, name)).tolist())
 
 
 def check_no_verdict(
@@ -101,7 +104,7 @@ def check_no_verdict(
             column = column.take(tagged)
         weight = _weight(name, column)
         if weight == "sure":
-            may_be_verdict = has_noes(name, column)
+            may_be_verdict = may_deny(name, column)
         else:
             may_be_verdict = bool(weight) and not are_lists and not _is_a_trait(who, table[name])
         if may_be_verdict:

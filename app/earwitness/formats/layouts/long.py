@@ -63,6 +63,11 @@ def read_long_with_value(who: Who, labels: Column, values: Column, name: str, co
 
 def _check_both_sides(marks: set[int], has_minus_one: bool, name: str, context: Context) -> None:
     """Where a checker writes only one of the two verdicts, an empty cell may be the other."""
+    if marks == {BLANK}:
+        raise InvalidInput(
+            f"The column {name[:60]!r} is empty, so no row has been checked. If the tags are the annotators' "
+            f"own, set `ignore_columns` to {name[:60]!r}."
+        )
     has_blanks = BLANK in marks and not context.options.value_column
     if YES in marks and NO not in marks and (has_minus_one or has_blanks):
         cell, other = "-1" if has_minus_one else "an empty cell", "no"

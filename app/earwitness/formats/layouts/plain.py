@@ -73,8 +73,9 @@ def _placed(table: Table, who: Who, context: Context, is_checked: bool = False) 
     if (spans := find_spans(table, who, context)) is None:
         return who
     is_lone = who.annotators is None or len(who.annotators.values) == 1
+    is_everywhere = bool(spans.flaw) or spans.rows["start"].null_count() == 0
     are_given = (is_checked or (is_lone and spans.has_ends)) and not spans.may_be_clock
-    return in_segments(who, spans, context, are_given and spans.rows["start"].null_count() == 0) or who
+    return in_segments(who, spans, context, are_given and is_everywhere) or who
 
 
 def _placed_ticks(table: Table, who: Who, tags: Column, context: Context) -> Who:
@@ -126,7 +127,7 @@ def _read_one_column(
     options = context.options
     has_lists = bool(joined_cells(table[tag], context).any() or table[tag].is_empty.any())
     verdict = None if options.value_column else judging.find_verdict(table, spare_columns(table, context))
-    if verdict and not judging.has_noes(verdict, table[verdict]):
+    if verdict and not judging.may_deny(verdict, table[verdict]):
         verdict = None if value or judging.are_own_tags(who, table[tag]) else verdict
     if verdict and value:
         raise VALUE.several([value, verdict])
