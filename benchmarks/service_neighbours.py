@@ -128,6 +128,8 @@ def jobs(mode: str) -> None:
             unread(stack, running, f"/v1/jobs/{long_runs[0]['id']}?wait=3600", 800)
             time.sleep(5)
             watched(running, "800 waiting requests", lambda: time.sleep(5) or "for 5 s")
+            busy.post(f"/v1/jobs/{long_runs[0]['id']}/cancel")
+            time.sleep(10)  # for their answers
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness import remedies
+from earwitness.api.bodies.routing import Route
 from earwitness.db.tables import Project
 from earwitness.services.projects.keys import Access
 from earwitness.web import charts, spectrogram, wording
@@ -46,7 +47,7 @@ _templates.globals.update(
 
 
 def project_router() -> APIRouter:
-    return APIRouter(prefix="/projects/{project}")
+    return APIRouter(prefix="/projects/{project}", route_class=Route)
 
 
 def render(

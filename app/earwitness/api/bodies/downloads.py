@@ -1,6 +1,8 @@
 """Replies that are written while they are sent."""
 
+from collections.abc import Generator, Iterator
 from contextlib import AsyncExitStack
+from typing import Any
 
 import anyio
 from fastapi.concurrency import run_in_threadpool
@@ -15,20 +17,30 @@ from earwitness.services.transfer.exports import Download
 _CONNECTIONS = ConcurrencyLimit(per_caller=2, total=10, in_order=False)  # of the database's 40
 
 
-class Streamed(StreamingResponse):
-    """A download holds a database connection, so it is made at its own pace and not at its client's."""
+class Closing(StreamingResponse):
+    """Lets go of its source when its client leaves. Starlette leaves that to the garbage collector."""
 
-    def __init__(self, download: Download) -> None:
-        super().__init__((), 200, attachment(download.name), download.media_type)
-        self._blocks = download.blocks
+    def __init__(self, blocks: Iterator[Any], *arguments: Any, **options: Any) -> None:
+        self._blocks = _closable(blocks)
+        super().__init__(self._blocks, *arguments, **options)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._caller, self._room = caller_of(scope), scope["app"].state.backend.settings.max_backlog_bytes
         try:
             await super().__call__(scope, receive, send)
         finally:
             with anyio.CancelScope(shield=True):
                 await run_in_threadpool(self._blocks.close)
+
+
+class Streamed(Closing):
+    """A download holds a database connection, so it is made at its own pace and not at its client's."""
+
+    def __init__(self, download: Download) -> None:
+        super().__init__(download.blocks, 200, attachment(download.name), download.media_type)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self._caller, self._room = caller_of(scope), scope["app"].state.backend.settings.max_backlog_bytes
+        await super().__call__(scope, receive, send)
 
     async def stream_response(self, send: Send) -> None:
         async def deliver(block: bytes) -> None:
@@ -50,3 +62,7 @@ class Streamed(StreamingResponse):
 
     async def _next(self) -> bytes | None:
         return await run_in_threadpool(lambda: next(self._blocks, None))
+
+
+def _closable(blocks: Iterator[Any]) -> Generator[Any, None, None]:
+    yield from blocks

@@ -27,9 +27,8 @@ _LARGE_BODIES = ConcurrencyLimit(per_caller=1, total=4, in_order=True)
 class Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
-        schema: TypeAdapter[Any] = TypeAdapter(
-            (self.body_field.field_info.annotation if self.body_field else None) or Any
-        )
+        body: Any = self.body_field.field_info.annotation if self.body_field else None
+        schema = TypeAdapter[Any](body)
 
         async def handle_fairly(request: Request) -> Response:
             async with AsyncExitStack() as held:
