@@ -11,8 +11,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from benchmarks.data_folder import find
+
 PROGRAM = Path(sys.executable).with_name("earwitness")
-VOTES = Path(__file__).resolve().parents[2] / "shared/data/sonyc/fine-votes.csv"
 EMPTY_TYPER = "import typer; typer.run(lambda: None)"
 CROWD_KIT = """
 import sys
@@ -54,15 +55,16 @@ def compare(title: str, ours: Command, theirs: Command, rounds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--votes", type=Path, default=VOTES, help="clip, annotator, and 0 or 1 per tag")
+    parser.add_argument("--votes", type=Path, help="clip, annotator, and 0 or 1 per tag; by default SONYC's")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
+    votes = arguments.votes or find("sonyc/fine-votes.csv")
     empty = [sys.executable, "-c", EMPTY_TYPER, "--help"]
     compare("--help, beside an empty Typer program", [PROGRAM, "--help"], empty, 5 * arguments.rounds)
     with tempfile.TemporaryDirectory() as folder:
         labels = Path(folder, "labels.csv")
-        ours: Command = [PROGRAM, "aggregate", arguments.votes, "--output", labels]
-        theirs: Command = [sys.executable, "-c", CROWD_KIT, arguments.votes, labels]
+        ours: Command = [PROGRAM, "aggregate", votes, "--output", labels]
+        theirs: Command = [sys.executable, "-c", CROWD_KIT, votes, labels]
         compare("aggregate, beside Crowd-Kit's Dawid-Skene per tag", ours, theirs, arguments.rounds)
 
 

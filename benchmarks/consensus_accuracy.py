@@ -9,6 +9,7 @@ import numpy as np
 
 from benchmarks import consensus_data as data
 from benchmarks.consensus_peers import crowdkit_dawid_skene, reference_mace
+from benchmarks.data_folder import find
 from earwitness_worker.consensus import METHODS, Votes, fit
 from earwitness_worker.consensus.arrays import Floats
 
@@ -41,12 +42,11 @@ def show(columns: dict[str, dict[str, str]]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=data.DATA)
     parser.add_argument("--soundscapes", type=Path, nargs="*", default=[], help="generated campaigns")
     parser.add_argument("--jar", type=Path, help="the reference MACE.jar")
     options = parser.parse_args()
 
-    sets = {f"SONYC {level}": data.sonyc(options.data, level) for level in ("coarse", "fine")}
+    sets = {f"SONYC {level}": data.sonyc(find("sonyc").parent, level) for level in ("coarse", "fine")}
     sets |= {folder.name: data.soundscapes(folder) for folder in options.soundscapes}
     columns: dict[str, dict[str, str]] = {name: {} for name in sets}
     for name, (votes, gold) in sets.items():
@@ -56,7 +56,7 @@ def main() -> None:
 
     scores: dict[str, dict[str, float]] = {}
     for name in data.SINGLE_CHOICE:
-        folder = options.data / "single-choice" / name
+        folder = find("single-choice") / name
         campaign, gold = data.single_choice(folder)
         found = answers(campaign.votes, options.jar)
         scores[name] = {method: data.accuracy(labels, gold) for method, labels in found.items()}

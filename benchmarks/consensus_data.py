@@ -8,7 +8,6 @@ import polars as pl
 from earwitness_worker.consensus import NOT_ASKED, Campaign, Votes, from_columns
 from earwitness_worker.consensus.arrays import Floats, Marks
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 SINGLE_CHOICE = ("bluebird", "cf", "dog", "music", "product", "rte")
 
 

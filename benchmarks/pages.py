@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from sqlalchemy import select, update
 
+from benchmarks.data_folder import find
 from earwitness.db.tables import Clip
 from tests.service import Api, in_process
 from tests.sounds import sound
@@ -103,12 +104,11 @@ def compare(sonyc: Path, folder: Path, repeats: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sonyc", type=Path, default=Path("../shared/data/sonyc/fine-votes.csv"))
     parser.add_argument("--keep", type=Path, help="A folder that keeps both services' data for later runs.")
     parser.add_argument("--repeats", type=int, default=21)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        compare(arguments.sonyc, arguments.keep or Path(scratch), arguments.repeats)
+        compare(find("sonyc/fine-votes.csv"), arguments.keep or Path(scratch), arguments.repeats)
 
 
 if __name__ == "__main__":

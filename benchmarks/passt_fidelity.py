@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.data_folder import find
 from benchmarks.passt_peer import checkpoint, options
 from earwitness import audio
 from earwitness_worker.tagging.backbones import load_backbone
@@ -13,12 +14,12 @@ from earwitness_worker.tagging.runtime import Runtime
 
 def main() -> None:
     parser = options(__doc__)
-    parser.add_argument("--audio", type=Path, default=Path(__file__).parents[2] / "shared/data/esc10/audio")
+    parser.add_argument("--audio", type=Path, help="a folder of recordings; by default ESC-10's")
     parser.add_argument("--clips", type=int, nargs=3, default=[60, 30, 10], help="of 2, 5 and 10 s")
     arguments = parser.parse_args()
     runtime = Runtime(arguments.device, checkpoint(arguments))
     default, exact = (load_backbone("passt", runtime, precision=each) for each in ("auto", "fp32"))
-    paths = sorted(arguments.audio.iterdir())
+    paths = sorted((arguments.audio or find("esc10/audio")).iterdir())
     order = np.random.default_rng(0).permutation(len(paths))
     recordings = (paths[index] for index in np.resize(order, 100 * sum(arguments.clips)))
 

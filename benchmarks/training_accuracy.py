@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.data_folder import find
 from benchmarks.training_data import embedded, map_and_f1, options, read_campaign, train_on_vectors
 from earwitness_worker.tagging.campaign import Campaign
 from earwitness_worker.tagging.settings import SETUPS
@@ -43,8 +44,8 @@ def main() -> None:
         best = max(set(SETUPS) - {"joint"}, key=lambda setup: means[setup][0])
         print(f"joint's mAP is {means['joint'][0] - means[best][0]:+.3f} from that of {best}", flush=True)
 
-    esc10 = embedded(arguments.shared / "data" / "esc10", arguments.work)
-    music = read_campaign(arguments.shared / "data" / "music-features", single=True)
+    esc10 = embedded(find("esc10"), arguments.work)
+    music = read_campaign(find("music-features"), single=True)
     print("accuracy: ESC-10's top tag; music's mean, lowest and highest over seeds")
     for setup in SETUPS:
         each = [train_on_vectors(music, setup=setup, seed=seed) for seed in MUSIC_SEEDS]

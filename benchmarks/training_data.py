@@ -17,7 +17,6 @@ from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
 from earwitness_worker.tagging.training import Trained, train
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_AUDIO = FolderLibrary(Path(), Path())
 
 
@@ -60,7 +59,6 @@ def _ticked(row: dict[str, str]) -> set[str]:
 
 def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and tools/")
     parser.add_argument("--work", type=Path, default=Path(".embedding_cache"), help="keeps the embeddings")
     return parser
 

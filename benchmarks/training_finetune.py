@@ -9,6 +9,7 @@ import numpy as np
 import soundfile
 import torch
 
+from benchmarks.data_folder import find
 from benchmarks.passt_finetune import peak_bytes
 from benchmarks.training_data import options, read_campaign
 from earwitness.audio import decode
@@ -62,7 +63,7 @@ def main() -> None:
             peak = process.apply(peak_while_training, (clips, Path(folder)))
         print(f"mel-cnn on {clips} clips of 2 s: peak {peak / 2**20:.0f} MiB", flush=True)
     with tempfile.TemporaryDirectory() as folder:
-        learning(arguments.shared / "data" / "esc10", arguments.weights or passt_checkpoint(), Path(folder))
+        learning(find("esc10"), arguments.weights or passt_checkpoint(), Path(folder))
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 import soundfile
 from scipy import signal
 
+from benchmarks.data_folder import find
 from benchmarks.training_data import options, read_campaign
 from earwitness.audio import decode
 from earwitness_worker.tagging.folder import FolderLibrary
@@ -70,7 +71,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int)
     parser.add_argument("--single", action="store_true", help="train a single-choice model")
     arguments = parser.parse_args()
-    folder, rng = arguments.shared / "data" / "esc10", np.random.default_rng(0)
+    folder, rng = find("esc10"), np.random.default_rng(0)
     campaign = read_campaign(folder, arguments.single)
     library = FolderLibrary(folder / "audio", arguments.work)
     settings = TrainSettings(arguments.backbone, epochs=arguments.epochs, use_gold=False)

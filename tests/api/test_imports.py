@@ -4,7 +4,7 @@ import pytest
 
 from tests.service import TAGS
 from tests.sounds import sound
-from tests.support import shared
+from tests.support import public_data, shared
 
 VOTES = "clip,annotator,tags\na.wav,ann,siren|music\na.wav,bo,\nb.wav,ann,dog barking\n"
 SAMPLES = (
@@ -46,7 +46,7 @@ def test_each_sample_imports_with_no_options(api, name):
 
 
 def test_sonyc_brings_its_tags_gold_and_splits(api):
-    project, data = api.project([]), shared("data/sonyc/original-layout.csv").read_bytes()
+    project, data = api.project([]), public_data("sonyc/original-layout.csv").read_bytes()
     result = send(project, data, tag_columns=["1_engine*", "8_dog*"])
     assert result["tags_added"] == project.get()["tags"] == ["1_engine", "8_dog"]
     assert result["gold"]["created"] == len(project.all("/gold")) > 0

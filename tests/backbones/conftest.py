@@ -5,7 +5,7 @@ from hear21passt.models.passt import default_cfgs
 
 from earwitness import audio
 from earwitness_worker.tagging.backbones import PASST_VARIANTS, precision
-from tests.support import shared
+from tests.support import public_data
 from tests.weights import passt_checkpoint
 
 
@@ -42,7 +42,7 @@ def shallow(tmp_path_factory):
 def recordings():
     """Four real sounds of 5 s at 32 kHz."""
     waves = []
-    for path in sorted(shared("data/esc10/audio").iterdir())[2::100]:
+    for path in sorted(public_data("esc10/audio").iterdir())[2::100]:
         with path.open("rb") as file:
             waves.append(np.resize(audio.decode(file, 32_000, 10), 160_000))
     return np.stack(waves)

@@ -9,14 +9,14 @@ from benchmarks.consensus_simulation import SHAPES, Crowd
 from earwitness_worker.consensus import Votes, fit
 from earwitness_worker.consensus.arrays import logit, sigmoid
 from tests.consensus.campaigns import hears, simulated, table
-from tests.support import shared
+from tests.support import public_data
 
 
 @pytest.mark.parametrize(
     ("level", "most_wrong", "worst_brier"), [("coarse", 80, 0.040), ("fine", 165, 0.027)]
 )
 def test_the_default_on_sonyc(level, most_wrong, worst_brier):
-    votes, gold = data.sonyc(shared("data/sonyc").parent, level)
+    votes, gold = data.sonyc(public_data("sonyc").parent, level)
     errors, brier = data.wrong_and_brier(fit(votes).probabilities, gold)
     assert errors <= most_wrong
     assert brier <= worst_brier
@@ -25,7 +25,7 @@ def test_the_default_on_sonyc(level, most_wrong, worst_brier):
 def test_the_default_on_the_single_choice_sets():
     scores = []
     for name in data.SINGLE_CHOICE:
-        campaign, gold = data.single_choice(shared("data/single-choice") / name)
+        campaign, gold = data.single_choice(public_data("single-choice") / name)
         scores.append(
             [data.accuracy(fit(campaign.votes, m).labels, gold) for m in ("hierarchical", "majority")]
         )

@@ -7,12 +7,12 @@ from earwitness.errors import InvalidInput
 from earwitness_worker.consensus import Votes, fit
 from earwitness_worker.consensus.compiled import decay, exp_digamma
 from tests.consensus.campaigns import simulated
-from tests.support import shared
+from tests.support import public_data
 
 
 @pytest.mark.parametrize("name", ["dog", "music", "rte"])
 def test_matches_the_reference_program(name):
-    folder = shared("data/single-choice") / name
+    folder = public_data(f"single-choice/{name}/mace-labels.csv").parent
     campaign, _ = data.single_choice(folder)
     consensus = fit(campaign.votes, "mace")
     equal, correlation = data.match_with_reference(folder, campaign, consensus.labels, consensus.competence)
@@ -21,7 +21,7 @@ def test_matches_the_reference_program(name):
 
 
 def test_matches_the_reference_program_on_multi_label_votes():
-    votes, gold = data.sonyc(shared("data/sonyc").parent, "coarse")
+    votes, gold = data.sonyc(public_data("sonyc").parent, "coarse")
     assert data.wrong_and_brier(fit(votes, "mace").probabilities, gold)[0] == pytest.approx(89, abs=4)
 
 

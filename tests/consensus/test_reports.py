@@ -19,7 +19,7 @@ from earwitness_worker.consensus import (
 )
 from earwitness_worker.consensus.arrays import logit
 from tests.consensus.campaigns import hears, simulated, table
-from tests.support import shared
+from tests.support import public_data
 
 
 def odd_crowd(answers_each):
@@ -178,7 +178,7 @@ def test_competence_is_the_pooled_hit_rate_minus_the_pooled_false_alarm_rate(met
 
 
 def test_the_same_holds_for_sonycs_volunteers():
-    assert_competence_is_the_difference(fit(sonyc(shared("data/sonyc").parent, "fine")[0]))
+    assert_competence_is_the_difference(fit(sonyc(public_data("sonyc").parent, "fine")[0]))
 
 
 def test_always_ticking_the_commonest_tag_earns_no_competence():

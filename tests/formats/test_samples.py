@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from tests.formats.files import TAGS, csv_of, reading, skipped, stored, votes, written
-from tests.support import shared
+from tests.support import public_data, shared
 
 LAYOUTS = {
     "label-studio.csv": "label-studio",
@@ -89,7 +89,7 @@ def test_the_apis_own_json(expected):
 
 
 def test_sonyc_as_published():
-    data = shared("data/sonyc/original-layout.csv").read_bytes()
+    data = public_data("sonyc/original-layout.csv").read_bytes()
     result, frame = reading(data, []), pl.read_csv(data, infer_schema=False)
     columns = [name for name in frame.columns if name.endswith("_presence")]
     assert result.report["layout"] == "sonyc"
@@ -108,7 +108,7 @@ def test_sonyc_as_published():
 @pytest.mark.parametrize("level", ["coarse", "fine"])
 def test_sonyc_tables(level):
     for kind, name in [("annotations", "votes"), ("gold", "gold")]:
-        data = shared(f"data/sonyc/{level}-{name}.csv").read_bytes()
+        data = public_data(f"sonyc/{level}-{name}.csv").read_bytes()
         result, frame = (
             reading(data, [], kind=kind),
             pl.read_csv(data).drop("clip", "annotator", strict=False),
@@ -129,7 +129,7 @@ def test_single_choice_tables(folder):
         ("annotations", "votes", False),
         ("gold", "gold", True),
     ]:
-        data = shared(f"data/{folder}/{name}.csv").read_bytes()
+        data = public_data(f"{folder}/{name}.csv").read_bytes()
         result, frame = reading(data, [], single, kind=kind), pl.read_csv(data, infer_schema=False)
         answers = result.answers or result.gold
         assert answers.clips.to_list() == frame["clip"].to_list()
@@ -137,6 +137,6 @@ def test_single_choice_tables(folder):
 
 
 def test_clip_tables():
-    data = shared("data/esc10/clips.csv").read_bytes()
+    data = public_data("esc10/clips.csv").read_bytes()
     expected = pl.read_csv(data, infer_schema=False).select(name="clip", split="split", group="group")
     assert reading(data, kind="clips").clips.equals(expected)

@@ -8,7 +8,7 @@ from earwitness.errors import InvalidInput, TooLarge
 from earwitness.formats.containers import archive
 from earwitness.formats.vectors import read_vectors
 from tests.formats.files import by_message, written
-from tests.support import shared
+from tests.support import public_data
 
 NAMES, VECTORS = ["007", "site/b.wav"], [[0.5, -1.0], [2.0, 3.25]]
 
@@ -39,7 +39,7 @@ def test_every_form_gives_the_same_vectors(form):
 
 
 def test_real_features():
-    found = read_vectors(shared("data/music-features/features.csv").read_bytes())
+    found = read_vectors(public_data("music-features/features.csv").read_bytes())
     assert (found.clips[0], found.values.shape) == ("m0000", (1000, 124))
     assert found.values[0, 0] == np.float32(0.030257)
 

@@ -8,17 +8,17 @@ import pytest
 
 from tests import servers
 from tests.service import in_process
-from tests.support import shared
+from tests.support import public_data
 from tests.system import compose
 from tests.weights import passt_checkpoint
 
 
 def read(path):
-    return pl.read_csv(shared(f"data/{path}"), infer_schema=False)
+    return pl.read_csv(public_data(f"{path}"), infer_schema=False)
 
 
 def audio(names):
-    return {name: shared(f"data/esc10/audio/{name}").read_bytes() for name in names}
+    return {name: public_data(f"esc10/audio/{name}").read_bytes() for name in names}
 
 
 def esc10_project(api, clips):
