@@ -12,8 +12,8 @@ import torch
 from benchmarks.passt_finetune import peak_bytes
 from benchmarks.passt_peer import checkpoint, options
 from earwitness_worker.tagging.backbones import load_backbone, wrap_trained
+from earwitness_worker.tagging.clips.windows import embed_windows
 from earwitness_worker.tagging.runtime import Runtime
-from earwitness_worker.tagging.windows import embed_windows
 
 
 def write_recording(path: Path, minutes: int) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 from earwitness_worker.consensus.votes import Votes
 from earwitness_worker.tagging.backbones import load_backbone
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, quiet
-from earwitness_worker.tagging.embedding import embed_keys
+from earwitness_worker.tagging.clips.embeddings import embed_keys
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.runtime import Runtime
-from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
+from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import Trained, train
 
 NO_AUDIO = FolderLibrary(Path(), Path())
@@ -75,7 +75,7 @@ def embedded(folder: Path, work: Path) -> Campaign:
 
 def train_on_vectors(campaign: Campaign, **settings: Any) -> Trained:
     """No method sees gold, unless the settings say so."""
-    chosen = TrainSettings(OWN_VECTORS, **{"use_gold": False} | settings)
+    chosen = TrainSettings("embeddings", **{"use_gold": False} | settings)
     return train(campaign, chosen, NO_AUDIO, Runtime())
 
 

@@ -12,9 +12,9 @@ from sklearn.model_selection import cross_val_predict
 from benchmarks.consensus_peers import crowdkit_dawid_skene
 from benchmarks.training_data import NO_AUDIO, embedded, options
 from earwitness_worker.consensus import Votes, fit
+from earwitness_worker.tagging.audio_consensus import fit_with_audio
 from earwitness_worker.tagging.campaign import Campaign, Floats, Mask
-from earwitness_worker.tagging.features import Features
-from earwitness_worker.tagging.informed import fit_with_audio
+from earwitness_worker.tagging.fitting.features import PcaFeatures
 from earwitness_worker.tagging.runtime import Runtime
 
 
@@ -50,7 +50,7 @@ def wrong_labels(campaign: Campaign) -> dict[str, int]:
 
     labels = {method: fit(votes, method).labels for method in ("majority", "mace")}
     labels["Dawid-Skene"] = crowdkit_dawid_skene(votes)[0] > 0.5
-    features = Features(list(vectors[:, None]), seed=0).rows.numpy()
+    features = PcaFeatures(list(vectors[:, None]), seed=0).rows.numpy()
     labels |= {f"CROWDLAB from {name}": crowdlab(votes, features, start) for name, start in labels.items()}
     labels["dawid-skene, our own"] = fit(votes, "dawid-skene").labels
     labels["votes alone"] = fit(votes).labels

@@ -17,11 +17,11 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.training_data import embedded, options, read_campaign
 from earwitness_worker.consensus import Votes, fit
-from earwitness_worker.tagging.features import Features
+from earwitness_worker.tagging.fitting.features import PcaFeatures
+from earwitness_worker.tagging.fitting.linear import PRIOR_DEVIATIONS, LinearLearner, linear_schedule
+from earwitness_worker.tagging.fitting.loop import Loop, Roles
+from earwitness_worker.tagging.fitting.objectives import CrowdLayer
 from earwitness_worker.tagging.folder import FolderLibrary
-from earwitness_worker.tagging.linear import SPREADS, LinearLearner, linear_schedule
-from earwitness_worker.tagging.loop import Loop, Roles
-from earwitness_worker.tagging.objectives import CrowdLayer
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import train
@@ -31,19 +31,19 @@ POOLS = (100, 10_000)
 Step = Callable[[np.ndarray], object]
 
 
-def our_step(features: Features, votes: Votes, folds: bool) -> Step:
+def our_step(features: PcaFeatures, votes: Votes, folds: bool) -> Step:
     roles = (
         Roles.cross_validating(np.arange(CLIPS) % 5) if folds else Roles.holding_out(np.zeros(CLIPS, bool))
     )
-    spreads = SPREADS if folds else SPREADS[:1]
-    learner = LinearLearner(features, roles.learners.shape[1], torch.zeros(TAGS), spreads)
+    deviations = PRIOR_DEVIATIONS if folds else PRIOR_DEVIATIONS[:1]
+    learner = LinearLearner(features, roles.learners.shape[1], torch.zeros(TAGS), deviations)
     loop = Loop(
         learner, CrowdLayer(votes, np.full((CLIPS, TAGS), -1, np.int8)), roles, linear_schedule(CLIPS)
     )
     return lambda clips: loop.step(next(learner.logits([clips])), clips, 0.1)
 
 
-def peer_step(features: Features, votes: Votes, kind: str) -> Step:
+def peer_step(features: PcaFeatures, votes: Votes, kind: str) -> Step:
     head, layer = torch.nn.Linear(WIDTH, TAGS), PeerLayer(TAGS, votes.n_annotators, kind)
     optimizer = torch.optim.Adam([*head.parameters(), *layer.parameters()])
     annotator = torch.from_numpy(votes.annotator).long().view(CLIPS, -1)
@@ -61,7 +61,7 @@ def peer_step(features: Features, votes: Votes, kind: str) -> Step:
 
 def time_steps() -> None:
     rng = np.random.default_rng(0)
-    features = Features(list(rng.standard_normal((CLIPS, 1, WIDTH), np.float32)), seed=0)
+    features = PcaFeatures(list(rng.standard_normal((CLIPS, 1, WIDTH), np.float32)), seed=0)
     clip, ticks = np.arange(CLIPS).repeat(PER_CLIP), rng.random((CLIPS * PER_CLIP, TAGS)) < 0.2
     crowds = [
         Votes(

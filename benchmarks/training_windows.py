@@ -11,12 +11,12 @@ from scipy import signal
 from benchmarks.data_folder import find
 from benchmarks.training_data import options, read_campaign
 from earwitness.audio import decode
+from earwitness_worker.tagging.clips.windows import Window, embed_windows
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tagging.training import train
-from earwitness_worker.tagging.windows import Window, embed_windows
 
 RATE, SECONDS = 16_000, 25
 CLOCK = np.arange(SECONDS * RATE) / RATE

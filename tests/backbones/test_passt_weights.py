@@ -9,8 +9,9 @@ import torch
 from hear21passt.models.passt import default_cfgs
 
 from earwitness.errors import InvalidInput, Unavailable
-from earwitness_worker.tagging.backbones import PASST_VARIANTS, load_backbone, passt_weights
-from earwitness_worker.tagging.backbones.passt_weights import load_network
+from earwitness_worker.tagging.backbones import load_backbone
+from earwitness_worker.tagging.backbones.passt import weights
+from earwitness_worker.tagging.backbones.passt.weights import PASST_VARIANTS, load_network
 from earwitness_worker.tagging.runtime import Runtime
 
 OFFICIAL_URLS = [variant.url for variant in PASST_VARIANTS.values()]
@@ -70,7 +71,7 @@ def test_a_bad_download_is_not_kept(replies, shallow):
 
 
 def test_without_weights_the_error_comes_quickly_and_names_every_way_out(monkeypatch):
-    monkeypatch.setattr(passt_weights, "TIMEOUT_SECONDS", 0.1)
+    monkeypatch.setattr(weights, "TIMEOUT_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         url, began = point_at(silent.getsockname()[1], monkeypatch), time.monotonic()
         with pytest.raises(Unavailable) as raised:

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from earwitness_worker.tagging.backbones import load_backbone, precision, wrap_trained
-from earwitness_worker.tagging.backbones.arithmetic import BF16, FP32, INT8, INT8_BF16
-from earwitness_worker.tagging.backbones.int8 import Int8Linear
-from earwitness_worker.tagging.backbones.passt_weights import load_network
+from earwitness_worker.tagging.backbones import load_backbone, wrap_trained
+from earwitness_worker.tagging.backbones.passt import precision
+from earwitness_worker.tagging.backbones.passt.arithmetic import BF16, FP32, INT8, INT8_BF16
+from earwitness_worker.tagging.backbones.passt.int8 import Int8Linear
+from earwitness_worker.tagging.backbones.passt.weights import load_network
 from earwitness_worker.tagging.runtime import Runtime
 from tests.weights import passt_checkpoint
 

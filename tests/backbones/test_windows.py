@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from earwitness.errors import InvalidInput, NotFound, TooLarge
 from earwitness_worker.tagging.backbones import Backbone
-from earwitness_worker.tagging.windows import embed_recordings, embed_windows
+from earwitness_worker.tagging.clips.windows import embed_recordings, embed_windows
 from tests.test_audio import written
 
 RATE = 1000

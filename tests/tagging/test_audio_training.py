@@ -8,12 +8,12 @@ import torch
 
 from earwitness.errors import InvalidInput, NotFound
 from earwitness_worker.consensus import fit
-from earwitness_worker.tagging import background, sources
-from earwitness_worker.tagging.backbones import wrap_trained
-from earwitness_worker.tagging.backbones.mel_cnn import MelCnn, load_mel_cnn
+from earwitness_worker.tagging.audio_consensus import fit_with_audio
+from earwitness_worker.tagging.backbones import mel_cnn, wrap_trained
+from earwitness_worker.tagging.backbones.mel_cnn import MelCnn
+from earwitness_worker.tagging.fitting import background, trainers
+from earwitness_worker.tagging.fitting.loop import Schedule
 from earwitness_worker.tagging.folder import FolderLibrary
-from earwitness_worker.tagging.informed import fit_with_audio
-from earwitness_worker.tagging.loop import Schedule
 from earwitness_worker.tagging.tagger import Tagger
 from tests.tagging.campaigns import CPU, gold_map, tone_campaign, trained, write_tones
 
@@ -39,9 +39,9 @@ def tones(tmp_path):
 def pretrained(monkeypatch):
     """A small backbone with windows of 0.2 s, which counts as pretrained."""
     torch.manual_seed(0)
-    backbone = wrap_trained(load_mel_cnn(torch.device("cpu")), MelCnn())
+    backbone = wrap_trained(mel_cnn.load(torch.device("cpu")), MelCnn())
     backbone = replace(backbone, window_seconds=0.2, weights_hash="small")
-    monkeypatch.setattr(sources, "load_backbone", lambda *_: backbone)
+    monkeypatch.setattr(trainers, "load_backbone", lambda *_: backbone)
     return backbone
 
 
@@ -157,7 +157,7 @@ def test_one_bad_recording_does_not_stop_a_batch(tones):
 
 
 def test_a_network_from_scratch_informs_a_consensus(tmp_path, monkeypatch):
-    monkeypatch.setattr(sources, "_FROM_SCRATCH", Schedule(epochs=4, batch_size=8, learning_rate=0.003))
+    monkeypatch.setattr(trainers, "_FROM_SCRATCH", Schedule(epochs=4, batch_size=8, learning_rate=0.003))
     campaign, library = tone_campaign(tmp_path, 48, hit=0.6)
     helped = fit_with_audio(campaign, backbone="mel-cnn", use_gold=False, library=library, runtime=CPU)
     errors = [np.square(each.probabilities - campaign.gold).mean() for each in (helped, fit(campaign.votes))]

@@ -7,9 +7,9 @@ import pytest
 import soundfile
 import torch
 
-from earwitness_worker.tagging import sources
-from earwitness_worker.tagging.backbones import Backbone, wrap_trained
-from earwitness_worker.tagging.backbones.mel_cnn import MelCnn, load_mel_cnn
+from earwitness_worker.tagging.backbones import Backbone, mel_cnn, wrap_trained
+from earwitness_worker.tagging.backbones.mel_cnn import MelCnn
+from earwitness_worker.tagging.fitting import trainers
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.tagger import Tagger
 from tests.tagging.campaigns import CPU, RATE, campaign_of, gold_map, trained
@@ -18,9 +18,9 @@ from tests.tagging.campaigns import CPU, RATE, campaign_of, gold_map, trained
 @pytest.fixture(autouse=True)
 def frozen(monkeypatch):
     torch.manual_seed(0)
-    backbone = wrap_trained(load_mel_cnn(torch.device("cpu")), MelCnn())
+    backbone = wrap_trained(mel_cnn.load(torch.device("cpu")), MelCnn())
     backbone = replace(backbone, window_seconds=0.2, weights_hash="small")
-    monkeypatch.setattr(sources, "load_backbone", lambda *_: backbone)
+    monkeypatch.setattr(trainers, "load_backbone", lambda *_: backbone)
     monkeypatch.setattr("earwitness_worker.tagging.tagger.load_backbone", lambda *_: backbone)
 
 

@@ -4,7 +4,7 @@ import torch
 
 from earwitness.errors import Conflict
 from earwitness_worker.tagging.backbones import load_backbone
-from earwitness_worker.tagging.network import NetworkLearner
+from earwitness_worker.tagging.fitting.network import NetworkLearner
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.tagger import Tagger
 from tests.tagging.campaigns import tone_campaign, trained, write_tones

@@ -5,7 +5,7 @@ import pytest
 
 from earwitness.errors import Conflict, InvalidInput
 from earwitness_worker.consensus import fit
-from earwitness_worker.tagging.informed import fit_with_audio
+from earwitness_worker.tagging.audio_consensus import fit_with_audio
 from tests.tagging.campaigns import CPU, campaign_of, trained, vector_campaign
 
 

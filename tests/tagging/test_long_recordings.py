@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 import torch
 
-from earwitness_worker.tagging import linear, sources, training
-from earwitness_worker.tagging.backbones.mel_cnn import load_mel_cnn
-from earwitness_worker.tagging.head import pool_windows
+from earwitness_worker.tagging import training
+from earwitness_worker.tagging.backbones import mel_cnn
+from earwitness_worker.tagging.fitting import linear, trainers
+from earwitness_worker.tagging.fitting.head import pool_windows
 from tests.tagging.campaigns import campaign_of, tone_campaign, trained, write_tones
 
 
@@ -49,9 +50,9 @@ def windowed_campaign(monkeypatch, single):
         rows = windows[str(clip)] = rng.normal(size=(rng.choice([1, 15, 30]), 8)).astype(np.float32)
         for tag in np.flatnonzero(present & [not single, True, True]):
             rows[rng.integers(len(rows)), tag] += 8
-    backbone = replace(load_mel_cnn(torch.device("cpu")), weights_hash="frozen")
-    monkeypatch.setattr(sources, "load_backbone", lambda *_: backbone)
-    monkeypatch.setattr(sources, "embed_keys", lambda *_: windows)
+    backbone = replace(mel_cnn.load(torch.device("cpu")), weights_hash="frozen")
+    monkeypatch.setattr(trainers, "load_backbone", lambda *_: backbone)
+    monkeypatch.setattr(trainers, "embed_keys", lambda *_: windows)
     monkeypatch.setattr(training, "prepare_scanning", lambda *_: (10.0, None))
     return campaign_of(truth, rng, single=single, hit=0.95, audio=list(windows))
 

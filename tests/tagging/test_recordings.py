@@ -9,9 +9,9 @@ import pytest
 import soundfile
 import torch
 
-from earwitness_worker.tagging.head import Head
+from earwitness_worker.tagging.clips.windows import Window, excerpts
+from earwitness_worker.tagging.fitting.head import Head
 from earwitness_worker.tagging.tagger import Tagger
-from earwitness_worker.tagging.windows import Window, excerpts
 
 TAGS = ["dog", "rooster", "rain"]
 HEAD = Head(torch.zeros(4), torch.ones(4), torch.eye(4)[:, :3], torch.zeros(3))

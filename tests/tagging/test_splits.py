@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earwitness_worker.tagging.splits import NAMES, TEST, TRAIN, VALIDATION, split_clips
+from earwitness_worker.tagging.clips.splits import NAMES, TEST, TRAIN, VALIDATION, split_clips
 from tests.tagging.campaigns import vector_campaign
 
 

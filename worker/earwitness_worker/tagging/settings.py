@@ -1,11 +1,13 @@
 """What the user may choose about a training run."""
 
 from dataclasses import dataclass
+from typing import get_args
 
+from earwitness.backbones import takes_vectors
+from earwitness.choices import Setup
 from earwitness.errors import InvalidInput
 
-SETUPS = ("joint", "crowd", "baseline", "raw", "weighted")
-OWN_VECTORS = "embeddings"  # the backbone whose vectors the user brings
+SETUPS = get_args(Setup)
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class TrainSettings:
     def __post_init__(self) -> None:
         if self.setup not in SETUPS:
             raise InvalidInput(f"Unknown setup {self.setup!r}. Choose one of: {', '.join(SETUPS)}.")
-        if self.finetune and self.backbone == OWN_VECTORS:
+        if self.finetune and takes_vectors(self.backbone):
             raise InvalidInput("Uploaded embeddings have no network to fine-tune. Leave finetune out.")
         for name in ("epochs", "learning_rate", "batch_size"):
             value = getattr(self, name)

@@ -11,29 +11,19 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from earwitness.backbones import takes_vectors
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput
 from earwitness.events import find_events
 from earwitness_worker.tagging import model_file
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.campaign import MAX_SECONDS, Floats, Mask
-from earwitness_worker.tagging.head import Head
-from earwitness_worker.tagging.objectives import to_probabilities
+from earwitness_worker.tagging.clips.windows import Window, embed_recordings, embed_windows
+from earwitness_worker.tagging.fitting.head import Head
+from earwitness_worker.tagging.fitting.objectives import to_probabilities
 from earwitness_worker.tagging.runtime import Runtime
-from earwitness_worker.tagging.settings import OWN_VECTORS
-from earwitness_worker.tagging.windows import Window, embed_recordings, embed_windows
 
 Prediction = dict[str, Any]
-_DESCRIPTION = (
-    "tags",
-    "single",
-    "thresholds",
-    "backbone",
-    "variant",
-    "precision",
-    "weights_hash",
-    "tuned",
-    "window_seconds",
-)
+_TENSORS = ("head", "background", "embedder")  # the fields that a model file's description leaves out
 _DEFAULT_RUNTIME = Runtime()
 
 
@@ -131,7 +121,7 @@ class Tagger:
             network = self._audio_embedder().network
             assert network is not None
             parts["network"] = network.state_dict()
-        description = {name: getattr(self, name) for name in _DESCRIPTION}
+        description = {name: value for name, value in vars(self).items() if name not in _TENSORS}
         return model_file.write(description | {"provenance": provenance}, parts)
 
     @classmethod
@@ -143,7 +133,7 @@ class Tagger:
                 for part in {"head"} | parts.keys() & {"background"}
             }
             tagger = cls(**description, head=heads["head"], background=heads.get("background"), embedder=None)
-        if tagger.backbone == OWN_VECTORS:
+        if takes_vectors(tagger.backbone):
             return tagger
         embedder = load_backbone(tagger.backbone, runtime, tagger.variant, tagger.precision)
         if embedder.weights_hash != tagger.weights_hash:

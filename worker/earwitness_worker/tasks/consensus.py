@@ -139,7 +139,7 @@ def _fit(attempt: Attempt, snapshot: Snapshot, votes: Votes) -> Consensus:
 
 def _fit_with_audio(attempt: Attempt, snapshot: Snapshot) -> Consensus:
     # Imported here to keep torch out of the workers that only see votes.
-    from earwitness_worker.tagging.informed import fit_with_audio
+    from earwitness_worker.tagging.audio_consensus import fit_with_audio
     from earwitness_worker.tasks.library import JobLibrary, campaign_of, runtime_of
 
     passed_on = ("backbone", "variant", "precision", "method", "use_gold", "seed")

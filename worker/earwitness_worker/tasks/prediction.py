@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from earwitness.backbones import takes_vectors
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
 from earwitness.db.tables import Clip, Model
@@ -43,7 +44,7 @@ def predict_one(attempt: Attempt) -> None:
         model = models.get(session, project, attempt.job.settings["model"])
         ((name, key),) = jobs.attached(session, attempt.job.id, "input")
     tagger = _tagger(attempt, model)
-    if tagger.backbone == "embeddings":
+    if takes_vectors(tagger.backbone):
         names, values = _vectors(backend, key, tagger)
         if len(names) != 1:
             raise InvalidInput(f"The file has {len(names)} vectors.", Remedy.PREDICT_MANY.on())
@@ -91,7 +92,7 @@ def predict_many(attempt: Attempt) -> None:
 def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[Item | EarwitnessError]:
     if not inputs:
         return iter([])
-    if tagger.backbone == "embeddings":
+    if takes_vectors(tagger.backbone):
         return iter(tagger.predict_vectors(np.array([entry.vector for entry in inputs])))
     openers = (partial(backend.storage.open, str(entry.key)) for entry in inputs)
     return tagger.predict_many(openers, backend.settings.max_audio_seconds)
@@ -101,7 +102,7 @@ def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
     with attempt.backend.read() as session:
         uploads = jobs.attached(session, attempt.job.id, "input")
     for index, (name, key) in enumerate(uploads):
-        if tagger.backbone != "embeddings":
+        if not takes_vectors(tagger.backbone):
             yield _Input(index, name, key=key)
             continue
         try:
@@ -116,7 +117,7 @@ def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
 
 
 def _clips(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
-    chosen, own_vectors = set(attempt.job.settings["clips"] or []), tagger.backbone == "embeddings"
+    chosen, own_vectors = set(attempt.job.settings["clips"] or []), takes_vectors(tagger.backbone)
     with attempt.read() as (session, project):
         query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)
         parts = [query.where(Clip.id.in_(part)) for part in chunks(sorted(chosen))]

@@ -4,6 +4,7 @@ import io
 from collections import Counter
 from importlib.metadata import version
 
+from earwitness.backbones import takes_vectors
 from earwitness.db.tables import Model
 from earwitness.services import files
 from earwitness.services.consensus.snapshots import Snapshot
@@ -62,7 +63,7 @@ def _snapshot(attempt: Attempt, library: JobLibrary, excluded: list[int]) -> Sna
     if key := library.kept("snapshot"):
         return Snapshot.from_bytes(attempt.backend.storage.read(key))
     with attempt.read() as (session, project):
-        own_vectors = attempt.job.settings["model"]["backbone"] == "embeddings"
+        own_vectors = takes_vectors(attempt.job.settings["model"]["backbone"])
         snapshot = snapshot_for(session, project, excluded=excluded, with_vectors=own_vectors)
     library.keep("snapshot", snapshot.to_bytes())
     return snapshot

@@ -1,6 +1,7 @@
 """What every backbone offers: waves in, one vector for each out."""
 
 import hashlib
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from earwitness.audio import Wave
+from earwitness.backbones import FINETUNABLE
 from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.batching import Embed, Embeddings, LengthBatcher, SharedBatches
 
@@ -21,7 +23,7 @@ class Backbone:
     dimension: int
     device: torch.device
     network: nn.Module | None = field(repr=False)  # on the device, in eval mode; None until trained
-    trainable: Callable[[], nn.Module] = field(repr=False)  # a fresh (batch, samples) -> (batch, dimension)
+    new_network: Callable[[], nn.Module] | None = field(default=None, repr=False)  # None if it cannot train
     weights_hash: str = ""  # of the pretrained weights, where there are some
     features: str = "v1"  # changes with anything else that changes the embeddings
     precision: str = "fp32"  # the arithmetic that `embed` runs in
@@ -48,6 +50,15 @@ class Backbone:
         """How many full windows make a batch. On a CPU, more would only fall out of the cache."""
         return {"cpu": 1, "cuda": 32}.get(self.device.type, 8)
 
+    def trainable(self) -> nn.Module:
+        """Return a fresh network from (batch, samples) to (batch, dimension)."""
+        if self.new_network is None:
+            others = " or ".join(FINETUNABLE)
+            raise InvalidInput(
+                f"The {self.name} backbone cannot be fine-tuned. Leave finetune off, or use {others}."
+            )
+        return self.new_network()
+
     def embed(self, waves: Sequence[Wave]) -> Embeddings:
         """Return a row for each mono wave at `rate`, of any length up to a window."""
         if self._embed is None:
@@ -62,6 +73,19 @@ class Backbone:
                     f"but one has shape {wave.shape}. Use embed_windows for longer audio."
                 )
         return self._embed(waves) if len(waves) else np.empty((0, self.dimension), np.float32)
+
+
+_loaded: dict[tuple[object, ...], Backbone] = {}
+_locks: dict[tuple[object, ...], threading.Lock] = {}  # one each, so that a download holds up no other
+
+
+def once(load: Callable[..., Backbone], *arguments: object) -> Backbone:
+    """Load a backbone only once in a process, however many threads ask for it."""
+    key = (load, *arguments)
+    with _locks.setdefault(key, threading.Lock()):
+        if key not in _loaded:
+            _loaded[key] = load(*arguments)
+        return _loaded[key]
 
 
 def hash_weights(weights: Mapping[str, Tensor]) -> str:

@@ -39,5 +39,5 @@ class MelCnn(nn.Module):
         return (maps.mean(3) + maps.amax(3)).flatten(1) / 2
 
 
-def load_mel_cnn(device: torch.device) -> Backbone:
-    return Backbone("mel-cnn", RATE, 10.0, DIMENSION, device, network=None, trainable=MelCnn)
+def load(device: torch.device, *_: object) -> Backbone:
+    return Backbone("mel-cnn", RATE, 10.0, DIMENSION, device, network=None, new_network=MelCnn)

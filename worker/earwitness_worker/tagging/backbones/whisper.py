@@ -4,7 +4,6 @@ Only the encoder's tensors are read, and the audio is not padded to 30 s.
 """
 
 from pathlib import Path
-from typing import NoReturn
 
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
@@ -13,10 +12,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.functional import melscale_fbanks
 
-from earwitness.errors import InvalidInput, Unavailable
-from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights
+from earwitness.errors import Unavailable
+from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights, once
 from earwitness_worker.tagging.backbones.spectrogram import MelPower, pad_short
 from earwitness_worker.tagging.backbones.transformer import Block, count_blocks
+from earwitness_worker.tagging.runtime import Runtime
 
 RATE = 16_000
 FFT, HOP = 400, 160
@@ -66,21 +66,19 @@ def _pool(tokens: Tensor) -> Tensor:
     return torch.cat([mean[:, 0], (tokens - mean).square().mean(1).sqrt()], 1)  # torch.std is far slower
 
 
-def load_whisper(model: str, device: torch.device) -> Backbone:
+def load(device: torch.device, runtime: Runtime, *_: object) -> Backbone:
+    return once(_load, runtime.whisper_model, device)
+
+
+def _load(model: str, device: torch.device) -> Backbone:
     """`model` is a name on the Hugging Face Hub, or a folder that holds its weights."""
     try:
         weights = read_encoder(_weights_file(model))
         network = WhisperFeatures(weights)
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise Unavailable(_no_weights(model, error)) from error
-    digest = hash_weights(weights)
-    return Backbone(
-        "whisper", RATE, 10.0, network.dimension, device, network.to(device).eval(), _frozen, digest
-    )
-
-
-def _frozen() -> NoReturn:
-    raise InvalidInput("The whisper backbone cannot be fine-tuned. Leave finetune off, or use passt.")
+    network.to(device).eval()
+    return Backbone("whisper", RATE, 10.0, network.dimension, device, network, None, hash_weights(weights))
 
 
 def _weights_file(model: str) -> Path:

@@ -1,11 +1,11 @@
-"""Rows that lie clip after clip, such as windows or answers."""
+"""Find the rows of some clips, among rows that lie clip after clip, such as windows or answers."""
 
 import numpy as np
 
 from earwitness_worker.tagging.campaign import Indices
 
 
-class Runs:
+class RowRanges:
     def __init__(self, counts: Indices) -> None:
         self.counts, self._starts = counts, counts.cumsum() - counts
 

@@ -11,7 +11,7 @@ import torch
 from hear21passt.models.passt import default_cfgs
 
 from earwitness.errors import InvalidInput, Unavailable
-from earwitness_worker.tagging.backbones.passt import Passt
+from earwitness_worker.tagging.backbones.passt.network import Passt
 
 TIMEOUT_SECONDS = 5  # to connect, and between two reads
 

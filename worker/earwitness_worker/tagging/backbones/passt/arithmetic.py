@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import nn
 
-from earwitness_worker.tagging.backbones.int8 import Int8Linear
+from earwitness_worker.tagging.backbones.passt.int8 import Int8Linear
 from earwitness_worker.tagging.backbones.transformer import LINEAR_LAYERS, Block
 
 

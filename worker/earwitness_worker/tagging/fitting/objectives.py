@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from earwitness_worker.consensus import NOT_ASKED, YES, Votes
 from earwitness_worker.tagging.campaign import UNKNOWN, Doubles, Indices
-from earwitness_worker.tagging.runs import Runs
+from earwitness_worker.tagging.fitting.row_ranges import RowRanges
 
 _MARGIN = 1e-4  # keeps the chance of an answer inside (0, 1)
 _LAYER_RATE = 0.05
@@ -74,7 +74,7 @@ class Answers(Objective):
     def __init__(self, votes: Votes, gold: NDArray[np.int8], competence: Doubles | None = None) -> None:
         super().__init__()
         self.votes = votes.in_order()
-        self.runs = Runs(np.diff(self.votes.starts))
+        self.ranges = RowRanges(np.diff(self.votes.starts))
         self.usual_count = max(len(votes.clip) / votes.n_clips, 1.0)
         self.competence = (np.ones(votes.n_annotators) if competence is None else competence).astype(
             np.float32
@@ -83,7 +83,7 @@ class Answers(Objective):
         self.gold = Labels(np.where(known, gold, np.nan), votes.single) if known.any() else None
 
     def forward(self, logits: Tensor, clips: Indices) -> Tensor:
-        rows, owners = self.runs.of(clips)
+        rows, owners = self.ranges.of(clips)
         answer, annotator = self.votes.answer.take(rows, 0)[:, None], self.votes.annotator[rows]
         yes = (answer == YES) * self.competence[annotator, None, None]
         no = (answer != NOT_ASKED) - yes

@@ -8,22 +8,22 @@ import torch
 from torch import Tensor
 
 from earwitness_worker.tagging.campaign import Floats
-from earwitness_worker.tagging.head import Head, nearness, squash
-from earwitness_worker.tagging.runs import Runs
+from earwitness_worker.tagging.fitting.head import Head, rbf_kernel, squash
+from earwitness_worker.tagging.fitting.row_ranges import RowRanges
 
 _FEWEST_AXES, _MOST_AXES = 512, 2048  # in between, one for every four clips
 _SAMPLE = 4096  # windows from which the axes are found
 _NO_VARIANCE = 1e-6  # of a total of one
-_DOUBT = 3.0  # in typical variances, where there are as many axes as windows
+_ADDED_VARIANCE = 3.0  # in typical variances, where there are as many axes as windows
 _LANDMARKS = 512
-_FAINTEST = 1e-4  # of the kernel's eigenvalues, the least that single precision can invert
+_LEAST_EIGENVALUE = 1e-4  # as a share of the largest: the least that single precision can invert
 
 
-class Features:
+class PcaFeatures:
     """Each window standardised, squashed, and turned onto the principal axes."""
 
     def __init__(self, embeddings: Sequence[Floats], seed: int) -> None:
-        self.windows = Runs(np.array([len(windows) for windows in embeddings]))
+        self.windows = RowRanges(np.array([len(windows) for windows in embeddings]))
         rows = torch.from_numpy(np.concatenate(embeddings))
         self._centre, self._scale = _standard(rows)
         for part in rows.split(_SAMPLE):
@@ -41,8 +41,8 @@ class Features:
         variances = rows.square().mean(0)
         # With few clips per axis the faintest axes are so by chance, and new clips vary far more along them.
         # Lifted, they would make new scores bolder than the held-out ones that set the thresholds.
-        doubt = _DOUBT * variances.median() * rank / len(rows) + _NO_VARIANCE
-        lift = (variances + doubt) ** -0.25 * (variances > _NO_VARIANCE**2)
+        added = _ADDED_VARIANCE * variances.median() * rank / len(rows) + _NO_VARIANCE
+        lift = (variances + added) ** -0.25 * (variances > _NO_VARIANCE**2)
         lift /= (variances * lift**2).sum().clamp_min(_NO_VARIANCE).sqrt()
         self.rows, self.variances = rows.mul_(lift), variances * lift**2
         self._projection = scale[:, None] * axes * lift
@@ -53,21 +53,21 @@ class Features:
         return Head(self._centre, self._scale, weight, bias - self._mean @ weight)
 
 
-class CurvedFeatures:
-    """Each window's nearness to a sample of them, on which a linear layer is a kernel machine.
+class NystromFeatures:
+    """Each window's RBF kernel with a sample of them, on which a linear layer is a kernel machine.
 
-    This is the Nystroem method of Williams and Seeger (2001).
+    This is the Nyström method of Williams and Seeger (2001).
     """
 
-    def __init__(self, straight: Features, seed: int) -> None:
-        self.windows, self._straight = straight.windows, straight
+    def __init__(self, linear: PcaFeatures, seed: int) -> None:
+        self.windows, self._linear = linear.windows, linear
         torch.manual_seed(seed)
-        self._landmarks = straight.rows[torch.randperm(len(straight.rows))[:_LANDMARKS]]
-        sizes, basis = torch.linalg.eigh(nearness(self._landmarks.double(), self._landmarks.double()))
-        clear = sizes > _FAINTEST * sizes.max()
-        basis = (basis[:, clear] * sizes[clear].rsqrt()).float()
+        self._landmarks = linear.rows[torch.randperm(len(linear.rows))[:_LANDMARKS]]
+        eigenvalues, basis = torch.linalg.eigh(rbf_kernel(self._landmarks.double(), self._landmarks.double()))
+        clear = eigenvalues > _LEAST_EIGENVALUE * eigenvalues.max()
+        basis = (basis[:, clear] * eigenvalues[clear].rsqrt()).float()
 
-        rows = torch.cat([nearness(part, self._landmarks) @ basis for part in straight.rows.split(_SAMPLE)])
+        rows = torch.cat([rbf_kernel(part, self._landmarks) @ basis for part in linear.rows.split(_SAMPLE)])
         mean = rows.mean(0)
         rows -= mean
         variances, axes = torch.linalg.eigh((rows.T @ rows).double() / len(rows))
@@ -77,9 +77,9 @@ class CurvedFeatures:
         self._mean, self._projection = mean @ axes, basis @ axes
 
     def head(self, weight: Tensor, bias: Tensor) -> Head:
-        # The layer that gives a window's place on the straight axes.
+        # The layer that gives a window's place on the principal axes.
         count = self._landmarks.shape[1]
-        centre, scale, axes, shift, *_ = self._straight.head(torch.eye(count), torch.zeros(count))
+        centre, scale, axes, shift, *_ = self._linear.head(torch.eye(count), torch.zeros(count))
         bias = bias - self._mean @ weight
         return Head(centre, scale, self._projection @ weight, bias, axes, self._landmarks - shift)
 

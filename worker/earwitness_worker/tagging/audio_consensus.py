@@ -9,14 +9,14 @@ from torch import Tensor
 from earwitness.errors import Conflict, InvalidInput
 from earwitness_worker.consensus import Consensus, fit
 from earwitness_worker.consensus.fitting import TAKE_A_PRIOR
-from earwitness_worker.tagging.calibration import CLEAR_GAIN, calibrate
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Library, Progress, quiet
-from earwitness_worker.tagging.lesson import Lesson, evidence, has_votes
-from earwitness_worker.tagging.objectives import Evidence, to_probabilities
+from earwitness_worker.tagging.clips.splits import TRAIN, Split, deal_folds, likely_tags, related
+from earwitness_worker.tagging.clips.training_set import TrainingSet, evidence, has_votes
+from earwitness_worker.tagging.fitting.calibration import CLEAR_GAIN, calibrate
+from earwitness_worker.tagging.fitting.objectives import Evidence, to_probabilities
+from earwitness_worker.tagging.fitting.trainers import open_trainer
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
-from earwitness_worker.tagging.sources import open_source
-from earwitness_worker.tagging.splits import deal_folds, likely_tags, related
 
 
 def fit_with_audio(
@@ -36,7 +36,7 @@ def fit_with_audio(
     if method not in TAKE_A_PRIOR:
         raise InvalidInput(f"`{method}` cannot use the audio. Use {' or '.join(TAKE_A_PRIOR)}.")
     settings = TrainSettings(backbone, variant, precision, seed=seed)
-    source = open_source(campaign, settings, library, runtime, progress)
+    trainer = open_trainer(campaign, settings, library, runtime, progress, quiet)
     gold = campaign.gold if use_gold else np.full_like(campaign.gold, UNKNOWN)
 
     def consensus(prior: Doubles | None) -> Consensus:
@@ -45,20 +45,20 @@ def fit_with_audio(
         )
 
     alone = consensus(None)
-    usable = source.present() & (has_votes(campaign) | (gold != UNKNOWN).any(1))
-    usable[usable] = source.read(np.flatnonzero(usable))
+    usable = trainer.present() & (has_votes(campaign) | (gold != UNKNOWN).any(1))
+    usable[usable] = trainer.read(np.flatnonzero(usable))
     if not usable.any():
         raise Conflict("No clip with votes has audio or a vector. Upload some, or leave the backbone out.")
     fold = np.zeros(len(usable), np.intp)
     fold[usable] = deal_folds(related(campaign)[usable], likely_tags(campaign)[usable], seed)
-    lesson = Lesson.of(campaign, usable, fold, use_gold, seed)
-    if not lesson.fold.any():
+    data = TrainingSet.of(campaign, Split(usable * TRAIN, fold, False, np.zeros_like(usable)), use_gold, seed)
+    if not data.fold.any():
         return alone
 
     single = campaign.votes.single
     heard = evidence(alone, single)[usable]
     prior = np.full(gold.shape, np.nan)
-    prior[usable] = audio_prior(source.out_of_fold(lesson, Evidence(heard, single)), heard, single)
+    prior[usable] = audio_prior(trainer.out_of_fold(data, Evidence(heard, single)), heard, single)
     return alone if np.isnan(prior).all() else consensus(prior)
 
 

@@ -10,12 +10,13 @@ from scipy.special import expit, logit
 
 from earwitness_worker.consensus import NO, NOT_ASKED, YES, Consensus, Votes, fit
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Indices, Mask, Progress
+from earwitness_worker.tagging.clips.splits import TRAIN, VALIDATION, Split
 
 _SURE = 1e-6  # how near to 0 or 1 a probability from votes may come
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     clips: Indices  # their numbers in the campaign
     annotators: Indices  # likewise
     votes: Votes  # numbered afresh
@@ -26,7 +27,8 @@ class Lesson:
     seed: int
 
     @classmethod
-    def of(cls, campaign: Campaign, clips: Mask, fold: Indices, use_gold: bool, seed: int) -> "Lesson":
+    def of(cls, campaign: Campaign, split: Split, use_gold: bool, seed: int) -> "TrainingSet":
+        clips = np.isin(split.side, (TRAIN, VALIDATION))
         votes = campaign.votes.rows(clips[campaign.votes.clip])
         annotators, annotator = np.unique(votes.annotator, return_inverse=True)
         clip = (clips.cumsum() - 1)[votes.clip]
@@ -38,18 +40,10 @@ class Lesson:
             n_annotators=len(annotators),
         )
         gold = campaign.gold[clips] if use_gold else np.full_like(campaign.gold[clips], UNKNOWN)
-        fold = np.unique(fold[clips], return_inverse=True)[1]
-        nothing = np.zeros(votes.n_clips, bool)
-        return cls(
-            np.flatnonzero(clips),
-            annotators.astype(np.intp),
-            votes.in_order(),
-            gold,
-            fold,
-            nothing,
-            False,
-            seed,
-        )
+        fold = np.unique(split.fold[clips], return_inverse=True)[1]
+        validation = split.side[clips] == VALIDATION
+        numbers = np.flatnonzero(clips), annotators.astype(np.intp)
+        return cls(*numbers, votes.in_order(), gold, fold, validation, split.own_validation, seed)
 
     def one_sided(self) -> Mask:
         """Mark the tags with no yes, or no no. Nothing shows what sets them apart."""
@@ -66,7 +60,7 @@ class Lesson:
             progress=partial(progress, "consensus"),
         )
 
-    def without_own_validation(self) -> "Lesson":
+    def without_own_validation(self) -> "TrainingSet":
         hidden = self.validation & self.own_validation
         gold = np.where(hidden[:, None], np.int8(UNKNOWN), self.gold)
         return replace(self, votes=self.votes.rows(~hidden[self.votes.clip]), gold=gold)

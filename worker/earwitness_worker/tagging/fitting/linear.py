@@ -9,12 +9,12 @@ from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from earwitness_worker.tagging.campaign import Indices
-from earwitness_worker.tagging.features import CurvedFeatures, Features
-from earwitness_worker.tagging.head import Head, pool_windows
-from earwitness_worker.tagging.loop import Learner, Schedule
+from earwitness_worker.tagging.fitting.features import NystromFeatures, PcaFeatures
+from earwitness_worker.tagging.fitting.head import Head, pool_windows
+from earwitness_worker.tagging.fitting.loop import Learner, Schedule
 
 # The prior deviation of a logit, which means the same for any number of clips and dimensions.
-SPREADS = (3.0, 0.375, 0.75, 1.5, 6.0, 12.0)
+PRIOR_DEVIATIONS = (3.0, 0.375, 0.75, 1.5, 6.0, 12.0)
 _CURVATURE = 0.05  # a typical p * (1 - p)
 _STEPS, _FEWEST_EPOCHS, _BATCH, _RATE = 140, 5, 256, 0.4
 _MOST_LOGITS = 1 << 24  # of windows, held at once
@@ -29,15 +29,15 @@ class LinearLearner(Learner):
     settled = 0.75
 
     def __init__(
-        self, features: Features | CurvedFeatures, copies: int, prior: Tensor, spreads: Sequence[float]
+        self, features: PcaFeatures | NystromFeatures, copies: int, prior: Tensor, deviations: Sequence[float]
     ) -> None:
         super().__init__()
-        self.features, self.candidates = features, len(spreads)
-        self.decay = 1 / (len(features.windows.counts) * torch.tensor(spreads)[:, None] ** 2)
+        self.features, self.candidates = features, len(deviations)
+        self.decay = 1 / (len(features.windows.counts) * torch.tensor(deviations)[:, None] ** 2)
         # Steps are taken in units in which the loss curves alike along every axis.
         self.unit = (_CURVATURE * features.variances[:, None, None, None] + self.decay).rsqrt()
         self.unit /= math.sqrt(len(self.unit))
-        self.steps = nn.Parameter(torch.zeros(len(self.unit), copies, len(spreads), len(prior)))
+        self.steps = nn.Parameter(torch.zeros(len(self.unit), copies, len(deviations), len(prior)))
         self.bias = nn.Parameter(prior.expand(self.steps.shape[1:]).clone())
 
     def logits(self, batches: list[Indices]) -> Generator[Tensor]:

@@ -11,7 +11,7 @@ from earwitness.audio import Wave
 from earwitness.errors import EarwitnessError, InvalidInput, TooLarge
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.campaign import Floats, Library, Progress
-from earwitness_worker.tagging.windows import embed_recordings, excerpts
+from earwitness_worker.tagging.clips.windows import embed_recordings, excerpts
 
 UNREADABLE = (InvalidInput, TooLarge)  # faults of one recording, unlike a store that cannot be reached
 _CHUNK = 32  # recordings between writes to the cache

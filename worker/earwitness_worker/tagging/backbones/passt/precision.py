@@ -10,8 +10,8 @@ import torch
 from platformdirs import user_cache_path
 from torch import Tensor
 
-from earwitness_worker.tagging.backbones.arithmetic import BF16, FP16, FP32, INT8, INT8_BF16, Arithmetic
-from earwitness_worker.tagging.backbones.passt import RATE, WINDOW_SECONDS, Passt
+from earwitness_worker.tagging.backbones.passt.arithmetic import BF16, FP16, FP32, INT8, INT8_BF16, Arithmetic
+from earwitness_worker.tagging.backbones.passt.network import RATE, WINDOW_SECONDS, Passt
 
 LEAST_COSINE = 0.999
 LEAST_MEAN_COSINE = 0.9996  # the worst real clip errs about 2.5 times as much as the mean probe

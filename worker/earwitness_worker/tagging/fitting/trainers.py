@@ -10,35 +10,27 @@ import numpy as np
 import torch
 
 from earwitness import audio
+from earwitness.backbones import takes_vectors
 from earwitness.errors import Conflict, Unavailable
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.backbones.batching import is_out_of_memory
-from earwitness_worker.tagging.calibration import CLEAR_GAIN
-from earwitness_worker.tagging.campaign import (
-    Campaign,
-    Floats,
-    Indices,
-    Library,
-    Mask,
-    Progress,
-    Watch,
-    quiet,
-)
-from earwitness_worker.tagging.checkpoints import Checkpoints
-from earwitness_worker.tagging.embedding import UNREADABLE, embed_each, embed_keys
-from earwitness_worker.tagging.features import CurvedFeatures, Features
-from earwitness_worker.tagging.head import Head
-from earwitness_worker.tagging.lesson import Lesson
-from earwitness_worker.tagging.linear import SPREADS, LinearLearner, linear_schedule
-from earwitness_worker.tagging.loop import NOBODY, Loop, Outcome, Roles, Schedule
-from earwitness_worker.tagging.network import NetworkLearner
-from earwitness_worker.tagging.objectives import Objective
+from earwitness_worker.tagging.campaign import Campaign, Floats, Indices, Library, Mask, Progress, Watch
+from earwitness_worker.tagging.clips.embeddings import UNREADABLE, embed_each, embed_keys
+from earwitness_worker.tagging.clips.training_set import TrainingSet
+from earwitness_worker.tagging.fitting.calibration import CLEAR_GAIN
+from earwitness_worker.tagging.fitting.checkpoints import Checkpoints
+from earwitness_worker.tagging.fitting.features import NystromFeatures, PcaFeatures
+from earwitness_worker.tagging.fitting.head import Head
+from earwitness_worker.tagging.fitting.linear import PRIOR_DEVIATIONS, LinearLearner, linear_schedule
+from earwitness_worker.tagging.fitting.loop import NOBODY, Loop, Outcome, Roles, Schedule
+from earwitness_worker.tagging.fitting.network import NetworkLearner
+from earwitness_worker.tagging.fitting.objectives import Objective
 from earwitness_worker.tagging.runtime import Runtime
-from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
+from earwitness_worker.tagging.settings import TrainSettings
 
 _ENOUGH_VALIDATION = 3000  # clips
 _MANY_TAGS = 32  # with more, one fold is enough to choose the regularisation
-_FEW_DIMENSIONS = 256  # up to which a curved layer is tried as well
+_FEW_DIMENSIONS = 256  # up to which a kernel is tried as well
 _FROM_SCRATCH = Schedule(epochs=30, batch_size=16, learning_rate=2e-3)
 _FINE_TUNING = Schedule(epochs=30, batch_size=8, learning_rate=1e-3)
 
@@ -51,10 +43,11 @@ class Fitted:
     roles: Roles
     outcome: Outcome
     chosen: dict[str, Any]
+    features: PcaFeatures | NystromFeatures | None = None  # on a frozen backbone
 
 
 @dataclass
-class Source:
+class Trainer:
     campaign: Campaign
     settings: TrainSettings
     backbone: Backbone | None
@@ -76,10 +69,10 @@ class Source:
         """Return which of the clips can be read. Only those may be passed to the other methods."""
         raise NotImplementedError
 
-    def fit(self, lesson: Lesson, objective: Objective) -> Fitted:
+    def fit(self, data: TrainingSet, objective: Objective) -> Fitted:
         raise NotImplementedError
 
-    def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
+    def out_of_fold(self, data: TrainingSet, objective: Objective) -> torch.Tensor:
         """Return each clip's logits from a classifier that never saw its fold."""
         raise NotImplementedError
 
@@ -87,10 +80,8 @@ class Source:
         raise NotImplementedError
 
 
-class Frozen(Source):
+class FrozenTrainer(Trainer):
     _windows: dict[int, Floats]
-    _spreads: tuple[float, ...] = SPREADS
-    _features: Features | CurvedFeatures | None = None  # of the one lesson that a source serves
 
     def read(self, clips: Indices) -> Mask:
         if self.backbone:
@@ -102,63 +93,66 @@ class Frozen(Source):
             self._windows = {clip: vectors[clip, None] for clip in clips}
         return np.array([clip in self._windows for clip in clips], bool)
 
-    def fit(self, lesson: Lesson, objective: Objective) -> Fitted:
-        if lesson.own_validation or not lesson.fold.any():
-            return self._fit(lesson, objective, Roles.holding_out(lesson.validation))
-        return self._fit(lesson, objective, Roles.cross_validating(lesson.fold, _ENOUGH_VALIDATION))
+    def fit(self, data: TrainingSet, objective: Objective, choices_of: Fitted | None = None) -> Fitted:
+        """Choose the features and the regularisation, or keep those of an earlier fit on the same clips."""
+        if data.own_validation or not data.fold.any():
+            roles = Roles.holding_out(data.validation)
+        else:
+            roles = Roles.cross_validating(data.fold, _ENOUGH_VALIDATION)
+        if choices_of is None:
+            return self._choose(data, objective, roles, "training")
+        assert choices_of.features
+        deviation = choices_of.chosen["regularisation"] ** -0.5
+        return self._fit(data, objective, roles, "training", choices_of.features, (deviation,))
 
-    def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
-        fitted = self._fit(lesson, objective, Roles.cross_validating(lesson.fold), "cross-validating")
-        # Targets made from these scores would flatter weak regularisation, so later fits keep this choice.
-        self._spreads = (fitted.chosen["regularisation"] ** -0.5,)
-        return fitted.outcome.held_out
+    def cross_validate(self, data: TrainingSet, objective: Objective) -> Fitted:
+        return self._choose(data, objective, Roles.cross_validating(data.fold), "cross-validating")
+
+    def out_of_fold(self, data: TrainingSet, objective: Objective) -> torch.Tensor:
+        return self.cross_validate(data, objective).outcome.held_out
 
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         return (self._windows[clip] for clip in clips)
 
-    def _fit(self, lesson: Lesson, objective: Objective, roles: Roles, stage: str = "training") -> Fitted:
-        """The first fit also chooses between a straight and a curved layer."""
-        if self._features:
-            return self._fit_on(self._features, lesson, objective, roles, stage)
-        self._features = Features([self._windows[clip] for clip in lesson.clips], lesson.seed)
-        straight = self._fit_on(self._features, lesson, objective, roles, stage)
+    def _choose(self, data: TrainingSet, objective: Objective, roles: Roles, stage: str) -> Fitted:
+        """Fit a linear layer, and on short vectors a kernel too, which must be clearly better to be kept."""
+        features = PcaFeatures([self._windows[clip] for clip in data.clips], data.seed)
+        linear = self._fit(data, objective, roles, stage, features)
         judged = (roles.judge != NOBODY).sum()
-        if len(straight.head.centre) > _FEW_DIMENSIONS or not judged:
-            return straight
-        features = CurvedFeatures(self._features, lesson.seed)
-        curved = self._fit_on(features, lesson, objective, roles, stage)
-        if (straight.outcome.loss - curved.outcome.loss) * judged < CLEAR_GAIN:
-            return straight
-        self._features = features
-        return curved
+        if len(linear.head.centre) > _FEW_DIMENSIONS or not judged:
+            return linear
+        kernel = self._fit(data, objective, roles, stage, NystromFeatures(features, data.seed))
+        return linear if (linear.outcome.loss - kernel.outcome.loss) * judged < CLEAR_GAIN else kernel
 
-    def _fit_on(
+    def _fit(
         self,
-        features: Features | CurvedFeatures,
-        lesson: Lesson,
+        data: TrainingSet,
         objective: Objective,
         roles: Roles,
         stage: str,
+        features: PcaFeatures | NystromFeatures,
+        deviations: tuple[float, ...] = PRIOR_DEVIATIONS,
     ) -> Fitted:
-        schedule, spreads = linear_schedule(len(lesson.clips)).overridden(self.settings), self._spreads
+        schedule = linear_schedule(len(data.clips)).overridden(self.settings)
 
         def run(roles: Roles) -> tuple[LinearLearner, Objective, Outcome]:
-            learner = LinearLearner(features, roles.learners.shape[1], lesson.starting_logits(), spreads)
+            learner = LinearLearner(features, roles.learners.shape[1], data.starting_logits(), deviations)
             loop = Loop(learner, deepcopy(objective), roles, schedule)
-            return learner, loop.objective, loop.run(lesson.seed, partial(self.progress, stage), self.watch)
+            return learner, loop.objective, loop.run(data.seed, partial(self.progress, stage), self.watch)
 
-        if lesson.votes.n_tags > _MANY_TAGS and len(spreads) > 1 and roles.judge.max() > 1:
+        if data.votes.n_tags > _MANY_TAGS and len(deviations) > 1 and roles.judge.max() > 1:
             *_, trial = run(Roles.holding_out(roles.judge == 1))
-            spreads = (spreads[trial.candidate],)
+            deviations = (deviations[trial.candidate],)
         learner, trained, outcome = run(roles)
         chosen = vars(schedule) | {
-            "regularisation": 1 / spreads[outcome.candidate] ** 2,
-            "kernel": isinstance(features, CurvedFeatures),
+            "regularisation": 1 / deviations[outcome.candidate] ** 2,
+            "kernel": isinstance(features, NystromFeatures),
         }
-        return Fitted(learner.head(outcome.candidate), self.backbone, trained, roles, outcome, chosen)
+        head = learner.head(outcome.candidate)
+        return Fitted(head, self.backbone, trained, roles, outcome, chosen, features)
 
 
-class EndToEnd(Source):
+class EndToEndTrainer(Trainer):
     backbone: Backbone
 
     def read(self, clips: Indices) -> Mask:
@@ -172,17 +166,17 @@ class EndToEnd(Source):
                 readable[index] = False
         return readable
 
-    def fit(self, lesson: Lesson, objective: Objective) -> Fitted:
-        votes = lesson.votes
+    def fit(self, data: TrainingSet, objective: Objective) -> Fitted:
+        votes = data.votes
         checkpoints = Checkpoints.of(
             self.library,
-            *(self.settings, self.backbone.weights_hash, self.campaign.tags, self.keys(lesson.clips)),
-            *(votes.clip, votes.annotator, votes.answer, lesson.gold, lesson.validation),
+            *(self.settings, self.backbone.weights_hash, self.campaign.tags, self.keys(data.clips)),
+            *(votes.clip, votes.annotator, votes.answer, data.gold, data.validation),
         )
         schedule = (_FINE_TUNING if self.backbone.pretrained else _FROM_SCRATCH).overridden(self.settings)
         while schedule.batch_size:
             try:
-                return self._fit(lesson, objective, schedule, checkpoints)
+                return self._fit(data, objective, schedule, checkpoints)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
@@ -191,45 +185,43 @@ class EndToEnd(Source):
             "The GPU has no memory to train on even one clip. Free some, or leave finetune off."
         )
 
-    def out_of_fold(self, lesson: Lesson, objective: Objective) -> torch.Tensor:
-        logits = torch.empty(lesson.gold.shape)
-        for fold in np.unique(lesson.fold):
-            unseen = lesson.fold == fold
-            logits[unseen] = self.fit(replace(lesson, validation=unseen), objective).outcome.held_out
+    def out_of_fold(self, data: TrainingSet, objective: Objective) -> torch.Tensor:
+        logits = torch.empty(data.gold.shape)
+        for fold in np.unique(data.fold):
+            unseen = data.fold == fold
+            logits[unseen] = self.fit(replace(data, validation=unseen), objective).outcome.held_out
         return logits
 
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         assert fitted.embedder
         return embed_each(fitted.embedder, self.keys(clips), self.library)
 
-    def _fit(self, lesson: Lesson, objective: Objective, schedule: Schedule, saved: Checkpoints) -> Fitted:
-        torch.manual_seed(lesson.seed)
-        learner = NetworkLearner(
-            self.backbone, self.keys(lesson.clips), self.library, lesson.starting_logits()
-        )
-        roles = Roles.holding_out(lesson.validation)
+    def _fit(self, data: TrainingSet, objective: Objective, schedule: Schedule, saved: Checkpoints) -> Fitted:
+        torch.manual_seed(data.seed)
+        learner = NetworkLearner(self.backbone, self.keys(data.clips), self.library, data.starting_logits())
+        roles = Roles.holding_out(data.validation)
         outcome = Loop(learner, objective, roles, schedule).run(
-            lesson.seed, partial(self.progress, "training"), self.watch, saved
+            data.seed, partial(self.progress, "training"), self.watch, saved
         )
         embedder = wrap_trained(self.backbone, learner.network)
         return Fitted(learner.head(), embedder, objective, roles, outcome, dict(vars(schedule)))
 
 
-def open_source(
+def open_trainer(
     campaign: Campaign,
     settings: TrainSettings,
     library: Library,
     runtime: Runtime,
     progress: Progress,
-    watch: Watch = quiet,
-) -> Source:
+    watch: Watch,
+) -> Trainer:
     """Load the backbone, so that missing weights stop a job before any other work."""
-    if settings.backbone == OWN_VECTORS:
+    if takes_vectors(settings.backbone):
         if campaign.vectors is None:
             raise Conflict("No clip has a vector. Upload embeddings first, or choose another backbone.")
-        return Frozen(campaign, settings, None, library, progress, watch)
+        return FrozenTrainer(campaign, settings, None, library, progress, watch)
     backbone = load_backbone(settings.backbone, runtime, settings.variant, settings.precision)
     if settings.finetune:
         backbone.trainable()  # refuses, if this backbone cannot be tuned
-    kind = EndToEnd if settings.finetune or not backbone.pretrained else Frozen
+    kind = EndToEndTrainer if settings.finetune or not backbone.pretrained else FrozenTrainer
     return kind(campaign, settings, backbone, library, progress, watch)

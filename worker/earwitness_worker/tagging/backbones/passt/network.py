@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.compliance.kaldi import get_mel_banks
 
-from earwitness_worker.tagging.backbones.arithmetic import FP32, Arithmetic
+from earwitness_worker.tagging.backbones.passt.arithmetic import FP32, Arithmetic
 from earwitness_worker.tagging.backbones.spectrogram import MelPower, mask_stripes, pad_short
 from earwitness_worker.tagging.backbones.transformer import Block, count_blocks
 

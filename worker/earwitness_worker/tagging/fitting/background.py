@@ -9,25 +9,25 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 from earwitness.audio import Wave
-from earwitness_worker.tagging.calibration import minimise
 from earwitness_worker.tagging.campaign import Doubles, Floats, Mask
-from earwitness_worker.tagging.embedding import first_waves
-from earwitness_worker.tagging.features import Features
-from earwitness_worker.tagging.head import Head
-from earwitness_worker.tagging.lesson import Lesson
-from earwitness_worker.tagging.sources import Fitted, Frozen, Source
+from earwitness_worker.tagging.clips.embeddings import first_waves
+from earwitness_worker.tagging.clips.training_set import TrainingSet
+from earwitness_worker.tagging.fitting.calibration import minimise
+from earwitness_worker.tagging.fitting.features import PcaFeatures
+from earwitness_worker.tagging.fitting.head import Head
+from earwitness_worker.tagging.fitting.trainers import Fitted, FrozenTrainer, Trainer
 
 _SHORTEST_WINDOW_SECONDS = 2.0
 _SOUNDS, _MEASURED = 512, 32  # tagged clips to learn from, and those of them whose length and level are taken
 _NOISES = 24
 _BELOW_DB = (10, 45)  # how far they lie below the campaign's quiet clips
 _QUIET_SHARE = 0.1
-_SPREAD = 6.0  # the prior deviation of a logit
+_PRIOR_DEVIATION = 6.0  # the prior deviation of a logit
 _MOST_LOST = 0.01  # of the tagged clips, the share that may pass for background
 
 
 def prepare_scanning(
-    source: Source, lesson: Lesson, labels: Mask, fitted: Fitted
+    trainer: Trainer, data: TrainingSet, labels: Mask, fitted: Fitted
 ) -> tuple[float | None, Head | None]:
     """Return the window for long recordings, and a layer whose one logit is positive for background.
 
@@ -36,27 +36,28 @@ def prepare_scanning(
     backbone = fitted.embedder
     if backbone is None:
         return None, None
-    labels = labels & ~(lesson.validation & lesson.own_validation)[:, None]
-    order = np.random.default_rng(lesson.seed).permutation(len(labels))
+    labels = labels & ~(data.validation & data.own_validation)[:, None]
+    order = np.random.default_rng(data.seed).permutation(len(labels))
     # Every tag's first clip comes before any tag's second, and clips without a tag come last.
     turn = np.where(labels[order], labels[order].cumsum(0), len(labels) + 1).min(1)
     sample = order[turn.argsort(kind="stable")][: min(labels.any(1).sum(), _SOUNDS) or _MEASURED]
 
-    keys = source.keys(lesson.clips[sample[:_MEASURED]])
-    clips = [first_waves(backbone, key, source.library, 1)[0] for key in keys]
+    keys = trainer.keys(data.clips[sample[:_MEASURED]])
+    clips = [first_waves(backbone, key, trainer.library, 1)[0] for key in keys]
     longest = round(max(map(len, clips)) / backbone.rate, 1)
     seconds = min(max(longest, _SHORTEST_WINDOW_SECONDS), backbone.window_seconds)
     if not labels.any():
         return seconds, None
 
     sounds: list[Floats] = []
-    for clip, windows in zip(sample, source.embeddings(lesson.clips[sample], fitted), strict=True):
-        source.progress("background", len(sounds), len(sample))
+    for clip, windows in zip(sample, trainer.embeddings(data.clips[sample], fitted), strict=True):
+        trainer.progress("background", len(sounds), len(sample))
         logits = fitted.head.logits(torch.from_numpy(windows)).numpy()
         sounds.append(windows[logits[:, labels[clip]].max(1).argmax()])
     waves = noises(clips, backbone.rate, seconds)
-    backgrounds = _cached(source, waves, keys[0]) if isinstance(source, Frozen) else backbone.embed(waves)
-    return seconds, fit_detector(np.stack(sounds), backgrounds, lesson.seed)
+    frozen = isinstance(trainer, FrozenTrainer)
+    backgrounds = _cached(trainer, waves, keys[0]) if frozen else backbone.embed(waves)
+    return seconds, fit_detector(np.stack(sounds), backgrounds, data.seed)
 
 
 def noises(clips: Sequence[Wave], rate: int, seconds: float) -> list[Wave]:
@@ -77,25 +78,25 @@ def noises(clips: Sequence[Wave], rate: int, seconds: float) -> list[Wave]:
     return [wave.astype(np.float32) for wave in waves]
 
 
-def _cached(source: Source, waves: list[Wave], key: str) -> Floats:
+def _cached(trainer: Trainer, waves: list[Wave], key: str) -> Floats:
     """A library keeps embeddings only beside audio, so these go beside one of the clips that shaped them."""
-    assert source.backbone
-    fingerprint = f"{source.backbone.fingerprint}:{hashlib.sha256(np.stack(waves).data).hexdigest()[:16]}"
-    if not (found := source.library.cached(fingerprint, [key])):
-        found = {key: source.backbone.embed(waves)}
-        source.library.cache(fingerprint, found)
+    assert trainer.backbone
+    fingerprint = f"{trainer.backbone.fingerprint}:{hashlib.sha256(np.stack(waves).data).hexdigest()[:16]}"
+    if not (found := trainer.library.cached(fingerprint, [key])):
+        found = {key: trainer.backbone.embed(waves)}
+        trainer.library.cache(fingerprint, found)
     return found[key]
 
 
 def fit_detector(sounds: Floats, backgrounds: Floats, seed: int) -> Head:
     """Logistic regression in which the two kinds weigh the same."""
-    features = Features([row[None] for row in np.concatenate([sounds, backgrounds])], seed)
+    features = PcaFeatures([row[None] for row in np.concatenate([sounds, backgrounds])], seed)
     sound, background = features.rows.double().split([len(sounds), len(backgrounds)])
 
     def loss(values: Tensor) -> Tensor:
         weight, bias = values[:-1], values[-1]
         misfit = softplus(sound @ weight + bias).mean() + softplus(-background @ weight - bias).mean()
-        return misfit * len(features.rows) / 2 + (weight / _SPREAD).square().sum() / 2
+        return misfit * len(features.rows) / 2 + (weight / _PRIOR_DEVIATION).square().sum() / 2
 
     values = minimise(loss, np.zeros(sound.shape[1] + 1))
     # Where tagged clips do sound like background, the tags win.

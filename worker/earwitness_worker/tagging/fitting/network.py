@@ -15,9 +15,9 @@ from torch.utils.checkpoint import checkpoint
 from earwitness.audio import Wave
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.campaign import Indices, Library
-from earwitness_worker.tagging.embedding import embed_each, first_waves, waves_of
-from earwitness_worker.tagging.head import Head, pool_windows
-from earwitness_worker.tagging.loop import Learner
+from earwitness_worker.tagging.clips.embeddings import embed_each, first_waves, waves_of
+from earwitness_worker.tagging.fitting.head import Head, pool_windows
+from earwitness_worker.tagging.fitting.loop import Learner
 
 PRETRAINED_RATE = 0.02  # of the linear layer's learning rate
 _WEIGHT_DECAY = 0.01
@@ -80,9 +80,8 @@ class NetworkLearner(Learner):
         embeddings, room = [], len(clips)
         for _, alike in groupby((waves[index] for index in order), len):
             for chunk in torch.from_numpy(np.stack(list(alike))).to(self.live.device).split(len(clips)):
-                room -= len(
-                    chunk
-                )  # activations are kept for one window per clip, and computed again for others
+                # Activations are kept for one window per clip, and computed again for others.
+                room -= len(chunk)
                 embed = self.network if room >= 0 else partial(checkpoint, self.network, use_reentrant=False)
                 embeddings.append(embed(chunk))
         logits = self._live_head().logits(torch.cat(embeddings))

@@ -11,19 +11,19 @@ _NEARLY = 0.5  # a window this many logits below its clip's highest gets 1/e of 
 
 
 class Head(NamedTuple):
-    """Linear in the squashed embedding or, where there are landmarks, in its nearness to each of them."""
+    """Linear in the squashed embedding or, where there are landmarks, in its RBF kernel with each of them."""
 
     centre: Tensor  # (d,)
     scale: Tensor  # (d,)
     weight: Tensor  # (d or landmarks, tags)
     bias: Tensor  # (tags,)
-    axes: Tensor = torch.empty(0)  # (d, axes), along which nearness is measured
+    axes: Tensor = torch.empty(0)  # (d, axes), along which the kernel measures distance
     landmarks: Tensor = torch.empty(0)  # (landmarks, axes)
 
     def logits(self, embeddings: Tensor) -> Tensor:
         rows = squash(embeddings, self.centre, self.scale)
         if len(self.landmarks):
-            rows = nearness(rows @ self.axes, self.landmarks)
+            rows = rbf_kernel(rows @ self.axes, self.landmarks)
         return rows @ self.weight + self.bias
 
     def without(self, tags: Tensor) -> "Head":
@@ -36,8 +36,8 @@ def squash(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
     return ((embeddings - centre) * scale).asinh()
 
 
-def nearness(rows: Tensor, landmarks: Tensor) -> Tensor:
-    """A Gaussian kernel as wide as the rows themselves, whose total variance is one."""
+def rbf_kernel(rows: Tensor, landmarks: Tensor) -> Tensor:
+    """It is as wide as the rows themselves, whose total variance is one."""
     return (-torch.cdist(rows, landmarks).square() / 2).exp()
 
 

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.campaign import History, Indices, Mask, Watch
-from earwitness_worker.tagging.checkpoints import Checkpoints
-from earwitness_worker.tagging.objectives import Objective
+from earwitness_worker.tagging.fitting.checkpoints import Checkpoints
+from earwitness_worker.tagging.fitting.objectives import Objective
 from earwitness_worker.tagging.settings import TrainSettings
 
 NOBODY = -1

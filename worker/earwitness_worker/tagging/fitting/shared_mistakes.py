@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from earwitness_worker.tagging.calibration import CLEAR_GAIN, minimise
 from earwitness_worker.tagging.campaign import Doubles, Mask
+from earwitness_worker.tagging.fitting.calibration import CLEAR_GAIN, minimise
 
 _IMAGINED_CLIPS, _IMAGINED_RIGHT = 3.0, 0.9  # the prior on each row of the matrix
 _MOST_ENTRIES = 4  # of the matrix, per clip; more cannot be learned

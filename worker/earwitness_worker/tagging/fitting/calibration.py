@@ -10,7 +10,7 @@ from scipy.special import expit, logit
 from torch import Tensor
 
 from earwitness_worker.tagging.campaign import Doubles, Indices
-from earwitness_worker.tagging.objectives import Objective
+from earwitness_worker.tagging.fitting.objectives import Objective
 
 CLEAR_GAIN = 3.0  # nats of held-out likelihood, which luck gives a useless choice about once in a hundred
 # Prior deviations: of the tags' common line from "as scored", and of each tag's line from the common one.
@@ -38,7 +38,7 @@ def calibrate(logits: Tensor, objective: Objective, clips: Indices) -> Calibrati
 
     def loss(values: Tensor) -> Tensor:
         slope, shift = line(values)
-        prior = _spread(slope - 1, _COMMON_SLOPE, _OWN_SLOPE) + _spread(shift, _COMMON_SHIFT, _OWN_SHIFT)
+        prior = _penalty(slope - 1, _COMMON_SLOPE, _OWN_SLOPE) + _penalty(shift, _COMMON_SHIFT, _OWN_SHIFT)
         losses: Tensor = objective((logits * slope.float() + shift.float())[:, None], clips)
         return losses.double().sum() + prior
 
@@ -73,5 +73,5 @@ def minimise(loss: Callable[[Tensor], Tensor], start: Doubles, lowest: Doubles |
     return torch.from_numpy(best.x)
 
 
-def _spread(values: Tensor, common: float, own: float) -> Tensor:
+def _penalty(values: Tensor, common: float, own: float) -> Tensor:
     return ((values.mean() / common) ** 2 + ((values - values.mean()) / own).square().sum()) / 2

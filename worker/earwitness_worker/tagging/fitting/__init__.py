@@ -1,0 +1,1 @@
+"""The classifier, what it is held against, and the loop that fits it."""
