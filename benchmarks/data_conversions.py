@@ -56,7 +56,8 @@ def esc10(source: Path) -> Files:
         annotator=renumbered(sheet["Worker ID (anonymized)"], 3),
         tag=pl.col("Worker\nprediction").str.to_lowercase(),
     )
-    return {f"audio/{file.name}": file.read_bytes() for file in audio} | {
+    return {
+        **{f"audio/{file.name}": file.read_bytes() for file in audio},
         "CREDITS.txt": (source / "README.txt").read_bytes(),
         "clips.csv": gold.select("clip", group=recording, split=split),
         "gold.csv": gold,
