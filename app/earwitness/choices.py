@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Literal
 from earwitness.backbones import BACKBONES, TITLES
 
 Choice = Literal["multiple", "single"]
+Named = Literal["clip", "annotator", "tag"]
+Split = Literal["train", "validation", "test"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Method = Literal["hierarchical", "mace", "dawid-skene", "majority", "any"]
 if TYPE_CHECKING:  # a type checker cannot read the registry
@@ -15,8 +17,20 @@ else:
 Setup = Literal["joint", "crowd", "baseline", "raw", "weighted"]
 Precision = Literal["auto", "fp32"]
 Reference = Literal["gold", "consensus", "majority", "mace"]  # the most trustworthy first
+Mismatch = Literal[
+    "missing-extension",
+    "different-extension",
+    "letter-case",
+    "spelling",
+    "shared-file-name",
+    "no-similar-name",
+]
 OnConflict = Literal["fail", "replace", "keep"]
 TableFormat = Literal["csv", "jsonl", "parquet"]
+StudyTable = Literal["results", "training_set", "per_tag_f1"]
+StudyFormat = Literal["csv", "markdown", "svg"]
+EventFormat = Literal["raven", "audacity"]
+PlanFormat = Literal["label-studio", TableFormat]
 Export = Literal[
     "labels",
     "probabilities",

@@ -4,15 +4,8 @@ import re
 from http import HTTPStatus
 from typing import ClassVar
 
-from earwitness.remedies import Advice, Explained, explained
-
-
-class Problem(Explained):
-    """An RFC 9457 problem document."""
-
-    type: str
-    title: str
-    status: int
+from earwitness.remedies import explained
+from earwitness.replies import Advice, Problem
 
 
 class EarwitnessError(Exception):

@@ -5,11 +5,9 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Literal
 
 from earwitness.errors import InvalidInput
 
-Named = Literal["clip", "annotator", "tag"]
 MAX_NAME_LENGTH = 500
 CONTROL_CHARACTERS = r"[\x00-\x1f\x7f]"
 AUDIO_EXTENSION = r"\.(wave?|mp3|flac|og[ag]|opus|m4a|aac|aiff?|webm|mp4|wma)"

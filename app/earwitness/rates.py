@@ -1,12 +1,14 @@
 """An annotator's rates, and how they are pooled over the tags."""
 
-from typing import Any
+from typing import Any, Final, cast
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-RATES = ("hit_rate", "false_alarm_rate")
-RATE_FIELDS = ("value", "low", "high", "count", "of")
+from earwitness.replies import Rate, Rates
+
+RATES: Final = ("hit_rate", "false_alarm_rate")
+RATE_FIELDS = ("value", "low", "high", "count", "of")  # in their stored order
 Z_90 = 1.645
 FEWEST_CASES = 0.05  # fewer read as "0.0", and the rate is then only what is known of other people and tags
 
@@ -26,9 +28,10 @@ def evident(rates: NDArray[Any]) -> NDArray[Any]:
     return shown
 
 
-def named(figures: list[list[float]]) -> dict[str, dict[str, float]]:
+def named(figures: list[list[float]]) -> Rates:
     """Turn (RATES, RATE_FIELDS) into a record."""
-    return {rate: dict(zip(RATE_FIELDS, own, strict=True)) for rate, own in zip(RATES, figures, strict=True)}
+    hits, alarms = (cast(Rate, dict(zip(RATE_FIELDS, own, strict=True))) for own in figures)
+    return {"hit_rate": hits, "false_alarm_rate": alarms}
 
 
 def evidence(present: NDArray[Any], absent: NDArray[Any]) -> NDArray[Any]:

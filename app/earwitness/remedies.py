@@ -1,26 +1,11 @@
 """What a user can do about an error. It travels as data, and each interface has its own words for it."""
 
 from enum import Enum
-from typing import Literal, NamedTuple, NotRequired
+from typing import Literal, NamedTuple
 
-from typing_extensions import TypedDict
+from earwitness.replies import Advice, Explained
 
 Interface = Literal["http", "client", "command", "page"]
-
-
-class Advice(TypedDict):
-    action: str
-    """What would mend it, such as `send_votes`."""
-    target: str
-    """The project or job to do that to, or empty."""
-
-
-class Explained(TypedDict):
-    detail: str
-    """The cause, and what to do about it."""
-    cause: NotRequired[str]
-    """The `detail` without the advice, where that depends on the interface."""
-    remedy: NotRequired[Advice]
 
 
 class _Wording(NamedTuple):

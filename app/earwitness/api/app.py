@@ -13,6 +13,7 @@ from earwitness.api.middleware.addresses import Addresses, refuse_ambiguity
 from earwitness.api.middleware.body_limit import BodyLimit
 from earwitness.api.middleware.guard import Guard
 from earwitness.api.middleware.observing import Metrics, Observer
+from earwitness.api.openapi import DocumentedApp
 from earwitness.api.routes import (
     aliases,
     annotations,
@@ -64,7 +65,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
 
 
 def create_app(backend: Backend) -> FastAPI:
-    app = FastAPI(
+    app = DocumentedApp(
         lifespan=_lifespan,
         title="Earwitness",
         version=version("earwitness"),

@@ -1,18 +1,18 @@
-"""What all routes share: parameters, the way to the project, and replies."""
+"""What all routes share: parameters, bodies, and the way to the project."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, TypeVar, cast
+from typing import Annotated, Any, cast
 from urllib.parse import quote
 
-import orjson
-from fastapi import APIRouter, Depends, Path, Query, Request, Response, UploadFile
+from fastapi import Depends, Path, Query, Request, UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 from sqlalchemy.orm import Session
 
 from earwitness.api.bodies.routing import Route
+from earwitness.api.router import Router
 from earwitness.backend import Backend
 from earwitness.db.tables import Project
 from earwitness.names import MAX_NAME_LENGTH, clean_name
@@ -21,7 +21,6 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import projects
 from earwitness.services.projects.keys import Access
 
-T = TypeVar("T")
 LARGEST_ID = 2**53
 
 
@@ -40,7 +39,6 @@ RunId = Annotated[
     int | None,
     Query(alias="consensus", ge=1, le=LARGEST_ID, description="A run's id. The newest by default."),
 ]
-Split = Literal["train", "validation", "test"]
 
 
 def _fail_fast(schema: Any, handler: GetCoreSchemaHandler) -> None:
@@ -67,25 +65,6 @@ class Body(BaseModel):
         schema = handler(source)
         _fail_fast(schema, handler)
         return schema
-
-
-class Schema(BaseModel):
-    """Describes a reply in the OpenAPI document. The tests hold the replies to it."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Listing(Schema, Generic[T]):
-    items: list[T]
-    next: str | None
-    """The `cursor` of the next page, or null on the last."""
-
-
-class FromRun(Schema):
-    consensus: int | None
-    """The run that this comes from."""
-    stale: bool
-    """Whether the project has changed since that run."""
 
 
 class Rename(Body):
@@ -147,13 +126,8 @@ Paging = Annotated[Page, Depends(_page)]
 Scope = Annotated[ProjectScope, Depends(_scope)]
 
 
-def project_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/v1/projects/{project}", tags=[tag], route_class=Route)
-
-
-def reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    """Skips validating what we made ourselves, which would dominate a large page. NaN becomes null."""
-    return Response(orjson.dumps(content), status, headers, media_type="application/json")
+def project_router(tag: str) -> Router:
+    return Router(prefix="/v1/projects/{project}", tags=[tag], route_class=Route)
 
 
 def attachment(name: str) -> dict[str, str]:

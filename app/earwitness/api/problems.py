@@ -11,8 +11,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from earwitness.db.engine import OUTAGES, outage
-from earwitness.errors import DiskFull, EarwitnessError, OutOfMemory, Problem, problem
+from earwitness.errors import DiskFull, EarwitnessError, OutOfMemory, problem
 from earwitness.names import did_you_mean
+from earwitness.replies import Problem
 
 logger = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"

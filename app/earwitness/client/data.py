@@ -5,17 +5,19 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
+from earwitness import replies
+from earwitness.choices import Named
 from earwitness.client import uploads
 from earwitness.client.connection import segment
 from earwitness.client.errors import FilesRejected
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
-from earwitness.client.replies import Alias, Annotation, Clip, Gold, Item, Ruling, Stored, Tag, Uploaded
+from earwitness.client.replies import Alias, Annotation, Clip, Gold, Ruling, Stored, Tag, Uploaded
 from earwitness.client.resource import Members, Renamable, Resource
 from earwitness.client.sources import Frame, Recordings, Table, find_recordings, one_table
 from earwitness.client.writing import Destination
 from earwitness.errors import InvalidInput
-from earwitness.names import Named, tag_key
+from earwitness.names import tag_key
 
 Records = Iterable[Mapping[str, Any]]
 
@@ -88,9 +90,9 @@ class Clips(Renamable[Clip]):
     def download(self, clip: str, to: Destination) -> None:
         self._api.download(f"{self._parent}/audio/{segment(clip, 'clip')}", to)
 
-    def matches(self) -> Item:
+    def matches(self) -> replies.Matches:
         """Count the votes without audio and the audio without votes, with the likely causes."""
-        return cast(Item, self._api.get(f"{self._parent}/matches"))
+        return cast(replies.Matches, self._api.get(f"{self._parent}/matches"))
 
     def list(self, *, limit: int | None = None) -> list[Clip]:
         return self._list(limit)
@@ -151,13 +153,13 @@ class Rulings(Resource):
 class Embeddings(Resource):
     route = "embeddings"
 
-    def upload(self, vectors: Table) -> Item:
+    def upload(self, vectors: Table) -> replies.UploadedEmbeddings:
         """Store a vector per clip, from a table, a data frame or an .npz file."""
         form = Form("file", [one_table(vectors)])
-        return cast(Item, self._api.call("POST", self._path, form, repeatable=True))
+        return cast(replies.UploadedEmbeddings, self._api.call("POST", self._path, form, repeatable=True))
 
-    def get(self) -> Item:
-        return cast(Item, self._api.get(self._path))
+    def get(self) -> replies.Embeddings:
+        return cast(replies.Embeddings, self._api.get(self._path))
 
     def delete(self) -> None:
         self._api.call("DELETE", self._path, repeatable=True)

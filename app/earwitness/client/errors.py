@@ -4,7 +4,8 @@ from typing import cast
 
 from earwitness.client.replies import Job, Uploaded
 from earwitness.errors import EarwitnessError
-from earwitness.remedies import Explained, worded
+from earwitness.remedies import worded
+from earwitness.replies import Explained
 
 
 class ApiError(EarwitnessError):

@@ -2,10 +2,10 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Literal, Unpack, cast
+from typing import Unpack, cast
 from urllib.parse import unquote
 
-from earwitness.choices import TableFormat
+from earwitness.choices import PlanFormat
 from earwitness.client import replies
 from earwitness.client.connection import PAGE_SIZE
 from earwitness.client.errors import ApiError, JobFailed, StaleWarning
@@ -107,7 +107,7 @@ class Labels(Resource):
         reply = self._api.get(self._at(clip), tag=tag, consensus=_run(self, consensus))
         return cast(replies.ExplainedLabel, reply)
 
-    def review(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Doubt]:
+    def review(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.ReviewItem]:
         """The least certain labels first."""
         return self._api.items(
             f"{self._parent}/review", limit, consensus=_run(self, consensus), hold=_hold(limit)
@@ -138,7 +138,7 @@ class Annotators(Renamable[replies.AnnotatorReport]):
         return self._list(limit, per_tag=per_tag, consensus=_run(self, consensus), hold=_hold(limit))
 
 
-def plan_format(to: Destination) -> TableFormat | Literal["label-studio"]:
+def plan_format(to: Destination) -> PlanFormat:
     return "label-studio" if suffix_of(to) == ".json" else table_format(to)
 
 
@@ -167,7 +167,7 @@ class Plans(Members[replies.Plan]):
         plan: int,
         to: Destination,
         *,
-        format: TableFormat | Literal["label-studio"] | None = None,
+        format: PlanFormat | None = None,
         audio_url: str | None = None,
     ) -> None:
         """By default a path that ends in .json gets Label Studio tasks, and any other a table."""

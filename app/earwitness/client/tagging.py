@@ -1,9 +1,9 @@
 """Models, experiments and predictions."""
 
 from collections.abc import Sequence
-from typing import Literal, Unpack, cast
+from typing import Unpack, cast
 
-from earwitness.choices import Reference
+from earwitness.choices import EventFormat, Reference, StudyFormat, StudyTable
 from earwitness.client import replies
 from earwitness.client.connection import Progress
 from earwitness.client.forms import Form
@@ -16,11 +16,10 @@ from earwitness.errors import InvalidInput
 
 # A job's share of many recordings, well inside the service's limits on one request.
 JOB_FILES, JOB_BYTES = 2_000, 2**30
-ReportFormat = Literal["csv", "markdown", "svg"]
-_REPORTS: dict[str, ReportFormat] = {"": "csv", ".csv": "csv", ".md": "markdown", ".svg": "svg"}
+_REPORTS: dict[str, StudyFormat] = {"": "csv", ".csv": "csv", ".md": "markdown", ".svg": "svg"}
 
 
-def report_format(to: Destination) -> ReportFormat:
+def report_format(to: Destination) -> StudyFormat:
     if (suffix := suffix_of(to)) not in _REPORTS:
         raise InvalidInput(f"An experiment is not written as {suffix}. End the name in .csv, .md or .svg.")
     return _REPORTS[suffix]
@@ -42,11 +41,11 @@ class Models(Renamable[replies.Model]):
     def download(self, model: int, to: Destination) -> None:
         self._api.download(f"{self._at(model)}/file", to)
 
-    def annotators(self, model: int) -> list[replies.Item]:
+    def annotators(self, model: int) -> list[replies.AnnotatorVectors]:
         """What the crowd layer learned about each annotator."""
         return self._api.items(f"{self._at(model)}/annotators")
 
-    def clips(self, model: int) -> list[replies.Item]:
+    def clips(self, model: int) -> list[replies.ClipSplit]:
         """Each clip's split in training."""
         return self._api.items(f"{self._at(model)}/clips")
 
@@ -77,8 +76,8 @@ class Experiments(Renamable[replies.Experiment]):
         experiment: int,
         to: Destination,
         *,
-        format: ReportFormat | None = None,
-        table: Literal["results", "training_set", "per_tag_f1"] = "results",
+        format: StudyFormat | None = None,
+        table: StudyTable = "results",
         reference: Reference | None = None,
     ) -> None:
         """By default the format goes by the path's suffix."""
@@ -128,9 +127,7 @@ class Predictions(Members[replies.Prediction]):
         )
         return outcome
 
-    def export_events(
-        self, prediction: int, to: Destination, *, format: Literal["raven", "audacity"] = "raven"
-    ) -> None:
+    def export_events(self, prediction: int, to: Destination, *, format: EventFormat = "raven") -> None:
         self._api.download(f"{self._at(prediction)}/events", to, format=format)
 
     def _collect(self, job: replies.Job, outcome: replies.Batch) -> int:

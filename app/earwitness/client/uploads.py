@@ -8,7 +8,7 @@ from threading import Event
 
 from earwitness.client.connection import Connection, Progress
 from earwitness.client.forms import Form
-from earwitness.client.replies import Clip, Item, Uploaded
+from earwitness.client.replies import Audio, Clip, Uploaded
 from earwitness.client.sources import OutgoingFile, batches
 from earwitness.names import file_key
 from earwitness.paths import is_nested
@@ -18,7 +18,7 @@ BATCH_FILES, BATCH_BYTES = 50, 32 * 2**20
 REQUESTS_AT_ONCE = 4
 
 
-def audio_by_name(clips: Sequence[Clip]) -> dict[str, Item | None]:
+def audio_by_name(clips: Sequence[Clip]) -> dict[str, Audio | None]:
     """A clip goes by its own name, and by the one that its audio was uploaded under."""
     uploaded = {audio["name"]: audio for clip in clips if (audio := clip["audio"])}
     return {clip["name"]: clip["audio"] for clip in clips} | uploaded

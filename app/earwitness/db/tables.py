@@ -22,7 +22,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, mapped_column
 
-from earwitness.errors import Problem
+from earwitness.replies import Problem
 
 Id = Annotated[int, mapped_column(primary_key=True)]
 Now = Annotated[float, mapped_column(default=time.time)]  # all times are seconds since the epoch

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from sqlalchemy import Row, Select, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from earwitness.errors import InvalidInput
 
-Item = dict[str, Any]
-Listing = dict[str, Any]  # `items` and `next`
+T = TypeVar("T")
 Rows = Sequence[Row[*tuple[Any, ...]]]
 MADE_AT_ONCE = 100
 # A sort that cannot be avoided then looks so dear that PostgreSQL would compile the query first.
@@ -38,16 +37,16 @@ class Page:
 
 
 @dataclass(frozen=True)
-class Items:
+class Items(Generic[T]):
     """A page's items, made a few at a time as they are read, for those that hold figures for every tag."""
 
     rows: Rows
-    make: Callable[[Rows], Iterable[Item]]
+    make: Callable[[Rows], Iterable[T]]
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __iter__(self) -> Iterator[Item]:
+    def __iter__(self) -> Iterator[T]:
         for start in range(0, len(self.rows), MADE_AT_ONCE):
             yield from self.make(self.rows[start : start + MADE_AT_ONCE])
 

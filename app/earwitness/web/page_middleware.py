@@ -8,7 +8,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earwitness.api import problems
-from earwitness.errors import Problem, problem
+from earwitness.errors import problem
+from earwitness.replies import Problem
 from earwitness.web.rendering import render
 
 HEADERS = {

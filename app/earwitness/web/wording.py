@@ -2,6 +2,7 @@
 
 import math
 from datetime import UTC, datetime
+from typing import TypeGuard
 
 from markupsafe import Markup
 
@@ -42,7 +43,7 @@ def backbones(has_audio: bool, has_vectors: bool) -> list[str]:
     return [name for name in BACKBONES if (has_vectors if name == "embeddings" else has_audio)]
 
 
-def known(value: float | None) -> bool:
+def known(value: float | None) -> TypeGuard[float]:
     return value is not None and not math.isnan(value)
 
 

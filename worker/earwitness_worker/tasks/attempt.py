@@ -13,10 +13,10 @@ from sqlalchemy.orm import Session
 from earwitness import logs
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES, outage
-from earwitness.db.tables import Job, Project
-from earwitness.errors import EarwitnessError, Outage, OutOfMemory, Problem, problem
+from earwitness.db.tables import Document, Job, Project
+from earwitness.errors import EarwitnessError, Outage, OutOfMemory, problem
+from earwitness.replies import Problem
 from earwitness.services.jobs import jobs, leases
-from earwitness.services.paging import Item
 from earwitness.services.projects import projects
 
 logger = logging.getLogger(__name__)
@@ -49,9 +49,9 @@ class Attempt:
             yield session, project, job
 
     @contextmanager
-    def finish(self) -> Iterator[tuple[Session, Project, Item]]:
+    def finish(self) -> Iterator[tuple[Session, Project, Document]]:
         """What the block stores and the job's success are one commit. The block fills in the result."""
-        result: Item = {}
+        result: Document = {}
         with self.write() as (session, project, job):
             yield session, project, result
             jobs.end(session, job, jobs.SUCCEEDED, result)

@@ -25,23 +25,23 @@ def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.F
         tags.pack(fitted.labels[clips]),
         tags.pack_floats(fitted.probabilities[clips]),
     )
-    doubtful_clips, doubtful_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
+    review_clips, review_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
     slots = snapshot.tags.slots
-    review = np.rec.fromarrays([snapshot.clip_ids[doubtful_clips], slots[doubtful_tags]], runs.DOUBT)
+    review = np.rec.fromarrays([snapshot.clip_ids[review_clips], slots[review_tags]], runs.REVIEW_ITEM)
     reliabilities = _reliabilities(snapshot, tags, votes, fitted, health.isolated.tolist())
     return runs.Findings(
         counts={"clips": votes.n_clips, "annotators": len(reliabilities), "annotations": len(votes.clip)},
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, health.alpha]),
         review=review,
-        roster=annotator_table.pack(snapshot.annotator_ids, snapshot.annotator, reliabilities),
-        labels=list(zip(*labels, strict=True)),
+        annotator_table=annotator_table.pack(snapshot.annotator_ids, snapshot.annotator, reliabilities),
+        labels=list(map(runs.LabelRow._make, zip(*labels, strict=True))),
         reliabilities=reliabilities,
     )
 
 
 def _reliabilities(
     snapshot: Snapshot, tags: TagSet, votes: Votes, fitted: Consensus, isolated: list[bool]
-) -> list[tuple[Any, ...]]:
+) -> list[runs.ReliabilityRow]:
     slots, wrong = snapshot.tags.slots, consensus.mistakes(votes, fitted, runs.MISTAKES_PER_ANNOTATOR)
     columns: list[Any] = [snapshot.clip_ids[wrong.clip], slots[wrong.tag], wrong.vote, wrong.probability]
     mistakes = np.rec.fromarrays(columns, runs.MISTAKE).view(np.ndarray)
@@ -50,14 +50,14 @@ def _reliabilities(
     weights = [b""] * votes.n_annotators if fitted.weights is None else tags.pack_floats(fitted.weights)
     ids, competence = snapshot.annotator_ids.tolist(), fitted.competence.round(6).tolist()
     return [
-        (
-            ids[who],
-            None if np.isnan(competence[who]) else competence[who],
-            " ".join(fitted.flags[who]),
-            isolated[who],
-            rates[who],
-            weights[who],
-            mistakes[starts[who] : starts[who + 1]].tobytes(),
+        runs.ReliabilityRow(
+            annotator_id=ids[who],
+            competence=None if np.isnan(competence[who]) else competence[who],
+            flags=" ".join(fitted.flags[who]),
+            isolated=isolated[who],
+            rates=rates[who],
+            weights=weights[who],
+            mistakes=mistakes[starts[who] : starts[who + 1]].tobytes(),
         )
         for who in np.flatnonzero(np.bincount(votes.annotator)).tolist()
     ]

@@ -11,7 +11,7 @@ import numpy as np
 from earwitness.backbones import takes_vectors
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
-from earwitness.db.tables import Clip, Model
+from earwitness.db.tables import Clip, Document, Model
 from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
 from earwitness.formats.features import aligned
 from earwitness.formats.vectors import read_vectors
@@ -19,7 +19,6 @@ from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, vectors
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models, predictions
-from earwitness.services.paging import Item
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.library import runtime_of
@@ -89,7 +88,7 @@ def predict_many(attempt: Attempt) -> None:
         result.update(model=model.id, predicted=predicted, failed=failed)
 
 
-def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[Item | EarwitnessError]:
+def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[Document | EarwitnessError]:
     if not inputs:
         return iter([])
     if takes_vectors(tagger.backbone):
@@ -98,7 +97,7 @@ def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[I
     return tagger.predict_many(openers, backend.settings.max_audio_seconds)
 
 
-def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
+def _files(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator[_Input]:
     with attempt.backend.read() as session:
         uploads = jobs.attached(session, attempt.job.id, "input")
     for index, (name, key) in enumerate(uploads):
@@ -116,7 +115,7 @@ def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
             )
 
 
-def _clips(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
+def _clips(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator[_Input]:
     chosen, own_vectors = set(attempt.job.settings["clips"] or []), takes_vectors(tagger.backbone)
     with attempt.read() as (session, project):
         query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)

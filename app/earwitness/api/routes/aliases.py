@@ -1,24 +1,17 @@
-from fastapi import Response
-
-from earwitness.api.common import Listing, Paging, Schema, Scope, project_router, reply
-from earwitness.names import Named
+from earwitness import replies
+from earwitness.api.common import Paging, Scope, project_router
+from earwitness.choices import Named
+from earwitness.replies import Listing
 from earwitness.services.projects import aliases
 
 router = project_router("aliases")
 
 
-class Alias(Schema):
-    kind: Named
-    name: str
-    into: str
-    """The name that it has now."""
-
-
-@router.get("/aliases", response_model=Listing[Alias])
-def list_aliases(scope: Scope, page: Paging, kind: Named | None = None) -> Response:
+@router.get("/aliases")
+def list_aliases(scope: Scope, page: Paging, kind: Named | None = None) -> Listing[replies.Alias]:
     """The earlier names of clips, annotators and tags. What is sent under one goes to the current name."""
     with scope.read() as (session, project):
-        return reply(aliases.listing(session, project, page, kind))
+        return aliases.listing(session, project, page, kind)
 
 
 @router.delete("/aliases", status_code=204)

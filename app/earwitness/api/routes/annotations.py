@@ -1,21 +1,15 @@
 from typing import NotRequired
 
-from fastapi import Request, Response
+from fastapi import Request
 from pydantic import with_config
 from typing_extensions import TypedDict
 
-from earwitness.api.common import (
-    Body,
-    Listing,
-    Name,
-    Paging,
-    Schema,
-    Scope,
-    project_router,
-    reply,
-)
+from earwitness import replies
+from earwitness.api.common import Body, Name, Paging, Scope, project_router
+from earwitness.replies import Listing
 from earwitness.services.projects.aliases import SentTags
 from earwitness.services.votes import annotations, ingest
+from earwitness.services.votes.write_batching import WriteBatcher
 
 router = project_router("annotations")
 
@@ -43,37 +37,20 @@ class NewLabels(Body):
     labels: list[NewGold]
 
 
-class Stored(Schema):
-    """Repeats within the batch count once."""
-
-    created: int
-    updated: int
-    unchanged: int
-
-
-class Gold(Schema):
-    clip: str
-    tags: list[str]
-    asked: list[str]
-
-
-class Annotation(Gold):
-    annotator: str
-
-
-@router.post("/annotations", response_model=Stored)
-async def add_annotations(request: Request, scope: Scope, new: NewAnnotations) -> Response:
+@router.post("/annotations")
+async def add_annotations(request: Request, scope: Scope, new: NewAnnotations) -> replies.Stored:
     """Store answers, all or none. A later answer replaces an earlier one on the tags that it asked about."""
-    return reply(await request.app.state.write_batcher.store(scope.name, new.annotations))
+    batcher: WriteBatcher = request.app.state.write_batcher
+    return await batcher.store(scope.name, new.annotations)
 
 
-@router.get("/annotations", response_model=Listing[Annotation])
+@router.get("/annotations")
 def list_annotations(
     scope: Scope, page: Paging, clip: str | None = None, annotator: str | None = None
-) -> Response:
+) -> Listing[replies.Annotation]:
     """All answers, or those on one clip or by one annotator."""
     with scope.read() as (session, project):
-        return reply(annotations.listing(session, project, page, clip, annotator))
+        return annotations.listing(session, project, page, clip, annotator)
 
 
 @router.delete("/annotations", status_code=204)
@@ -83,27 +60,27 @@ def delete_annotation(scope: Scope, clip: str, annotator: str) -> None:
         annotations.remove(session, project, clip, annotator)
 
 
-@router.post("/gold", response_model=Stored)
-def add_gold(scope: Scope, new: NewLabels) -> Response:
+@router.post("/gold")
+def add_gold(scope: Scope, new: NewLabels) -> replies.Stored:
     """Store trusted answers, all or none. A consensus never overturns them."""
     max_votes = scope.backend.settings.max_batch_votes
     with scope.write() as (session, project):
         answers = ingest.from_records(new.labels, SentTags(session, project), max_votes, gold=True)
-        return reply(ingest.store(session, project, answers, max_votes))
+        return ingest.store(session, project, answers, max_votes)
 
 
-@router.get("/gold", response_model=Listing[Gold])
-def list_gold(scope: Scope, page: Paging) -> Response:
+@router.get("/gold")
+def list_gold(scope: Scope, page: Paging) -> Listing[replies.Gold]:
     """Every clip that has gold."""
     with scope.read() as (session, project):
-        return reply(annotations.gold_listing(session, project, page))
+        return annotations.gold_listing(session, project, page)
 
 
-@router.get("/gold/{clip:path}", response_model=Gold)
-def read_gold(scope: Scope, clip: str) -> Response:
+@router.get("/gold/{clip:path}")
+def read_gold(scope: Scope, clip: str) -> replies.Gold:
     """One clip's gold."""
     with scope.read() as (session, project):
-        return reply(annotations.describe_gold(session, project, clip))
+        return annotations.describe_gold(session, project, clip)
 
 
 @router.delete("/gold/{clip:path}", status_code=204)

@@ -1,16 +1,18 @@
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Response, UploadFile
+from fastapi import Form, Response, UploadFile
 from pydantic import AfterValidator, BaseModel, Field
 
+from earwitness import replies
 from earwitness.api.bodies.downloads import Streamed
 from earwitness.api.bodies.routing import Route
-from earwitness.api.common import BackendDep, Body, Schema, Scope, reply, yields
-from earwitness.api.routes import experiments, models, plans, predictions, projects
+from earwitness.api.common import BackendDep, Body, Scope, yields
+from earwitness.api.router import Router
+from earwitness.api.routes import experiments, models, plans
 from earwitness.audio import MEDIA_TYPES
 from earwitness.services.transfer.project_archive import packing, restoring
 
-router = APIRouter(prefix="/v1", tags=["archives"], route_class=Route)
+router = Router(prefix="/v1", tags=["archives"], route_class=Route)
 
 
 class _Audio(Body):
@@ -20,7 +22,7 @@ class _Audio(Body):
     media_type: Annotated[str, Field(pattern=f"^({'|'.join(MEDIA_TYPES.values())})$")]
 
 
-class _RunSettings(Schema):
+class _RunSettings(BaseModel):
     method: str
     backbone: str | None
     use_gold: bool
@@ -47,8 +49,8 @@ class _Summary(Body):
 
 
 class _Timeline(Body):
-    windows: list[predictions.Window]
-    events: list[predictions.Event]
+    windows: list[replies.Window]
+    events: list[replies.Event]
 
 
 def _complete(settings: BaseModel) -> BaseModel:
@@ -63,13 +65,13 @@ DOCUMENTS: dict[str, Any] = {
     "consensus.settings": _RunSettings,
     "consensus.slots": list[Annotated[int, Field(ge=0)]],
     "consensus.left_out": _LeftOut,
-    "consensus.counts": projects.Counts,
+    "consensus.counts": replies.Counts,
     "plans.settings": plans.NewPlan,
     "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],
     "models.settings": Annotated[_ModelSettings, AfterValidator(_complete)],
-    "models.layer": list[Literal["weight", "hit_rate", "false_alarm_rate"]],
+    "models.layer": list[replies.Measure],
     **{
-        f"models.{name}": models.Model.model_fields[name].annotation
+        f"models.{name}": replies.Model.__annotations__[name]
         for name in ("provenance", "thresholds", "training", "metrics")
     },
     "predictions.summary": _Summary,
@@ -83,14 +85,14 @@ def download_archive(scope: Scope) -> Response:
     return Streamed(packing.pack(scope.backend, scope.name))
 
 
-@router.post("/archives", status_code=201, response_model=projects.Project)
+@router.post("/archives", status_code=201)
 def restore_archive(
     backend: BackendDep,
     file: UploadFile,
     name: Annotated[str | None, Form(description="The archived project's name by default.")] = None,
-) -> Response:
+) -> replies.Project:
     """Restore an archive as a new project, whole or not at all. The reply is the project, and not a job.
 
     Runs, plans, experiments, models and predictions get new ids, in their old order.
     """
-    return reply(restoring.restore(backend, file.file, name, DOCUMENTS), 201)
+    return restoring.restore(backend, file.file, name, DOCUMENTS)

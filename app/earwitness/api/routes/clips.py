@@ -1,34 +1,15 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
-from earwitness.api.common import (
-    Body,
-    Listing,
-    Name,
-    Paging,
-    Schema,
-    Scope,
-    Split,
-    project_router,
-    reply,
-    yields,
-)
+from earwitness import replies
+from earwitness.api.common import Body, Name, Paging, Scope, project_router, yields
+from earwitness.choices import Split
+from earwitness.replies import Listing
 from earwitness.services.audio import clip_renaming, clips, uploads
 
 router = project_router("clips")
-
-
-class Uploaded(Schema):
-    name: str
-    status: Literal["created", "unchanged", "rejected"]
-    detail: str | None = None
-    """Why it was rejected."""
-
-
-class UploadReport(Schema):
-    items: list[Uploaded]
 
 
 class ClipChange(Body):
@@ -49,65 +30,43 @@ class ClipChanges(Body):
     clips: list[NamedClipChange]
 
 
-class Changed(Schema):
-    clips: int
-
-
-class Audio(Schema):
-    name: str
-    """The name that it was uploaded under, which may differ from the clip's by its folders."""
-    sha256: str
-    duration: float
-    rate: int
-    channels: int
-    media_type: str
-
-
-class Clip(Schema):
-    name: str
-    split: Split | None
-    group: str | None
-    annotations: int
-    audio: Audio | None
-
-
-@router.post("/clips", response_model=UploadReport)
+@router.post("/clips")
 def upload_clips(
     scope: Scope,
     files: list[UploadFile],
     replace: Annotated[bool, Query(description="Replace different audio under the same name.")] = False,
-) -> Response:
+) -> replies.UploadReport:
     """Store audio files, or zips of them, each under its file name. A bad file does not stop the others.
 
     Audio that is stored under the same path with more or fewer top folders is `unchanged`.
     """
-    return reply({"items": uploads.store(scope.backend, scope.name, scope.unpack(files), replace)})
+    return {"items": uploads.store(scope.backend, scope.name, scope.unpack(files), replace)}
 
 
-@router.patch("/clips", response_model=Changed)
-def change_clips(scope: Scope, changes: ClipChanges) -> Response:
+@router.patch("/clips")
+def change_clips(scope: Scope, changes: ClipChanges) -> replies.Changed:
     """Set the split and group of many clips."""
     records = changes.model_dump(exclude_unset=True)["clips"]
     with scope.write() as (session, project):
-        return reply({"clips": clips.annotate(session, project, records)})
+        return {"clips": clips.annotate(session, project, records)}
 
 
-@router.get("/clips", response_model=Listing[Clip])
-def list_clips(scope: Scope, page: Paging) -> Response:
+@router.get("/clips")
+def list_clips(scope: Scope, page: Paging) -> Listing[replies.Clip]:
     """Every clip that has been named, with or without audio."""
     with scope.read() as (session, project):
-        return reply(clips.listing(session, project, page))
+        return clips.listing(session, project, page)
 
 
-@router.get("/clips/{clip:path}", response_model=Clip)
-def read_clip(scope: Scope, clip: str) -> Response:
+@router.get("/clips/{clip:path}")
+def read_clip(scope: Scope, clip: str) -> replies.Clip:
     """A clip's split, group and audio."""
     with scope.read() as (session, project):
-        return reply(clips.describe(session, project, clip))
+        return clips.describe(session, project, clip)
 
 
-@router.patch("/clips/{clip:path}", response_model=Clip)
-def change_clip(scope: Scope, clip: str, change: ClipChange) -> Response:
+@router.patch("/clips/{clip:path}")
+def change_clip(scope: Scope, clip: str, change: ClipChange) -> replies.Clip:
     """Rename a clip, or set its split and group.
 
     Giving votes the name of audio that has none, or the reverse, joins the two clips.
@@ -115,7 +74,7 @@ def change_clip(scope: Scope, clip: str, change: ClipChange) -> Response:
     with scope.write() as (session, project):
         name = clip_renaming.rename(session, project, clip, clip if change.name is None else change.name)
         clips.annotate(session, project, [{**change.model_dump(exclude_unset=True), "name": name}])
-        return reply(clips.describe(session, project, name))
+        return clips.describe(session, project, name)
 
 
 @router.delete("/clips/{clip:path}", status_code=204)

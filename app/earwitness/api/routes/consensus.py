@@ -1,28 +1,22 @@
-from datetime import datetime
 from typing import Annotated, Any, Self
 
-from fastapi import Response
 from pydantic import Field, model_validator
 
+from earwitness import replies
 from earwitness.api.common import (
     Body,
-    FromRun,
     Id,
-    Listing,
     Name,
     Paging,
     RunId,
-    Schema,
     Scope,
     Seed,
     Title,
     project_router,
-    reply,
 )
-from earwitness.api.routes.jobs import Job, accepted
 from earwitness.api.routes.models import BackboneOptions
-from earwitness.api.routes.projects import Counts
 from earwitness.choices import Backbone, Method
+from earwitness.replies import Listing
 from earwitness.services.consensus import comparisons, consensus, renewal
 from earwitness.services.jobs import jobs
 
@@ -79,55 +73,14 @@ class NewConsensus(MaceOptions, BackboneOptions):
         return self.model_dump(include=set(MaceOptions.model_fields), exclude_none=True)
 
 
-class LeftOut(Schema):
-    annotators: list[str]
-    """By the project, or by the run's own `exclude`."""
-    clips: int | None
-    """The clips that only they heard, and that so have no label. Null where the run did not count them."""
-
-
-class Consensus(Schema):
-    id: int
-    name: str | None
-    settings: dict[str, Any]
-    automatic: bool
-    """Whether it only renewed a stale run."""
-    left_out: LeftOut
-    counts: Counts
-    stale: bool
-    """Whether the project has changed since."""
-    created_at: datetime
-
-
-class TagHealth(Schema):
-    prevalence: float | None
-    """The estimated share of clips that have the tag."""
-    yes: int
-    votes: int
-    clips: int
-    """The clips on which somebody was asked about it."""
-    coverage: float
-    """Those clips, as a share of all."""
-    votes_per_clip: float | None
-    alpha: float | None
-    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same."""
-
-
-class Health(FromRun):
-    counts: Counts
-    tags: dict[str, TagHealth]
-    isolated_annotators: list[str]
-    """Those who overlap with nobody, so that other votes cannot check theirs."""
-
-
 class NewComparison(Body):
     include_rulings: bool = False
     """Score on rulings too. They are left out because disputed clips are a biased sample."""
     seed: Seed = 0
 
 
-@router.post("/consensus", status_code=202, response_model=Job)
-def run_consensus(scope: Scope, new: NewConsensus | None = None) -> Response:
+@router.post("/consensus", status_code=202)
+def run_consensus(scope: Scope, new: NewConsensus | None = None) -> replies.Job:
     """Aggregate the votes into labels and annotator reliability.
 
     The job's result has `consensus`, an id, and `dropped_clips` if only left-out annotators heard some clips.
@@ -140,30 +93,30 @@ def run_consensus(scope: Scope, new: NewConsensus | None = None) -> Response:
     with scope.write() as (session, project):
         start = renewal.refresh if new.refresh else consensus.start
         job = start(session, project, request, scope.backend.settings)
-        return accepted(jobs.describe(job, project.name))
+        return jobs.describe(job, project.name)
 
 
-@router.get("/consensus", response_model=Listing[Consensus])
-def list_consensus(scope: Scope, page: Paging) -> Response:
+@router.get("/consensus")
+def list_consensus(scope: Scope, page: Paging) -> Listing[replies.Consensus]:
     """The last to finish comes first. Other reads use the one with the latest `created_at` by default."""
     with scope.read() as (session, project):
-        return reply(consensus.listing(session, project, page))
+        return consensus.listing(session, project, page)
 
 
-@router.get("/consensus/{run}", response_model=Consensus)
-def read_consensus(scope: Scope, run: Id) -> Response:
+@router.get("/consensus/{run}")
+def read_consensus(scope: Scope, run: Id) -> replies.Consensus:
     """A run's settings, and whether it is stale."""
     with scope.read() as (session, project):
-        return reply(consensus.describe(session, project, consensus.get(session, project, run)))
+        return consensus.describe(session, project, consensus.get(session, project, run))
 
 
-@router.patch("/consensus/{run}", response_model=Consensus)
-def name_consensus(scope: Scope, run: Id, title: Title) -> Response:
+@router.patch("/consensus/{run}")
+def name_consensus(scope: Scope, run: Id, title: Title) -> replies.Consensus:
     """Give a run a name. One that has a name is never deleted automatically."""
     with scope.write() as (session, project):
         stored = consensus.get(session, project, run)
         stored.name = title.name
-        return reply(consensus.describe(session, project, stored))
+        return consensus.describe(session, project, stored)
 
 
 @router.delete("/consensus/{run}", status_code=204)
@@ -173,15 +126,15 @@ def delete_consensus(scope: Scope, run: Id) -> None:
         consensus.remove(session, project, run)
 
 
-@router.get("/health", response_model=Health)
-def read_health(scope: Scope, run: RunId = None) -> Response:
+@router.get("/health")
+def read_health(scope: Scope, run: RunId = None) -> replies.Health:
     """Prevalence, coverage and agreement per tag."""
     with scope.read() as (session, project):
-        return reply(consensus.health(session, project, run))
+        return consensus.health(session, project, run)
 
 
-@router.post("/comparisons", status_code=202, response_model=Job)
-def compare_methods(scope: Scope, new: NewComparison | None = None) -> Response:
+@router.post("/comparisons", status_code=202)
+def compare_methods(scope: Scope, new: NewComparison | None = None) -> replies.Job:
     """Score every method on gold that it did not see.
 
     The job's result has `methods`, best first, each with `wrong`, `error_rate`, `brier`, `f1` and a
@@ -190,4 +143,4 @@ def compare_methods(scope: Scope, new: NewComparison | None = None) -> Response:
     settings = (new or NewComparison()).model_dump()
     with scope.write() as (session, project):
         job = comparisons.start(session, project, settings, scope.backend.settings)
-        return accepted(jobs.describe(job, project.name))
+        return jobs.describe(job, project.name)

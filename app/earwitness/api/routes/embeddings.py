@@ -1,6 +1,7 @@
-from fastapi import Response, UploadFile
+from fastapi import UploadFile
 
-from earwitness.api.common import Schema, Scope, project_router, reply
+from earwitness import replies
+from earwitness.api.common import Scope, project_router
 from earwitness.formats.limits import MAX_BYTES
 from earwitness.formats.vectors import read_vectors
 from earwitness.services.audio import vectors
@@ -8,29 +9,20 @@ from earwitness.services.audio import vectors
 router = project_router("embeddings")
 
 
-class Embeddings(Schema):
-    clips: int
-    dimension: int | None
-
-
-class UploadedEmbeddings(Embeddings):
-    ignored_columns: list[str]
-
-
-@router.post("/embeddings", response_model=UploadedEmbeddings)
-def upload_embeddings(scope: Scope, file: UploadFile) -> Response:
+@router.post("/embeddings")
+def upload_embeddings(scope: Scope, file: UploadFile) -> replies.UploadedEmbeddings:
     """Store your own vectors for the `embeddings` backbone, from a table or an .npz file."""
     sent = read_vectors(file.file.read(MAX_BYTES + 1))  # enough to be refused
     with scope.write() as (session, project):
         vectors.store(session, project, sent.clips, sent.values, sent.features)
-        return reply({**vectors.describe(session, project), "ignored_columns": sent.ignored})
+        return {**vectors.describe(session, project), "ignored_columns": sent.ignored}
 
 
-@router.get("/embeddings", response_model=Embeddings)
-def read_embeddings(scope: Scope) -> Response:
+@router.get("/embeddings")
+def read_embeddings(scope: Scope) -> replies.Embeddings:
     """How many clips have a vector, and its length."""
     with scope.read() as (session, project):
-        return reply(vectors.describe(session, project))
+        return vectors.describe(session, project)
 
 
 @router.delete("/embeddings", status_code=204)

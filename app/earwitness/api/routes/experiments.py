@@ -1,24 +1,14 @@
-from datetime import datetime
 from typing import Annotated, Literal
 
 from fastapi import Query, Response
 from pydantic import AfterValidator, Field
 
-from earwitness.api.common import (
-    Id,
-    Listing,
-    Paging,
-    Schema,
-    Scope,
-    Title,
-    project_router,
-    reply,
-    yields,
-)
-from earwitness.api.routes.jobs import Job, accepted
-from earwitness.api.routes.models import Lead, TrainingOptions
-from earwitness.choices import Network, Reference, Setup
+from earwitness import replies
+from earwitness.api.common import Id, Paging, Scope, Title, project_router, yields
+from earwitness.api.routes.models import TrainingOptions
+from earwitness.choices import Network, Reference, Setup, StudyFormat, StudyTable
 from earwitness.db import tables
+from earwitness.replies import Listing
 from earwitness.services.jobs import jobs
 from earwitness.services.models import experiments, study_report
 from earwitness.services.projects import projects
@@ -40,60 +30,8 @@ class NewExperiment(TrainingOptions):
     """Whether training clips' gold overrules their votes, which hides how the setups differ."""
 
 
-class ExperimentSummary(Schema):
-    id: int
-    name: str | None
-    job: int
-    settings: NewExperiment
-    created_at: datetime
-
-
-class Result(Schema):
-    backbone: str
-    setup: Setup
-    model: int
-    reference: Reference
-    clips: int
-    macro_precision: float | None
-    macro_recall: float | None
-    macro_f1: float | None
-    micro_precision: float | None
-    micro_recall: float | None
-    micro_f1: float | None
-    map: float | None
-    map_low: float | None
-    map_high: float | None
-    accuracy: float | None
-    enough_clips: bool
-
-
-class Series(Schema):
-    backbone: str
-    setup: Setup
-    f1: list[float | None]
-
-
-class PerTagF1(Schema):
-    reference: Reference
-    tags: list[str]
-    """Commonest first."""
-    positives: list[int]
-    series: list[Series]
-    warnings: list[str]
-
-
-class Experiment(ExperimentSummary):
-    complete: bool
-    """False while some models are still to come, or if some failed."""
-    headline: Lead
-    results: list[Result]
-    """On the test clips. The headline's reference comes first."""
-    training_set: list[Result]
-    per_tag_f1: PerTagF1
-
-
-@router.post("/experiments", status_code=202, response_model=Job)
-def run_experiment(scope: Scope, new: NewExperiment | None = None) -> Response:
+@router.post("/experiments", status_code=202)
+def run_experiment(scope: Scope, new: NewExperiment | None = None) -> replies.Job:
     """Train every backbone with every setup on one split, as a job each.
 
     This job ends with the last of them. Its result has `experiment`, an id, from the start.
@@ -102,32 +40,29 @@ def run_experiment(scope: Scope, new: NewExperiment | None = None) -> Response:
         job = experiments.start(
             session, project, (new or NewExperiment()).model_dump(), scope.backend.settings
         )
-        return accepted(jobs.describe(job, project.name))
+        return jobs.describe(job, project.name)
 
 
-@router.get("/experiments", response_model=Listing[ExperimentSummary])
-def list_experiments(scope: Scope, page: Paging) -> Response:
+@router.get("/experiments")
+def list_experiments(scope: Scope, page: Paging) -> Listing[replies.ExperimentSummary]:
     """Newest first."""
     with scope.read() as (session, project):
-        return reply(experiments.listing(session, project, page))
+        return experiments.listing(session, project, page)
 
 
 @router.get(
     "/experiments/{experiment}",
-    response_model=Experiment,
     responses=yields("text/csv", "text/markdown", "image/svg+xml"),
 )
 def read_experiment(
     scope: Scope,
     experiment: Id,
-    format: Literal["json", "csv", "markdown", "svg"] = "json",
-    table: Annotated[
-        Literal["results", "training_set", "per_tag_f1"], Query(description="For CSV.")
-    ] = "results",
+    format: Literal["json", StudyFormat] = "json",
+    table: Annotated[StudyTable, Query(description="For CSV.")] = "results",
     reference: Annotated[
         Reference | None, Query(description="What the per-tag F1 is against: the headline's by default.")
     ] = None,
-) -> Response:
+) -> replies.Experiment | Response:
     """The results table, the training-set table and the F1 per tag. The SVG is the last of these."""
     with scope.read() as (session, project):
         report = experiments.describe(session, project, experiment, reference)
@@ -138,15 +73,15 @@ def read_experiment(
             return Response(study_report.as_markdown(report), media_type="text/markdown")
         case "svg":
             return Response(study_report.as_svg(report["per_tag_f1"]), media_type="image/svg+xml")
-    return reply(report)
+    return report
 
 
-@router.patch("/experiments/{experiment}", response_model=Experiment)
-def name_experiment(scope: Scope, experiment: Id, title: Title) -> Response:
+@router.patch("/experiments/{experiment}")
+def name_experiment(scope: Scope, experiment: Id, title: Title) -> replies.Experiment:
     """Give an experiment a name."""
     with scope.write() as (session, project):
         projects.numbered(session, project, tables.Experiment, experiment).name = title.name
-        return reply(experiments.describe(session, project, experiment))
+        return experiments.describe(session, project, experiment)
 
 
 @router.delete("/experiments/{experiment}", status_code=204)

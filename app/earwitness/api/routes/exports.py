@@ -1,10 +1,10 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 from fastapi import Query, Response
 
 from earwitness.api.bodies.downloads import Streamed
 from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router, yields
-from earwitness.choices import Export, TableFormat
+from earwitness.choices import Export, PlanFormat, TableFormat
 from earwitness.formats.writing import TABLES
 from earwitness.services.transfer import exports
 
@@ -37,7 +37,7 @@ def export_table(
 def export_plan(
     scope: Scope,
     plan: Id,
-    format: Literal["label-studio", TableFormat] = "label-studio",
+    format: PlanFormat = "label-studio",
     audio_url: Annotated[
         str, Query(description="Where Label Studio finds the audio. Each recording's name is appended.")
     ] = "",

@@ -1,10 +1,10 @@
 from typing import Annotated
 
-from fastapi import Form, Response, UploadFile
+from fastapi import Form, UploadFile
 from pydantic import Field
 
-from earwitness.api.common import Body, Schema, Scope, project_router, reply
-from earwitness.api.routes.jobs import Job, accepted
+from earwitness import replies
+from earwitness.api.common import Body, Scope, project_router
 from earwitness.choices import OnConflict
 from earwitness.formats.options import Asked, Format, Heard, Kind
 from earwitness.services.audio import matches, unpacking
@@ -62,34 +62,10 @@ class NewImport(Body):
     """Such as `.wav`. It is added to the clip names that lack it."""
 
 
-class Example(Schema):
-    name: str
-    similar: str | None
-    """The name on the other side that was probably meant."""
-
-
-class Cause(Schema):
-    cause: Annotated[str, Field(json_schema_extra={"enum": list(matches.CAUSES)})]
-    detail: str
-    count: int
-    examples: list[Example]
-
-
-class Unmatched(Schema):
-    count: int
-    causes: list[Cause]
-    """The commonest first."""
-
-
-class Matches(Schema):
-    matched: int
-    """Clips that have both audio and votes or gold."""
-    votes_without_audio: Unmatched
-    audio_without_votes: Unmatched
-
-
-@router.post("/imports", status_code=202, response_model=Job)
-def import_file(scope: Scope, new: Annotated[NewImport, Form(media_type="multipart/form-data")]) -> Response:
+@router.post("/imports", status_code=202)
+def import_file(
+    scope: Scope, new: Annotated[NewImport, Form(media_type="multipart/form-data")]
+) -> replies.Job:
     """Import a file of annotations, gold or clips, whole or not at all. Repeating it changes nothing.
 
     The job's result counts the annotations `created`, `updated` and `unchanged`, and the stored votes that
@@ -103,11 +79,11 @@ def import_file(scope: Scope, new: Annotated[NewImport, Form(media_type="multipa
     upload = unpacking.Upload.of(new.file.filename or "", new.file.file)
     listened = unpacking.Upload.of(new.listened.filename or "", new.listened.file) if new.listened else None
     options = new.model_dump(exclude={"file", "listened"})
-    return accepted(imports.start(scope.backend, scope.name, upload, options, listened))
+    return imports.start(scope.backend, scope.name, upload, options, listened)
 
 
-@router.get("/matches", response_model=Matches)
-def read_matches(scope: Scope) -> Response:
+@router.get("/matches")
+def read_matches(scope: Scope) -> replies.Matches:
     """How many clips have votes but no audio, or audio but no votes, and the likely causes."""
     with scope.read() as (session, project):
-        return reply(matches.describe(session, project))
+        return matches.describe(session, project)

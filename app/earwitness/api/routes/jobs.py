@@ -1,48 +1,19 @@
-from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Query, Response
+from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 
-from earwitness.api.common import BackendDep, Caller, Id, Listing, Paging, Schema, reply
+from earwitness import replies
+from earwitness.api.common import BackendDep, Caller, Id, Paging
+from earwitness.api.router import Router
 from earwitness.backend import Backend
 from earwitness.choices import Status
-from earwitness.errors import Problem
+from earwitness.replies import Listing
 from earwitness.services.jobs import jobs
-from earwitness.services.paging import Item
 
-router = APIRouter(prefix="/v1/jobs", tags=["jobs"])
+router = Router(prefix="/v1/jobs", tags=["jobs"])
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end.")]
-
-
-class Progress(Schema):
-    done: int
-    total: int
-    """0 while it is not known."""
-    stage: str
-
-
-class Job(Schema):
-    id: int
-    project: str
-    parent: int | None
-    """The experiment's job that this one is a part of."""
-    kind: str
-    status: Status
-    progress: Progress
-    result: dict[str, Any] | None
-    """The call that started the job says what this holds."""
-    error: Problem | None
-    warning: str | None
-    """Set while no worker serves the job's queue."""
-    attempts: int
-    created_at: datetime
-    ended_at: datetime | None
-
-
-def accepted(job: Item) -> Response:
-    return reply(job, 202, {"Location": f"/v1/jobs/{job['id']}"})
 
 
 async def wait_for(backend: Backend, job_id: int, seconds: float) -> None:
@@ -53,39 +24,39 @@ async def wait_for(backend: Backend, job_id: int, seconds: float) -> None:
                 await ended.wait()
 
 
-def _read(backend: Backend, job_id: int) -> Item:
+def _read(backend: Backend, job_id: int) -> replies.Job:
     with backend.read() as session:
         return jobs.read(session, job_id)
 
 
-@router.get("", response_model=Listing[Job])
+@router.get("")
 def list_jobs(
     backend: BackendDep,
     access: Caller,
     page: Paging,
     project: str | None = None,
     status: Status | None = None,
-) -> Response:
+) -> Listing[replies.Job]:
     """Newest first."""
     if project is not None:
         access.require_project(project)
     with backend.read() as session:
-        return reply(jobs.listing(session, page, project or access.project_name, status))
+        return jobs.listing(session, page, project or access.project_name, status)
 
 
-@router.get("/{job}", response_model=Job)
-async def read_job(backend: BackendDep, job: Id, wait: Wait = 0) -> Response:
+@router.get("/{job}")
+async def read_job(backend: BackendDep, job: Id, wait: Wait = 0) -> replies.Job:
     """A job's progress, and its result or error."""
     await wait_for(backend, job, wait)
-    return reply(await run_in_threadpool(_read, backend, job))
+    return await run_in_threadpool(_read, backend, job)
 
 
-@router.post("/{job}/cancel", response_model=Job)
-def cancel_job(backend: BackendDep, job: Id) -> Response:
+@router.post("/{job}/cancel")
+def cancel_job(backend: BackendDep, job: Id) -> replies.Job:
     """Cancel a job at once. One that has ended stays as it is."""
     with backend.write() as session:
         jobs.cancel(session, job)
-        return reply(jobs.read(session, job))
+        return jobs.read(session, job)
 
 
 @router.delete("/{job}", status_code=204)

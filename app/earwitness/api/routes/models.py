@@ -1,30 +1,25 @@
-from datetime import datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field, model_validator
 
-from earwitness.api.bodies.listings import reply_by_item
+from earwitness import replies
 from earwitness.api.common import (
     Body,
     Id,
-    Listing,
     Name,
     Paging,
-    Schema,
     Scope,
     Seed,
-    Split,
     Title,
     attachment,
     project_router,
-    reply,
     yields,
 )
-from earwitness.api.routes.annotations import Annotation
-from earwitness.api.routes.jobs import Job, accepted
-from earwitness.choices import Backbone, Precision, Reference, Setup
+from earwitness.api.router import respond
+from earwitness.choices import Backbone, Precision, Setup
+from earwitness.replies import Listing
 from earwitness.services.jobs import jobs
 from earwitness.services.models import model_answers, models
 
@@ -65,141 +60,35 @@ class NewModel(TrainingOptions):
         return self
 
 
-class Provenance(Schema):
-    earwitness: str
-    """The release that trained it."""
-    project: str
-    revision: int
-    """Of the project's votes and gold."""
-    audio_revision: int
-    annotations: int
-    votes_sha256: str
-    backbone_sha256: str | None
-    """The model runs only on backbone weights with this hash."""
-    features: list[str] | None
-    """The columns of your own vectors, in the model's order, if their table named them."""
-
-
-class Epoch(Schema):
-    epoch: int
-    loss: float | None
-    validation_loss: float | None
-
-
-class Training(Schema):
-    clips: dict[Split, int]
-    left_out: dict[str, int]
-    """How many clips were left out, by reason."""
-    chosen: dict[str, Any]
-    """What the validation clips decided."""
-    history: list[Epoch]
-
-
-class Scores(Schema):
-    precision: float | None
-    recall: float | None
-    f1: float | None
-
-
-class TagScores(Scores):
-    average_precision: float | None
-    positives: int
-    negatives: int | None = None
-    """Clips known to lack the tag. Not every model has it."""
-
-
-class Interval(Schema):
-    value: float | None
-    low: float | None
-    high: float | None
-
-
-class Metrics(Schema):
-    clips: int
-    macro: Scores
-    micro: Scores
-    map: Interval
-    """Mean average precision, with a jackknife 95% interval."""
-    accuracy: float | None = None
-    """Under single choice."""
-    tags: dict[str, TagScores]
-
-
-class Lead(Schema):
-    reference: Reference
-    """Gold where there is enough, else the default consensus. Majority vote if the model lacks that."""
-    clips: int
-    enough_clips: bool
-    """False if there are too few test clips to tell."""
-    warnings: list[str]
-
-
-class Headline(Lead):
-    macro_f1: float | None
-    map: float | None
-    """Both are null without enough clips."""
-
-
-class Model(Schema):
-    id: int
-    name: str | None
-    active: bool
-    """Whether predictions use it by default."""
-    experiment: int | None
-    stale: bool
-    """Whether the project has changed since it was trained."""
-    tags: list[str]
-    settings: NewModel
-    provenance: Provenance
-    thresholds: dict[str, float]
-    training: Training
-    headline: Headline
-    """The test scores to read first. All of them are at `metrics.test[reference]`."""
-    metrics: dict[Split, dict[Reference, Metrics]]
-    """By split, and then by what the model is scored against."""
-    created_at: datetime
-
-
-class AnnotatorVectors(Schema):
-    name: str
-    tags: dict[str, dict[Literal["weight", "hit_rate", "false_alarm_rate"], float | None]]
-    """`weight` for `crowd`, and the two rates for `joint`. Null with no training evidence."""
-
-
-class ClipSplit(Schema):
-    name: str
-    split: Split
-
-
-@router.post("/models", status_code=202, response_model=Job)
-def train_model(scope: Scope, new: NewModel | None = None) -> Response:
+@router.post("/models", status_code=202)
+def train_model(scope: Scope, new: NewModel | None = None) -> replies.Job:
     """Train a tagger. The job's result has `model`, an id, `clips` per split, and those `left_out`."""
     with scope.write() as (session, project):
         job = models.start(session, project, (new or NewModel()).model_dump(), scope.backend.settings)
-        return accepted(jobs.describe(job, project.name))
+        return jobs.describe(job, project.name)
 
 
-@router.get("/models", response_model=Listing[Model])
-def list_models(scope: Scope, page: Paging) -> Response:
+@router.get("/models")
+def list_models(scope: Scope, page: Paging) -> Listing[replies.Model] | Response:
     """Newest first."""
     with scope.read() as (session, project):
-        return reply_by_item(models.listing(session, project, page))
+        return respond(models.listing(session, project, page))  # while the session is open
 
 
-@router.get("/models/{model}", response_model=Model)
-def read_model(scope: Scope, model: Id) -> Response:
+@router.get("/models/{model}")
+def read_model(scope: Scope, model: Id) -> replies.Model:
     """A model's settings, provenance, thresholds and metrics."""
     with scope.read() as (session, project):
-        return reply(models.describe(session, project, models.get(session, project, model)))
+        return models.describe(session, project, models.get(session, project, model))
 
 
-@router.patch("/models/{model}", response_model=Model)
-def name_model(scope: Scope, model: Id, title: Title) -> Response:
+@router.patch("/models/{model}")
+def name_model(scope: Scope, model: Id, title: Title) -> replies.Model:
     """Give a model a name."""
     with scope.write() as (session, project):
         stored = models.get(session, project, model)
         stored.name = title.name
-        return reply(models.describe(session, project, stored))
+        return models.describe(session, project, stored)
 
 
 @router.delete("/models/{model}", status_code=204)
@@ -209,26 +98,26 @@ def delete_model(scope: Scope, model: Id) -> None:
         models.remove(session, project, model)
 
 
-@router.get("/models/{model}/annotators", response_model=Listing[AnnotatorVectors])
-def list_annotator_vectors(scope: Scope, model: Id, page: Paging) -> Response:
+@router.get("/models/{model}/annotators")
+def list_annotator_vectors(scope: Scope, model: Id, page: Paging) -> Listing[replies.AnnotatorVectors]:
     """What the crowd layer learned about each annotator. 409 for a model without one."""
     with scope.read() as (session, project):
-        return reply_by_item(models.annotator_vectors(session, models.get(session, project, model), page))
+        return models.annotator_vectors(session, models.get(session, project, model), page)
 
 
-@router.get("/models/{model}/clips", response_model=Listing[ClipSplit])
-def list_model_clips(scope: Scope, model: Id, page: Paging) -> Response:
+@router.get("/models/{model}/clips")
+def list_model_clips(scope: Scope, model: Id, page: Paging) -> Listing[replies.ClipSplit]:
     """The split that the model was trained and scored on."""
     with scope.read() as (session, project):
-        return reply(models.splits(session, models.get(session, project, model), page))
+        return models.splits(session, models.get(session, project, model), page)
 
 
-@router.get("/models/{model}/annotations", response_model=Listing[Annotation])
-def list_model_annotations(scope: Scope, model: Id, page: Paging) -> Response:
+@router.get("/models/{model}/annotations")
+def list_model_annotations(scope: Scope, model: Id, page: Paging) -> Listing[replies.Annotation]:
     """The project's answers as they stood when the model was trained."""
     with scope.read() as (session, project):
         stored = models.get(session, project, model)
-        return reply(model_answers.listing(session, scope.backend.storage, stored, page))
+        return model_answers.listing(session, scope.backend.storage, stored, page)
 
 
 @router.get(

@@ -1,29 +1,25 @@
-from typing import Literal
-
-from fastapi import APIRouter, Request, Response
+from fastapi import Request, Response
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from earwitness.api.common import BackendDep, Schema, reply
+from earwitness import replies
+from earwitness.api.common import BackendDep
+from earwitness.api.router import Router
 
-router = APIRouter(tags=["operations"])
-
-
-class Alive(Schema):
-    status: Literal["ok"]
+router = Router(tags=["operations"])
 
 
-@router.get("/healthz", response_model=Alive)
-async def check_health() -> Response:
+@router.get("/healthz")
+async def check_health() -> replies.Alive:
     """Answers as long as the process serves requests. It needs no key."""
-    return reply({"status": "ok"})
+    return {"status": "ok"}
 
 
-@router.get("/readyz", response_model=Alive)
-def check_readiness(backend: BackendDep) -> Response:
+@router.get("/readyz")
+def check_readiness(backend: BackendDep) -> replies.Alive:
     """503 unless the database, the object store and any broker answer. It needs no key."""
     backend.check()
-    return reply({"status": "ok"})
+    return {"status": "ok"}
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -1,12 +1,11 @@
-from datetime import datetime
 from typing import Annotated
 
-from fastapi import Response
 from pydantic import Field
 
-from earwitness.api.common import Body, Id, Listing, Name, Paging, Schema, Scope, Seed, project_router, reply
-from earwitness.api.routes.jobs import Job, accepted
+from earwitness import replies
+from earwitness.api.common import Body, Id, Name, Paging, Scope, Seed, project_router
 from earwitness.db import tables
+from earwitness.replies import Listing
 from earwitness.services.consensus import plans
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import projects
@@ -27,54 +26,33 @@ class NewPlan(Body):
     seed: Seed = 0
 
 
-class Plan(Schema):
-    id: int
-    budget: int
-    max_per_annotator: int | None
-    seed: int
-    size: int
-    """Below the budget where too few clips and annotators are left to pair."""
-    pending: int
-    """The answers that earlier plans were still waiting for, and that this one does not repeat."""
-    created_at: datetime
-
-
-class Assignment(Schema):
-    clip: str
-    annotator: str
-    gain: float
-    """The expected fall in the squared error of the clip's probabilities."""
-    asked: list[str] | None = None
-    """Present if they have answered on the clip's other tags. Send it with the answer, so that noes count."""
-
-
-@router.post("/plans", status_code=202, response_model=Job)
-def make_plan(scope: Scope, new: NewPlan) -> Response:
+@router.post("/plans", status_code=202)
+def make_plan(scope: Scope, new: NewPlan) -> replies.Job:
     """Decide which clip should go to which annotator next. The job's result has `plan`, an id."""
     with scope.write() as (session, project):
         job = plans.start(session, project, new.model_dump(), scope.backend.settings)
-        return accepted(jobs.describe(job, project.name))
+        return jobs.describe(job, project.name)
 
 
-@router.get("/plans", response_model=Listing[Plan])
-def list_plans(scope: Scope, page: Paging) -> Response:
+@router.get("/plans")
+def list_plans(scope: Scope, page: Paging) -> Listing[replies.Plan]:
     """Newest first."""
     with scope.read() as (session, project):
-        return reply(plans.listing(session, project, page))
+        return plans.listing(session, project, page)
 
 
-@router.get("/plans/{plan}", response_model=Plan)
-def read_plan(scope: Scope, plan: Id) -> Response:
+@router.get("/plans/{plan}")
+def read_plan(scope: Scope, plan: Id) -> replies.Plan:
     """A plan's settings and size."""
     with scope.read() as (session, project):
-        return reply(plans.describe(projects.numbered(session, project, tables.Plan, plan)))
+        return plans.describe(projects.numbered(session, project, tables.Plan, plan))
 
 
-@router.get("/plans/{plan}/assignments", response_model=Listing[Assignment])
-def list_assignments(scope: Scope, plan: Id, page: Paging) -> Response:
+@router.get("/plans/{plan}/assignments")
+def list_assignments(scope: Scope, plan: Id, page: Paging) -> Listing[replies.Assignment]:
     """The answers to order, most useful first."""
     with scope.read() as (session, project):
-        return reply(plans.assignments(session, project, plan, page))
+        return plans.assignments(session, project, plan, page)
 
 
 @router.delete("/plans/{plan}", status_code=204)

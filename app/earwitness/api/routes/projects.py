@@ -1,27 +1,15 @@
-from datetime import datetime
-
-from fastapi import APIRouter, Response
-
+from earwitness import replies
 from earwitness.api.bodies.routing import Route
-from earwitness.api.common import (
-    BackendDep,
-    Body,
-    Caller,
-    Listing,
-    Name,
-    OptionalId,
-    Paging,
-    Schema,
-    Scope,
-    reply,
-)
+from earwitness.api.common import BackendDep, Body, Caller, Name, OptionalId, Paging, Scope
+from earwitness.api.router import Router
 from earwitness.choices import Choice
 from earwitness.db.engine import note_erasure
 from earwitness.errors import Forbidden
+from earwitness.replies import Listing
 from earwitness.services.models import models
 from earwitness.services.projects import projects
 
-router = APIRouter(prefix="/v1/projects", tags=["projects"], route_class=Route)
+router = Router(prefix="/v1/projects", tags=["projects"], route_class=Route)
 
 
 class NewProject(Body):
@@ -38,45 +26,30 @@ class ProjectChange(Body):
     """The model that predictions use by default. Null goes back to the newest."""
 
 
-class Counts(Schema):
-    clips: int
-    annotators: int
-    annotations: int
-
-
-class Project(Schema):
-    name: str
-    tags: list[str]
-    choice: Choice
-    counts: Counts
-    pinned_model: int | None
-    created_at: datetime
-
-
-@router.post("", status_code=201, response_model=Project)
-def create_project(backend: BackendDep, new: NewProject) -> Response:
+@router.post("", status_code=201)
+def create_project(backend: BackendDep, new: NewProject) -> replies.Project:
     """Start a campaign."""
     with backend.write() as session:
         project = projects.create(session, new.name, new.tags, new.choice, backend.settings.max_tags)
-        return reply(projects.describe(session, project), 201)
+        return projects.describe(session, project)
 
 
-@router.get("", response_model=Listing[Project])
-def list_projects(backend: BackendDep, access: Caller, page: Paging) -> Response:
+@router.get("")
+def list_projects(backend: BackendDep, access: Caller, page: Paging) -> Listing[replies.Project]:
     """Oldest first."""
     with backend.read() as session:
-        return reply(projects.listing(session, page, access.project_id))
+        return projects.listing(session, page, access.project_id)
 
 
-@router.get("/{project}", response_model=Project)
-def read_project(scope: Scope) -> Response:
+@router.get("/{project}")
+def read_project(scope: Scope) -> replies.Project:
     """A project's tags and counts."""
     with scope.read() as (session, project):
-        return reply(projects.describe(session, project))
+        return projects.describe(session, project)
 
 
-@router.patch("/{project}", response_model=Project)
-def change_project(scope: Scope, access: Caller, change: ProjectChange) -> Response:
+@router.patch("/{project}")
+def change_project(scope: Scope, access: Caller, change: ProjectChange) -> replies.Project:
     """Rename a project, or pin a model. Renaming takes a key that is not limited to the project."""
     # Whether a new name is free would tell the names of the other projects.
     if access.project_id is not None and change.name and change.name.strip() != access.project_name:
@@ -88,7 +61,7 @@ def change_project(scope: Scope, access: Caller, change: ProjectChange) -> Respo
             project.pinned_model_id = (
                 change.pinned_model and models.get(session, project, change.pinned_model).id
             )
-        return reply(projects.describe(session, project))
+        return projects.describe(session, project)
 
 
 @router.delete("/{project}", status_code=204)

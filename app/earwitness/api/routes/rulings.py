@@ -1,11 +1,11 @@
-from datetime import datetime
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Query
 from pydantic import AwareDatetime
 
-from earwitness.api.common import Body, Listing, Name, Paging, Scope, project_router, reply
-from earwitness.api.routes.annotations import Gold
+from earwitness import replies
+from earwitness.api.common import Body, Name, Paging, Scope, project_router
+from earwitness.replies import Listing
 from earwitness.services.votes import rulings
 
 router = project_router("rulings")
@@ -23,32 +23,22 @@ class NewRuling(Body):
     """The `created_at` that you read for this clip. Rulings up to then are replaced; a later one is 409."""
 
 
-class Ruling(Gold):
-    created_at: datetime
-    """Of the clip's latest ruling."""
-
-
-class MadeRuling(Ruling):
-    overruled: list[str] = []
-    """The tags on which an earlier ruling said otherwise. Left out if there are none."""
-
-
-@router.post("/rulings", response_model=MadeRuling)
-def make_ruling(scope: Scope, new: NewRuling) -> Response:
+@router.post("/rulings")
+def make_ruling(scope: Scope, new: NewRuling) -> replies.Ruling:
     """Settle a disputed clip. The ruling becomes gold, and the votes stay as they were.
 
     Method comparisons leave rulings out by default, because disputed clips are a biased sample.
     """
     record, max_votes = new.model_dump(exclude={"replace", "seen"}), scope.backend.settings.max_batch_votes
     with scope.write() as (session, project):
-        return reply(rulings.make(session, project, record, max_votes, new.replace, new.seen))
+        return rulings.make(session, project, record, max_votes, new.replace, new.seen)
 
 
-@router.get("/rulings", response_model=Listing[Ruling])
-def list_rulings(scope: Scope, page: Paging, clip: str | None = None) -> Response:
+@router.get("/rulings")
+def list_rulings(scope: Scope, page: Paging, clip: str | None = None) -> Listing[replies.Ruling]:
     """Every clip that has been ruled on, or one."""
     with scope.read() as (session, project):
-        return reply(rulings.listing(session, project, page, clip))
+        return rulings.listing(session, project, page, clip)
 
 
 @router.delete("/rulings", status_code=204)

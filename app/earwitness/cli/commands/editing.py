@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from earwitness import names
+from earwitness import choices
 from earwitness.cli.arguments import Json, Limit, ProjectName, Url
 from earwitness.cli.groups import Group
 from earwitness.cli.session import opened
@@ -64,7 +64,7 @@ def rename(
 
 def aliases(
     name: ProjectName,
-    kind: Annotated[names.Named | None, Option(help="Only those of this kind.")] = None,
+    kind: Annotated[choices.Named | None, Option(help="Only those of this kind.")] = None,
     remove: Annotated[str | None, Option(help="Free this earlier name. It needs --kind.")] = None,
     limit: Limit = None,
     as_json: Json = False,

@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Argument, Option
 
+from earwitness.choices import EventFormat
 from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Limit, ProjectName, Url, output_option
 from earwitness.cli.failures import Code
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from earwitness.client import Project
     from earwitness.client.replies import PredictionSummary
 
-EventFormat = Literal["raven", "audacity"]
 _SUFFIXES = {"raven": "selections", "audacity": "labels"}
 
 

@@ -7,24 +7,26 @@ from typing import Any
 from sqlalchemy import Row, func, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.bulk import select_among, update_rows
 from earwitness.db.tables import Alias, Annotation, Clip, Project
 from earwitness.errors import NotFound
 from earwitness.names import clean_name
 from earwitness.paths import is_nested
 from earwitness.remedies import Remedy
+from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.audio import audio_links, clip_renaming
 from earwitness.services.jobs import jobs
 from earwitness.services.models import model_answers
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.votes import corrections
 
 _ANSWERS = select(func.count()).where(Annotation.clip_id == Clip.id).scalar_subquery().label("annotations")
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing:
+def listing(session: Session, project: Project, page: Page) -> Listing[replies.Clip]:
     query = (
         audio_links.resolved_clips(project, "file_id", "audio")
         .add_columns(_ANSWERS)
@@ -34,14 +36,14 @@ def listing(session: Session, project: Project, page: Page) -> Listing:
     return {"items": [_item(row) for row in rows], "next": cursor}
 
 
-def describe(session: Session, project: Project, name: str) -> Item:
+def describe(session: Session, project: Project, name: str) -> replies.Clip:
     clip = projects.named(session, project, Clip, name)
     query = audio_links.resolved_clips(project, "file_id", "audio").add_columns(_ANSWERS)
     return _item(session.execute(query.where(Clip.id == clip.id)).one())
 
 
-def audio_of(session: Session, project: Project, name: str) -> Item:
-    audio: Item | None = describe(session, project, name)["audio"]
+def audio_of(session: Session, project: Project, name: str) -> replies.Audio:
+    audio = describe(session, project, name)["audio"]
     if audio is None:
         raise NotFound(f"{name!r} has no audio.", Remedy.SEND_AUDIO.on(project.name))
     return audio
@@ -111,8 +113,8 @@ def remove(session: Session, project: Project, name: str) -> None:
     model_answers.forget_soon(session, project)
 
 
-def _item(row: Row[*tuple[Any, ...]]) -> Item:
-    audio = row.audio and {**row.audio, "sha256": row.file_id, "name": row.recording or row.name}
+def _item(row: Row[*tuple[Any, ...]]) -> replies.Clip:
+    audio: Any = row.audio and {**row.audio, "sha256": row.file_id, "name": row.recording or row.name}
     return {
         "name": row.name,
         "split": row.split,

@@ -4,20 +4,21 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session, aliased
 
+from earwitness import replies
+from earwitness.choices import Mismatch
 from earwitness.db.tables import Clip, Project
 from earwitness.names import AUDIO_EXTENSION, file_name
 from earwitness.services.audio import audio_links
 from earwitness.services.audio.audio_links import HAS_ANSWERS
-from earwitness.services.paging import Item
 
 EXAMPLES = 5
-CAUSES = {
+CAUSES: dict[Mismatch, str] = {
     "missing-extension": "One name has an extension and the other has none. Import the votes again "
     "with `clip_extension`, or rename one to match.",
     "different-extension": "The names have different extensions. Rename one to match.",
@@ -34,11 +35,11 @@ Place = tuple[str, str]  # a folder, and the outline of a file name
 
 class _Finding(NamedTuple):
     name: str
-    cause: str
+    cause: Mismatch
     similar: str | None
 
 
-def describe(session: Session, project: Project) -> Item:
+def describe(session: Session, project: Project) -> replies.Matches:
     """Gold counts as votes here."""
     connection, names = session.connection(), select(Clip.name).where(Clip.project_id == project.id)
     silent = names.where(Clip.file_id.is_(None), Clip.recording_id.is_(None), HAS_ANSWERS)
@@ -48,7 +49,7 @@ def describe(session: Session, project: Project) -> Item:
 
     if not audio_links.has_audio(session, project):  # usual at a large import, and needs no names compared
         total, first = count(silent), connection.scalars(silent.order_by(Clip.name).limit(EXAMPLES)).all()
-        causes = [{**cause, "count": total} for cause in _side(_explain(first, [], {}))["causes"]]
+        causes = [cause | {"count": total} for cause in _side(_explain(first, [], {}))["causes"]]
         return _summary(0, {"count": total, "causes": causes}, _side([]))
 
     heard = names.where(Clip.file_id.is_not(None) | Clip.recording_id.is_not(None), HAS_ANSWERS)
@@ -68,7 +69,7 @@ def describe(session: Session, project: Project) -> Item:
     )
 
 
-def _summary(matched: int, votes: Item, audio: Item) -> Item:
+def _summary(matched: int, votes: replies.Unmatched, audio: replies.Unmatched) -> replies.Matches:
     return {"matched": matched, "votes_without_audio": votes, "audio_without_votes": audio}
 
 
@@ -98,7 +99,7 @@ def _outline(name: str) -> str:
     return _PUNCTUATION.sub(" ", stem.casefold()).strip() or name
 
 
-def _cause(name: str, other: str) -> str:
+def _cause(name: str, other: str) -> Mismatch:
     if name == other:
         return "shared-file-name"
     if name.casefold() == other.casefold():
@@ -109,14 +110,14 @@ def _cause(name: str, other: str) -> str:
     return "different-extension" if one and two and one[0].lower() != two[0].lower() else "spelling"
 
 
-def _side(findings: Iterable[_Finding]) -> Item:
-    counts: Counter[str] = Counter()
-    examples: dict[str, list[dict[str, Any]]] = {cause: [] for cause in CAUSES}
+def _side(findings: Iterable[_Finding]) -> replies.Unmatched:
+    counts: Counter[Mismatch] = Counter()
+    examples: dict[str, list[replies.Example]] = {cause: [] for cause in CAUSES}
     for name, cause, similar in findings:
         counts[cause] += 1
         if counts[cause] <= EXAMPLES:
             examples[cause].append({"name": name, "similar": similar})
-    causes = [
+    causes: list[replies.Cause] = [
         {"cause": cause, "detail": CAUSES[cause], "count": count, "examples": examples[cause]}
         for cause, count in counts.most_common()
     ]

@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import chain
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from earwitness import audio, paths
+from earwitness import audio, paths, replies
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Clip, Project
@@ -24,7 +24,6 @@ from earwitness.services import files
 from earwitness.services.audio import audio_links
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
-from earwitness.services.paging import Item
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.storage import content_key
 
@@ -35,21 +34,24 @@ class _Entry:
     name: str
     key: str = ""
     info: dict[str, Any] | None = None
-    status: str | None = None  # None while it is still to be stored
+    status: Literal["created", "unchanged", "rejected"] | None = None  # None while it is still to be stored
     fault: EarwitnessError | None = None
     alias: str | None = None  # the earlier name that it was sent under
 
-    def item(self) -> Item:
+    def item(self) -> replies.Uploaded:
         notes = [f"It was sent as {self.alias!r}, an alias of this clip."] if self.alias else []
         fault = self.fault.explained if self.fault else None
         notes += [fault.get("cause", fault["detail"])] if fault else []
-        item = {"name": self.name, "status": self.status}
+        assert self.status
+        item = replies.Uploaded(name=self.name, status=self.status)
         return (
             {**item, **explained(" ".join(notes), fault.get("remedy") if fault else None)} if notes else item
         )
 
 
-def store(backend: Backend, project_name: str, uploads: Sequence[Upload], replace: bool) -> list[Item]:
+def store(
+    backend: Backend, project_name: str, uploads: Sequence[Upload], replace: bool
+) -> list[replies.Uploaded]:
     """Store each good file, and say of every file what became of it."""
     entries = [_Entry(upload, upload.name) for upload in uploads]
     with ThreadPoolExecutor(os.cpu_count()) as pool, files.staging(backend) as staged:

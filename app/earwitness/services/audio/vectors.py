@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Clip, Project, Vector
 from earwitness.errors import Conflict, InvalidInput
@@ -15,7 +16,6 @@ from earwitness.formats.features import aligned
 from earwitness.remedies import Remedy
 from earwitness.services import paging
 from earwitness.services.audio import audio_links
-from earwitness.services.paging import Item
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import FLOAT
 
@@ -69,9 +69,9 @@ def dimension(session: Session, project: Project) -> int | None:
     return None if size is None else int(size) // FLOAT.itemsize
 
 
-def describe(session: Session, project: Project) -> Item:
+def describe(session: Session, project: Project) -> replies.Embeddings:
     count = select(func.count()).select_from(Vector).join(Clip).where(Clip.project_id == project.id)
-    return {"clips": session.scalar(count), "dimension": dimension(session, project)}
+    return {"clips": session.scalars(count).one(), "dimension": dimension(session, project)}
 
 
 def remove(session: Session, project: Project) -> None:

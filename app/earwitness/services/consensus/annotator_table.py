@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.tables import Annotator, Consensus, Project, Reliability
 from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
 from earwitness.services.consensus import consensus
-from earwitness.services.paging import Item
 
 Order = Literal["name", "answers", "competence", "hit_rate", "false_alarm_rate"]
 LINE = np.dtype(
@@ -19,16 +19,28 @@ LINE = np.dtype(
 )
 
 
-def pack(ids: NDArray[np.int64], annotator: NDArray[np.int32], reliabilities: Sequence[Any]) -> bytes:
+class Line(replies.Rates):
+    name: str
+    flags: list[str]
+    answers: int
+    competence: float
+    rates: NDArray[np.float64]  # (tags, RATES, RATE_FIELDS)
+
+
+def pack(
+    ids: NDArray[np.int64], annotator: NDArray[np.int32], reliabilities: Sequence[consensus.ReliabilityRow]
+) -> bytes:
     """`ids` and `annotator` are a snapshot's, and `reliabilities` its findings', in the order of names."""
     answers = np.bincount(annotator, minlength=len(ids))
     lines = np.zeros(len(reliabilities), LINE)
     lines["id"], lines["answers"] = ids[answers > 0], answers[answers > 0]
     for start in range(0, len(lines), 1_000):
-        _, competence, flags, _, rates, *_ = zip(*reliabilities[start : start + 1_000], strict=True)
-        part = lines[start : start + 1_000]
-        part["competence"], part["flagged"] = np.array(competence, float), list(map(bool, flags))
-        by_tag = np.frombuffer(b"".join(rates), "<f4").reshape(len(part), -1, 2, len(RATE_FIELDS))
+        rows, part = reliabilities[start : start + 1_000], lines[start : start + 1_000]
+        part["competence"] = np.array([row.competence for row in rows], float)
+        part["flagged"] = [bool(row.flags) for row in rows]
+        by_tag = np.frombuffer(b"".join(row.rates for row in rows), "<f4").reshape(
+            len(part), -1, 2, len(RATE_FIELDS)
+        )
         part["hit_rate"], part["false_alarm_rate"] = pooled(by_tag)[..., 0].T
     return lines.tobytes()
 
@@ -57,8 +69,8 @@ def ranks(lines: NDArray[Any], order: Order, descending: bool) -> NDArray[np.int
     return np.argsort(-key if descending else key, kind="stable")
 
 
-def describe(session: Session, project: Project, run: Consensus, lines: NDArray[Any]) -> list[Item]:
-    """Add names, flags and rates. `rates` is (tags, 2, RATE_FIELDS). Deleted annotators are left out."""
+def describe(session: Session, project: Project, run: Consensus, lines: NDArray[Any]) -> list[Line]:
+    """Add names, flags and rates. Deleted annotators are left out."""
     query = select(Annotator.id, Annotator.name, Reliability.flags, Reliability.rates).join(Reliability)
     query = query.where(Reliability.consensus_id == run.id, Annotator.id.in_(lines["id"].tolist()))
     stored = {row.id: row for row in session.execute(query)}

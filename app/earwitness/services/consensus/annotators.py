@@ -2,38 +2,41 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import orjson
 from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
 from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
 from earwitness.services import paging
 from earwitness.services.consensus import consensus, exclusions, renewal
-from earwitness.services.consensus.json_templates import Stencil
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.consensus.json_templates import JsonTemplate
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet, readable
 from earwitness.settings import Settings
 
 
-def listing(session: Session, project: Project, run_id: int | None, page: Page, per_tag: bool) -> Listing:
+def listing(
+    session: Session, project: Project, run_id: int | None, page: Page, per_tag: bool
+) -> replies.Annotators:
     run = _run(session, project, run_id)
     rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
     items = paging.Items(rows, partial(_items, consensus.tags_of(project, run), per_tag=per_tag))
     return {**consensus.source(project, run), "items": items, "next": cursor}
 
 
-def describe(session: Session, project: Project, run_id: int | None, name: str) -> Item:
+def describe(session: Session, project: Project, run_id: int | None, name: str) -> replies.AnnotatorReport:
     run, annotator = _run(session, project, run_id), projects.named(session, project, Annotator, name)
     query = _query(project, run).add_columns(Reliability.mistakes)
     row = session.execute(query.where(Annotator.id == annotator.id)).one()
     stored = np.frombuffer(row.mistakes or b"", consensus.MISTAKE)
     clips = name_lookup.names_of(session, Clip, stored["clip_id"].tolist())
-    mistakes = [
+    mistakes: list[replies.Mistake] = [
         {
             "clip": clips[clip_id],
             "tag": project.tags[slot],
@@ -44,9 +47,10 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         if clip_id in clips and project.tags[slot] is not None
     ]
     (item,) = _items(consensus.tags_of(project, run), [row])
+    plain: replies.Annotator = orjson.loads(orjson.dumps(item))  # a page reads it too
     return {
         **consensus.source(project, run),
-        **orjson.loads(orjson.dumps(item)),  # a page reads it too
+        **plain,
         "dropped_clips": exclusions.dropped_clips(session, annotator),
         "mistakes": mistakes,
     }
@@ -95,16 +99,16 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
     )
 
 
-def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[Item]:
+def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[replies.Annotator]:
     rates = tags.unpack_floats([row.rates or b"" for row in rows], len(RATES), len(RATE_FIELDS))
-    stencil = Stencil(tags.names, RATES, RATE_FIELDS)
+    template = JsonTemplate(tags.names, RATES, RATE_FIELDS)
     for row, by_tag, overall in zip(rows, evident(rates), readable(pooled(rates)).tolist(), strict=True):
         yield {
             "name": row[0],
             "annotations": row[1],
             "excluded": row.excluded,
             "competence": row.competence,
-            "flags": (row.flags or "").split(),
+            "flags": row.flags.split() if row.flags else [],
             **named(overall),
-            "tags": stencil.fill(by_tag) if per_tag else {},
+            "tags": cast(dict[str, replies.Rates], template.fill(by_tag)) if per_tag else {},
         }

@@ -1,11 +1,9 @@
 """Scoring every consensus method on the project's gold."""
 
-from typing import Any
-
 from sqlalchemy import exists, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Annotation, Clip, Gold, Job, Project
+from earwitness.db.tables import Annotation, Clip, Document, Gold, Job, Project
 from earwitness.errors import Conflict
 from earwitness.remedies import Remedy
 from earwitness.services.consensus import snapshots
@@ -13,7 +11,7 @@ from earwitness.services.jobs import jobs
 from earwitness.settings import Settings
 
 
-def start(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
+def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     snapshots.require_votes(project)
     voted = exists().where(Annotation.clip_id == Gold.clip_id)
     if (

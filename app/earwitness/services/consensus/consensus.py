@@ -3,22 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import delete, select, true
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.bulk import insert_rows
-from earwitness.db.tables import Annotator, Clip, Consensus, Job, Label, Project, Reliability
+from earwitness.db.tables import Annotator, Clip, Consensus, Document, Job, Label, Project, Reliability
 from earwitness.errors import Conflict
 from earwitness.remedies import Remedy
+from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.settings import Settings
@@ -28,7 +30,23 @@ MISTAKES_PER_ANNOTATOR = 20
 
 HEALTH_FIELDS = ("prevalence", "yes", "votes", "clips", "alpha")
 MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("probability", "<f4")])
-DOUBT = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
+REVIEW_ITEM = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
+
+
+class LabelRow(NamedTuple):
+    clip_id: int
+    yes: bytes
+    probabilities: bytes
+
+
+class ReliabilityRow(NamedTuple):
+    annotator_id: int
+    competence: float | None
+    flags: str
+    isolated: bool
+    rates: bytes
+    weights: bytes
+    mistakes: bytes
 
 
 @dataclass(frozen=True)
@@ -37,17 +55,17 @@ class Findings:
 
     counts: dict[str, int]
     health: NDArray[np.float64]  # (tags, HEALTH_FIELDS)
-    review: NDArray[Any]  # of DOUBT
-    roster: bytes
-    labels: Sequence[tuple[int, bytes, bytes]]  # the columns of `Label`
-    reliabilities: Sequence[tuple[Any, ...]]  # the columns of `Reliability`
+    review: NDArray[Any]  # of REVIEW_ITEM
+    annotator_table: bytes
+    labels: Sequence[LabelRow]
+    reliabilities: Sequence[ReliabilityRow]
 
 
-def start(session: Session, project: Project, request: dict[str, Any], limits: Settings) -> Job:
+def start(session: Session, project: Project, request: Document, limits: Settings) -> Job:
     return submit(session, project, name_lookup.with_excluded_ids(session, project, request), limits)
 
 
-def submit(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
+def submit(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     snapshots.require_votes(project)
     if settings["backbone"]:
         snapshots.require_inputs(session, project, settings["backbone"])
@@ -69,17 +87,18 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         counts=findings.counts,
         health=findings.health.astype("<f8").tobytes(),
         review=findings.review.tobytes(),
-        roster=findings.roster,
+        roster=findings.annotator_table,
     )
     session.add(run)
     session.flush()
-    for table, member, rows in (
-        (Label, Clip, findings.labels),
-        (Reliability, Annotator, findings.reliabilities),
+    for table, member, fields, rows in (
+        (Label, Clip, LabelRow._fields, findings.labels),
+        (Reliability, Annotator, ReliabilityRow._fields, findings.reliabilities),
     ):
         remain = name_lookup.remaining(session, project, member, [row[0] for row in rows], snapshot.revision)
-        columns = [column.name for column in table.__table__.columns]
-        insert_rows(session, table, columns, ((run.id, *row) for row in compress(rows, remain)))
+        insert_rows(
+            session, table, ("consensus_id", *fields), ((run.id, *row) for row in compress(rows, remain))
+        )
     return run.id
 
 
@@ -110,47 +129,47 @@ def own_exclusions(session: Session, run: Consensus | None) -> list[str]:
     return name_lookup.with_excluded_names(session, run.settings)["exclude"] if run else []
 
 
-def left_out(session: Session, run: Consensus) -> Item:
+def left_out(session: Session, run: Consensus) -> replies.LeftOut:
     stored = run.left_out or {"annotators": run.settings["exclude"], "clips": None}
     names = name_lookup.names_of(session, Annotator, stored["annotators"])
     return {"annotators": sorted(names.values()), "clips": stored["clips"]}
 
 
-def source(project: Project, run: Consensus | None) -> Item:
+def source(project: Project, run: Consensus | None) -> replies.FromRun:
     """Say which run a report comes from, and whether the project has changed since."""
     stale = (
         run is None
         or run.revision != project.revision
         or run.audio_revision not in (None, project.audio_revision)
     )
-    return {"consensus": run and run.id, "stale": stale}
+    return {"consensus": run.id if run else None, "stale": stale}
 
 
-def describe(session: Session, project: Project, run: Consensus) -> Item:
+def describe(session: Session, project: Project, run: Consensus) -> replies.Consensus:
     return {
         "id": run.id,
         "name": run.name,
         "settings": name_lookup.with_excluded_names(session, run.settings),
         "automatic": run.automatic,
         "left_out": left_out(session, run),
-        "counts": run.counts,
+        "counts": cast(replies.Counts, run.counts),
         "stale": source(project, run)["stale"],
         "created_at": projects.timestamp(run.created_at),
     }
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing:
+def listing(session: Session, project: Project, page: Page) -> Listing[replies.Consensus]:
     query = select(Consensus).where(Consensus.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Consensus.id, newest_first=True)
     return {"items": [describe(session, project, row[0]) for row in rows], "next": cursor}
 
 
-def health(session: Session, project: Project, run_id: int | None) -> Item:
+def health(session: Session, project: Project, run_id: int | None) -> replies.Health:
     run = get(session, project, run_id)
     tags = tags_of(project, run)
     stored = np.frombuffer(run.health, "<f8").reshape(-1, len(HEALTH_FIELDS))
     never_asked = [np.nan, 0, 0, 0, np.nan]
-    by_tag = {}
+    by_tag: dict[str, replies.TagHealth] = {}
     for name, slot in zip(tags.names, tags.slots, strict=True):
         prevalence, yes, votes, clips, alpha = stored[slot].tolist() if slot < len(stored) else never_asked
         by_tag[name] = {
@@ -168,7 +187,12 @@ def health(session: Session, project: Project, run_id: int | None) -> Item:
         .where(Reliability.consensus_id == run.id, Reliability.isolated == true())
     )
     isolated = sorted(session.scalars(alone))
-    return {**source(project, run), "counts": run.counts, "tags": by_tag, "isolated_annotators": isolated}
+    return {
+        **source(project, run),
+        "counts": cast(replies.Counts, run.counts),
+        "tags": by_tag,
+        "isolated_annotators": isolated,
+    }
 
 
 def remove(session: Session, project: Project, run_id: int) -> None:

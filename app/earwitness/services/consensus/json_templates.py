@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 _HOLE = b"\0"  # JSON never holds one bare, so no name can pass for it
 
 
-class Stencil:
+class JsonTemplate:
     """Each argument names the keys of one level of nesting, and so of one axis of the values."""
 
     def __init__(self, *levels: Sequence[str]) -> None:

@@ -6,23 +6,25 @@ import numpy as np
 from sqlalchemy import and_, select
 from sqlalchemy.orm import Session, aliased
 
+from earwitness import replies
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Label, Project, Reliability
 from earwitness.errors import NotFound
+from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import consensus
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 
 
-def listing(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
+def listing(session: Session, project: Project, run_id: int | None, page: Page) -> replies.Labels:
     run = consensus.get(session, project, run_id)
     tags = consensus.tags_of(project, run)
     query = select(Clip.name, Label.yes, Label.probabilities).join(Clip).where(Label.consensus_id == run.id)
     rows, cursor = paging.fetch(session, query, page, Label.clip_id)
 
-    def items(rows: paging.Rows) -> list[Item]:
+    def items(rows: paging.Rows) -> list[replies.Label]:
         names, yes, packed, _ = zip(*rows, strict=True)
         return [
             {"clip": name, "tags": chosen, "probabilities": dict(zip(tags.names, chances, strict=True))}
@@ -34,7 +36,9 @@ def listing(session: Session, project: Project, run_id: int | None, page: Page) 
     return {**consensus.source(project, run), "items": paging.Items(rows, items), "next": cursor}
 
 
-def explain(session: Session, project: Project, run_id: int | None, clip_name: str, tag: str | None) -> Item:
+def explain(
+    session: Session, project: Project, run_id: int | None, clip_name: str, tag: str | None
+) -> replies.ExplainedLabel:
     """Return a clip's label with the votes behind it, for one tag or all."""
     run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
     run_tags, clip = consensus.tags_of(project, run), projects.named(session, project, Clip, clip_name)
@@ -59,8 +63,8 @@ def explain(session: Session, project: Project, run_id: int | None, clip_name: s
     truth = tags.unpack_votes([gold.yes if gold else b""], [gold.asked if gold else b""])[0]
     probabilities = run_tags.unpack_floats([label.probabilities])[0].tolist()
 
-    def reason(column: int) -> Item:
-        cast = [
+    def reason(column: int) -> replies.Reason:
+        given: list[replies.Vote] = [
             {
                 "annotator": answers[row].name,
                 "vote": bool(votes[row, column] == YES),
@@ -69,10 +73,11 @@ def explain(session: Session, project: Project, run_id: int | None, clip_name: s
             }
             for row in np.flatnonzero(votes[:, column] != NOT_ASKED)
         ]
-        from_votes, chance = sum(vote["log_odds"] for vote in cast if vote["counted"]), probabilities[column]
+        from_votes = sum(vote["log_odds"] or 0 for vote in given if vote["counted"])
+        chance = probabilities[column]
         return {
             "gold": None if truth[column] == NOT_ASKED else bool(truth[column] == YES),
-            "votes": cast,
+            "votes": given,
             "context": round(math.log(chance / (1 - chance)) - from_votes, 4)
             if 1e-4 < chance < 1 - 1e-4
             else None,
@@ -89,7 +94,9 @@ def explain(session: Session, project: Project, run_id: int | None, clip_name: s
     }
 
 
-def differences(session: Session, project: Project, run_id: int, other_id: int, page: Page) -> Listing:
+def differences(
+    session: Session, project: Project, run_id: int, other_id: int, page: Page
+) -> Listing[replies.Difference]:
     """List the clips, labelled by both runs, on which the two disagree."""
     run, other_run = consensus.get(session, project, run_id), consensus.get(session, project, other_id)
     other, tags, other_tags = aliased(Label), *(consensus.tags_of(project, each) for each in (run, other_run))
@@ -108,7 +115,7 @@ def differences(session: Session, project: Project, run_id: int, other_id: int, 
     )
     rows, cursor = paging.fetch(session, query, page, Label.clip_id)
 
-    def items(rows: paging.Rows) -> list[Item]:
+    def items(rows: paging.Rows) -> list[replies.Difference]:
         _, yes, other_masks, chances, other_packed, _ = zip(*rows, strict=True)
         here, there = tags.unpack(yes), other_tags.unpack(other_masks)
         chance_here, chance_there = tags.unpack_floats(chances), other_tags.unpack_floats(other_packed)
@@ -127,16 +134,16 @@ def differences(session: Session, project: Project, run_id: int, other_id: int, 
     return {"items": paging.Items(rows, items), "next": cursor}
 
 
-def review(session: Session, project: Project, run_id: int | None, page: Page) -> Listing:
+def review(session: Session, project: Project, run_id: int | None, page: Page) -> replies.ReviewList:
     """List the least certain labels, without those that have since been deleted or settled by gold."""
     run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
-    run_tags, doubts = consensus.tags_of(project, run), np.frombuffer(run.review, consensus.DOUBT)
+    run_tags, ranked = consensus.tags_of(project, run), np.frombuffer(run.review, consensus.REVIEW_ITEM)
     column_of = {slot: column for column, slot in enumerate(tags.slots.tolist())}
     query = select(Clip.id, Clip.name, Label.yes, Label.probabilities, Gold.asked).join(Label).outerjoin(Gold)
     (position,) = page.position() or [0]
-    items: list[Item] = []
+    items: list[replies.ReviewItem] = []
     step = min(page.limit + 20, 1_000)
-    while chunk := doubts[position : position + step].tolist():
+    while chunk := ranked[position : position + step].tolist():
         rows = session.execute(
             query.where(Label.consensus_id == run.id, Clip.id.in_({c for c, _ in chunk}))
         ).all()
@@ -149,7 +156,8 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
             if row is not None and column is not None and not settled[row, column]:
                 if len(items) == page.limit:
                     return {**consensus.source(project, run), "items": items, "next": str(position)}
-                label = {"label": bool(yes[row, column]), "probability": float(chances[row, column])}
-                items.append({"clip": rows[row].name, "tag": tags.names[column], **label})
+                clip, tag = rows[row].name, tags.names[column]
+                label, chance = bool(yes[row, column]), float(chances[row, column])
+                items.append({"clip": clip, "tag": tag, "label": label, "probability": chance})
             position += 1
     return {**consensus.source(project, run), "items": items, "next": None}

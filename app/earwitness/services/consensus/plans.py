@@ -1,21 +1,23 @@
 """Plans for more answers: which clip goes to which annotator."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import and_, delete, func, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.bulk import insert_rows, stream_columns
-from earwitness.db.tables import Annotation, Annotator, Assignment, Clip, Job, Plan, Project
+from earwitness.db.tables import Annotation, Annotator, Assignment, Clip, Document, Job, Plan, Project
 from earwitness.errors import Conflict
+from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import consensus, exclusions, snapshots
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.settings import Settings
@@ -27,7 +29,7 @@ class Overtaken(Exception):
     """Another plan was stored while this one was made, so the two may hold the same answers."""
 
 
-def start(session: Session, project: Project, request: dict[str, Any], limits: Settings) -> Job:
+def start(session: Session, project: Project, request: Document, limits: Settings) -> Job:
     snapshots.require_votes(project)
     names = request["annotators"]
     settings = {**request, "annotators": names and name_lookup.require(session, project, Annotator, names)}
@@ -91,31 +93,31 @@ def store(
     return plan
 
 
-def describe(plan: Plan) -> Item:
+def describe(plan: Plan) -> replies.Plan:
     return {
         "id": plan.id,
-        **plan.settings,
+        **cast(replies.PlanSettings, plan.settings),
         "size": plan.size,
         "pending": plan.pending,
         "created_at": projects.timestamp(plan.created_at),
     }
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing:
+def listing(session: Session, project: Project, page: Page) -> Listing[replies.Plan]:
     query = select(Plan).where(Plan.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Plan.id, newest_first=True)
     return {"items": [describe(row[0]) for row in rows], "next": cursor}
 
 
-def assignments(session: Session, project: Project, plan_id: int, page: Page) -> Listing:
+def assignments(session: Session, project: Project, plan_id: int, page: Page) -> Listing[replies.Assignment]:
     plan = projects.numbered(session, project, Plan, plan_id)
     query = select(Clip.name, Annotator.name, Assignment.gain, Assignment.asked).select_from(Assignment)
     query = query.join(Clip).join(Annotator).where(Assignment.plan_id == plan.id)
     rows, cursor = paging.fetch(session, query, page, Assignment.rank)
-    items = [
-        {"clip": row[0], "annotator": row[1], "gain": row[2], **({} if asked is None else {"asked": asked})}
-        for row, asked in zip(rows, some_tags(project, [row[3] for row in rows]), strict=True)
-    ]
+    items = [replies.Assignment(clip=row[0], annotator=row[1], gain=row[2]) for row in rows]
+    for item, asked in zip(items, some_tags(project, [row[3] for row in rows]), strict=True):
+        if asked is not None:
+            item["asked"] = asked
     return {"items": items, "next": cursor}
 
 

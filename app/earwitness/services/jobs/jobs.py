@@ -3,19 +3,22 @@
 import logging
 import time
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import cast
 
 from sqlalchemy import bindparam, delete, func, select
 from sqlalchemy.orm import Session, object_session
 
+from earwitness import replies
 from earwitness.backend import Backend
+from earwitness.choices import Status
 from earwitness.db.bulk import select_among
-from earwitness.db.tables import Clip, Job, JobFile, Project
-from earwitness.errors import Conflict, NotFound, Problem, TooMany, problem
+from earwitness.db.tables import Clip, Document, Job, JobFile, Project
+from earwitness.errors import Conflict, NotFound, TooMany, problem
 from earwitness.remedies import Remedy
+from earwitness.replies import Listing, Problem
 from earwitness.services import files, paging
 from earwitness.services.jobs import presence
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import projects
 
 logger = logging.getLogger(__name__)
@@ -30,7 +33,7 @@ def submit(
     project: Project,
     kind: str,
     queue: str,
-    settings: dict[str, Any],
+    settings: Document,
     *,
     max_queued: int | None,
     parent_id: int | None = None,
@@ -84,7 +87,7 @@ def unfinished_among(session: Session, job_ids: Iterable[int]) -> set[int]:
 
 
 def end(
-    session: Session, job: Job, status: str, result: Item | None = None, error: Problem | None = None
+    session: Session, job: Job, status: str, result: Document | None = None, error: Problem | None = None
 ) -> None:
     """End a locked job. Its worker's later writes are refused from here on."""
     job.status, job.error, job.lease_until, job.ended_at = status, error, None, time.time()
@@ -157,29 +160,31 @@ def detach(session: Session, job_id: int, role: str | None = None) -> None:
     session.execute(delete(JobFile).where(*chosen))
 
 
-def describe(job: Job, project_name: str) -> Item:
+def describe(job: Job, project_name: str) -> replies.Job:
     return {
         "id": job.id,
         "project": project_name,
         "parent": job.parent_id,
         "kind": job.kind,
-        "status": job.status,
-        "progress": job.progress,
+        "status": cast(Status, job.status),
+        "progress": cast(replies.Progress, job.progress),
         "result": job.result,
         "error": job.error,
         "warning": _unserved(job),
         "attempts": job.attempt,
         "created_at": projects.timestamp(job.created_at),
-        "ended_at": projects.timestamp(job.ended_at),
+        "ended_at": None if job.ended_at is None else projects.timestamp(job.ended_at),
     }
 
 
-def read(session: Session, job_id: int) -> Item:
+def read(session: Session, job_id: int) -> replies.Job:
     job = get(session, job_id)
     return describe(job, projects.get(session, job.project_id).name)
 
 
-def listing(session: Session, page: Page, project_name: str | None, status: str | None) -> Listing:
+def listing(
+    session: Session, page: Page, project_name: str | None, status: str | None
+) -> Listing[replies.Job]:
     query = select(Job, Project.name).join(Project)
     if project_name is not None:
         query = query.where(Job.project_id == projects.get(session, project_name).id)

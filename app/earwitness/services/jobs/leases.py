@@ -11,7 +11,8 @@ from sqlalchemy.orm import Session, aliased
 
 from earwitness.backend import Backend
 from earwitness.db.tables import Job, Project
-from earwitness.errors import NotFound, Problem, problem
+from earwitness.errors import NotFound, problem
+from earwitness.replies import Problem
 from earwitness.services.jobs import jobs, presence
 from earwitness.services.projects import projects
 

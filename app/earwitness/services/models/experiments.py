@@ -1,24 +1,27 @@
 """A grid of backbones and setups, trained on one snapshot of the project and so on one split."""
 
 from itertools import product
-from typing import Any
+from typing import cast
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
-from earwitness.db.tables import Experiment, Job, Model, Project
+from earwitness import replies
+from earwitness.choices import Reference
+from earwitness.db.tables import Document, Experiment, Job, Model, Project
+from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models, study
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
 
 FINE_TUNED = "+finetune"
 
 
-def start(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
+def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     for backbone in settings["backbones"]:
         snapshots.require_inputs(session, project, backbone.removesuffix(FINE_TUNED))
     settings = name_lookup.with_excluded_ids(session, project, settings)
@@ -48,7 +51,9 @@ def hand_out(session: Session, project: Project, job: Job, snapshot_key: str) ->
     job.lease_until, job.progress = None, {"done": 0, "total": len(cells), "stage": "training"}
 
 
-def describe(session: Session, project: Project, experiment_id: int, reference: str | None = None) -> Item:
+def describe(
+    session: Session, project: Project, experiment_id: int, reference: Reference | None = None
+) -> replies.Experiment:
     """The tables hold the cells that have been trained so far."""
     experiment = projects.numbered(session, project, Experiment, experiment_id)
     query = select(Model).options(undefer(Model.metrics)).where(Model.experiment_id == experiment.id)
@@ -57,7 +62,11 @@ def describe(session: Session, project: Project, experiment_id: int, reference: 
         for model in session.scalars(query)
     }
     grid = product(experiment.settings["backbones"], experiment.settings["setups"])
-    cells = [study.Cell(*cell, trained[cell].id, trained[cell].metrics) for cell in grid if cell in trained]
+    cells = [
+        study.Cell(*cell, model.id, cast(replies.AllMetrics, model.metrics))
+        for cell in grid
+        if (model := trained.get(cell))
+    ]
     return {
         **_summary(session, experiment),
         "complete": len(cells) == len(experiment.settings["backbones"]) * len(experiment.settings["setups"]),
@@ -65,7 +74,7 @@ def describe(session: Session, project: Project, experiment_id: int, reference: 
     }
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing:
+def listing(session: Session, project: Project, page: Page) -> Listing[replies.ExperimentSummary]:
     query = select(Experiment).where(Experiment.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Experiment.id, newest_first=True)
     return {"items": [_summary(session, row[0]) for row in rows], "next": cursor}
@@ -80,7 +89,7 @@ def remove(session: Session, project: Project, experiment_id: int) -> None:
     session.execute(delete(Experiment).where(Experiment.id == experiment.id))
 
 
-def _summary(session: Session, experiment: Experiment) -> Item:
+def _summary(session: Session, experiment: Experiment) -> replies.ExperimentSummary:
     return {
         "id": experiment.id,
         "name": experiment.name,

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from earwitness.services.paging import Item
+from earwitness import replies
+from earwitness.choices import Reference
 
 NAMES = {"gold": "gold", "consensus": "the consensus", "majority": "majority vote", "mace": "MACE labels"}
 FEWEST_CLIPS = 30
@@ -13,17 +14,18 @@ _SKEWS = {
     "mace": "MACE gives a rare tag to many clips that lack it, so recall can read far too low.",
 }
 
-Tested = Mapping[str, Item]  # the scores on the test clips, by reference
+Tested = Mapping[Reference, replies.Metrics]  # the scores on the test clips, by reference
 
 
-def of(tested: Tested) -> Item:
+def of(tested: Tested) -> replies.Headline:
     """The figures are None where there are too few clips to tell."""
     found = lead(tested)
     scores = tested[found["reference"]] if found["enough_clips"] else None
-    return found | {"macro_f1": scores and scores["macro"]["f1"], "map": scores and scores["map"]["value"]}
+    f1, mean = (scores["macro"]["f1"], scores["map"]["value"]) if scores else (None, None)
+    return {**found, "macro_f1": f1, "map": mean}
 
 
-def lead(tested: Tested) -> Item:
+def lead(tested: Tested) -> replies.Lead:
     reference = leading(tested)
     scores = tested.get(reference)
     return {
@@ -34,9 +36,9 @@ def lead(tested: Tested) -> Item:
     }
 
 
-def leading(tested: Tested) -> str:
+def leading(tested: Tested) -> Reference:
     """Gold where there is enough, and else the default consensus, or majority vote if a model lacks that."""
-    crowd = "majority" if "majority" in tested and "consensus" not in tested else "consensus"
+    crowd: Reference = "majority" if "majority" in tested and "consensus" not in tested else "consensus"
     gold, votes = tested.get("gold"), tested.get(crowd)
     if not gold or not votes:
         return "gold" if gold else crowd
@@ -46,11 +48,11 @@ def leading(tested: Tested) -> str:
     return crowd if enough(votes) or votes["clips"] > gold["clips"] else "gold"
 
 
-def enough(scores: Item) -> bool:
-    return bool(scores["clips"] >= FEWEST_CLIPS and sum(_cases(scores).values()) >= FEWEST_CASES)
+def enough(scores: replies.Metrics) -> bool:
+    return scores["clips"] >= FEWEST_CLIPS and sum(_cases(scores).values()) >= FEWEST_CASES
 
 
-def warnings(tested: Tested, reference: str) -> list[str]:
+def warnings(tested: Tested, reference: Reference) -> list[str]:
     if not tested:
         return ["There were no test clips to score on."]
     if reference not in tested:
@@ -75,7 +77,7 @@ def warnings(tested: Tested, reference: str) -> list[str]:
     return found
 
 
-def _cases(scores: Item) -> dict[str, int]:
+def _cases(scores: replies.Metrics) -> dict[str, int]:
     """Per tag, the clips with it or those without it, whichever are fewer. Not every model counts those."""
     return {
         tag: min(each["positives"], scores["clips"] - each["positives"] if lacking is None else lacking)

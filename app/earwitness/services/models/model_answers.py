@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.backend import Backend
 from earwitness.db.tables import Annotator, Clip, Model, Project
 from earwitness.errors import NotFound
+from earwitness.replies import Listing
 from earwitness.services import files
 from earwitness.services.consensus.snapshots import Ids, Snapshot
-from earwitness.services.paging import Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.storage import Storage
@@ -55,7 +57,7 @@ class Record(NamedTuple):
         )
 
 
-def listing(session: Session, storage: Storage, model: Model, page: Page) -> Listing:
+def listing(session: Session, storage: Storage, model: Model, page: Page) -> Listing[replies.Annotation]:
     tags, record = TagSet(list(model.thresholds)), _load(storage, model.answers_id)
     # The cursor names an answer, because a rewrite between two pages moves the rows.
     last_clip, last_annotator = page.position(2) or (0, 0)
@@ -65,7 +67,7 @@ def listing(session: Session, storage: Storage, model: Model, page: Page) -> Lis
     clip_ids, annotator_ids, yes, asked = (column.tolist() for column in record.rows(slice(start, stop)))
     clips = name_lookup.names_of(session, Clip, clip_ids)
     annotators = name_lookup.names_of(session, Annotator, annotator_ids)
-    items = [
+    items: list[replies.Annotation] = [
         {"clip": clips[clip], "annotator": annotators[annotator], "tags": ticked, "asked": offered}
         for clip, annotator, ticked, offered in zip(
             clip_ids, annotator_ids, tags.named(yes), tags.named(asked), strict=True

@@ -3,29 +3,31 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session, undefer
 
+from earwitness import replies
 from earwitness.db.bulk import insert_rows
-from earwitness.db.tables import Annotator, Clip, Job, Model, ModelAnnotator, ModelClip, Project
+from earwitness.db.tables import Annotator, Clip, Document, Job, Model, ModelAnnotator, ModelClip, Project
 from earwitness.errors import Conflict
 from earwitness.remedies import Remedy
+from earwitness.replies import Listing
 from earwitness.services import files, paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
 from earwitness.services.models import headline
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.settings import Settings
 
 
-def start(session: Session, project: Project, settings: dict[str, Any], limits: Settings) -> Job:
+def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     snapshots.require_inputs(session, project, settings["backbone"])
     settings = name_lookup.with_excluded_ids(session, project, settings)
     return jobs.submit(
@@ -74,17 +76,17 @@ def get(session: Session, project: Project, model_id: int | None) -> Model:
     return projects.numbered(session, project, Model, model_id)
 
 
-def describe(session: Session, project: Project, model: Model) -> Item:
+def describe(session: Session, project: Project, model: Model) -> replies.Model:
     return _item(session, project, model, active_id(session, project))
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing:
+def listing(session: Session, project: Project, page: Page) -> Listing[replies.Model]:
     """Read the items while the session is open."""
     query = select(Model.id).where(Model.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Model.id, newest_first=True)
     active, whole = active_id(session, project), select(Model).options(undefer(Model.metrics))
 
-    def items(rows: paging.Rows) -> Iterator[Item]:
+    def items(rows: paging.Rows) -> Iterator[replies.Model]:
         query = whole.where(Model.id.in_(row.id for row in rows)).order_by(Model.id.desc())
         return (
             _item(session, project, model, active)
@@ -94,7 +96,7 @@ def listing(session: Session, project: Project, page: Page) -> Listing:
     return {"items": paging.Items(rows, items), "next": cursor}
 
 
-def annotator_vectors(session: Session, model: Model, page: Page) -> Listing:
+def annotator_vectors(session: Session, model: Model, page: Page) -> Listing[replies.AnnotatorVectors]:
     if not model.layer:
         raise Conflict(
             f"Model {model.id} has no crowd layer, because its setup is {model.settings['setup']!r}. "
@@ -108,7 +110,7 @@ def annotator_vectors(session: Session, model: Model, page: Page) -> Listing:
     rows, cursor = paging.fetch(session, query, page, ModelAnnotator.annotator_id)
     tags = _tags(model)
 
-    def items(rows: paging.Rows) -> Iterator[Item]:
+    def items(rows: paging.Rows) -> Iterator[replies.AnnotatorVectors]:
         vectors = tags.unpack_floats([row.vectors for row in rows], len(model.layer))
         for row, by_tag in zip(rows, vectors, strict=True):
             figures = (dict(zip(model.layer, values, strict=True)) for values in by_tag.tolist())
@@ -117,7 +119,7 @@ def annotator_vectors(session: Session, model: Model, page: Page) -> Listing:
     return {"items": paging.Items(rows, items), "next": cursor}
 
 
-def splits(session: Session, model: Model, page: Page) -> Listing:
+def splits(session: Session, model: Model, page: Page) -> Listing[replies.ClipSplit]:
     query = select(Clip.name, ModelClip.split).join(Clip).where(ModelClip.model_id == model.id)
     rows, cursor = paging.fetch(session, query, page, ModelClip.clip_id)
     return {"items": [{"name": row.name, "split": row.split} for row in rows], "next": cursor}
@@ -138,7 +140,7 @@ def _tags(model: Model) -> TagSet:
     return TagSet(list(model.thresholds))
 
 
-def _item(session: Session, project: Project, model: Model, active: int | None) -> Item:
+def _item(session: Session, project: Project, model: Model, active: int | None) -> replies.Model:
     return {
         "id": model.id,
         "name": model.name,
@@ -148,10 +150,10 @@ def _item(session: Session, project: Project, model: Model, active: int | None) 
         != (project.revision, project.audio_revision),
         "tags": list(model.thresholds),
         "settings": name_lookup.with_excluded_names(session, model.settings),
-        "provenance": model.provenance,
+        "provenance": cast(replies.Provenance, model.provenance),
         "thresholds": model.thresholds,
-        "training": model.training,
+        "training": cast(replies.Training, model.training),
         "headline": headline.of(model.metrics.get("test", {})),
-        "metrics": model.metrics,
+        "metrics": cast(replies.AllMetrics, model.metrics),
         "created_at": projects.timestamp(model.created_at),
     }

@@ -2,31 +2,33 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import starmap
-from typing import Any
+from typing import cast
 
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.backend import Backend
 from earwitness.db.bulk import reserve_ids
-from earwitness.db.tables import Clip, Job, Model, Prediction, Project
+from earwitness.db.tables import Clip, Document, Job, Model, Prediction, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name
+from earwitness.replies import Listing
 from earwitness.services import files, paging
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
 from earwitness.storage import content_key
 
-Finding = tuple[int, str, int | None, Item]  # position in the job, name, clip id, scores
+Finding = tuple[int, str, int | None, Document]  # position in the job, name, clip id, scores
 
 
 def start_on_files(
     backend: Backend, project_name: str, model_id: int | None, uploads: Sequence[Upload], kind: str
-) -> Item:
+) -> replies.Job:
     """The files are kept only until the job ends."""
     with backend.read() as session:
         model_id = models.get(session, projects.get(session, project_name), model_id).id
@@ -72,8 +74,8 @@ def store(session: Session, job: Job, model: Model, findings: Sequence[Finding])
             {
                 **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
                 **{"clip_id": clip_id, "position": position, "name": name},
-                "summary": {field: found.get(field) for field in ("duration", "tags", "scores")},
-                "timeline": {field: found.get(field, []) for field in ("windows", "events")},
+                "summary": {field: found.get(field) for field in replies.Heard.__annotations__},
+                "timeline": {field: found.get(field, []) for field in replies.Timeline.__annotations__},
             }
         )
     if rows:
@@ -86,15 +88,18 @@ def positions_done(session: Session, job: Job) -> set[int]:
     return set(session.scalars(query.where(Prediction.job_id == job.id)))
 
 
-def describe(session: Session, project: Project, prediction_id: int) -> Item:
+def describe(session: Session, project: Project, prediction_id: int) -> replies.Prediction:
     prediction = projects.numbered(session, project, Prediction, prediction_id)
     clip = session.get(Clip, prediction.clip_id) if prediction.clip_id else None
-    return {**_summary(prediction, clip.name if clip else None), **prediction.timeline}
+    return {
+        **_summary(prediction, clip.name if clip else None),
+        **cast(replies.Timeline, prediction.timeline),
+    }
 
 
 def listing(
     session: Session, project: Project, page: Page, job_id: int | None, model_id: int | None
-) -> Listing:
+) -> Listing[replies.PredictionSummary]:
     """Read the items while the session is open."""
     query = select(Prediction.id).where(Prediction.project_id == project.id)
     if job_id is not None:
@@ -104,7 +109,7 @@ def listing(
     rows, cursor = paging.fetch(session, query, page, Prediction.id)
     named = select(Prediction, Clip.name).outerjoin(Clip).order_by(Prediction.id)
 
-    def items(rows: paging.Rows) -> Iterator[Item]:
+    def items(rows: paging.Rows) -> Iterator[replies.PredictionSummary]:
         return starmap(_summary, session.execute(named.where(Prediction.id.in_(row.id for row in rows))))
 
     return {"items": paging.Items(rows, items), "next": cursor}
@@ -115,16 +120,16 @@ def remove(session: Session, project: Project, prediction_id: int) -> None:
     session.execute(delete(Prediction).where(Prediction.id == prediction.id))
 
 
-def _submit(session: Session, project: Project, kind: str, settings: dict[str, Any], limits: Settings) -> Job:
+def _submit(session: Session, project: Project, kind: str, settings: Document, limits: Settings) -> Job:
     return jobs.submit(session, project, kind, "predict", settings, max_queued=limits.max_queued_jobs)
 
 
-def _summary(prediction: Prediction, clip_name: str | None) -> Item:
+def _summary(prediction: Prediction, clip_name: str | None) -> replies.PredictionSummary:
     return {
         "id": prediction.id,
         "name": clip_name or prediction.name,
         "model": prediction.model_id,
         "job": prediction.job_id,
-        **prediction.summary,
+        **cast(replies.Heard, prediction.summary),
         "created_at": projects.timestamp(prediction.created_at),
     }

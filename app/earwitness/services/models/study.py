@@ -1,44 +1,30 @@
 """An experiment's results, in the shape of the "aggregate or separate" study."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
-from earwitness.choices import Reference
+from earwitness import replies
+from earwitness.choices import Reference, Setup, Split
 from earwitness.services.models import headline
-from earwitness.services.paging import Item
 
-REFERENCES = get_args(Reference)
-SCORES = [f"{mean}_{score}" for mean in ("macro", "micro") for score in ("precision", "recall", "f1")]
-COLUMNS = [
-    "backbone",
-    "setup",
-    "model",
-    "reference",
-    "clips",
-    *SCORES,
-    "map",
-    "map_low",
-    "map_high",
-    "accuracy",
-    "enough_clips",
-]
+REFERENCES: tuple[Reference, ...] = get_args(Reference)
 
 
 class Cell(NamedTuple):
     backbone: str
-    setup: str
+    setup: Setup
     model: int
-    metrics: dict[str, Any]
+    metrics: replies.AllMetrics
 
 
-def report(cells: Sequence[Cell], reference: str | None, use_gold: bool) -> Item:
+def report(cells: Sequence[Cell], reference: Reference | None, use_gold: bool) -> replies.Study:
     """`reference` is for the F1 per tag, and is by default the headline's."""
     tested = _shared(cells, "test")
     first = headline.leading(tested)
     reference = reference or first
     overruled = _shared(cells, "train").get("gold") if use_gold else None
 
-    def warnings(reference: str) -> list[str]:
+    def warnings(reference: Reference) -> list[str]:
         found = headline.warnings(tested, reference) if cells else []
         if overruled:
             found.append(
@@ -51,11 +37,11 @@ def report(cells: Sequence[Cell], reference: str | None, use_gold: bool) -> Item
         "headline": headline.lead(tested) | {"warnings": warnings(first)},
         "results": _table(cells, "test", first),
         "training_set": _table(cells, "train", first),
-        "per_tag_f1": _per_tag_f1(cells, reference) | {"warnings": warnings(reference)},
+        "per_tag_f1": _per_tag_f1(cells, reference, warnings(reference)),
     }
 
 
-def _shared(cells: Sequence[Cell], split: str) -> dict[str, Item]:
+def _shared(cells: Sequence[Cell], split: Split) -> headline.Tested:
     """Per reference that every model has, the scores of the one with the fewest clips."""
     scored = [cell.metrics.get(split, {}) for cell in cells]
     return {
@@ -65,7 +51,7 @@ def _shared(cells: Sequence[Cell], split: str) -> dict[str, Item]:
     }
 
 
-def _table(cells: Sequence[Cell], split: str, first: str) -> list[Item]:
+def _table(cells: Sequence[Cell], split: Split, first: Reference) -> list[replies.Result]:
     """Return a row per reference and model."""
     return [
         {
@@ -74,7 +60,12 @@ def _table(cells: Sequence[Cell], split: str, first: str) -> list[Item]:
             "model": cell.model,
             "reference": reference,
             "clips": scores["clips"],
-            **{name: scores[mean][score] for name in SCORES for mean, score in [name.split("_")]},
+            "macro_precision": scores["macro"]["precision"],
+            "macro_recall": scores["macro"]["recall"],
+            "macro_f1": scores["macro"]["f1"],
+            "micro_precision": scores["micro"]["precision"],
+            "micro_recall": scores["micro"]["recall"],
+            "micro_f1": scores["micro"]["f1"],
             "map": scores["map"]["value"],
             "map_low": scores["map"]["low"],
             "map_high": scores["map"]["high"],
@@ -87,7 +78,7 @@ def _table(cells: Sequence[Cell], split: str, first: str) -> list[Item]:
     ]
 
 
-def _per_tag_f1(cells: Sequence[Cell], reference: str) -> Item:
+def _per_tag_f1(cells: Sequence[Cell], reference: Reference, warnings: list[str]) -> replies.PerTagF1:
     """Return each model's test F1 per tag, commonest tag first."""
     scored = [
         (cell, scores["tags"]) for cell in cells if (scores := cell.metrics.get("test", {}).get(reference))
@@ -102,4 +93,5 @@ def _per_tag_f1(cells: Sequence[Cell], reference: str) -> Item:
             {"backbone": cell.backbone, "setup": cell.setup, "f1": [by_tag[tag]["f1"] for tag in tags]}
             for cell, by_tag in scored
         ],
+        "warnings": warnings,
     }

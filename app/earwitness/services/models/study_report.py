@@ -4,14 +4,16 @@ import re
 import textwrap
 from collections.abc import Sequence
 from itertools import groupby
+from typing import Final
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 import polars as pl
 
+from earwitness import replies
+from earwitness.choices import StudyTable
 from earwitness.formats.writing import TABLES
 from earwitness.printable import printable
-from earwitness.services.models import headline, study
-from earwitness.services.paging import Item
+from earwitness.services.models import headline
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = {
@@ -21,21 +23,24 @@ COLOURS = {
     "crowd": "#009e73",
     "joint": "#0072b2",
 }
+SCORES: Final = ("macro_precision", "macro_recall", "macro_f1", "micro_precision", "micro_recall", "micro_f1")
 BAR, PANEL, GAP, TOP, LONGEST_LABEL = 9, 260, 36, 78, 32
 LETTER, LINE = 7, 16  # the room that text takes
 
 
-def as_csv(experiment: Item, table: str) -> bytes:
-    found = experiment[table]
+def as_csv(experiment: replies.Experiment, table: StudyTable) -> bytes:
     if table == "per_tag_f1":
+        found = experiment[table]
         scores = {f"{series['backbone']} {series['setup']}": series["f1"] for series in found["series"]}
         frame = pl.DataFrame({"tag": found["tags"], "positives": found["positives"], **scores}, strict=False)
     else:
-        frame = pl.DataFrame(found, schema=study.COLUMNS, infer_schema_length=None)
+        frame = pl.DataFrame(
+            experiment[table], schema=list(replies.Result.__annotations__), infer_schema_length=None
+        )
     return b"".join(TABLES["csv"].write([frame]))
 
 
-def as_markdown(experiment: Item) -> str:
+def as_markdown(experiment: replies.Experiment) -> str:
     header = [
         "Backbone",
         "Setup",
@@ -48,12 +53,13 @@ def as_markdown(experiment: Item) -> str:
         "mAP (95%)",
     ]
     sections = [f"{_as_text(warning)}\n" for warning in experiment["headline"]["warnings"]]
-    for table, title in (("results", "Test clips"), ("training_set", "Training clips")):
-        for reference, group in groupby(experiment[table], key=lambda row: row["reference"]):
+    for title, table in (
+        ("Test clips", experiment["results"]),
+        ("Training clips", experiment["training_set"]),
+    ):
+        for reference, group in groupby(table, key=lambda row: row["reference"]):
             rows = list(group)
-            body = [
-                [r["backbone"], r["setup"], *(_percent(r[s]) for s in study.SCORES), _map(r)] for r in rows
-            ]
+            body = [[r["backbone"], r["setup"], *(_percent(r[s]) for s in SCORES), _map(r)] for r in rows]
             few = "" if all(row["enough_clips"] for row in rows) else ", too few to tell"
             size = f"Clips: {min(row['clips'] for row in rows):,}{few}."
             sections.append(_section(f"{title}, against {headline.NAMES[reference]}", [size], header, body))
@@ -67,7 +73,7 @@ def as_markdown(experiment: Item) -> str:
     return "\n".join([*sections, _section(_figure_title(figure), own, header, body)])
 
 
-def as_svg(figure: Item) -> str:
+def as_svg(figure: replies.PerTagF1) -> str:
     """Draw a panel per backbone, a row per tag and a bar per setup."""
     panels = [(name, list(series)) for name, series in groupby(figure["series"], key=lambda s: s["backbone"])]
     setups = list(dict.fromkeys(series["setup"] for series in figure["series"]))
@@ -120,7 +126,7 @@ def _add(parent: Element, shape: str, text: str | None = None, **attributes: str
     SubElement(parent, shape, values).text = text
 
 
-def _figure_title(figure: Item) -> str:
+def _figure_title(figure: replies.PerTagF1) -> str:
     return f"F1 per tag on the test clips, against {headline.NAMES[figure['reference']]}"
 
 
@@ -138,7 +144,7 @@ def _percent(value: float | None) -> str:
     return "undefined" if value is None else f"{100 * value:.1f}"
 
 
-def _map(row: Item) -> str:
+def _map(row: replies.Result) -> str:
     if row["map"] is None:
         return "undefined"
     interval = "" if row["map_low"] is None else f" ({row['map_low']:.2f} to {row['map_high']:.2f})"

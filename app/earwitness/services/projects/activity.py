@@ -5,15 +5,19 @@ from collections.abc import Sequence
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Clip, Job, Prediction, Project
+from earwitness import replies
+from earwitness.db.tables import Clip, Document, Job, Prediction, Project
 from earwitness.services.audio import audio_links, vectors
 from earwitness.services.jobs import jobs
-from earwitness.services.paging import Item
 
 SHOWN_JOBS = 20
 
 
-def current_jobs(session: Session, project: Project, kinds: Sequence[str]) -> list[Item]:
+class JobWithSettings(replies.Job):
+    settings: Document
+
+
+def current_jobs(session: Session, project: Project, kinds: Sequence[str]) -> list[JobWithSettings]:
     """Return the unfinished jobs, less an experiment's waiting parts, and each kind's last if it failed."""
     own = select(Job).where(Job.project_id == project.id, Job.kind.in_(kinds))
     waiting = (Job.status == jobs.QUEUED) & Job.parent_id.is_(None)
@@ -26,7 +30,7 @@ def current_jobs(session: Session, project: Project, kinds: Sequence[str]) -> li
     return [{**jobs.describe(job, project.name), "settings": job.settings} for job in found]
 
 
-def last_success(session: Session, project: Project, kind: str) -> Item | None:
+def last_success(session: Session, project: Project, kind: str) -> JobWithSettings | None:
     job = session.scalar(_newest(project, kind).where(Job.status == jobs.SUCCEEDED))
     return None if job is None else {**jobs.describe(job, project.name), "settings": job.settings}
 

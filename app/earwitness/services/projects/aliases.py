@@ -13,13 +13,15 @@ import polars as pl
 from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
-from earwitness import segments
+from earwitness import replies, segments
+from earwitness.choices import Named
 from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Alias, Annotator, Clip, Project
 from earwitness.errors import InvalidInput, NotFound
-from earwitness.names import DOT_STEP, Named, addressable, tag_key
+from earwitness.names import DOT_STEP, addressable, tag_key
+from earwitness.replies import Listing
 from earwitness.services import paging
-from earwitness.services.paging import Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects.tagset import TagSet
 
 Member = Literal["clip", "annotator"]
@@ -116,7 +118,7 @@ def adopt_segments(session: Session, project: Project) -> None:
     add(session, project, "clip", targets.items())
 
 
-def listing(session: Session, project: Project, page: Page, kind: Named | None) -> Listing:
+def listing(session: Session, project: Project, page: Page, kind: Named | None) -> Listing[replies.Alias]:
     query = (
         select(Alias.kind, Alias.name, Clip.name, Annotator.name, Alias.slot)
         .outerjoin(Clip, Clip.id == Alias.clip_id)
@@ -124,7 +126,7 @@ def listing(session: Session, project: Project, page: Page, kind: Named | None) 
         .where(Alias.project_id == project.id, *([Alias.kind == kind] if kind else []))
     )
     rows, cursor = paging.fetch(session, query, page, Alias.id)
-    items = [
+    items: list[replies.Alias] = [
         {"kind": row[0], "name": row[1], "into": row[2] or row[3] or project.tags[row[4]]} for row in rows
     ]
     return {"items": items, "next": cursor}

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.backend import Backend
 from earwitness.db.tables import Job, Key, Project
 from earwitness.errors import Forbidden, NotFound
 from earwitness.names import clean_name
-from earwitness.services.paging import Item
 from earwitness.services.projects import projects
 
 _ANY = select(Key.id).limit(1)
@@ -48,7 +48,7 @@ def create(session: Session, name: str, read_only: bool, project_name: str | Non
     return secret
 
 
-def listing(session: Session) -> list[Item]:
+def listing(session: Session) -> list[replies.Key]:
     query = select(Key, Project.name).outerjoin(Project, Project.id == Key.project_id).order_by(Key.id)
     return [
         {
@@ -57,7 +57,7 @@ def listing(session: Session) -> list[Item]:
             "read_only": key.read_only,
             "project": project or (None if key.project_id is None else "(deleted)"),
             "created_at": projects.timestamp(key.created_at),
-            "revoked_at": projects.timestamp(key.revoked_at),
+            "revoked_at": None if key.revoked_at is None else projects.timestamp(key.revoked_at),
         }
         for key, project in session.execute(query)
     ]

@@ -4,13 +4,14 @@ import time
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from sqlalchemy import Select, bindparam, delete, select, update
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Session
 
-from earwitness import segments
+from earwitness import replies, segments
+from earwitness.choices import Choice
 from earwitness.db.tables import (
     Annotator,
     Clip,
@@ -27,8 +28,9 @@ from earwitness.db.tables import (
 from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.names import addressable, clean_name, did_you_mean
 from earwitness.remedies import Remedy
+from earwitness.replies import Listing
 from earwitness.services import files, paging
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, tags
 from earwitness.services.projects.tagset import TagSet
 
@@ -117,11 +119,11 @@ def remove(session: Session, project: Project) -> None:
     session.execute(delete(Project).where(Project.id == project.id))
 
 
-def describe(session: Session, project: Project) -> Item:
+def describe(session: Session, project: Project) -> replies.Project:
     return {
         "name": project.name,
         "tags": TagSet(project.tags).names,
-        "choice": project.choice,
+        "choice": cast(Choice, project.choice),
         "counts": {
             "clips": project.clip_count,
             "annotators": project.annotator_count,
@@ -132,13 +134,11 @@ def describe(session: Session, project: Project) -> Item:
     }
 
 
-def listing(session: Session, page: Page, only_id: int | None = None) -> Listing:
+def listing(session: Session, page: Page, only_id: int | None = None) -> Listing[replies.Project]:
     query = select(Project) if only_id is None else select(Project).where(Project.id == only_id)
     rows, cursor = paging.fetch(session, query, page, Project.id)
     return {"items": [describe(session, row[0]) for row in rows], "next": cursor}
 
 
-def timestamp(seconds: float | None) -> str | None:
-    return (
-        None if seconds is None else datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")
-    )
+def timestamp(seconds: float) -> str:
+    return datetime.fromtimestamp(seconds, UTC).isoformat(timespec="milliseconds")

@@ -3,11 +3,13 @@
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
 from earwitness.errors import NotFound
+from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.audio import audio_links
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import corrections
@@ -15,7 +17,7 @@ from earwitness.services.votes import corrections
 
 def listing(
     session: Session, project: Project, page: Page, clip: str | None, annotator: str | None
-) -> Listing:
+) -> Listing[replies.Annotation]:
     query = select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked).select_from(Annotation)
     query = query.join(Clip).join(Annotator)
     if clip is not None:
@@ -28,7 +30,7 @@ def listing(
     rows, cursor = paging.fetch(session, query, page, first_key, Annotation.annotator_id)
     tags = TagSet(project.tags)
     ticked, asked = tags.named([row.yes for row in rows]), tags.named([row.asked for row in rows])
-    items = [
+    items: list[replies.Annotation] = [
         {"clip": row[0], "annotator": row[1], "tags": yes, "asked": offered}
         for row, yes, offered in zip(rows, ticked, asked, strict=True)
     ]
@@ -47,7 +49,7 @@ def remove(session: Session, project: Project, clip_name: str, annotator_name: s
     _remove(session, project, clip, annotation)
 
 
-def gold_listing(session: Session, project: Project, page: Page) -> Listing:
+def gold_listing(session: Session, project: Project, page: Page) -> Listing[replies.Gold]:
     name = name_lookup.of_clip(Clip.name, Gold.clip_id).label("name")
     query = select(name, Gold.yes, Gold.asked).where(
         name_lookup.in_project(Gold.clip_id, project, page.cursor)
@@ -55,14 +57,14 @@ def gold_listing(session: Session, project: Project, page: Page) -> Listing:
     rows, cursor = paging.fetch(session, query, page, Gold.clip_id)
     tags = TagSet(project.tags)
     ticked, asked = tags.named([row.yes for row in rows]), tags.named([row.asked for row in rows])
-    items = [
+    items: list[replies.Gold] = [
         {"clip": row.name, "tags": yes, "asked": offered}
         for row, yes, offered in zip(rows, ticked, asked, strict=True)
     ]
     return {"items": items, "next": cursor}
 
 
-def describe_gold(session: Session, project: Project, clip_name: str) -> Item:
+def describe_gold(session: Session, project: Project, clip_name: str) -> replies.Gold:
     clip, gold = _gold(session, project, clip_name)
     ticked, asked = TagSet(project.tags).named([gold.yes, gold.asked])
     return {"clip": clip.name, "tags": ticked, "asked": asked}

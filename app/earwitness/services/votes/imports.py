@@ -11,12 +11,12 @@ import polars as pl
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from earwitness import segments
+from earwitness import replies, segments
 from earwitness.answers import YES, Answers
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
 from earwitness.db.engine import note_erasure
-from earwitness.db.tables import Clip, Job, Project
+from earwitness.db.tables import Clip, Document, Job, Project
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.headers import listing
 from earwitness.formats.limits import MAX_BYTES, check_limit
@@ -27,7 +27,6 @@ from earwitness.services import files
 from earwitness.services.audio import audio_links, clips, matches
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
-from earwitness.services.paging import Item
 from earwitness.services.projects import projects, tags
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import corrections, ingest, redaction
@@ -43,7 +42,7 @@ def start(
     upload: Upload,
     options: Mapping[str, Any],
     listened: Upload | None = None,
-) -> Item:
+) -> replies.Job:
     """`options` holds `_SETTINGS` and the fields of `ReadOptions`."""
     settings = {name: options[name] for name in _SETTINGS}
     given = {name: value for name, value in options.items() if name not in settings and value is not None}
@@ -74,7 +73,7 @@ def has_segments(session: Session, project: Project) -> bool:
     return bool(session.scalar(select(named.exists())))
 
 
-def store(session: Session, project: Project, reading: Reading, job: Job, limits: Settings) -> Item:
+def store(session: Session, project: Project, reading: Reading, job: Job, limits: Settings) -> Document:
     """Return the job's result. A dry run does the same work and takes it back, so its counts are exact."""
     file = Reconciler(session, project, reading)
     if job.settings["dry_run"]:
@@ -91,7 +90,7 @@ def store(session: Session, project: Project, reading: Reading, job: Job, limits
     return result
 
 
-def _store(file: Reconciler, job: Job, limits: Settings) -> Item:
+def _store(file: Reconciler, job: Job, limits: Settings) -> Document:
     session, project, settings, remarks = (
         file.session,
         file.project,
@@ -99,8 +98,8 @@ def _store(file: Reconciler, job: Job, limits: Settings) -> Item:
         file.reading.report["remarks"],
     )
 
-    def merge(answers: Answers | None, what: str) -> Item:
-        outcome, conflicts = ingest.Outcome(0, 0, 0), ingest.Conflicts(0, [])
+    def merge(answers: Answers | None, what: str) -> Document:
+        outcome, conflicts = replies.Stored(created=0, updated=0, unchanged=0), ingest.Conflicts(0, [])
         if answers is not None:
             keep = settings["on_conflict"] == "keep"
             merged = ingest.merge(session, project, answers, limits.max_batch_votes, keep=keep)
@@ -108,7 +107,7 @@ def _store(file: Reconciler, job: Job, limits: Settings) -> Item:
             remarks.extend(_check_unasked(merged.unasked, "answers" if what == "votes" else what))
         if conflicts.count and settings["on_conflict"] == "fail" and not settings["dry_run"]:
             raise _refusal(conflicts, what)
-        return {**asdict(outcome), "conflicts": conflicts.count, "conflict_examples": conflicts.examples}
+        return {**outcome, "conflicts": conflicts.count, "conflict_examples": conflicts.examples}
 
     file.rename_tags()
     added = _add_tags(project, file.reading, settings["create_tags"], limits.max_tags)
@@ -183,7 +182,9 @@ def _refusal(conflicts: ingest.Conflicts, what: str) -> Conflict:
     )
 
 
-def _describe_clips(session: Session, project: Project, table: pl.DataFrame | None, replace: bool) -> Item:
+def _describe_clips(
+    session: Session, project: Project, table: pl.DataFrame | None, replace: bool
+) -> Document:
     if table is None:
         return {"described": 0, "updated": 0, "kept": 0}
     query, changes, kept = audio_links.resolved_clips(project), [], 0

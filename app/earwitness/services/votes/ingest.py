@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sqlalchemy import delete, literal, select, tuple_
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
 from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, update_rows
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
@@ -26,13 +27,6 @@ from earwitness.services.votes import corrections
 Ids = NDArray[np.int64]
 PACKED_AT_ONCE = 50_000
 CONFLICT_EXAMPLES = 5
-
-
-@dataclass(frozen=True)
-class Outcome:
-    created: int
-    updated: int
-    unchanged: int
 
 
 @dataclass(frozen=True)
@@ -52,12 +46,13 @@ class Merged:
     # By tag, the stored answers that were never asked about it: those that the batch ticks, and the others.
     unasked: dict[str, tuple[int, int]] = field(default_factory=dict)
 
-    def outcome(self, rows: slice | None = None) -> Outcome:
+    def outcome(self, rows: slice | None = None) -> replies.Stored:
         """Count what became of the batch, or of some of its rows. Repeats count once."""
         fates = (
             self.fates if rows is None else self.fates[np.searchsorted(self.keys, np.unique(self.sent[rows]))]
         )
-        return Outcome(*np.bincount(fates, minlength=3).tolist())
+        created, updated, unchanged = np.bincount(fates, minlength=3).tolist()
+        return {"created": created, "updated": updated, "unchanged": unchanged}
 
 
 def from_records(
@@ -94,7 +89,7 @@ def from_records(
     return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes)
 
 
-def store(session: Session, project: Project, answers: Answers, max_votes: int) -> Outcome:
+def store(session: Session, project: Project, answers: Answers, max_votes: int) -> replies.Stored:
     return merge_request(session, project, answers, max_votes).outcome()
 
 

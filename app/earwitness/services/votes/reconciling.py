@@ -11,12 +11,11 @@ from sqlalchemy.orm import Session
 
 from earwitness.answers import Answers
 from earwitness.db.bulk import select_among
-from earwitness.db.tables import Clip, Project
+from earwitness.db.tables import Clip, Document, Project
 from earwitness.formats.reading import Reading
 from earwitness.names import AUDIO_EXTENSION
 from earwitness.services.audio import clip_renaming
 from earwitness.services.audio.audio_links import HAS_ANSWERS
-from earwitness.services.paging import Item
 from earwitness.services.projects import aliases
 from earwitness.services.votes import corrections, erasures, ingest
 
@@ -45,7 +44,7 @@ class Reconciler:
         for old, new in current.items():
             self._remark(f"The tag {old!r} was renamed, so votes on it go to {new!r}.")
 
-    def leave_out_deleted(self, include: bool) -> Item:
+    def leave_out_deleted(self, include: bool) -> Document:
         answers = self.reading.answers
         if answers is None or answers.annotators is None:
             return {"annotators": 0, "answers": 0}

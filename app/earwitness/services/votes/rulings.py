@@ -8,12 +8,14 @@ import numpy as np
 from sqlalchemy import Row, Select, delete, func, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.remedies import Remedy
+from earwitness.replies import Listing
 from earwitness.services import paging
-from earwitness.services.paging import Item, Listing, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import annotations, ingest
@@ -28,7 +30,7 @@ def make(
     max_votes: int,
     replace: bool = True,
     seen: datetime | None = None,
-) -> Item:
+) -> replies.Ruling:
     """Take `{clip, tags, asked?}`. A single-choice ruling speaks of every tag."""
     (name,) = aliases.resolve(session, project, "clip", [record["clip"].strip()])
     clip, tags = projects.named(session, project, Clip, name), aliases.SentTags(session, project)
@@ -55,7 +57,8 @@ def make(
     made = session.execute(_clips(project).where(Ruling.clip_id == clip.id)).all()
     changed = set(tags.slots[_gold(session, tags, clip) != before].tolist())
     overruled = [tags.names[column] for column in _columns(tags, standing) if tags.slots[column] in changed]
-    return _items(session, project, made)[0] | ({"overruled": overruled} if overruled else {})
+    (ruling,) = _items(session, project, made)
+    return ruling | {"overruled": overruled} if overruled else ruling
 
 
 def undo(
@@ -88,7 +91,9 @@ def undo(
         annotations.remove_gold(session, project, clip.name)
 
 
-def listing(session: Session, project: Project, page: Page, clip_name: str | None = None) -> Listing:
+def listing(
+    session: Session, project: Project, page: Page, clip_name: str | None = None
+) -> Listing[replies.Ruling]:
     query = _clips(project, page.cursor)
     if clip_name is not None:
         query = query.where(Ruling.clip_id == projects.named(session, project, Clip, clip_name).id)
@@ -96,7 +101,7 @@ def listing(session: Session, project: Project, page: Page, clip_name: str | Non
     return {"items": _items(session, project, rows), "next": cursor}
 
 
-def latest(session: Session, project: Project, limit: int) -> list[Item]:
+def latest(session: Session, project: Project, limit: int) -> list[replies.Ruling]:
     query = _clips(project).order_by(func.max(Ruling.created_at).desc()).limit(limit)
     return _items(session, project, session.execute(query).all())
 
@@ -113,9 +118,7 @@ def _clips(project: Project, cursor: str | None = None) -> Select[*tuple[Any, ..
 def _after(rows: Rows, seen: datetime | None) -> Rows:
     """Times are compared as replies give them, to the millisecond."""
     return [
-        row
-        for row in rows
-        if not seen or datetime.fromisoformat(str(projects.timestamp(row.created_at))) > seen
+        row for row in rows if not seen or datetime.fromisoformat(projects.timestamp(row.created_at)) > seen
     ]
 
 
@@ -145,7 +148,9 @@ def _gold(session: Session, tags: TagSet, clip: Clip) -> VoteArray:
     return votes
 
 
-def _items(session: Session, project: Project, clips: Sequence[Row[*tuple[Any, ...]]]) -> list[Item]:
+def _items(
+    session: Session, project: Project, clips: Sequence[Row[*tuple[Any, ...]]]
+) -> list[replies.Ruling]:
     tags, row_of = TagSet(project.tags), {clip[0]: row for row, clip in enumerate(clips)}
     ruled = np.zeros((len(clips), len(project.tags)), bool)
     for ruling in _rows(session, list(row_of)):

@@ -15,10 +15,10 @@ from anyio import to_thread
 
 from earwitness.backend import Backend
 from earwitness.errors import EarwitnessError
+from earwitness.replies import Stored
 from earwitness.services.projects import projects
 from earwitness.services.projects.aliases import SentTags
 from earwitness.services.votes import ingest
-from earwitness.services.votes.ingest import Outcome
 
 Records = Sequence[Mapping[str, Any]]
 GROUP_ANSWERS = 1_000
@@ -27,7 +27,7 @@ GROUP_ANSWERS = 1_000
 @dataclass(frozen=True)
 class _Request:
     records: Records
-    outcome: asyncio.Future[Outcome]
+    outcome: asyncio.Future[Stored]
 
 
 class WriteBatcher:
@@ -36,7 +36,7 @@ class WriteBatcher:
         self._waiting: dict[str, deque[_Request]] = {}
         self._writers: set[asyncio.Task[None]] = set()  # the event loop holds tasks only weakly
 
-    async def store(self, project_name: str, records: Records) -> Outcome:
+    async def store(self, project_name: str, records: Records) -> Stored:
         request = _Request(records, asyncio.get_running_loop().create_future())
         if project_name not in self._waiting:
             self._waiting[project_name] = deque()
@@ -69,7 +69,7 @@ class WriteBatcher:
             for request, outcome in zip(group, outcomes, strict=True):
                 request.outcome.set_result(outcome)
 
-    def _write(self, project_name: str, batches: list[Records]) -> list[Outcome]:
+    def _write(self, project_name: str, batches: list[Records]) -> list[Stored]:
         records, max_votes = (
             [row for batch in batches for row in batch],
             self._backend.settings.max_batch_votes,

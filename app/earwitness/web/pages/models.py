@@ -1,11 +1,10 @@
 """Training, a model's scores and crowd layer, and an experiment's comparison."""
 
-from typing import Literal
-
 from fastapi import Request, Response
 
 from earwitness.api.common import Id, Scope
 from earwitness.choices import Reference
+from earwitness.replies import Measure
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus, exclusions
 from earwitness.services.models import experiments, headline, models
@@ -43,7 +42,7 @@ def show_model(
     scope: Scope,
     model: Id,
     reference: Reference | None = None,
-    view: Literal["hit_rate", "false_alarm_rate", "weight"] | None = None,
+    view: Measure | None = None,
     cursor: str | None = None,
     first_tag: Offset = 0,
 ) -> Response:
@@ -51,13 +50,14 @@ def show_model(
         stored = models.get(session, project, model)
         described = models.describe(session, project, stored)
         layer = models.annotator_vectors(session, stored, Page(ROWS, cursor)) if stored.layer else None
-    tested = stored.metrics.get("test", {})
+    tested = described["metrics"].get("test", {})
     against = reference if reference and reference in tested else headline.leading(tested)
     measure = view if view in stored.layer else next(iter(stored.layer), None)
     columns = described["tags"][first_tag : first_tag + charts.TAGS_AT_ONCE]
     heat = [
         (row["name"], [[row["tags"][tag][measure]] for tag in columns])
         for row in (layer["items"] if layer else [])
+        if measure
     ]
     return render(
         request,

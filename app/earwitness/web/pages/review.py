@@ -3,7 +3,7 @@
 import secrets
 from collections import Counter
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Cookie, Request, Response
 from sqlalchemy.orm import Session
@@ -12,9 +12,10 @@ from earwitness.api.common import RunId, Scope
 from earwitness.api.run_holds import Holding
 from earwitness.db.tables import Consensus, Project
 from earwitness.errors import NotFound
+from earwitness.replies import Paged
 from earwitness.services.audio import clips
 from earwitness.services.consensus import consensus, labels, snapshots
-from earwitness.services.paging import Item, Page
+from earwitness.services.paging import Page
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import annotations, reviewers, rulings
 from earwitness.web.pages.overview import state
@@ -45,7 +46,7 @@ def show_review(
     ruled_at: str | None = None,
     reviewer: Reviewer = "",
 ) -> Response:
-    """Show `clip`, or else an open doubt from `at` on. The list goes on at `following`.
+    """Show `clip`, or else an open item of the review list from `at` on. The list goes on at `following`.
 
     `ruled` names what the last page settled.
     """
@@ -56,9 +57,9 @@ def show_review(
         if run and run_id not in (None, run.id):  # it has been deleted, and its list with it
             at, following = None, following and "0"
         if run and not clip:
-            clip, tag, following = _next_doubt(session, project, run, at, taken)
+            clip, tag, following = _next_item(session, project, run, at, taken)
         if run:
-            holding({"next": following}, run.id)
+            holding(Paged(next=following), run.id)
         recent = rulings.latest(session, project, RECENT)
         last = next((ruling for ruling in recent if ruling["clip"] == ruled and ruled_tag), None)
         return render(
@@ -83,21 +84,21 @@ def announce_clip(scope: Scope, response: Response, clip: str, reviewer: Reviewe
     response.set_cookie(COOKIE, reviewer, httponly=True, samesite="strict")
 
 
-def _next_doubt(
+def _next_item(
     session: Session, project: Project, run: Consensus, at: str | None, taken: set[str]
 ) -> tuple[str | None, str | None, str | None]:
     """Return a clip, a tag and the next cursor. A clip that is taken is given only when no other is left."""
     passed = []
-    while doubts := (page := labels.review(session, project, run.id, Page(1, at)))["items"]:
+    while items := (page := labels.review(session, project, run.id, Page(1, at)))["items"]:
         at = page["next"] or str(consensus.REVIEW_LENGTH)
-        found = doubts[0]["clip"], doubts[0]["tag"], at
+        found = items[0]["clip"], items[0]["tag"], at
         if found[0] not in taken:
             return found
         passed.append(found)
     return passed[0] if passed else (None, None, None)
 
 
-def _case(session: Session, project: Project, run: Consensus, clip: str, tag: str | None) -> Item:
+def _case(session: Session, project: Project, run: Consensus, clip: str, tag: str | None) -> dict[str, Any]:
     tags = TagSet(project.tags)
     if tag is None or project.choice == "single":
         tag = _tag_in_question(session, project, run, clip)

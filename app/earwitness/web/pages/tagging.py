@@ -33,10 +33,8 @@ def show_tagging(
             lanes = lanes[: min(max(len(found["tags"]), FEWEST_LANES), MOST_LANES)]
             if projects.numbered(session, project, Prediction, prediction).clip_id:
                 audio = clips.describe(session, project, found["name"])["audio"]
-        choices, active = (
-            models.listing(session, project, Page(25))["items"],
-            models.active_id(session, project),
-        )
+        choices = list(models.listing(session, project, Page(25))["items"])
+        active = models.active_id(session, project)
         if active and all(model["id"] != active for model in choices):
             choices.append(models.describe(session, project, models.get(session, project, active)))
         return render(

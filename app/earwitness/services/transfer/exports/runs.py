@@ -68,11 +68,9 @@ def reliability(source: ExportScope) -> Frames:
 
 
 def review(source: ExportScope) -> Frames:
-    doubts = label_reports.review(
-        source.session, source.project, source.run_id, Page(consensus.REVIEW_LENGTH)
-    )
+    found = label_reports.review(source.session, source.project, source.run_id, Page(consensus.REVIEW_LENGTH))
     schema = {"clip": pl.String, "tag": pl.String, "label": pl.Boolean, "probability": pl.Float64}
-    yield pl.DataFrame(doubts["items"], schema).cast({"label": pl.Int8}).fill_nan(None)
+    yield pl.DataFrame(found["items"], schema).cast({"label": pl.Int8}).fill_nan(None)
 
 
 def mace_predictions(source: ExportScope) -> Frames:

@@ -64,7 +64,7 @@ class Contents:
     def consensus(self, batch: Batch) -> None:
         self._require_floats(batch["health"], 2 * len(consensus.HEALTH_FIELDS))
         batch["review"] = [
-            self._records(blob, consensus.DOUBT, "clip_id", "clips") for blob in batch["review"]
+            self._records(blob, consensus.REVIEW_ITEM, "clip_id", "clips") for blob in batch["review"]
         ]
         batch["roster"] = [
             self._records(blob, annotator_table.LINE, "id", "annotators") for blob in batch["roster"]

@@ -13,6 +13,7 @@ import orjson
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from sqlalchemy import JSON, Column
 
+from earwitness.choices import Named, Split
 from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Base
 from earwitness.errors import InvalidInput, TooLarge, Unavailable
@@ -34,9 +35,9 @@ _BY_TYPE = {
 _SHAPES: Shapes = {
     "name": _Name,
     "group": _Name,
-    "split": Literal["train", "validation", "test"],
+    "split": Split,
     "created_at": layout.Time,
-    "aliases.kind": Literal["clip", "annotator", "tag"],
+    "aliases.kind": Named,
     "rulings.earlier": Literal[-1, 0, 1],
     "reliabilities.flags": Annotated[str, Field(pattern="^[a-z -]*$")],
 }

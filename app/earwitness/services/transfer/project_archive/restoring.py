@@ -12,6 +12,7 @@ from safetensors import safe_open
 from sqlalchemy import JSON, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.backend import Backend
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Base, Consensus, Experiment, Model, Project
@@ -20,7 +21,6 @@ from earwitness.services import files
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus
 from earwitness.services.models import experiments, study
-from earwitness.services.paging import Item
 from earwitness.services.projects import aliases, name_lookup, projects, tags
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.transfer.project_archive import layout
@@ -40,7 +40,7 @@ SLOTS_PER_TAG = 10  # deleted tags keep their slots
 COPYING_THREADS = 8
 
 
-def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shapes) -> Item:
+def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shapes) -> replies.Project:
     """`documents` has the type of each JSON column."""
     archive, ids = Archive(file, backend.settings, documents), Renumbering(backend)
     stated = archive.manifest.project

@@ -1,0 +1,16 @@
+"""Every reply, defined once: services build them, routes declare them, and pages and the client read them.
+
+They are typed dictionaries, which cost nothing to make. A field's docstring describes it in the OpenAPI
+document. Inside the service an unknown figure is NaN, which leaves it as null.
+"""
+
+# ruff: noqa: F403
+from earwitness.replies.audio import *
+from earwitness.replies.common import *
+from earwitness.replies.consensus import *
+from earwitness.replies.experiments import *
+from earwitness.replies.jobs import *
+from earwitness.replies.models import *
+from earwitness.replies.predictions import *
+from earwitness.replies.projects import *
+from earwitness.replies.votes import *

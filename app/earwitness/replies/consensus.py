@@ -1,0 +1,175 @@
+from collections.abc import Iterable
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from earwitness.replies.common import Counts, Paged, Time
+
+
+class FromRun(TypedDict):
+    consensus: int | None
+    """The run that this comes from."""
+    stale: bool
+    """Whether the project has changed since that run."""
+
+
+class LeftOut(TypedDict):
+    annotators: list[str]
+    """By the project, or by the run's own `exclude`."""
+    clips: int | None
+    """The clips that only they heard, and that so have no label. Null where the run did not count them."""
+
+
+class Consensus(TypedDict):
+    id: int
+    name: str | None
+    settings: dict[str, Any]
+    automatic: bool
+    """Whether it only renewed a stale run."""
+    left_out: LeftOut
+    counts: Counts
+    stale: bool
+    """Whether the project has changed since."""
+    created_at: Time
+
+
+class TagHealth(TypedDict):
+    prevalence: float | None
+    """The estimated share of clips that have the tag."""
+    yes: int
+    votes: int
+    clips: int
+    """The clips on which somebody was asked about it."""
+    coverage: float
+    """Those clips, as a share of all."""
+    votes_per_clip: float | None
+    alpha: float | None
+    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same."""
+
+
+class Health(FromRun):
+    counts: Counts
+    tags: dict[str, TagHealth]
+    isolated_annotators: list[str]
+    """Those who overlap with nobody, so that other votes cannot check theirs."""
+
+
+class Label(TypedDict):
+    clip: str
+    tags: list[str]
+    probabilities: dict[str, float | None]
+    """Null for a tag that nobody was asked about on this clip."""
+
+
+class Labels(FromRun, Paged):
+    items: Iterable[Label]
+
+
+class Vote(TypedDict):
+    annotator: str
+    vote: bool
+    counted: bool
+    """False if the run excluded the annotator, or the answer has come or changed since."""
+    log_odds: float | None
+    """What the vote added for the tag. Null under `majority` and `any`, where all votes count alike."""
+
+
+class Reason(TypedDict):
+    gold: bool | None
+    votes: list[Vote]
+    context: float | None
+    """The log-odds that the votes do not account for: the prevalence, other tags and any audio."""
+
+
+class ExplainedLabel(FromRun, Label):
+    reasons: dict[str, Reason]
+
+
+class ReviewItem(TypedDict):
+    clip: str
+    tag: str
+    label: bool
+    probability: float | None
+
+
+class ReviewList(FromRun, Paged):
+    items: list[ReviewItem]
+
+
+class Difference(ReviewItem):
+    other_label: bool
+    other_probability: float | None
+
+
+class Rate(TypedDict):
+    value: float | None
+    """Null with under 0.05 cases."""
+    low: float | None
+    """From `low` to `high` is a 90% interval."""
+    high: float | None
+    count: float | None
+    """The expected number of ticks among those cases."""
+    of: float | None
+    """The expected number of cases asked about: with the tag for hits, and without it for false alarms."""
+
+
+class Rates(TypedDict):
+    hit_rate: Rate
+    false_alarm_rate: Rate
+
+
+class Annotator(Rates):
+    """The two rates are pooled over the tags, each tag with one weight in both. Their counts are sums."""
+
+    name: str
+    annotations: int
+    excluded: bool
+    """Whether the project leaves their answers out."""
+    competence: float | None
+    """Hit rate minus false-alarm rate. Under MACE, the chance that an answer comes from knowledge."""
+    flags: list[Literal["careless", "always-no", "tick-everything"]]
+    """Raised only where the evidence supports it."""
+    tags: dict[str, Rates]
+
+
+class Annotators(FromRun, Paged):
+    items: Iterable[Annotator]
+
+
+class Mistake(TypedDict):
+    clip: str
+    tag: str
+    vote: bool
+    probability: float
+    """That the vote is wrong."""
+
+
+class AnnotatorReport(FromRun, Annotator):
+    dropped_clips: int
+    """If they are left out: their clips that have no gold and no answer that counts, and so get no label."""
+    mistakes: list[Mistake]
+    """The 20 likeliest."""
+
+
+class PlanSettings(TypedDict):
+    budget: int
+    max_per_annotator: int | None
+    seed: int
+
+
+class Plan(PlanSettings):
+    id: int
+    size: int
+    """Below the budget where too few clips and annotators are left to pair."""
+    pending: int
+    """The answers that earlier plans were still waiting for, and that this one does not repeat."""
+    created_at: Time
+
+
+class Assignment(TypedDict):
+    clip: str
+    annotator: str
+    gain: float
+    """The expected fall in the squared error of the clip's probabilities."""
+    asked: NotRequired[list[str]]
+    """Present if they have answered on the clip's other tags. Send it with the answer, so that noes count."""

@@ -1,0 +1,45 @@
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from earwitness.choices import Choice, Named
+from earwitness.replies.common import Counts, Paged, Time
+
+
+class Project(TypedDict):
+    name: str
+    tags: list[str]
+    choice: Choice
+    counts: Counts
+    pinned_model: int | None
+    created_at: Time
+
+
+class Tag(TypedDict):
+    name: str
+
+
+class AddedTags(Paged):
+    items: list[Tag]
+    renamed: NotRequired[dict[str, str]]
+    """The names that were aliases, each with its tag. It is left out when there are none."""
+
+
+class Alias(TypedDict):
+    kind: Named
+    name: str
+    into: str
+    """The name that it has now."""
+
+
+class Alive(TypedDict):
+    status: Literal["ok"]
+
+
+class Key(TypedDict):
+    id: int
+    name: str
+    read_only: bool
+    project: str | None
+    created_at: Time
+    revoked_at: Time | None
