@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earwitness import remedies
+from earwitness import backbones, remedies
 from earwitness.api.bodies.routing import Route
 from earwitness.db.tables import Project
 from earwitness.services.projects.keys import Access
@@ -40,6 +40,7 @@ _templates.globals.update(
     remedies=remedies.sentences("page"),
     address=address,
     home_of=home_of,
+    backbones=backbones,
     charts=charts,
     words=wording,
     frequency_ticks=spectrogram.ticks,

@@ -14,13 +14,6 @@ METHODS = {
     "majority": "Majority vote",
     "any": "Any yes",
 }
-BACKBONES = {
-    "passt": "PaSST",
-    "passt+finetune": "PaSST, fine-tuned",
-    "whisper": "Whisper",
-    "mel-cnn": "Mel CNN",
-    "embeddings": "Your own vectors",
-}
 SETUPS = {
     "joint": "two rates per annotator",
     "crowd": "a weight per annotator",
@@ -36,11 +29,6 @@ JOBS = {
     "training": "Training",
     "experiment": "Experiment",
 }
-
-
-def backbones(has_audio: bool, has_vectors: bool) -> list[str]:
-    """Those that a project has the input for."""
-    return [name for name in BACKBONES if (has_vectors if name == "embeddings" else has_audio)]
 
 
 def known(value: float | None) -> TypeGuard[float]:

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from sqlalchemy.orm import Session
 
+from earwitness.backbones import takes_vectors
 from earwitness.db.tables import Project
 from earwitness.errors import InvalidInput
 from earwitness.services.consensus import consensus as runs
@@ -42,7 +43,7 @@ def votes_of(snapshot: Snapshot) -> Votes:
 def aggregate(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
-        own_vectors = settings["backbone"] == "embeddings"
+        own_vectors = takes_vectors(settings["backbone"])
         snapshot = snapshot_for(
             session, project, settings["method"], excluded=settings["exclude"], with_vectors=own_vectors
         )

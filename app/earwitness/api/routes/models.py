@@ -18,6 +18,7 @@ from earwitness.api.common import (
     yields,
 )
 from earwitness.api.router import respond
+from earwitness.backbones import FINETUNABLE
 from earwitness.choices import Backbone, Precision, Setup
 from earwitness.replies import Listing
 from earwitness.services.jobs import jobs
@@ -54,9 +55,10 @@ class NewModel(TrainingOptions):
     """Train all of PaSST, and not only a layer on its embeddings."""
 
     @model_validator(mode="after")
-    def _only_passt_is_fine_tuned(self) -> Self:
-        if self.finetune and self.backbone != "passt":
-            raise ValueError(f"only 'passt' can be fine-tuned, not {self.backbone!r}. Leave `finetune` out")
+    def _can_be_fine_tuned(self) -> Self:
+        if self.finetune and self.backbone not in FINETUNABLE:
+            able = " or ".join(map(repr, FINETUNABLE))
+            raise ValueError(f"only {able} can be fine-tuned, not {self.backbone!r}. Leave `finetune` out")
         return self
 
 

@@ -13,6 +13,7 @@ from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NOT_ASKED, YES, VoteArray
+from earwitness.backbones import takes_vectors
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
@@ -87,7 +88,7 @@ def require_votes(project: Project) -> None:
 def require_inputs(session: Session, project: Project, backbone: str) -> None:
     """Refuse at once where no clip has both votes and what the backbone takes."""
     require_votes(project)
-    if backbone == "embeddings":
+    if takes_vectors(backbone):
         if vectors.dimension(session, project) is None:
             raise Conflict("No clip has a vector.", Remedy.SEND_VECTORS.on(project.name))
         return

@@ -7,6 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from earwitness import replies
+from earwitness.backbones import BACKBONES, FINE_TUNED
 from earwitness.choices import Reference
 from earwitness.db.tables import Document, Experiment, Job, Model, Project
 from earwitness.replies import Listing
@@ -17,8 +18,6 @@ from earwitness.services.models import models, study
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
-
-FINE_TUNED = "+finetune"
 
 
 def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
@@ -42,7 +41,7 @@ def hand_out(session: Session, project: Project, job: Job, snapshot_key: str) ->
     for setup, backbone in cells:
         name = backbone.removesuffix(FINE_TUNED)
         cell = {**shared, "backbone": name, "setup": setup, "finetune": name != backbone}
-        cell["variant"] = shared["variant"] if name == "passt" else None
+        cell["variant"] = shared["variant"] if BACKBONES[name].has_variants else None
         settings = {"model": cell, "experiment": experiment_id}
         child = jobs.submit(
             session, project, "training", "train", settings, max_queued=None, parent_id=job.id
