@@ -42,7 +42,7 @@ class Client:
     """It reads nothing of a reply's body until it is told to, and never ends a body of its own."""
 
     def __init__(self, project, address, method="GET"):
-        self.status, self.body, self._portal = None, b"", project.http.portal
+        self.status, self.offered, self.body, self._portal = None, False, b"", project.http.portal
         self._reading, self._incoming = asyncio.Event(), asyncio.Queue()
         self._incoming.put_nowait({"type": "http.request", "more_body": method != "GET"})
         path, _, query = (project.prefix + address).partition("?")
@@ -57,6 +57,7 @@ class Client:
     async def _take(self, message):
         self.status = message.get("status", self.status)
         if message["type"] == "http.response.body":
+            self.offered = True
             await self._reading.wait()
             self.body += message.get("body", b"")
 
@@ -172,6 +173,22 @@ def test_a_client_that_reads_nothing_is_cut_off(project, monkeypatch, address):
     with unread(project, address) as (client,):
         client.call.result(60)
         assert (client.status, client.body) == (200, b"")
+
+
+def test_a_file_is_closed_when_its_client_leaves(project, monkeypatch):
+    with_audio(project, 6)
+    closed = []
+
+    def stream(_):
+        try:
+            yield from (b"a", b"b")
+        finally:
+            closed.append(True)
+
+    monkeypatch.setattr(project.backend.storage, "stream", stream)
+    with unread(project, "/audio/0.wav") as (client,):
+        wait_until(lambda: client.offered)
+    assert closed
 
 
 def test_a_long_reply_is_sent_in_parts(project, monkeypatch):

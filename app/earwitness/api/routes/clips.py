@@ -4,6 +4,7 @@ from fastapi import Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
 from earwitness import replies
+from earwitness.api.bodies.downloads import Closing
 from earwitness.api.common import Body, Name, Paging, Scope, project_router, yields
 from earwitness.choices import Split
 from earwitness.replies import Listing
@@ -90,4 +91,4 @@ def download_audio(scope: Scope, clip: str) -> Response:
     with scope.read() as (session, project):
         audio = clips.audio_of(session, project, clip)
     headers = {"ETag": f'"{audio["sha256"]}"', "X-Content-Type-Options": "nosniff"}
-    return StreamingResponse(scope.backend.storage.stream(audio["sha256"]), 200, headers, audio["media_type"])
+    return Closing(scope.backend.storage.stream(audio["sha256"]), 200, headers, audio["media_type"])

@@ -5,6 +5,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, model_validator
 
 from earwitness import replies
+from earwitness.api.bodies.downloads import Closing
 from earwitness.api.common import (
     Body,
     Id,
@@ -130,4 +131,4 @@ def download_model(scope: Scope, model: Id) -> Response:
     with scope.read() as (session, project):
         key = models.get(session, project, model).file_id
     headers = attachment(f"{project.name}-model-{model}.safetensors")
-    return StreamingResponse(scope.backend.storage.stream(key), 200, headers, "application/octet-stream")
+    return Closing(scope.backend.storage.stream(key), 200, headers, "application/octet-stream")
