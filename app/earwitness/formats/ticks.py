@@ -43,8 +43,10 @@ def joined_cells(cells: Column, context: Context) -> pl.Series:
 
 def lists_tags(who: Who, name: str, cells: Column, context: Context) -> bool:
     """Whether a column's cells are lists, where the table's layout is not given."""
+    if is_plural(name):
+        return True
     joined = joined_cells(cells, context)
-    if is_plural(name) or cells.values.filter(joined).str.contains(_SURELY_JOINED).any():
+    if cells.values.filter(joined).str.contains(_SURELY_JOINED).any():
         return True
     if context.single:
         return False

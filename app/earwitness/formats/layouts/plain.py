@@ -125,7 +125,8 @@ def _read_one_column(
 ) -> tuple[Table, Who, Draft]:
     """A list and a long table differ in whether a second row adds to an answer or replaces it."""
     options = context.options
-    has_lists = bool(joined_cells(table[tag], context).any() or table[tag].is_empty.any())
+    is_joined = joined_cells(table[tag], context).any()
+    has_lists = is_joined or "" in table[tag].values
     verdict = None if options.value_column else judging.find_verdict(table, spare_columns(table, context))
     if verdict and not judging.may_deny(verdict, table[verdict]):
         verdict = None if value or judging.are_own_tags(who, table[tag]) else verdict
@@ -142,7 +143,7 @@ def _read_one_column(
         return table, who, read_long_with_value(who, table[tag], table[name], name, context)
 
     is_list = options.format == "list" if options.format else lists_tags(who, tag, table[tag], context)
-    has_several = options.format == "list" or (is_list and joined_cells(table[tag], context).any())
+    has_several = options.format == "list" or (is_list and is_joined)
     judging.check_no_verdict(table, who, spare_columns(table, context), table[tag], bool(has_several))
     if not options.tag_column:
         judging.check_no_correction(table, tag, spare_columns(table, context))
@@ -150,17 +151,15 @@ def _read_one_column(
     who = _placed_ticks(table, who, table[tag], context) if add_up else _placed(table, who, context)
     table, who = in_order_of_time(table, who, context)
     leftovers.check_one_clip(table, who, table[tag] if add_up else None, context, add_up)
-    if is_list and not options.format and not context.single:
-        _check_no_changed_answers(table, who, tag, context)
+    if is_list and not (options.format or context.single or (is_plural(tag) and is_joined)):
+        _check_no_changed_answers(who, table[tag])
     draft = read_list(who, [table[tag]], None, context) if is_list else read_long(who, table[tag], context)
     check_same_tags(table, who, draft, context)
     return table, who, draft
 
 
-def _check_no_changed_answers(table: Table, who: Who, tag: str, context: Context) -> None:
-    if is_plural(tag) and joined_cells(table[tag], context).any():
-        return
-    if (rows := differing_rows(who, table[tag])) is not None:
+def _check_no_changed_answers(who: Who, cells: Column) -> None:
+    if (rows := differing_rows(who, cells)) is not None:
         raise InvalidInput(
             f"Rows {rows[0]} and {rows[1]} give one answer different tags. "
             "Set `format` to long if each row is one tick, or to list if the later row replaces the earlier."
