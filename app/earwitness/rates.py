@@ -1,11 +1,9 @@
 """An annotator's rates, and how they are pooled over the tags."""
 
-from typing import Any, Final, cast
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
-
-from earwitness.replies import Rate, Rates
 
 RATES: Final = ("hit_rate", "false_alarm_rate")
 RATE_FIELDS = ("value", "low", "high", "count", "of")  # in their stored order
@@ -26,12 +24,6 @@ def evident(rates: NDArray[Any]) -> NDArray[Any]:
     shown = rates.copy()
     shown[rates[..., -1] < FEWEST_CASES, :3] = np.nan
     return shown
-
-
-def named(figures: list[list[float]]) -> Rates:
-    """Turn (RATES, RATE_FIELDS) into a record."""
-    hits, alarms = (cast(Rate, dict(zip(RATE_FIELDS, own, strict=True))) for own in figures)
-    return {"hit_rate": hits, "false_alarm_rate": alarms}
 
 
 def evidence(present: NDArray[Any], absent: NDArray[Any]) -> NDArray[Any]:

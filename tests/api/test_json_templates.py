@@ -5,7 +5,7 @@ import orjson
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from earwitness.services.consensus.json_templates import JsonTemplate
+from earwitness.json_templates import JsonTemplate
 
 
 @given(st.dictionaries(st.text(), st.tuples(st.floats(), st.floats())))

@@ -1,22 +1,22 @@
 """A consensus on one file, numbered and reported as the service would."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import NDArray
 
+from earwitness import replies, run_reports
 from earwitness.answers import NOT_ASKED, Answers, VoteArray, combine
 from earwitness.cli.views.annotators import ranked
 from earwitness.errors import InvalidInput, NotFound, TooLarge
-from earwitness.formats.export_layout import TAG_PREFIX
 from earwitness.formats.reading import Reading
-from earwitness.rates import RATE_FIELDS, RATES, evident, pooled, stacked
+from earwitness.rates import RATES, stacked
 from earwitness_worker import consensus
 from earwitness_worker.consensus import memory
 
-Item = dict[str, Any]
 _RECORD_BYTES = 1_200  # at least, for an annotator's rates on one tag as dictionaries and then as text
 
 
@@ -54,57 +54,53 @@ class Aggregation:
 
     def table(self, what: str) -> pl.DataFrame:
         """Return `labels`, `probabilities` or `annotators`, with the columns of the service's export."""
-        chances, labels = self._fitted.probabilities, self._fitted.labels
         if what == "annotators":
-            people = pl.DataFrame(
-                self.annotators(), schema_overrides={"flags": pl.List(pl.String)}, infer_schema_length=None
+            people = self.annotators()
+            return run_reports.annotators(
+                [person["name"] for person in people],
+                [person["annotations"] for person in people],
+                [person["competence"] for person in people],
+                [" ".join(person["flags"]) for person in people],
+                np.array([[person[rate]["value"] for rate in RATES] for person in people], float),
             )
-            return people.select(
-                pl.col("name").alias("annotator"),
-                "annotations",
-                "competence",
-                pl.col("flags").list.join(" ").replace("", None),
-                *(pl.col(name).struct["value"].alias(name) for name in RATES),
-            )
-        if what == "labels" and self._votes.single:
-            chosen = pl.Series("label", self._tags).gather(labels.argmax(1))
-            columns = [chosen.scatter(np.flatnonzero(~labels.any(1)), None)]
+        chances, labels = self._fitted.probabilities, self._fitted.labels
+        if what == "labels":
+            table = run_reports.labels(self._clips, self._tags, labels, chances, self._votes.single)
         else:
-            hard = what == "labels"
-            values = np.where(np.isnan(chances) & ~labels, np.nan, labels) if hard else chances.round(6)
-            columns = [
-                pl.Series(TAG_PREFIX + tag, cells, nan_to_null=True).cast(pl.Int8 if hard else pl.Float64)
-                for tag, cells in zip(self._tags, values.T, strict=True)
-            ]
-        return pl.DataFrame([self._clips.alias("clip"), *columns]).filter(self._labelled)
+            table = run_reports.per_tag(self._clips, self._tags, chances.round(6).astype(float))
+        return table.filter(self._labelled)
 
-    def tags(self) -> dict[str, Item]:
+    def tags(self) -> dict[str, replies.TagCounts]:
         health = consensus.health(self._votes)
-        figures = {"prevalence": self._fitted.prevalence, "alpha": health.alpha}
-        counts = {"yes": health.yes, "votes": health.votes, "clips": health.clips}
-        return dict(zip(self._tags, _records(figures | counts), strict=True))
+        figures = {"prevalence": self._fitted.prevalence.round(6), "alpha": health.alpha.round(6)}
+        table = pl.DataFrame(figures | {"yes": health.yes, "votes": health.votes, "clips": health.clips})
+        return dict(
+            zip(self._tags, cast(list[replies.TagCounts], table.fill_nan(None).to_dicts()), strict=True)
+        )
 
-    def annotators(self, per_tag: bool = False) -> list[Item]:
+    def annotators(self, per_tag: bool = False) -> list[replies.Annotator]:
         """As the service lists them, but ranked."""
         if per_tag and _RECORD_BYTES * len(self._people) * len(self._tags) > memory.room():
             raise TooLarge(
                 f"The rates of {len(self._people):,} annotators on {len(self._tags):,} tags do not fit in "
                 "memory as JSON. The files are written; leave out --json."
             )
-        rates = stacked(self._fitted).round(6)
-        figures = _records(
+        answered, competence = self._answered.tolist(), self._fitted.competence.round(6).tolist()
+        figures = run_reports.rates_of(self._tags, stacked(self._fitted).round(6), per_tag)
+        rows = zip(self._people, answered, competence, self._fitted.flags, figures, strict=True)
+        people = [
             {
-                "annotations": self._answered,
-                "excluded": self._answered == 0,
-                "competence": self._fitted.competence,
+                "name": name,
+                "annotations": count,
+                "excluded": False,
+                "competence": skill,
+                "flags": flags,
+                **rates,
             }
-        )
-        rows = zip(self._people, figures, self._fitted.flags, _rates(pooled(rates)), strict=True)
-        people = [{"name": name, **own, "flags": flags, **overall} for name, own, flags, overall in rows]
-        if per_tag:
-            cells = iter(_rates(evident(rates).reshape(-1, *rates.shape[2:])))
-            people = [{**person, "tags": {tag: next(cells) for tag in self._tags}} for person in people]
-        return ranked([person for person in people if person["annotations"]])
+            for name, count, skill, flags, rates in rows
+            if count
+        ]
+        return ranked(orjson.loads(orjson.dumps(people)))  # as a client reads them: NaN is None
 
     def _gold(self, golds: list[Answers]) -> VoteArray:
         """A gold file lies over any gold among the votes."""
@@ -121,22 +117,3 @@ class Aggregation:
 
 def _numbers(names: pl.Series, distinct: pl.Series) -> NDArray[np.int64]:
     return names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)
-
-
-def _rates(rates: NDArray[Any]) -> list[Item]:
-    """Turn (rows, RATES, RATE_FIELDS) into a record per row."""
-    sides = (_records(dict(zip(RATE_FIELDS, side, strict=True))) for side in rates.transpose(1, 2, 0))
-    return [dict(zip(RATES, pair, strict=True)) for pair in zip(*sides, strict=True)]
-
-
-def _records(columns: dict[str, NDArray[Any]]) -> list[Item]:
-    return (
-        pl.DataFrame(
-            {
-                name: values.round(6) if values.dtype.kind == "f" else values
-                for name, values in columns.items()
-            }
-        )
-        .fill_nan(None)
-        .to_dicts()
-    )

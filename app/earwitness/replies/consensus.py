@@ -33,18 +33,21 @@ class Consensus(TypedDict):
     created_at: Time
 
 
-class TagHealth(TypedDict):
+class TagCounts(TypedDict):
     prevalence: float | None
     """The estimated share of clips that have the tag."""
     yes: int
     votes: int
     clips: int
     """The clips on which somebody was asked about it."""
+    alpha: float | None
+    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same."""
+
+
+class TagHealth(TagCounts):
     coverage: float
     """Those clips, as a share of all."""
     votes_per_clip: float | None
-    alpha: float | None
-    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same."""
 
 
 class Health(FromRun):
@@ -118,7 +121,11 @@ class Rates(TypedDict):
     false_alarm_rate: Rate
 
 
-class Annotator(Rates):
+class TagRates(Rates):
+    tags: dict[str, Rates]
+
+
+class Annotator(TagRates):
     """The two rates are pooled over the tags, each tag with one weight in both. Their counts are sums."""
 
     name: str
@@ -129,7 +136,6 @@ class Annotator(Rates):
     """Hit rate minus false-alarm rate. Under MACE, the chance that an answer comes from knowledge."""
     flags: list[Literal["careless", "always-no", "tick-everything"]]
     """Raised only where the evidence supports it."""
-    tags: dict[str, Rates]
 
 
 class Annotators(FromRun, Paged):

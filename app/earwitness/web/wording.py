@@ -6,15 +6,17 @@ from typing import TypeGuard
 
 from markupsafe import Markup
 
+from earwitness.choices import Method, Setup
+
 DASH = "\N{EN DASH}"
-METHODS = {
+METHODS: dict[Method, str] = {
     "hierarchical": "Hierarchical",
     "mace": "MACE",
     "dawid-skene": "Dawid-Skene",
     "majority": "Majority vote",
     "any": "Any yes",
 }
-SETUPS = {
+SETUPS: dict[Setup, str] = {
     "joint": "two rates per annotator",
     "crowd": "a weight per annotator",
     "baseline": "MACE's labels",

@@ -42,8 +42,9 @@ def status(name: ProjectName, run: Run = None, as_json: Json = False, url: Url =
             except EarwitnessError as error:
                 if error.status != Forbidden.status:  # there is no run, and the key may not make one
                     raise
-        found = {**facts, "page": project.page, "matches": project.clips.matches(), "health": health}
-    show(found, as_json, views.status)
+        matches = project.clips.matches()
+    found = {**facts, "page": project.page, "matches": matches, "health": health}
+    show(found, as_json, lambda _: views.status(facts, project.page, matches, health))
 
 
 def add_tags(name: ProjectName, tags: list[str], as_json: Json = False, url: Url = None) -> None:

@@ -41,7 +41,7 @@ def consensus(
             return show(project.consensus.start(**options), as_json, job_views.started)
         run = project.consensus.run(**options)
         health = project.consensus.health(consensus=run["id"])
-    return show({**run, "health": health}, as_json, lambda run: views.consensus(name, run))
+    return show({**run, "health": health}, as_json, lambda _: views.consensus(name, run, health))
 
 
 def annotators(
@@ -174,7 +174,7 @@ def plan(
         if path:
             project.plans.export(made["id"], outputs.destination(path), format=format, audio_url=audio_url)
     if path != outputs.STANDARD_OUTPUT:
-        show({**made, "assignments": assignments}, as_json, views.plan)
+        show({**made, "assignments": assignments}, as_json, lambda _: views.plan(made, assignments))
     if path:
         outputs.announce(path, "the plan")
 

@@ -127,8 +127,8 @@ def upload(
             items = project.clips.upload(paths, replace=replace)
         except FilesRejected as error:
             items = error.files
-        result = {"items": items, "matches": project.clips.matches()}
-    show(result, as_json, views.uploaded)
+        matches = project.clips.matches()
+    show({"items": items, "matches": matches}, as_json, lambda _: views.uploaded(items, matches))
     if any(item["status"] == "rejected" for item in items):
         raise typer.Exit(Code.PARTLY_DONE)
 

@@ -3,20 +3,22 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import PurePosixPath
+from typing import cast
 
+from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, say, some, table
-from earwitness.cli.views import Record, results
+from earwitness.cli.views import results
 from earwitness.remedies import worded
 
 
-def created(project: Record) -> None:
+def created(project: replies.Project) -> None:
     tags = f"the tags {some(project['tags'], 50)}" if project["tags"] else "no tags yet"
     say(f"Created the {project['choice']}-choice project {project['name']}, with {tags}.")
     say(f"Next: {command('import', project['name'], 'FILE')}", "dim")
 
 
-def projects(found: Sequence[Record]) -> None:
+def projects(found: Sequence[replies.Project]) -> None:
     if not found:
         say("There are no projects. Make one with: earwitness import NAME FILE --create")
     table(
@@ -24,7 +26,11 @@ def projects(found: Sequence[Record]) -> None:
         (
             (
                 *(project["name"], project["choice"], len(project["tags"])),
-                *(project["counts"][counted] for counted in ("clips", "annotators", "annotations")),
+                *(
+                    project["counts"]["clips"],
+                    project["counts"]["annotators"],
+                    project["counts"]["annotations"],
+                ),
                 project["created_at"][:10],
             )
             for project in found
@@ -32,10 +38,12 @@ def projects(found: Sequence[Record]) -> None:
     )
 
 
-def status(project: Record) -> None:
+def status(
+    project: replies.Project, page: str, found: replies.Matches, health: replies.Health | None
+) -> None:
     say(f"{project['name']} ({project['choice']} choice): {results.sizes(project['counts'])}.", "bold")
-    say(project["page"], "dim")
-    if health := project["health"]:
+    say(page, "dim")
+    if health:
         say()
         results.health(health)
         say()
@@ -43,23 +51,23 @@ def status(project: Record) -> None:
         say(f"Tags: {some(project['tags'], 50)}.")
     if not project["counts"]["annotations"]:
         say(f"There are no votes yet. Next: {command('import', project['name'], 'FILE')}")
-    elif not has_audio(project["matches"]):
+    elif not has_audio(found):
         say(f"No audio yet. To train a tagger: {command('upload', project['name'], 'FOLDER')}")
     else:
-        matches(project["matches"])
+        matches(found)
 
 
-def uploaded(result: Record) -> None:
-    statuses = Counter(item["status"] for item in result["items"])
+def uploaded(items: Sequence[replies.Uploaded], found: replies.Matches) -> None:
+    statuses = Counter(item["status"] for item in items)
     say(f"Uploaded {count(statuses['created'], 'file')}; {statuses['unchanged']:,} stored already.", "bold")
-    skipped([item["name"] for item in result["items"] if item["status"] == "skipped"])
-    if rejected := [item for item in result["items"] if item["status"] == "rejected"]:
+    skipped([item["name"] for item in items if item["status"] == "skipped"])
+    if rejected := [item for item in items if item["status"] == "rejected"]:
         say(f"Rejected {count(len(rejected), 'file')}:", "red")
         for item in rejected[:SHOWN_ROWS]:
-            say(f"  {item['name']}: {worded(item, 'command')}")
+            say(f"  {item['name']}: {worded(cast(replies.Explained, item), 'command')}")
         if len(rejected) > SHOWN_ROWS:
             say("  --json lists them all.")
-    matches(result["matches"])
+    matches(found)
 
 
 def skipped(names: Sequence[str]) -> None:
@@ -67,11 +75,11 @@ def skipped(names: Sequence[str]) -> None:
         say(f"Skipped {count(len(names), 'file')} not named like audio: {some(names, 5)}.", "dim")
 
 
-def has_audio(found: Record) -> bool:
+def has_audio(found: replies.Matches) -> bool:
     return bool(found["matched"] or found["audio_without_votes"]["count"])
 
 
-def matches(found: Record) -> None:
+def matches(found: replies.Matches) -> None:
     say(f"Clips with both votes and audio: {found['matched']:,}.")
     for side in ("votes_without_audio", "audio_without_votes"):
         if found[side]["count"]:

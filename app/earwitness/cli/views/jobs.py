@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
+from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import say, table
-from earwitness.cli.views import Record
 from earwitness.remedies import worded
 
 # What a job's result can name, and the command that shows it.
 _SHOWN_BY = {"experiment": "experiment", "model": "models"}
 
 
-def jobs(found: Sequence[Record]) -> None:
+def jobs(found: Sequence[replies.Job]) -> None:
     if not found:
         say("There are no jobs.")
     table(
@@ -26,7 +26,7 @@ def jobs(found: Sequence[Record]) -> None:
     )
 
 
-def job(found: Record) -> None:
+def job(found: replies.Job) -> None:
     jobs([found])
     result = found["result"] or {}
     if found["error"]:
@@ -40,17 +40,17 @@ def job(found: Record) -> None:
         say(f"See: {command('annotators', found['project'], '--consensus')} {result['consensus']}")
 
 
-def started(found: Record) -> None:
+def started(found: replies.Job) -> None:
     say(f"Started job {found['id']}. Follow it with: earwitness jobs {found['id']} --wait")
 
 
-def cancelled(found: Record) -> None:
+def cancelled(found: replies.Job) -> None:
     state = "is cancelled" if found["status"] == "cancelled" else f"had {found['status']} already"
     say(f"Job {found['id']} {state}.")
 
 
-def _progress(found: Record) -> str:
+def _progress(found: replies.Job) -> str:
     now = found["progress"]
     if found["status"] != "running":
         return ""
-    return str(now["stage"] + (f" {now['done'] / now['total']:.0%}" if now["total"] else ""))
+    return now["stage"] + (f" {now['done'] / now['total']:.0%}" if now["total"] else "")

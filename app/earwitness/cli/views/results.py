@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some, table
 from earwitness.cli.views import Record
@@ -9,32 +10,32 @@ from earwitness.cli.views import Record
 NEAR_MISS = 0.2  # a tag that is not chosen is still shown from this probability up
 
 
-def sizes(counts: Record) -> str:
+def sizes(counts: replies.Counts) -> str:
     people, clips = count(counts["annotators"], "annotator"), count(counts["clips"], "clip")
     return f"{count(counts['annotations'], 'answer')}, {people}, {clips}"
 
 
-def consensus(project: str, run: Record) -> None:
+def consensus(project: str, run: replies.Consensus, found: replies.Health) -> None:
     say(f"Consensus {run['id']} ({run['settings']['method']}): {sizes(run['counts'])}.", "bold")
-    left_out({"exclude": run["left_out"]["annotators"]})
+    left_out(run["left_out"]["annotators"])
     if dropped := run["left_out"]["clips"]:
         say(f"That leaves {count(dropped, 'clip')} that only they heard with no label.", "yellow")
-    health(run["health"])
+    health(found)
     say(f"Next: {command('annotators', project)}, or labels, review or export", "dim")
 
 
-def left_out(settings: Record) -> None:
-    if settings["exclude"]:
-        say(f"Left out the answers of {some(settings['exclude'])}.", "yellow")
+def left_out(names: Sequence[str]) -> None:
+    if names:
+        say(f"Left out the answers of {some(names)}.", "yellow")
 
 
-def health(found: Record) -> None:
+def health(found: replies.Health) -> None:
     tags(found["tags"])
     if alone := found["isolated_annotators"]:
         say(f"Annotators who overlap with nobody, so that nothing checks them: {some(alone)}.", "yellow")
 
 
-def tags(found: Mapping[str, Record]) -> None:
+def tags(found: Mapping[str, replies.TagCounts]) -> None:
     table(
         ("Tag", "Prevalence", "Yes", "Votes", "Clips", "Agreement"),
         (
@@ -45,8 +46,8 @@ def tags(found: Mapping[str, Record]) -> None:
     say("Agreement is Krippendorff's alpha: 1 is full, and 0 is chance.", "dim")
 
 
-def labels(found: Sequence[Record]) -> None:
-    def near_misses(label: Record) -> list[str]:
+def labels(found: Sequence[replies.Label]) -> None:
+    def near_misses(label: replies.Label) -> list[str]:
         chances = label["probabilities"]
         return [tag for tag in chances if (chances[tag] or 0) >= NEAR_MISS and tag not in label["tags"]]
 
@@ -63,11 +64,11 @@ def labels(found: Sequence[Record]) -> None:
     )
 
 
-def scored(names: Sequence[str], scores: Record) -> str:
+def scored(names: Sequence[str], scores: Mapping[str, float | None]) -> str:
     return ", ".join(f"{tag} {figure(scores[tag])}" for tag in sorted(names, key=lambda t: -(scores[t] or 0)))
 
 
-def explanation(label: Record) -> None:
+def explanation(label: replies.ExplainedLabel) -> None:
     say(f"{label['clip']}: {some(label['tags'], 50)}", "bold")
     quiet = []
     for tag, reason in label["reasons"].items():
@@ -98,17 +99,17 @@ def explanation(label: Record) -> None:
         say(f"Nobody said yes to: {some(quiet, 30)}.", "dim")
 
 
-def review(project: str, doubts: Sequence[Record]) -> None:
-    if not doubts:
+def review(project: str, items: Sequence[replies.ReviewItem]) -> None:
+    if not items:
         return say("No label is in doubt.")
     table(
         ("Clip", "Tag", "Label", "Probability"),
-        ((doubt["clip"], doubt["tag"], _word(doubt["label"]), doubt["probability"]) for doubt in doubts),
+        ((item["clip"], item["tag"], _word(item["label"]), item["probability"]) for item in items),
     )
     return say(f"Settle one with: {command('rule', project, 'CLIP --yes TAG')}", "dim")
 
 
-def plan(found: Record) -> None:
+def plan(found: replies.Plan, assignments: Sequence[replies.Assignment]) -> None:
     short = " Too few clips and annotators are left to pair." if found["size"] < found["budget"] else ""
     say(f"Plan {found['id']}: {count(found['size'], 'answer')} to order, most useful first.{short}", "bold")
     if found["pending"]:
@@ -118,11 +119,11 @@ def plan(found: Record) -> None:
         ("Clip", "Annotator", "Gain", "Ask about"),
         (
             (row["clip"], row["annotator"], row["gain"], some(row["asked"]) if "asked" in row else "")
-            for row in found["assignments"]
+            for row in assignments
         ),
     )
-    if len(found["assignments"]) < found["size"]:
-        say(f"These are the first {len(found['assignments']):,}. The whole plan goes to --output.", "dim")
+    if len(assignments) < found["size"]:
+        say(f"These are the first {len(assignments):,}. The whole plan goes to --output.", "dim")
 
 
 def comparison(found: Record) -> None:

@@ -1,19 +1,23 @@
 """Models, experiments and predictions."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
+from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, figure, note, say, some, table
-from earwitness.cli.views import Record
 from earwitness.cli.views.data import skipped
 from earwitness.cli.views.results import left_out, scored
 
+if TYPE_CHECKING:
+    from earwitness.client.replies import Batch
 
-def model(found: Record) -> None:
+
+def model(found: replies.Model) -> None:
     training, active = found["training"], " Predictions use it." if found["active"] else ""
     say(f"Model {found['id']}: {_network(found)}, {found['settings']['setup']}.{active}", "bold")
     say("Clips: " + ", ".join(f"{number:,} {split}" for split, number in training["clips"].items()) + ".")
-    left_out(found["settings"])
+    left_out(found["settings"]["exclude"])
     for reason, number in training["left_out"].items():
         if number:
             say(f"Left out {count(number, 'clip')}: {reason.replace('_', ' ')}.", "yellow")
@@ -42,8 +46,8 @@ def model(found: Record) -> None:
     )
 
 
-def models(project: str, found: Sequence[Record]) -> None:
-    def test_scores(lead: Record) -> tuple[float | None, float | None, str]:
+def models(project: str, found: Sequence[replies.Model]) -> None:
+    def test_scores(lead: replies.Headline) -> tuple[float | None, float | None, str]:
         return lead["macro_f1"], lead["map"], lead["reference"] if lead["enough_clips"] else "too few clips"
 
     if not found:
@@ -61,7 +65,7 @@ def models(project: str, found: Sequence[Record]) -> None:
     )
 
 
-def experiment(found: Record) -> None:
+def experiment(found: replies.Experiment) -> None:
     partial = "" if found["complete"] else " Some of its models are still to come, or failed."
     say(f"Experiment {found['id']}, on the test clips.{partial}", "bold")
     _warn(warnings := found["headline"]["warnings"])
@@ -93,7 +97,7 @@ def experiment(found: Record) -> None:
     )
 
 
-def prediction(found: Record) -> None:
+def prediction(found: replies.Prediction) -> None:
     length = "" if found["duration"] is None else f"{found['duration']:,.1f} s, "
     say(f"{found['name']} ({length}model {found['model']}): {some(found['tags'], 50)}", "bold")
     best = sorted(found["scores"].items(), key=lambda pair: -pair[1])[: max(10, len(found["tags"]))]
@@ -110,7 +114,7 @@ def prediction(found: Record) -> None:
             say(f"Of {len(events):,} events. --raven, --audacity and --json give them all.", "dim")
 
 
-def predictions(batch: Record, limit: int | None) -> None:
+def predictions(batch: "Batch", limit: int | None) -> None:
     found = batch["predictions"]
     table(
         ("Recording", "Seconds", "Tags"),
@@ -128,12 +132,12 @@ def predictions(batch: Record, limit: int | None) -> None:
     skipped(batch["skipped"])
 
 
-def failures(batch: Record) -> None:
+def failures(batch: "Batch") -> None:
     for failure in batch["failed"]:
         note(f"Not tagged: {failure['name']}: {failure['detail']}", "red")
 
 
-def _network(found: Record) -> str:
+def _network(found: replies.Model) -> str:
     return str(found["settings"]["backbone"] + "+finetune" * found["settings"]["finetune"])
 
 

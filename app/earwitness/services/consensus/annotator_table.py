@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from earwitness import replies
+from earwitness import replies, run_reports
 from earwitness.db.tables import Annotator, Consensus, Project, Reliability
-from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
+from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
 from earwitness.services.consensus import consensus
 
 Order = Literal["name", "answers", "competence", "hit_rate", "false_alarm_rate"]
@@ -85,7 +85,7 @@ def describe(session: Session, project: Project, run: Consensus, lines: NDArray[
             "answers": int(line["answers"]),
             "competence": float(line["competence"]),
             "rates": by_tag,
-            **named(overall),
+            **run_reports.named(overall),
         }
         for (line, row), by_tag, overall in zip(found, evident(rates), pooled(rates).tolist(), strict=True)
     ]

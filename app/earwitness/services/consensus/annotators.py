@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import orjson
 from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import Session
 
-from earwitness import replies
+from earwitness import replies, run_reports
 from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
-from earwitness.rates import RATE_FIELDS, RATES, evident, named, pooled
+from earwitness.rates import RATE_FIELDS, RATES
 from earwitness.services import paging
 from earwitness.services.consensus import consensus, exclusions, renewal
-from earwitness.services.consensus.json_templates import JsonTemplate
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
-from earwitness.services.projects.tagset import TagSet, readable
+from earwitness.services.projects.tagset import TagSet
 from earwitness.settings import Settings
 
 
@@ -101,14 +100,12 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
 
 def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[replies.Annotator]:
     rates = tags.unpack_floats([row.rates or b"" for row in rows], len(RATES), len(RATE_FIELDS))
-    template = JsonTemplate(tags.names, RATES, RATE_FIELDS)
-    for row, by_tag, overall in zip(rows, evident(rates), readable(pooled(rates)).tolist(), strict=True):
+    for row, figures in zip(rows, run_reports.rates_of(tags.names, rates, per_tag), strict=True):
         yield {
             "name": row[0],
             "annotations": row[1],
             "excluded": row.excluded,
             "competence": row.competence,
             "flags": row.flags.split() if row.flags else [],
-            **named(overall),
-            "tags": cast(dict[str, replies.Rates], template.fill(by_tag)) if per_tag else {},
+            **figures,
         }

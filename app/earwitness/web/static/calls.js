@@ -2,7 +2,7 @@
 
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
 
-const remedies = JSON.parse(document.getElementById("remedies").text);
+const remedies = JSON.parse(document.querySelector("meta[name=remedies]").content);
 
 /** The cause of a problem or a rejected file, and what to do about it in the pages. */
 export const worded = ({ detail, cause, remedy }) => (remedy ? `${cause} ${remedies[remedy.action].replaceAll("`", "")}`.trim() : detail);

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from earwitness.backend import Backend
+from earwitness.choices import FROM_A_RUN, Export
 from earwitness.errors import InvalidInput
 from earwitness.formats import writing
 from earwitness.services.projects import projects
@@ -12,21 +13,20 @@ from earwitness.services.transfer.exports import plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
 
 Table = Callable[[ExportScope], Frames]
-# Each export, and the parameters that choose its rows.
-EXPORTS: dict[str, tuple[Table, tuple[str, ...]]] = {
-    "labels": (runs.labels, ("consensus",)),
-    "probabilities": (runs.probabilities, ("consensus",)),
-    "annotators": (runs.annotators, ("consensus",)),
-    "reliability": (runs.reliability, ("consensus",)),
-    "review": (runs.review, ("consensus",)),
-    "predictions": (predictions.predictions, ("model", "job")),
-    "annotations": (votes.annotations, ()),
-    "gold": (votes.gold, ()),
-    "clips": (votes.clips, ()),
-    "aliases": (votes.aliases, ()),
-    "crowd-kit": (votes.crowd_kit, ()),
-    "mace-predictions": (runs.mace_predictions, ("consensus",)),
-    "mace-competence": (runs.mace_competence, ("consensus",)),
+EXPORTS: dict[Export, Table] = {
+    "labels": runs.labels,
+    "probabilities": runs.probabilities,
+    "annotators": runs.annotators,
+    "reliability": runs.reliability,
+    "review": runs.review,
+    "predictions": predictions.predictions,
+    "annotations": votes.annotations,
+    "gold": votes.gold,
+    "clips": votes.clips,
+    "aliases": votes.aliases,
+    "crowd-kit": votes.crowd_kit,
+    "mace-predictions": runs.mace_predictions,
+    "mace-competence": runs.mace_competence,
 }
 
 
@@ -42,8 +42,8 @@ class Download:
     blocks: Generator[bytes | None, None, None]
 
 
-def table(backend: Backend, project_name: str, what: str, format: str, chosen: dict[str, int]) -> Download:
-    frames, parameters = EXPORTS[what]
+def table(backend: Backend, project_name: str, what: Export, format: str, chosen: dict[str, int]) -> Download:
+    parameters = ["consensus"] if what in FROM_A_RUN else ["model", "job"] if what == "predictions" else []
     for name in chosen:
         if name not in parameters:
             raise InvalidInput(f"The export {what!r} does not depend on `{name}`. Leave that out.")
@@ -52,7 +52,7 @@ def table(backend: Backend, project_name: str, what: str, format: str, chosen: d
         if format != "csv":
             raise InvalidInput("MACE's files are plain text. Leave out `format`.")
         writer = writing.MACE
-    return _download(backend, project_name, what, frames, writer, chosen)
+    return _download(backend, project_name, what, EXPORTS[what], writer, chosen)
 
 
 def plan(backend: Backend, project_name: str, plan_id: int, format: str, audio_url: str) -> Download:

@@ -8,8 +8,8 @@ import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, and_, case, func, select, true
 
+from earwitness import run_reports
 from earwitness.db.tables import Annotator, Clip, Label, Reliability
-from earwitness.formats.export_layout import TAG_PREFIX
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
 from earwitness.services.consensus import consensus
 from earwitness.services.consensus import labels as label_reports
@@ -24,21 +24,13 @@ _RATED_OR_EXCLUDED = _RATED | (Annotator.excluded == true())
 
 
 def labels(source: ExportScope) -> Frames:
-    """A tag that nobody was asked about is null."""
-    tags = text(source.tags.names)
     for names, yes, chances in _labelled(source):
-        if source.single:
-            rows, columns = np.nonzero(yes)
-            chosen = pl.repeat(None, len(names), dtype=pl.String, eager=True).scatter(rows, tags[columns])
-            yield pl.DataFrame({"clip": names, "label": chosen})
-        else:
-            votes = np.where(np.isnan(chances) & ~yes, np.nan, yes)
-            yield _per_tag(source, names, votes).cast({pl.Float64: pl.Int8})
+        yield run_reports.labels(names, source.tags.names, yes, chances, source.single)
 
 
 def probabilities(source: ExportScope) -> Frames:
     for names, _, chances in _labelled(source):
-        yield _per_tag(source, names, chances)
+        yield run_reports.per_tag(names, source.tags.names, chances)
 
 
 def annotators(source: ExportScope, chosen: ColumnElement[bool] = _RATED_OR_EXCLUDED) -> Frames:
@@ -46,16 +38,8 @@ def annotators(source: ExportScope, chosen: ColumnElement[bool] = _RATED_OR_EXCL
     columns = Annotator.annotation_count, Annotator.excluded, Reliability.competence, Reliability.flags
     for rates, (names, counts, excluded, competence, flags) in _rates(source, chosen, *columns):
         overall = readable(pooled(rates)[..., 0])
-        words = (f"{own or ''}{' excluded' * is_out}" for own, is_out in zip(flags, excluded, strict=True))
-        yield pl.DataFrame(
-            {
-                "annotator": text(names),
-                "annotations": pl.Series(counts, dtype=pl.Int64),
-                "competence": pl.Series(competence, dtype=pl.Float64),
-                "flags": text([own.strip() or None for own in words]),
-                **dict(zip(RATES, overall.T, strict=True)),
-            }
-        ).fill_nan(None)
+        words = [f"{own or ''}{' excluded' * out}".strip() for own, out in zip(flags, excluded, strict=True)]
+        yield run_reports.annotators(names, counts, competence, words, overall)
 
 
 def reliability(source: ExportScope) -> Frames:
@@ -120,16 +104,6 @@ def _rates(
     tags = _run_tags(source)
     for packed, *others in source.parts(query.order_by(*_order(Annotator)), len(_RATE_COLUMNS)):
         yield tags.unpack_floats([rates or b"" for rates in packed], len(RATES), len(RATE_FIELDS)), others
-
-
-def _per_tag(source: ExportScope, names: pl.Series, values: NDArray[np.float64]) -> pl.DataFrame:
-    columns = zip(source.tags.names, values.T, strict=True)
-    return pl.DataFrame(
-        [
-            names.alias("clip"),
-            *(pl.Series(TAG_PREFIX + tag, cells, nan_to_null=True) for tag, cells in columns),
-        ]
-    )
 
 
 def _is_number(table: name_lookup.Table) -> ColumnElement[bool]:
