@@ -1,6 +1,5 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple
 
 import pytest
 from hypothesis import given
@@ -128,7 +127,7 @@ def test_batches_that_wait_together_each_get_their_own_counts_or_error(project):
         return await asyncio.gather(*(batcher.store(name, each) for each in records), return_exceptions=True)
 
     *good, bad, last = asyncio.run(send_together())
-    assert [astuple(each) for each in (*good, last)] == [
+    assert [tuple(each.values()) for each in (*good, last)] == [
         (1, 0, 0),
         (1, 1, 0),
         (0, 0, 1),

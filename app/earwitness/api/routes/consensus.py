@@ -3,17 +3,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from earwitness import replies
-from earwitness.api.common import (
-    Body,
-    Id,
-    Name,
-    Paging,
-    RunId,
-    Scope,
-    Seed,
-    Title,
-    project_router,
-)
+from earwitness.api.common import Body, Id, Name, Paging, RunId, Scope, Seed, Title, project_router
 from earwitness.api.routes.models import BackboneOptions
 from earwitness.choices import Backbone, Method
 from earwitness.replies import Listing
