@@ -40,6 +40,15 @@ def test_votes_get_the_recording_that_they_can_only_mean(project, voted, recorde
     assert project.get()["counts"]["clips"] == len(project.all("/clips"))
 
 
+def test_a_stand_in_from_another_folder_is_taken_back_and_never_joined(project):
+    project.annotate(*((f"north/{name}.wav", "x", []) for name in "abc"))
+    project.upload({"south/b.wav": sound(seed=1), "south/c.wav": sound(seed=2)})
+    assert audio_of(project, ["north/b.wav"]) == "south/b.wav"
+    assert project.patch("/clips/north/c.wav", {"name": "north/owl.wav"})["audio"] is None
+    project.upload({"north/a.wav": sound()})
+    assert audio_of(project, ["north/b.wav", "south/c.wav"]) == "- south/c.wav"
+
+
 @pytest.mark.parametrize("path", ["/annotators/bob", "/clips/old/a.wav", "/tags/music"])
 def test_a_clip_gets_its_audio_once_its_rival_has_no_votes(project, path):
     project.annotate(("a.wav", "ann", []), ("old/a.wav", "bob", [], ["music"]))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sqlalchemy import func, select
 
 from earwitness.db.tables import Correction, Erasure
-from earwitness_worker.polling import Poller
+from earwitness.queues import TASK
 from earwitness_worker.tasks.registry import create_tasks
 from tests.api.test_archives import restore
 from tests.api.test_imports import VOTES, answers, counts, refusal, send
@@ -31,6 +31,32 @@ def test_a_new_tag_never_keeps_only_its_yeses(project):
     assert project.get()["tags"] == TAGS
     assert counts(send(project, again, create_tags=True, asked="all")) == (0, 3, 0)
     assert votes_on(project, "owl") == [True, False, False]
+
+
+def test_a_batch_never_keeps_only_a_new_tags_yeses(project):
+    project.annotate(*((f"{clip}", "x", []) for clip in range(12)))
+    project.post("/tags", {"tags": ["owl"]})
+    again = [(f"{clip}", "x", ["owl"] * (clip == 0)) for clip in range(12)]
+    assert "Give each item its `asked`" in project.annotate(*again, expect=422)["detail"]
+    assert project.annotate(*((*row, ["owl"]) for row in again))["updated"] == 12
+
+
+def test_a_long_table_adds_up_the_ticks_under_a_persons_names(project):
+    project.annotate(("a", "ann", []))
+    project.patch("/annotators/ann", {"name": "Anna"})
+    send(project, "clip,annotator,tag\nb,ann,siren\nb,Anna,music\n", format="long")
+    assert project.all("/annotations", clip="b")[0]["tags"] == ["siren", "music"]
+
+
+@pytest.mark.parametrize(
+    ("first", "renamed", "then", "expected"),
+    [("a", "new", "a.ogg", "new"), ("a.ogg", "new", "a", "new"), ("a", "a.wav", "a.ogg", "a.ogg")],
+)
+def test_an_extension_finds_a_renamed_clip(project, first, renamed, then, expected):
+    send(project, f"{HEADER}{first},x,siren\n")
+    project.patch(f"/clips/{first}", {"name": renamed})
+    assert counts(send(project, f"{HEADER}{then},x,siren\n")) == (0, 0, 1)
+    assert [clip["name"] for clip in project.all("/clips")] == [expected]
 
 
 def test_old_answers_in_a_cumulative_file_stay_unasked_and_the_report_says_so(project):
@@ -98,6 +124,7 @@ def test_a_deleted_annotator_stays_deleted(api, project):
         assert (counts(result), result["deleted"]) == ((0, 0, 1), {"annotators": 1, "answers": 3})
         assert "`include_deleted`" in result["report"]["remarks"][0]
         assert counts(send(each, "clip,tags\nc.wav,siren\n", annotator="Anna Leaver")) == (0, 0, 0)
+        assert "Unknown tag" in refusal(each, "clip,tags\nc.wav,sirn\n", annotator="Anna Leaver")[1]
         assert each.get()["counts"] == {"clips": 2, "annotators": 1, "annotations": 1}
     with api.backend.read() as session:
         kept = json.dumps(api.all("/v1/jobs")) + "".join(session.scalars(select(Erasure.digest)))
@@ -114,10 +141,8 @@ def idle(new_settings):
         tasks = create_tasks(api.backend, "votes", "test")
 
         def finish(jobs):
-            poller = Poller(api.backend, tasks, "votes")
-            poller.start()
-            ended = [api.wait(job) for job in jobs]
-            poller.stop()
+            tasks.tasks[TASK]()
+            ended = [api.get(f"/v1/jobs/{job['id']}") for job in jobs]
             assert {job["status"] for job in ended} <= {"succeeded"}, ended
             return [job["result"] for job in ended]
 
@@ -155,6 +180,16 @@ def test_every_kind_of_later_request_outranks_a_waiting_import(idle):
     assert splits == {"same": "train", "withdrawn": "train", "renamed": "test", "left": "train"}
     with idle.backend.read() as session:
         assert session.scalar(select(func.count()).select_from(Correction)) == 0
+
+
+def test_a_later_deletion_outranks_an_imports_options(idle):
+    project = idle.project()
+    project.annotate(("a", "x", []), ("b", "x", []), ("b", "bob", []))
+    job = queue(project, f"{HEADER}a,x,\nb,x,\nb,bob,\n", clip_extension=".ogg", include_deleted=True)
+    project.delete("/clips/a")
+    project.delete("/annotators/bob")
+    idle.finish([job])
+    assert answers(project.all("/annotations")) == [("b.ogg", "x", [], sorted(TAGS))]
 
 
 ANSWER = st.tuples(st.sampled_from("ab"), st.sampled_from("xy"), st.sampled_from(TAGS))

@@ -78,10 +78,23 @@ def relink(session: Session, project: Project, clip_names: Iterable[str]) -> Non
             if (
                 is_nested(clip.name, lender.name)
                 or clip.recording_id == lender.id
-                or folders.allow(clip, lender)
+                or folders.allow(clip.name, lender.name)
             ):
                 links |= {clip.id: lender.id} | ({} if lender.voted else {lender.id: lender.id})
         _set_links(session, project, chain.from_iterable(namesakes.values()), links)
+
+
+def recheck_folders(session: Session, project: Project) -> None:
+    """After an upload or an import: what it brought may show that two folders are different places."""
+    own, lent = _folder(Clip.name), _folder(_Recording.name)
+    links = select(own, lent).join(_Recording, Clip.recording_id == _Recording.id)
+    links = links.where(Clip.project_id == project.id, NOT_LENT, own != "", lent != "")
+    folders = _Folders(session, project)
+    for pair in session.execute(links.distinct()).all():
+        if not is_nested(*pair) and not folders.allow(*pair):
+            names = links.with_only_columns(Clip.name).where(own == pair[0], lent == pair[1])
+            unlink(session, project, wrong := session.scalars(names).all())
+            relink(session, project, wrong)
 
 
 def unlink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
@@ -104,8 +117,8 @@ class _Folders:
     session: Session
     project: Project
 
-    def allow(self, clip: Found, lender: Found) -> bool:
-        pairs = enumerate(zip(folders_of(clip.name), folders_of(lender.name), strict=False))
+    def allow(self, clip: str, lender: str) -> bool:
+        pairs = enumerate(zip(folders_of(clip), folders_of(lender), strict=False))
         depth, (voted, recorded) = next((depth, pair) for depth, pair in pairs if pair[0] != pair[1])
         if _NUMBER.sub("0", voted) == _NUMBER.sub("0", recorded):  # `site1` and `site2`, or two dates
             return False
@@ -114,9 +127,7 @@ class _Folders:
     @cached_property
     def _used(self) -> set[tuple[int, str, bool]]:
         """Each folder's height above its files, its name, and whether audio has it (or else votes do)."""
-        path = func.replace(Clip.name, "\\", "/")
-        folder = func.rtrim(path, func.replace(path, "/", ""))
-        query = select(folder, Clip.file_id.is_not(None), HAS_ANSWERS).where(
+        query = select(_folder(Clip.name), Clip.file_id.is_not(None), HAS_ANSWERS).where(
             Clip.project_id == self.project.id
         )
         return {
@@ -125,6 +136,11 @@ class _Folders:
             for depth, name in enumerate(folders_of(place))
             for side in [True] * has_audio + [False] * voted
         }
+
+
+def _folder(name: InstrumentedAttribute[str]) -> ColumnElement[str]:
+    path = func.replace(name, "\\", "/")
+    return func.rtrim(path, func.replace(path, "/", ""))
 
 
 def _set_links(session: Session, project: Project, clips: Iterable[Found], links: dict[int, int]) -> None:

@@ -13,6 +13,7 @@ from earwitness.db.bulk import chunks, select_among, update_rows
 from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Gold, Prediction, Project, Ruling, Vector
 from earwitness.errors import Conflict
 from earwitness.names import clean_name, file_key
+from earwitness.paths import is_nested
 from earwitness.services.audio import audio_links
 from earwitness.services.audio.audio_links import HAS_ANSWERS
 from earwitness.services.models import model_answers
@@ -29,6 +30,8 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
         return new_name
     lender = audio_links.hidden_lender(session, clip)
     other = session.scalar(select(Clip).where(Clip.project_id == project.id, Clip.name == new_name))
+    if lender and lender is not other and not is_nested(clip.name, lender.name):
+        lender = None  # it stood in, but is not surely the same recording
     if other and other is not lender:
         if lender or not (_only_completes(session, other, clip) or _only_completes(session, clip, other)):
             raise Conflict(f"Another clip is named {new_name!r}. Choose another name.")

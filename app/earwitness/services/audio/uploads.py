@@ -86,7 +86,8 @@ def _identify(entry: _Entry) -> None:
 def _restore_folders(session: Session, project: Project, entries: list[_Entry]) -> None:
     """The `a.wav` in `site1.zip` is the clip `site1/a.wav`, where the project has one."""
     zipped = [(full, entry) for entry in entries if (full := entry.upload.full_name) and not entry.status]
-    known = name_lookup.find(session, project, Clip, (name for name, _ in zipped if name.isprintable()))
+    names = [name for name, _ in zipped if name.isprintable()]
+    known = {*name_lookup.find(session, project, Clip, names), *aliases.find(session, project, "clip", names)}
     for name, entry in zipped:
         if name in known:
             entry.name = name
@@ -155,3 +156,5 @@ def _attach(session: Session, project: Project, entries: list[_Entry]) -> None:
         session.execute(update(Clip), [{"id": ids[e.name], "file_id": e.key, "audio": e.info} for e in chunk])
         project.audio_revision += 1
     audio_links.relink(session, project, first)
+    if any("/" in name for name in first):
+        audio_links.recheck_folders(session, project)

@@ -20,6 +20,7 @@ from earwitness.services import files, paging
 from earwitness.services.jobs import presence
 from earwitness.services.paging import Page
 from earwitness.services.projects import projects
+from earwitness.services.votes import erasures
 
 logger = logging.getLogger(__name__)
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = "queued", "running", "succeeded", "failed", "cancelled"
@@ -101,6 +102,8 @@ def end(
     detach(session, job.id)
     session.info.setdefault("ended_jobs", []).append(job.id)
     if job.kind == "import":
+        if status != SUCCEEDED:
+            erasures.redact_failure(session, projects.get(session, job.project_id), job)
         _announce_waiting(session, job.project_id)
     if job.parent_id is not None:
         _report_to_parent(session, job.parent_id)

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from earwitness.answers import NOT_ASKED, Answers
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Correction, Job, Project
+from earwitness.services.audio import extensions
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
 
@@ -74,9 +75,14 @@ class Later:
         if answers.annotators is not None:
             part, names["annotator"] = "answer", answers.annotators
         rows = pl.DataFrame(names).with_row_index()
+        bare = rows.with_columns(clip=extensions.removed(answers.clips))  # the file may add the extension
         hits = pl.concat(
-            rows.join(self._notes.filter(part=which), on=key).select("index", "tags")
-            for which, key in ((part, list(names)), ("clip", ["clip"]))
+            each.join(self._notes.filter(part=which), on=key).select("index", "tags")
+            for each, which, key in (
+                (rows, part, list(names)),
+                (rows, "clip", ["clip"]),
+                (bare, "clip", ["clip"]),
+            )
         )
         index, whole = hits["index"].to_numpy(), hits["tags"].is_null().to_numpy()
         hit, column = np.nonzero(self._tags.unpack(hits["tags"].fill_null(b"").to_list()) | whole[:, None])

@@ -3,6 +3,7 @@
 What is kept is a salted hash of each of their names. It tells whether a given name was theirs.
 """
 
+import re
 import secrets
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
@@ -11,7 +12,8 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from earwitness.db.bulk import chunks, upsert
-from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Project
+from earwitness.db.engine import note_erasure
+from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Job, Project
 from earwitness.services.audio import audio_links
 from earwitness.services.models import model_answers
 from earwitness.services.projects import projects
@@ -26,6 +28,8 @@ def erase(session: Session, project: Project, name: str) -> None:
     session.execute(upsert(session, Erasure).on_conflict_do_nothing(), rows)
 
     redaction.redact_jobs(session, project, names)
+    for job in session.scalars(select(Job).filter_by(project_id=project.id, kind="import", ended_at=None)):
+        job.settings = {**job.settings, "include_deleted": False}  # this is the later request
 
     heard = session.scalars(select(Clip.name).join(Annotation).where(Annotation.annotator_id == annotator.id))
     clips = heard.all()
@@ -41,6 +45,14 @@ def among(session: Session, project: Project, names: Iterable[str]) -> list[str]
     """Return those of the names that a deleted annotator had."""
     erased = set(session.scalars(select(Erasure.digest).where(Erasure.project_id == project.id)))
     return [name for digest, name in _digests(project, names).items() if digest in erased] if erased else []
+
+
+def redact_failure(session: Session, project: Project, job: Job) -> None:
+    """An import that ends early has not found who in its file was deleted, so try all that it quotes."""
+    quoted = re.findall(r"""(?=(['"])(.*?)\1)""", f"{job.settings} {job.error and job.error['detail']}")
+    if names := among(session, project, {text for _, text in quoted}):
+        redaction.redact_job(job, names)
+        note_erasure(session)
 
 
 def lift(session: Session, project: Project, names: Collection[str]) -> None:

@@ -75,7 +75,7 @@ def has_segments(session: Session, project: Project) -> bool:
 
 def store(session: Session, project: Project, reading: Reading, job: Job, limits: Settings) -> Document:
     """Return the job's result. A dry run does the same work and takes it back, so its counts are exact."""
-    file = Reconciler(session, project, reading)
+    file, job = Reconciler(session, project, reading), session.get_one(Job, job.id)
     if job.settings["dry_run"]:
         with session.begin_nested() as trial:
             result = _store(file, job, limits)
@@ -84,19 +84,15 @@ def store(session: Session, project: Project, reading: Reading, job: Job, limits
         result = _store(file, job, limits)
     corrections.clear(session, project, job.id)
     if file.deleted:  # the job is kept, and must not bring their names back
-        redaction.redact_job(session.get_one(Job, job.id), file.deleted)
+        redaction.redact_job(job, file.deleted)
         result = redaction.redacted(result, file.deleted)
         note_erasure(session)
     return result
 
 
 def _store(file: Reconciler, job: Job, limits: Settings) -> Document:
-    session, project, settings, remarks = (
-        file.session,
-        file.project,
-        job.settings,
-        file.reading.report["remarks"],
-    )
+    session, project, settings = file.session, file.project, job.settings
+    remarks = file.reading.report["remarks"]
 
     def merge(answers: Answers | None, what: str) -> Document:
         outcome, conflicts = replies.Stored(created=0, updated=0, unchanged=0), ingest.Conflicts(0, [])
@@ -118,7 +114,7 @@ def _store(file: Reconciler, job: Job, limits: Settings) -> Document:
     reading = file.reading
     # A split beside the votes may be as old as they are, but a table of clips is sent to change it.
     replacing = ("replace", "fail") if settings["reading"]["kind"] == "clips" else ("replace",)
-    return {
+    result = {
         "dry_run": settings["dry_run"],
         **merge(reading.answers, "votes"),
         "gold": merge(reading.gold, "gold labels"),
@@ -127,9 +123,10 @@ def _store(file: Reconciler, job: Job, limits: Settings) -> Document:
         "deleted": deleted,
         "joined_clips": joined,
         "superseded": superseded,
-        "matches": matches.describe(session, project),
         "report": reading.report,
     }
+    audio_links.recheck_folders(session, project)
+    return {**result, "matches": matches.describe(session, project)}
 
 
 def _add_tags(project: Project, reading: Reading, allowed: bool, max_tags: int) -> list[str]:

@@ -27,6 +27,7 @@ from earwitness.services.votes import corrections
 Ids = NDArray[np.int64]
 PACKED_AT_ONCE = 50_000
 CONFLICT_EXAMPLES = 5
+FEW_ANSWERS = 10  # so few, sent again beside a correction, are taken to be old
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,13 @@ def merge_request(session: Session, project: Project, answers: Answers, max_vote
             answers, annotators=aliases.applied(session, project, "annotator", answers.annotators)
         )
     merged = merge(session, project, answers, max_votes, keep=False)
+    for tag, (ticked, silent) in merged.unasked.items():
+        if ticked and silent > FEW_ANSWERS:
+            raise InvalidInput(
+                f"The batch ticks {tag!r} in {ticked:,} stored answers that were not asked about it, and "
+                f"does not say whether {silent:,} others were listened to again. Only its yeses would count. "
+                "Give each item its `asked`. Nothing was stored."
+            )
     corrections.note_answers(session, project, answers)
     return merged
 

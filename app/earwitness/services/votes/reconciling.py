@@ -2,24 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain
 
 import numpy as np
 import polars as pl
-from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from earwitness.answers import Answers
-from earwitness.db.bulk import select_among
-from earwitness.db.tables import Clip, Document, Project
+from earwitness.answers import UNTICKED, YES, Answers
+from earwitness.db.tables import Document, Project
 from earwitness.formats.reading import Reading
-from earwitness.names import AUDIO_EXTENSION
-from earwitness.services.audio import clip_renaming
-from earwitness.services.audio.audio_links import HAS_ANSWERS
+from earwitness.services.audio import clip_renaming, extensions
 from earwitness.services.projects import aliases
 from earwitness.services.votes import corrections, erasures, ingest
-
-_EXTENSION = rf"(?i){AUDIO_EXTENSION}(?<span>#t=[^#]*)?$"
 
 
 @dataclass
@@ -73,28 +66,23 @@ class Reconciler:
             self._rename_clips(current)
             old, new = min(current.items())
             self._remark(f"Clips that go to another name, as {old!r} does to {new!r}: {len(current):,}.")
+        renamed = self.reading.answers
+        adds_up = (self.reading.report["layout"], self.project.choice) == ("long", "multiple")
+        if renamed and renamed is not answers and adds_up:
+            self.reading = replace(self.reading, answers=_with_all_ticks(renamed))
 
     def join_extensions(self) -> int:
-        """Votes on `park` and on `park.wav` are on one clip, which takes the name with the extension."""
         if self.project.clip_count == 0:
             return 0
-        names = self.session.connection().scalars(select(Clip.name).where(Clip.project_id == self.project.id))
-        stored, sent = pl.Series(names.all(), dtype=pl.String), self._clip_names()
-        others = stored.filter(~stored.is_in(sent.implode()))
-        gaining, lacking = _with_extension(others, sent), _with_extension(sent, others)
-        query = select(Clip.name, Clip.file_id, HAS_ANSWERS).where(Clip.project_id == self.project.id)
-        twins = select_among(self.session, query, Clip.name, [*gaining, *lacking, *lacking.values()])
-        state = {name: (audio, voted) for name, audio, voted in chain.from_iterable(twins)}
-        # Audio alone is not enough: the mismatch is reported, and `clip_extension` mends it.
-        lacking = {bare: full for bare, full in lacking.items() if state[full][1]}
-        pairs = {bare: full for bare, full in (gaining | lacking).items() if not state.get(bare, [None])[0]}
-        if pairs:
-            clip_renaming.move(self.session, self.project, {b: f for b, f in pairs.items() if b in state})
-            self._rename_clips(pairs)
+        moves, redirects = extensions.twins(self.session, self.project, self._clip_names())
+        if moves:
+            clip_renaming.move(self.session, self.project, moves)
+        if joined := len(moves | redirects):
+            self._rename_clips(redirects)
             self._remark(
-                f"Clips that were named both with and without an extension, and are one: {len(pairs):,}."
+                f"Clips that were named both with and without an extension, and are one: {joined:,}."
             )
-        return len(pairs)
+        return joined
 
     def yield_to_later(self, job_id: int, max_votes: int) -> int:
         later, reading = corrections.Later(self.session, self.project, job_id), self.reading
@@ -127,11 +115,16 @@ class Reconciler:
         self.reading.report["remarks"].append(text)
 
 
-def _with_extension(bare: pl.Series, full: pl.Series) -> dict[str, str]:
-    """Pair each of `bare` with the only one of `full` that is the same but for an audio extension."""
-    names = pl.DataFrame({"bare": full.str.replace(_EXTENSION, "${span}"), "full": full})
-    found = names.filter(pl.col("bare").is_in(bare.implode()), pl.col("bare") != pl.col("full"))
-    return dict(found.filter(pl.col("bare").is_unique()).rows())
+def _with_all_ticks(answers: Answers) -> Answers:
+    """In a long table a row adds a tick, also where it names its annotator or clip in another way."""
+    pairs = pl.DataFrame([answers.clips, answers.annotators]).select(pl.struct(pl.all()).rank("dense"))
+    pair = pairs.to_series().to_numpy().astype(np.intp) - 1
+    ticked = np.zeros(answers.votes.shape, bool)
+    row, column = np.nonzero(answers.votes == YES)
+    ticked[pair[row], column] = True
+    return replace(
+        answers, votes=np.where(ticked[pair] & (answers.votes == UNTICKED), np.int8(YES), answers.votes)
+    )
 
 
 def _folded(answers: Answers, current: Mapping[str, str]) -> Answers:

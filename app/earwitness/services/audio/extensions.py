@@ -1,0 +1,56 @@
+"""Votes on `park` and on `park.wav` are on one clip, which takes the name with the extension."""
+
+from itertools import chain
+
+import polars as pl
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from earwitness.db.bulk import select_among
+from earwitness.db.tables import Alias, Clip, Project
+from earwitness.names import AUDIO_EXTENSION
+from earwitness.services.audio.audio_links import HAS_ANSWERS
+
+_EXTENSION = rf"(?i){AUDIO_EXTENSION}(?<span>#t=[^#]*)?$"
+
+
+def removed(names: pl.Series) -> pl.Series:
+    return names.str.replace(_EXTENSION, "${span}")
+
+
+def twins(session: Session, project: Project, sent: pl.Series) -> tuple[dict[str, str], dict[str, str]]:
+    """Return new names for stored clips, and for those of a file's distinct clips."""
+    connection, own = session.connection(), Clip.project_id == project.id
+    current = dict(connection.execute(select(Alias.name, Clip.name).join(Clip).where(own)).all())
+    known = pl.Series([*connection.scalars(select(Clip.name).where(own)), *current], dtype=pl.String)
+    others = known.filter(~known.replace(current).is_in(sent.implode()))
+    gaining, lacking = _with_extension(others, sent), _with_extension(sent, others)
+    involved = {current.get(name, name) for pair in (*gaining.items(), *lacking.items()) for name in pair}
+    query = select(Clip.name, Clip.file_id, Clip.recording_id, HAS_ANSWERS).where(own)
+    rows = list(chain.from_iterable(select_among(session, query, Clip.name, involved)))
+    stored, voted = {row[0] for row in rows}, {row[0] for row in rows if row[3]}
+    audible = {row[0] for row in rows if row[1] or row[2]}
+
+    moves, redirects = {}, {}
+    for bare, full in gaining.items():
+        clip = current.get(bare, bare)
+        # A name that the user chose stays, unless the file's is the one that finds the audio.
+        if clip not in audible and (bare in (clip, clip.rpartition(".")[0]) or full in audible):
+            moves[clip] = full
+        elif clip != bare and full not in voted:
+            redirects[full] = clip
+    for bare, full in lacking.items():
+        # Audio alone is not enough: the mismatch is reported, and `clip_extension` mends it.
+        if (clip := current.get(full, full)) in voted and bare not in audible:
+            redirects[bare] = clip
+            if bare in stored:
+                moves[bare] = clip
+    # Of several that would take one name, one does.
+    return {old: new for new, old in {new: old for old, new in moves.items()}.items()}, redirects
+
+
+def _with_extension(bare: pl.Series, full: pl.Series) -> dict[str, str]:
+    """Pair each of `bare` with the only one of `full` that is the same but for an audio extension."""
+    names = pl.DataFrame({"bare": removed(full), "full": full})
+    found = names.filter(pl.col("bare").is_in(bare.implode()), pl.col("bare") != pl.col("full"))
+    return dict(found.filter(pl.col("bare").is_unique()).rows())
