@@ -1,6 +1,6 @@
 """What all routes share: parameters, bodies, and the way to the project."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, cast
@@ -11,15 +11,18 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from pydantic_core import CoreSchema
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.api.bodies.routing import Route
 from earwitness.api.router import Router
 from earwitness.backend import Backend
-from earwitness.db.tables import Project
+from earwitness.db.tables import Document, Job, Project
 from earwitness.names import MAX_NAME_LENGTH, clean_name
 from earwitness.services.audio import unpacking
+from earwitness.services.jobs import jobs
 from earwitness.services.paging import Page
 from earwitness.services.projects import projects
 from earwitness.services.projects.keys import Access
+from earwitness.settings import Settings
 
 LARGEST_ID = 2**53
 
@@ -109,6 +112,12 @@ class ProjectScope:
     def write(self) -> Iterator[tuple[Session, Project]]:
         with self.backend.write(self.name) as session:
             yield session, projects.get(session, self.name, lock=True)
+
+    def start(
+        self, starter: Callable[[Session, Project, Document, Settings], Job], request: Document
+    ) -> replies.Job:
+        with self.write() as (session, project):
+            return jobs.describe(starter(session, project, request, self.backend.settings), project.name)
 
     def unpack(self, files: list[UploadFile]) -> list[unpacking.Upload]:
         return unpacking.unpack([(file.filename or "", file.file) for file in files], self.backend.settings)

@@ -163,12 +163,7 @@ class Plans(Members[replies.Plan]):
         return self._api.items(f"{self._at(plan)}/assignments", limit)
 
     def export(
-        self,
-        plan: int,
-        to: Destination,
-        *,
-        format: PlanFormat | None = None,
-        audio_url: str | None = None,
+        self, plan: int, to: Destination, *, format: PlanFormat | None = None, audio_url: str | None = None
     ) -> None:
         """By default a path that ends in .json gets Label Studio tasks, and any other a table."""
         format = format or plan_format(to)

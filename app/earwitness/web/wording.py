@@ -43,7 +43,7 @@ def figure(value: float | None, spec: str = "z.2f") -> str:
 
 def percent(value: float | None) -> str:
     """Keep a decimal near the ends, where a whole number would claim never or always."""
-    if value is None or not known(value):
+    if not known(value):
         return DASH
     if 0 < value < 0.0005 or 0.9995 <= value < 1:
         return "<0.1%" if value < 0.5 else ">99.9%"

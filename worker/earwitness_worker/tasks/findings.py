@@ -15,10 +15,8 @@ from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 
 def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.Findings:
     tags, health = TagSet(snapshot.tags.names), consensus.health(votes)  # deleted tags take no room
-    labelled = (np.bincount(votes.clip, minlength=votes.n_clips) > 0) | (snapshot.gold != NOT_ASKED).any(
-        axis=1
-    )
-    clips = np.flatnonzero(labelled)
+    voted = np.bincount(votes.clip, minlength=votes.n_clips) > 0
+    clips = np.flatnonzero(voted | (snapshot.gold != NOT_ASKED).any(axis=1))
     clips = clips[np.argsort(snapshot.clip_ids[clips])]  # the order of the table's key, which inserts fastest
     labels = (
         snapshot.clip_ids[clips].tolist(),

@@ -1,14 +1,13 @@
 from earwitness import replies
 from earwitness.api.common import Paging, Scope, project_router
 from earwitness.choices import Named
-from earwitness.replies import Listing
 from earwitness.services.projects import aliases
 
 router = project_router("aliases")
 
 
 @router.get("/aliases")
-def list_aliases(scope: Scope, page: Paging, kind: Named | None = None) -> Listing[replies.Alias]:
+def list_aliases(scope: Scope, page: Paging, kind: Named | None = None) -> replies.Listing[replies.Alias]:
     """The earlier names of clips, annotators and tags. What is sent under one goes to the current name."""
     with scope.read() as (session, project):
         return aliases.listing(session, project, page, kind)

@@ -6,7 +6,6 @@ from typing_extensions import TypedDict
 
 from earwitness import replies
 from earwitness.api.common import Body, Name, Paging, Scope, project_router
-from earwitness.replies import Listing
 from earwitness.services.projects.aliases import SentTags
 from earwitness.services.votes import annotations, ingest
 from earwitness.services.votes.write_batching import WriteBatcher
@@ -47,7 +46,7 @@ async def add_annotations(request: Request, scope: Scope, new: NewAnnotations) -
 @router.get("/annotations")
 def list_annotations(
     scope: Scope, page: Paging, clip: str | None = None, annotator: str | None = None
-) -> Listing[replies.Annotation]:
+) -> replies.Listing[replies.Annotation]:
     """All answers, or those on one clip or by one annotator."""
     with scope.read() as (session, project):
         return annotations.listing(session, project, page, clip, annotator)
@@ -70,7 +69,7 @@ def add_gold(scope: Scope, new: NewLabels) -> replies.Stored:
 
 
 @router.get("/gold")
-def list_gold(scope: Scope, page: Paging) -> Listing[replies.Gold]:
+def list_gold(scope: Scope, page: Paging) -> replies.Listing[replies.Gold]:
     """Every clip that has gold."""
     with scope.read() as (session, project):
         return annotations.gold_listing(session, project, page)

@@ -7,7 +7,6 @@ from earwitness import replies
 from earwitness.api.bodies.downloads import Closing
 from earwitness.api.common import Body, Name, Paging, Scope, project_router, yields
 from earwitness.choices import Split
-from earwitness.replies import Listing
 from earwitness.services.audio import clip_renaming, clips, uploads
 
 router = project_router("clips")
@@ -53,7 +52,7 @@ def change_clips(scope: Scope, changes: ClipChanges) -> replies.Changed:
 
 
 @router.get("/clips")
-def list_clips(scope: Scope, page: Paging) -> Listing[replies.Clip]:
+def list_clips(scope: Scope, page: Paging) -> replies.Listing[replies.Clip]:
     """Every clip that has been named, with or without audio."""
     with scope.read() as (session, project):
         return clips.listing(session, project, page)

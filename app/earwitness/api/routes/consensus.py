@@ -6,9 +6,7 @@ from earwitness import replies
 from earwitness.api.common import Body, Id, Name, Paging, RunId, Scope, Seed, Title, project_router
 from earwitness.api.routes.models import BackboneOptions
 from earwitness.choices import Backbone, Method
-from earwitness.replies import Listing
 from earwitness.services.consensus import comparisons, consensus, renewal
-from earwitness.services.jobs import jobs
 
 router = project_router("consensus")
 Positive = Annotated[float, Field(gt=0, le=1e6)]
@@ -76,18 +74,12 @@ def run_consensus(scope: Scope, new: NewConsensus | None = None) -> replies.Job:
     The job's result has `consensus`, an id, and `dropped_clips` if only left-out annotators heard some clips.
     """
     new = new or NewConsensus()
-    request = {
-        **new.model_dump(exclude={*MaceOptions.model_fields, "refresh"}),
-        "options": new.mace_options(),
-    }
-    with scope.write() as (session, project):
-        start = renewal.refresh if new.refresh else consensus.start
-        job = start(session, project, request, scope.backend.settings)
-        return jobs.describe(job, project.name)
+    request = new.model_dump(exclude={*MaceOptions.model_fields, "refresh"}) | {"options": new.mace_options()}
+    return scope.start(renewal.refresh if new.refresh else consensus.start, request)
 
 
 @router.get("/consensus")
-def list_consensus(scope: Scope, page: Paging) -> Listing[replies.Consensus]:
+def list_consensus(scope: Scope, page: Paging) -> replies.Listing[replies.Consensus]:
     """The last to finish comes first. Other reads use the one with the latest `created_at` by default."""
     with scope.read() as (session, project):
         return consensus.listing(session, project, page)
@@ -130,7 +122,4 @@ def compare_methods(scope: Scope, new: NewComparison | None = None) -> replies.J
     The job's result has `methods`, best first, each with `wrong`, `error_rate`, `brier`, `f1` and a
     paired 95% interval `versus_majority`; and `best`, `majority_is_as_good` and `verdict`.
     """
-    settings = (new or NewComparison()).model_dump()
-    with scope.write() as (session, project):
-        job = comparisons.start(session, project, settings, scope.backend.settings)
-        return jobs.describe(job, project.name)
+    return scope.start(comparisons.start, (new or NewComparison()).model_dump())

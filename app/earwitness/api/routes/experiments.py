@@ -8,8 +8,6 @@ from earwitness.api.common import Id, Paging, Scope, Title, project_router, yiel
 from earwitness.api.routes.models import TrainingOptions
 from earwitness.choices import Network, Reference, Setup, StudyFormat, StudyTable
 from earwitness.db import tables
-from earwitness.replies import Listing
-from earwitness.services.jobs import jobs
 from earwitness.services.models import experiments, study_report
 from earwitness.services.projects import projects
 
@@ -36,24 +34,17 @@ def run_experiment(scope: Scope, new: NewExperiment | None = None) -> replies.Jo
 
     This job ends with the last of them. Its result has `experiment`, an id, from the start.
     """
-    with scope.write() as (session, project):
-        job = experiments.start(
-            session, project, (new or NewExperiment()).model_dump(), scope.backend.settings
-        )
-        return jobs.describe(job, project.name)
+    return scope.start(experiments.start, (new or NewExperiment()).model_dump())
 
 
 @router.get("/experiments")
-def list_experiments(scope: Scope, page: Paging) -> Listing[replies.ExperimentSummary]:
+def list_experiments(scope: Scope, page: Paging) -> replies.Listing[replies.ExperimentSummary]:
     """Newest first."""
     with scope.read() as (session, project):
         return experiments.listing(session, project, page)
 
 
-@router.get(
-    "/experiments/{experiment}",
-    responses=yields("text/csv", "text/markdown", "image/svg+xml"),
-)
+@router.get("/experiments/{experiment}", responses=yields("text/csv", "text/markdown", "image/svg+xml"))
 def read_experiment(
     scope: Scope,
     experiment: Id,

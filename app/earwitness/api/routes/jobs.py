@@ -9,7 +9,6 @@ from earwitness.api.common import BackendDep, Caller, Id, Paging
 from earwitness.api.router import Router
 from earwitness.backend import Backend
 from earwitness.choices import Status
-from earwitness.replies import Listing
 from earwitness.services.jobs import jobs
 
 router = Router(prefix="/v1/jobs", tags=["jobs"])
@@ -36,7 +35,7 @@ def list_jobs(
     page: Paging,
     project: str | None = None,
     status: Status | None = None,
-) -> Listing[replies.Job]:
+) -> replies.Listing[replies.Job]:
     """Newest first."""
     if project is not None:
         access.require_project(project)

@@ -5,7 +5,6 @@ from fastapi import Query
 from earwitness import replies
 from earwitness.api.common import LARGEST_ID, Id, Paging, RunId, Scope, project_router
 from earwitness.api.run_holds import Holding
-from earwitness.replies import Listing
 from earwitness.services.consensus import labels
 
 router = project_router("labels")
@@ -41,7 +40,7 @@ def list_differences(
     holding: Holding,
     run: Id,
     other: Annotated[int, Query(ge=1, le=LARGEST_ID, description="The run to compare with.")],
-) -> Listing[replies.Difference]:
+) -> replies.Listing[replies.Difference]:
     """The labels on which two runs disagree. `limit` counts clips."""
     with scope.read() as (session, project):
         return holding(labels.differences(session, project, run, other, page), run, other)

@@ -22,7 +22,6 @@ from earwitness.api.router import respond
 from earwitness.backbones import FINETUNABLE
 from earwitness.choices import Backbone, Precision, Setup
 from earwitness.replies import Listing
-from earwitness.services.jobs import jobs
 from earwitness.services.models import model_answers, models
 
 router = project_router("models")
@@ -66,9 +65,7 @@ class NewModel(TrainingOptions):
 @router.post("/models", status_code=202)
 def train_model(scope: Scope, new: NewModel | None = None) -> replies.Job:
     """Train a tagger. The job's result has `model`, an id, `clips` per split, and those `left_out`."""
-    with scope.write() as (session, project):
-        job = models.start(session, project, (new or NewModel()).model_dump(), scope.backend.settings)
-        return jobs.describe(job, project.name)
+    return scope.start(models.start, (new or NewModel()).model_dump())
 
 
 @router.get("/models")

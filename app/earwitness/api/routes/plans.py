@@ -5,9 +5,7 @@ from pydantic import Field
 from earwitness import replies
 from earwitness.api.common import Body, Id, Name, Paging, Scope, Seed, project_router
 from earwitness.db import tables
-from earwitness.replies import Listing
 from earwitness.services.consensus import plans
-from earwitness.services.jobs import jobs
 from earwitness.services.projects import projects
 
 router = project_router("plans")
@@ -29,13 +27,11 @@ class NewPlan(Body):
 @router.post("/plans", status_code=202)
 def make_plan(scope: Scope, new: NewPlan) -> replies.Job:
     """Decide which clip should go to which annotator next. The job's result has `plan`, an id."""
-    with scope.write() as (session, project):
-        job = plans.start(session, project, new.model_dump(), scope.backend.settings)
-        return jobs.describe(job, project.name)
+    return scope.start(plans.start, new.model_dump())
 
 
 @router.get("/plans")
-def list_plans(scope: Scope, page: Paging) -> Listing[replies.Plan]:
+def list_plans(scope: Scope, page: Paging) -> replies.Listing[replies.Plan]:
     """Newest first."""
     with scope.read() as (session, project):
         return plans.listing(session, project, page)
@@ -49,7 +45,7 @@ def read_plan(scope: Scope, plan: Id) -> replies.Plan:
 
 
 @router.get("/plans/{plan}/assignments")
-def list_assignments(scope: Scope, plan: Id, page: Paging) -> Listing[replies.Assignment]:
+def list_assignments(scope: Scope, plan: Id, page: Paging) -> replies.Listing[replies.Assignment]:
     """The answers to order, most useful first."""
     with scope.read() as (session, project):
         return plans.assignments(session, project, plan, page)

@@ -25,7 +25,6 @@ from earwitness.choices import EventFormat
 from earwitness.errors import Conflict
 from earwitness.formats.event_tables import audacity_labels, raven_table
 from earwitness.names import file_name
-from earwitness.replies import Listing
 from earwitness.services.audio import unpacking
 from earwitness.services.jobs import jobs
 from earwitness.services.models import predictions
@@ -90,7 +89,7 @@ def predict_clips(scope: Scope, chosen: StoredClips | None = None) -> replies.Jo
 @router.get("/predictions")
 def list_predictions(
     scope: Scope, page: Paging, job: OptionalId = None, model: OptionalId = None
-) -> Listing[replies.PredictionSummary] | Response:
+) -> replies.Listing[replies.PredictionSummary] | Response:
     """All predictions, or those of one job or model, oldest first."""
     with scope.read() as (session, project):
         return respond(predictions.listing(session, project, page, job, model))  # while the session is open

@@ -5,7 +5,6 @@ from earwitness.api.router import Router
 from earwitness.choices import Choice
 from earwitness.db.engine import note_erasure
 from earwitness.errors import Forbidden
-from earwitness.replies import Listing
 from earwitness.services.models import models
 from earwitness.services.projects import projects
 
@@ -35,7 +34,7 @@ def create_project(backend: BackendDep, new: NewProject) -> replies.Project:
 
 
 @router.get("")
-def list_projects(backend: BackendDep, access: Caller, page: Paging) -> Listing[replies.Project]:
+def list_projects(backend: BackendDep, access: Caller, page: Paging) -> replies.Listing[replies.Project]:
     """Oldest first."""
     with backend.read() as session:
         return projects.listing(session, page, access.project_id)

@@ -5,7 +5,6 @@ from pydantic import AwareDatetime
 
 from earwitness import replies
 from earwitness.api.common import Body, Name, Paging, Scope, project_router
-from earwitness.replies import Listing
 from earwitness.services.votes import rulings
 
 router = project_router("rulings")
@@ -35,7 +34,7 @@ def make_ruling(scope: Scope, new: NewRuling) -> replies.Ruling:
 
 
 @router.get("/rulings")
-def list_rulings(scope: Scope, page: Paging, clip: str | None = None) -> Listing[replies.Ruling]:
+def list_rulings(scope: Scope, page: Paging, clip: str | None = None) -> replies.Listing[replies.Ruling]:
     """Every clip that has been ruled on, or one."""
     with scope.read() as (session, project):
         return rulings.listing(session, project, page, clip)

@@ -1,6 +1,5 @@
 from earwitness import replies
 from earwitness.api.common import Body, Name, Paging, Rename, Scope, project_router
-from earwitness.replies import Listing
 from earwitness.services.projects import tags
 from earwitness.services.projects.tagset import TagSet
 
@@ -21,7 +20,7 @@ def add_tags(scope: Scope, new: NewTags) -> replies.AddedTags:
 
 
 @router.get("/tags")
-def list_tags(scope: Scope, page: Paging) -> Listing[replies.Tag]:
+def list_tags(scope: Scope, page: Paging) -> replies.Listing[replies.Tag]:
     """In the order in which they were added."""
     with scope.read() as (_, project):
         names, (start,) = TagSet(project.tags).names, page.position() or [0]

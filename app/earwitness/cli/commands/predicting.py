@@ -15,10 +15,10 @@ from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, rows_wanted, show
 from earwitness.cli.views import tagging as views
 from earwitness.errors import InvalidInput
+from earwitness.replies import PredictionSummary
 
 if TYPE_CHECKING:
     from earwitness.client import Project
-    from earwitness.client.replies import PredictionSummary
 
 _SUFFIXES = {"raven": "selections", "audacity": "labels"}
 
@@ -83,7 +83,7 @@ def _is_one_recording(path: Path) -> bool:
     return not path.is_dir() and path.suffix.lower() not in (".zip", ".csv", ".tsv", ".parquet", ".npz")
 
 
-def _write_scores(project: "Project", found: list["PredictionSummary"], path: Path) -> None:
+def _write_scores(project: "Project", found: list[PredictionSummary], path: Path) -> None:
     from earwitness.cli.local_files import write_table
 
     jobs = dict.fromkeys(prediction["job"] for prediction in found)
@@ -91,7 +91,7 @@ def _write_scores(project: "Project", found: list["PredictionSummary"], path: Pa
 
 
 def _write_events(
-    project: "Project", found: list["PredictionSummary"], folder: Path, format: EventFormat
+    project: "Project", found: list[PredictionSummary], folder: Path, format: EventFormat
 ) -> None:
     """A file that exists is kept, because it may hold someone's corrections."""
     for prediction in found:

@@ -83,13 +83,8 @@ def explanation(label: replies.ExplainedLabel) -> None:
             "bold",
         )
         rows = [
-            (
-                vote["annotator"],
-                _word(vote["vote"]),
-                vote["log_odds"],
-                "" if vote["counted"] else "not counted",
-            )
-            for vote in reason["votes"]
+            (one["annotator"], _word(one["vote"]), one["log_odds"], "" if one["counted"] else "not counted")
+            for one in reason["votes"]
         ]
         if reason["context"] is not None:
             rows.append(("(prevalence and context)", "", reason["context"], ""))

@@ -14,9 +14,8 @@ from earwitness.errors import NotFound
 from earwitness.names import clean_name
 from earwitness.paths import is_nested
 from earwitness.remedies import Remedy
-from earwitness.replies import Listing
 from earwitness.services import paging
-from earwitness.services.audio import audio_links, clip_renaming
+from earwitness.services.audio import audio_links
 from earwitness.services.jobs import jobs
 from earwitness.services.models import model_answers
 from earwitness.services.paging import Page
@@ -26,7 +25,7 @@ from earwitness.services.votes import corrections
 _ANSWERS = select(func.count()).where(Annotation.clip_id == Clip.id).scalar_subquery().label("annotations")
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing[replies.Clip]:
+def listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.Clip]:
     query = (
         audio_links.resolved_clips(project, "file_id", "audio")
         .add_columns(_ANSWERS)
@@ -87,9 +86,6 @@ def set_fields(session: Session, project: Project, changes: Sequence[Mapping[str
         update_rows(session, Clip, ("id", "split", "group"), updates)
         project.audio_revision += 1
     return len(merged)
-
-
-rename = clip_renaming.rename
 
 
 def remove(session: Session, project: Project, name: str) -> None:

@@ -15,7 +15,6 @@ from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Consensus, Document, Job, Label, Project, Reliability
 from earwitness.errors import Conflict
 from earwitness.remedies import Remedy
-from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.consensus.snapshots import Snapshot
@@ -158,7 +157,7 @@ def describe(session: Session, project: Project, run: Consensus) -> replies.Cons
     }
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing[replies.Consensus]:
+def listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.Consensus]:
     query = select(Consensus).where(Consensus.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Consensus.id, newest_first=True)
     return {"items": [describe(session, project, row[0]) for row in rows], "next": cursor}

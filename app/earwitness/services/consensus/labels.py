@@ -10,7 +10,6 @@ from earwitness import replies
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Label, Project, Reliability
 from earwitness.errors import NotFound
-from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import consensus
 from earwitness.services.paging import Page
@@ -96,7 +95,7 @@ def explain(
 
 def differences(
     session: Session, project: Project, run_id: int, other_id: int, page: Page
-) -> Listing[replies.Difference]:
+) -> replies.Listing[replies.Difference]:
     """List the clips, labelled by both runs, on which the two disagree."""
     run, other_run = consensus.get(session, project, run_id), consensus.get(session, project, other_id)
     other, tags, other_tags = aliased(Label), *(consensus.tags_of(project, each) for each in (run, other_run))

@@ -47,9 +47,7 @@ class Snapshot:
     groups: list[str | None]
     vectors: NDArray[np.float32] | None
     features: list[str] | None
-    excluded: list[int] = field(
-        default_factory=list
-    )  # the annotators left out, by the project or the request
+    excluded: list[int] = field(default_factory=list)  # annotators, by the project or the request
     dropped_clips: int = 0  # those that only they heard, and that have no gold
 
     @property

@@ -10,7 +10,6 @@ from earwitness import replies
 from earwitness.backbones import BACKBONES, FINE_TUNED
 from earwitness.choices import Reference
 from earwitness.db.tables import Document, Experiment, Job, Model, Project
-from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.jobs import jobs
@@ -73,7 +72,7 @@ def describe(
     }
 
 
-def listing(session: Session, project: Project, page: Page) -> Listing[replies.ExperimentSummary]:
+def listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.ExperimentSummary]:
     query = select(Experiment).where(Experiment.project_id == project.id)
     rows, cursor = paging.fetch(session, query, page, Experiment.id, newest_first=True)
     return {"items": [_summary(session, row[0]) for row in rows], "next": cursor}

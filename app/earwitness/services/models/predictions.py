@@ -13,7 +13,6 @@ from earwitness.db.bulk import reserve_ids
 from earwitness.db.tables import Clip, Document, Job, Model, Prediction, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name
-from earwitness.replies import Listing
 from earwitness.services import files, paging
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
@@ -99,7 +98,7 @@ def describe(session: Session, project: Project, prediction_id: int) -> replies.
 
 def listing(
     session: Session, project: Project, page: Page, job_id: int | None, model_id: int | None
-) -> Listing[replies.PredictionSummary]:
+) -> replies.Listing[replies.PredictionSummary]:
     """Read the items while the session is open."""
     query = select(Prediction.id).where(Prediction.project_id == project.id)
     if job_id is not None:

@@ -41,17 +41,8 @@ def as_csv(experiment: replies.Experiment, table: StudyTable) -> bytes:
 
 
 def as_markdown(experiment: replies.Experiment) -> str:
-    header = [
-        "Backbone",
-        "Setup",
-        "Macro P",
-        "Macro R",
-        "Macro F1",
-        "Micro P",
-        "Micro R",
-        "Micro F1",
-        "mAP (95%)",
-    ]
+    means = [f"{mean} {score}" for mean in ("Macro", "Micro") for score in ("P", "R", "F1")]
+    header = ["Backbone", "Setup", *means, "mAP (95%)"]
     sections = [f"{_as_text(warning)}\n" for warning in experiment["headline"]["warnings"]]
     for title, table in (
         ("Test clips", experiment["results"]),
@@ -109,15 +100,8 @@ def as_svg(figure: replies.PerTagF1) -> str:
                 if f1 is None:
                     _add(svg, "text", "undefined", x=x + 3, y=y + BAR - 1, font_size=8, fill="#666666")
                 else:
-                    _add(
-                        svg,
-                        "rect",
-                        x=x,
-                        y=y,
-                        width=max(f1 * PANEL, 1),
-                        height=BAR - 1,
-                        fill=COLOURS[series["setup"]],
-                    )
+                    colour = COLOURS[series["setup"]]
+                    _add(svg, "rect", x=x, y=y, width=max(f1 * PANEL, 1), height=BAR - 1, fill=colour)
     return tostring(svg, encoding="unicode")
 
 

@@ -6,7 +6,6 @@ from sqlalchemy.orm import Session
 from earwitness import replies
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
 from earwitness.errors import NotFound
-from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.audio import audio_links
 from earwitness.services.paging import Page
@@ -17,7 +16,7 @@ from earwitness.services.votes import corrections
 
 def listing(
     session: Session, project: Project, page: Page, clip: str | None, annotator: str | None
-) -> Listing[replies.Annotation]:
+) -> replies.Listing[replies.Annotation]:
     query = select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked).select_from(Annotation)
     query = query.join(Clip).join(Annotator)
     if clip is not None:
@@ -49,11 +48,10 @@ def remove(session: Session, project: Project, clip_name: str, annotator_name: s
     _remove(session, project, clip, annotation)
 
 
-def gold_listing(session: Session, project: Project, page: Page) -> Listing[replies.Gold]:
+def gold_listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.Gold]:
     name = name_lookup.of_clip(Clip.name, Gold.clip_id).label("name")
-    query = select(name, Gold.yes, Gold.asked).where(
-        name_lookup.in_project(Gold.clip_id, project, page.cursor)
-    )
+    own = name_lookup.in_project(Gold.clip_id, project, page.cursor)
+    query = select(name, Gold.yes, Gold.asked).where(own)
     rows, cursor = paging.fetch(session, query, page, Gold.clip_id)
     tags = TagSet(project.tags)
     ticked, asked = tags.named([row.yes for row in rows]), tags.named([row.asked for row in rows])

@@ -13,7 +13,6 @@ from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.db.tables import Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.remedies import Remedy
-from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, projects
@@ -93,7 +92,7 @@ def undo(
 
 def listing(
     session: Session, project: Project, page: Page, clip_name: str | None = None
-) -> Listing[replies.Ruling]:
+) -> replies.Listing[replies.Ruling]:
     query = _clips(project, page.cursor)
     if clip_name is not None:
         query = query.where(Ruling.clip_id == projects.named(session, project, Clip, clip_name).id)

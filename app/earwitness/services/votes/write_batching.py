@@ -59,9 +59,8 @@ class WriteBatcher:
             outcomes = await to_thread.run_sync(self._write, project_name, [each.records for each in group])
         except Exception as error:
             for request in group:
-                if (
-                    isinstance(error, EarwitnessError) and len(group) > 1
-                ):  # one bad batch must not fail the others
+                # One bad batch must not fail the others.
+                if isinstance(error, EarwitnessError) and len(group) > 1:
                     await self._settle(project_name, [request])
                 else:
                     request.outcome.set_exception(error)
@@ -70,10 +69,8 @@ class WriteBatcher:
                 request.outcome.set_result(outcome)
 
     def _write(self, project_name: str, batches: list[Records]) -> list[Stored]:
-        records, max_votes = (
-            [row for batch in batches for row in batch],
-            self._backend.settings.max_batch_votes,
-        )
+        records = [row for batch in batches for row in batch]
+        max_votes = self._backend.settings.max_batch_votes
         with self._backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             answers = ingest.from_records(records, SentTags(session, project), max_votes, gold=False)

@@ -36,11 +36,7 @@ def show_annotators(
             lines = annotator_table.chosen(session, project, run, search=search.strip(), flagged=flagged)
             shown = annotator_table.ranks(lines, sort, order == "descending")[start : start + ROWS]
             people, total = annotator_table.describe(session, project, run, lines[shown]), len(lines)
-        columns, tags, heat = (
-            slice(first_tag, first_tag + charts.TAGS_AT_ONCE),
-            TagSet(project.tags).names,
-            [],
-        )
+        columns, heat = slice(first_tag, first_tag + charts.TAGS_AT_ONCE), []
         if view != "table":
             heat = [(each["name"], each["rates"][columns, RATES.index(view)].tolist()) for each in people]
         return render(
@@ -52,7 +48,7 @@ def show_annotators(
                 {*exclusions.of(session, project).values(), *consensus.own_exclusions(session, run)}
             ),
             heat=heat,
-            tags=tags,
+            tags=TagSet(project.tags).names,
             total=total,
             start=start,
             rows=ROWS,
