@@ -10,6 +10,7 @@ import numpy as np
 from benchmarks import consensus_calibration as faults
 from benchmarks import consensus_data as data
 from benchmarks.consensus_simulation import SHAPES, Crowd
+from benchmarks.data_folder import find
 from earwitness_worker.consensus import NOT_ASKED, Hyperparameters, Votes, fit
 from earwitness_worker.consensus.arrays import Bools, Floats, Marks
 
@@ -99,11 +100,10 @@ def report(sets: dict[str, Group]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=data.DATA)
     parser.add_argument("--soundscapes", type=Path, nargs="*", default=[], help="generated campaigns")
     options = parser.parse_args()
     for single in False, True:
-        report(groups(options.data, options.soundscapes, single))
+        report(groups(find("sonyc").parent, options.soundscapes, single))
 
 
 if __name__ == "__main__":

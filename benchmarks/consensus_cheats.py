@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.consensus_data import DATA, SINGLE_CHOICE, single_choice, sonyc
+from benchmarks.consensus_data import SINGLE_CHOICE, single_choice, sonyc
 from benchmarks.consensus_planting import USUAL, over_time, with_experts, with_ring
 from benchmarks.consensus_simulation import SHAPES, Crowd
 from benchmarks.consensus_speed import LARGE, fresh_fit, seconds
+from benchmarks.data_folder import find
 from earwitness_worker.consensus import NOT_ASKED, Votes, fit
 from earwitness_worker.consensus.annotators.screening import screen
 from earwitness_worker.consensus.arrays import Bools, Marks
@@ -104,9 +105,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--seeds", type=int, nargs="+", default=[21, 22, 23])
-    parser.add_argument("--data", type=Path, default=DATA)
     options = parser.parse_args()
-    parts[options.part](options.seeds, options.data)
+    parts[options.part](options.seeds, find("sonyc").parent)
 
 
 if __name__ == "__main__":

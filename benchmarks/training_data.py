@@ -11,13 +11,12 @@ import numpy as np
 from earwitness_worker.consensus.votes import Votes
 from earwitness_worker.tagging.backbones import load_backbone
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, quiet
-from earwitness_worker.tagging.embedding import embed_keys
+from earwitness_worker.tagging.clips.embeddings import embed_keys
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.runtime import Runtime
-from earwitness_worker.tagging.settings import OWN_VECTORS, TrainSettings
+from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import Trained, train
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 NO_AUDIO = FolderLibrary(Path(), Path())
 
 
@@ -60,7 +59,6 @@ def _ticked(row: dict[str, str]) -> set[str]:
 
 def options(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--shared", type=Path, default=SHARED, help="holds data/ and tools/")
     parser.add_argument("--work", type=Path, default=Path(".embedding_cache"), help="keeps the embeddings")
     return parser
 
@@ -77,7 +75,7 @@ def embedded(folder: Path, work: Path) -> Campaign:
 
 def train_on_vectors(campaign: Campaign, **settings: Any) -> Trained:
     """No method sees gold, unless the settings say so."""
-    chosen = TrainSettings(OWN_VECTORS, **{"use_gold": False} | settings)
+    chosen = TrainSettings("embeddings", **{"use_gold": False} | settings)
     return train(campaign, chosen, NO_AUDIO, Runtime())
 
 

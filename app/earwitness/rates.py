@@ -1,12 +1,12 @@
 """An annotator's rates, and how they are pooled over the tags."""
 
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-RATES = ("hit_rate", "false_alarm_rate")
-RATE_FIELDS = ("value", "low", "high", "count", "of")
+RATES: Final = ("hit_rate", "false_alarm_rate")
+RATE_FIELDS = ("value", "low", "high", "count", "of")  # in their stored order
 Z_90 = 1.645
 FEWEST_CASES = 0.05  # fewer read as "0.0", and the rate is then only what is known of other people and tags
 
@@ -26,11 +26,6 @@ def evident(rates: NDArray[Any]) -> NDArray[Any]:
     return shown
 
 
-def named(figures: list[list[float]]) -> dict[str, dict[str, float]]:
-    """Turn (RATES, RATE_FIELDS) into a record."""
-    return {rate: dict(zip(RATE_FIELDS, own, strict=True)) for rate, own in zip(RATES, figures, strict=True)}
-
-
 def evidence(present: NDArray[Any], absent: NDArray[Any]) -> NDArray[Any]:
     """How much a tag says about hits minus false alarms: it takes cases of both kinds."""
     return np.asarray(present * absent / np.maximum(present + absent, 1e-9))
@@ -47,15 +42,19 @@ def pooled(rates: NDArray[Any]) -> NDArray[np.float64]:
     A tag weighs the same in both rates, so that competence is their difference. Were each weighted by its
     own cases, someone who always ticks the commonest tag would have many hits and few false alarms.
     """
-    value, count, of = (rates[..., RATE_FIELDS.index(name)] for name in ("value", "count", "of"))
-    rated, value, of = ~np.isnan(value), np.nan_to_num(value), np.nan_to_num(of).astype(np.float64)
-    weight = (tag_weights(of[..., 0], of[..., 1]) * rated.all(-1))[..., None]
-    weight = np.where(weight.any(1, keepdims=True), weight, of * rated)  # one rate may stand alone
-    total = weight.sum(1)
+    # As (RATES, annotators, tags), where the sums run along memory.
+    value, count, of = (
+        np.array(rates[..., RATE_FIELDS.index(name)].transpose(2, 0, 1), np.float64, order="C")
+        for name in ("value", "count", "of")
+    )
+    unrated = np.isnan(value)
+    value[unrated] = of[unrated] = 0
+    weight = tag_weights(*of) * ~unrated.any(0)
+    weight = np.where(weight.any(-1, keepdims=True), weight, of)  # one rate may stand alone
+    total = weight.sum(-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = (weight * value).sum(1) / total
-        cases = total**2 / np.nansum(weight**2 / np.maximum(of, weight), axis=1)  # Kish's effective number
+        mean = (weight * value).sum(-1) / total
+        cases = total**2 / np.nansum(weight**2 / np.maximum(of, weight), axis=-1)  # Kish's effective number
         centre = (mean * cases + Z_90**2 / 2) / (cases + Z_90**2)
         reach = Z_90 * np.sqrt(mean * (1 - mean) * cases + Z_90**2 / 4) / (cases + Z_90**2)
-    figures = [mean, centre - reach, centre + reach, np.nansum(count, axis=1), (of * rated).sum(1)]
-    return evident(np.stack(figures, axis=-1))
+    return evident(np.array([mean, centre - reach, centre + reach, np.nansum(count, -1), of.sum(-1)]).T)

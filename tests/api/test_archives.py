@@ -10,9 +10,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import JSON, func, select
 
-from earwitness.api.archives import DOCUMENTS
+from earwitness.api.routes.archives import DOCUMENTS
 from earwitness.db.tables import Base
-from earwitness.services.project_archive import layout
+from earwitness.services.transfer.project_archive import layout
 from tests.api.test_exports import download
 from tests.api.test_models import table as vector_table
 from tests.service import TAGS, Api, in_process
@@ -42,7 +42,9 @@ def original(api):
     project.patch("", {"pinned_model": crowd["id"]})
     for path in (f"/models/{baseline['id']}", "/clips/clip-007.wav", "/annotators/leaver"):
         project.delete(path)
-    project.post("/tags", {"tags": ["late"]})
+    project.post("/tags", {"tags": ["later"]})
+    for path, name in (("/tags/later", "late"), ("/clips/clip-009.wav", "9"), ("/annotators/careful-3", "3")):
+        project.patch(path, {"name": name})
     project.run("/consensus", {"method": "majority"})
     project.archive = download(project, "/archive").content
     return project
@@ -64,6 +66,7 @@ def everything(project):
     """All that can be read of a project."""
     seen = {"": {**project.get(), "name": None}}
     paths = ["/clips", "/annotations", "/gold", "/rulings", "/embeddings", "/matches", "/labels/clip-003.wav"]
+    paths.append("/aliases")
     below = {
         "/consensus": [],
         "/plans": ["/assignments"],

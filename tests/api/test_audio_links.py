@@ -16,6 +16,7 @@ CASES = [
     ("north/a.wav south/a.wav", "a.wav south/a.wav", "a.wav south/a.wav"),
     ("a.wav sub/a.wav", "all/a.wav all/sub/a.wav", "all/a.wav all/sub/a.wav"),
     ("clips/a.wav", "audio/a.wav", "audio/a.wav"),
+    ("site2/a.wav", "site1/a.wav", "-"),
     ("north/a.wav south/b.wav", "south/a.wav south/b.wav", "- south/b.wav"),
     ("north/a.wav", "north/b.wav south/a.wav", "-"),
     ("2023/may/a.wav 2024/may/b.wav", "2024/may/a.wav", "- -"),
@@ -37,6 +38,15 @@ def test_votes_get_the_recording_that_they_can_only_mean(project, voted, recorde
         step()
     assert audio_of(project, voted.split()) == expected
     assert project.get()["counts"]["clips"] == len(project.all("/clips"))
+
+
+def test_a_stand_in_from_another_folder_is_taken_back_and_never_joined(project):
+    project.annotate(*((f"north/{name}.wav", "x", []) for name in "abc"))
+    project.upload({"south/b.wav": sound(seed=1), "south/c.wav": sound(seed=2)})
+    assert audio_of(project, ["north/b.wav"]) == "south/b.wav"
+    assert project.patch("/clips/north/c.wav", {"name": "north/owl.wav"})["audio"] is None
+    project.upload({"north/a.wav": sound()})
+    assert audio_of(project, ["north/b.wav", "south/c.wav"]) == "- south/c.wav"
 
 
 @pytest.mark.parametrize("path", ["/annotators/bob", "/clips/old/a.wav", "/tags/music"])

@@ -9,7 +9,7 @@ from benchmarks.consensus_simulation import SHAPES, Crowd
 from earwitness_worker.consensus import Votes, fit
 from earwitness_worker.consensus.arrays import logit, sigmoid
 from tests.consensus.campaigns import hears, simulated, table
-from tests.support import shared
+from tests.support import public_data
 
 PEERS = ("majority", "dawid-skene", "mace")
 
@@ -18,7 +18,7 @@ PEERS = ("majority", "dawid-skene", "mace")
     ("name", "margin"), [("SONYC coarse", 0.95), ("SONYC fine", 0.9), ("Relations", 1.1)]
 )
 def test_the_default_against_the_best_peer_on_real_votes(name, margin):
-    votes, gold = data.multi_label(shared("data/sonyc").parent)[name]
+    votes, gold = data.multi_label(public_data("sonyc").parent)[name]
     ours, *peers = (data.wrong_and_brier(fit(votes, m).probabilities, gold) for m in ("hierarchical", *PEERS))
     fewest_wrong, best_brier = np.min(peers, 0)
     assert ours[0] <= margin * fewest_wrong
@@ -28,7 +28,7 @@ def test_the_default_against_the_best_peer_on_real_votes(name, margin):
 def test_the_default_against_the_peers_on_the_single_choice_sets():
     scores = []
     for name in data.SINGLE_CHOICE:
-        campaign, gold = data.single_choice(shared("data/single-choice") / name)
+        campaign, gold = data.single_choice(public_data("single-choice") / name)
         scores.append([data.accuracy(fit(campaign.votes, m).labels, gold) for m in ("hierarchical", *PEERS)])
     ours, *peers = np.transpose(scores)
     assert ours.mean() >= np.mean(peers, 1).max()

@@ -1,26 +1,29 @@
-"""What all routes share: parameters, the way to the project, and replies."""
+"""What all routes share: parameters, bodies, and the way to the project."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, TypeVar, cast
+from typing import Annotated, Any, cast
 from urllib.parse import quote
 
-import orjson
-from fastapi import APIRouter, Depends, Path, Query, Request, Response, UploadFile
+from fastapi import Depends, Path, Query, Request, UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler
 from pydantic_core import CoreSchema
 from sqlalchemy.orm import Session
 
-from earwitness.api.routing import Route
+from earwitness import replies
+from earwitness.api.bodies.routing import Route
+from earwitness.api.router import Router
 from earwitness.backend import Backend
-from earwitness.db.tables import Project
+from earwitness.db.tables import Document, Job, Project
 from earwitness.names import MAX_NAME_LENGTH, clean_name
-from earwitness.services import projects, unpacking
-from earwitness.services.keys import Access
+from earwitness.services.audio import unpacking
+from earwitness.services.jobs import jobs
 from earwitness.services.paging import Page
+from earwitness.services.projects import projects
+from earwitness.services.projects.keys import Access
+from earwitness.settings import Settings
 
-T = TypeVar("T")
 LARGEST_ID = 2**53
 
 
@@ -39,7 +42,6 @@ RunId = Annotated[
     int | None,
     Query(alias="consensus", ge=1, le=LARGEST_ID, description="A run's id. The newest by default."),
 ]
-Split = Literal["train", "validation", "test"]
 
 
 def _fail_fast(schema: Any, handler: GetCoreSchemaHandler) -> None:
@@ -66,25 +68,6 @@ class Body(BaseModel):
         schema = handler(source)
         _fail_fast(schema, handler)
         return schema
-
-
-class Schema(BaseModel):
-    """Describes a reply in the OpenAPI document. The tests hold the replies to it."""
-
-    model_config = ConfigDict(use_attribute_docstrings=True)
-
-
-class Listing(Schema, Generic[T]):
-    items: list[T]
-    next: str | None
-    """The `cursor` of the next page, or null on the last."""
-
-
-class FromRun(Schema):
-    consensus: int | None
-    """The run that this comes from."""
-    stale: bool
-    """Whether the project has changed since that run."""
 
 
 class Rename(Body):
@@ -130,6 +113,12 @@ class ProjectScope:
         with self.backend.write(self.name) as session:
             yield session, projects.get(session, self.name, lock=True)
 
+    def start(
+        self, starter: Callable[[Session, Project, Document, Settings], Job], request: Document
+    ) -> replies.Job:
+        with self.write() as (session, project):
+            return jobs.describe(starter(session, project, request, self.backend.settings), project.name)
+
     def unpack(self, files: list[UploadFile]) -> list[unpacking.Upload]:
         return unpacking.unpack([(file.filename or "", file.file) for file in files], self.backend.settings)
 
@@ -146,13 +135,8 @@ Paging = Annotated[Page, Depends(_page)]
 Scope = Annotated[ProjectScope, Depends(_scope)]
 
 
-def project_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/v1/projects/{project}", tags=[tag], route_class=Route)
-
-
-def reply(content: Any, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    """Skips validating what we made ourselves, which would dominate a large page. NaN becomes null."""
-    return Response(orjson.dumps(content), status, headers, media_type="application/json")
+def project_router(tag: str) -> Router:
+    return Router(prefix="/v1/projects/{project}", tags=[tag], route_class=Route)
 
 
 def attachment(name: str) -> dict[str, str]:

@@ -43,8 +43,10 @@ def joined_cells(cells: Column, context: Context) -> pl.Series:
 
 def lists_tags(who: Who, name: str, cells: Column, context: Context) -> bool:
     """Whether a column's cells are lists, where the table's layout is not given."""
+    if is_plural(name):
+        return True
     joined = joined_cells(cells, context)
-    if is_plural(name) or cells.values.filter(joined).str.contains(_SURELY_JOINED).any():
+    if cells.values.filter(joined).str.contains(_SURELY_JOINED).any():
         return True
     if context.single:
         return False
@@ -126,6 +128,8 @@ def _loose_separator(cells: Column, joined: pl.Series, context: Context) -> str 
 
 
 def _split_lists(frame: pl.DataFrame) -> pl.DataFrame:
+    if frame.is_empty():
+        return frame
     is_object = frame["text"].str.contains(r"""^\{\s*("[^"]*"|'[^']*')\s*:""")
     texts = frame["text"].str.replace(r"(?s)^(?:c?\(|\{)(.*)[)}]$|^(?:character\(0\)|set\(\))$", "[${1}]")
     if is_object.any():

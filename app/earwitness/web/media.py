@@ -6,11 +6,12 @@ from functools import lru_cache
 from typing import Annotated, BinaryIO
 
 from fastapi import Header, Response, UploadFile
-from fastapi.responses import StreamingResponse
 
 from earwitness import audio
+from earwitness.api.bodies.downloads import Closing
 from earwitness.api.common import Scope
-from earwitness.services import chores, clips
+from earwitness.services.audio import clips
+from earwitness.services.jobs import periodic
 from earwitness.storage import Storage
 from earwitness.web import spectrogram
 from earwitness.web.playback import Rendition
@@ -40,7 +41,7 @@ def play_clip(scope: Scope, clip: str, range: Annotated[str, Header()] = "") -> 
             return Response(status_code=416, headers={"Content-Range": f"bytes */{size}"})
         headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
     headers["Content-Length"] = str(stop - start)
-    return StreamingResponse(rendition.read(start, stop), 206 if wanted else 200, headers, "audio/wav")
+    return Closing(rendition.read(start, stop), 206 if wanted else 200, headers, "audio/wav")
 
 
 @router.get("/spectrogram")
@@ -55,7 +56,7 @@ def draw_clip(scope: Scope, clip: str) -> Response:
 def play_file(scope: Scope, file: UploadFile) -> Response:
     info = audio.probe(file.file, scope.backend.settings.max_audio_seconds)
     rendition = Rendition(file.file, info.rate, info.duration)
-    return StreamingResponse(rendition.read(0, rendition.size), media_type="audio/wav")
+    return Closing(rendition.read(0, rendition.size), media_type="audio/wav")
 
 
 @router.post("/spectrogram")
@@ -67,7 +68,7 @@ def draw_file(scope: Scope, file: UploadFile) -> Response:
 
 def forgetting() -> AbstractContextManager[None]:
     """Drop what is kept now and then, so that a deleted clip's sound and picture do not stay."""
-    return chores.repeating(KEPT_SECONDS, _kept_rendition.cache_clear, _kept_picture.cache_clear)
+    return periodic.repeating(KEPT_SECONDS, _kept_rendition.cache_clear, _kept_picture.cache_clear)
 
 
 def _rendition(storage: Storage, key: str, rate: int, duration: float) -> Rendition:

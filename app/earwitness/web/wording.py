@@ -2,25 +2,21 @@
 
 import math
 from datetime import UTC, datetime
+from typing import TypeGuard
 
 from markupsafe import Markup
 
+from earwitness.choices import Method, Setup
+
 DASH = "\N{EN DASH}"
-METHODS = {
+METHODS: dict[Method, str] = {
     "hierarchical": "Hierarchical",
     "mace": "MACE",
     "dawid-skene": "Dawid-Skene",
     "majority": "Majority vote",
     "any": "Any yes",
 }
-BACKBONES = {
-    "passt": "PaSST",
-    "passt+finetune": "PaSST, fine-tuned",
-    "whisper": "Whisper",
-    "mel-cnn": "Mel CNN",
-    "embeddings": "Your own vectors",
-}
-SETUPS = {
+SETUPS: dict[Setup, str] = {
     "joint": "two rates per annotator",
     "crowd": "a weight per annotator",
     "baseline": "MACE's labels",
@@ -37,12 +33,7 @@ JOBS = {
 }
 
 
-def backbones(has_audio: bool, has_vectors: bool) -> list[str]:
-    """Those that a project has the input for."""
-    return [name for name in BACKBONES if (has_vectors if name == "embeddings" else has_audio)]
-
-
-def known(value: float | None) -> bool:
+def known(value: float | None) -> TypeGuard[float]:
     return value is not None and not math.isnan(value)
 
 
@@ -52,7 +43,7 @@ def figure(value: float | None, spec: str = "z.2f") -> str:
 
 def percent(value: float | None) -> str:
     """Keep a decimal near the ends, where a whole number would claim never or always."""
-    if value is None or not known(value):
+    if not known(value):
         return DASH
     if 0 < value < 0.0005 or 0.9995 <= value < 1:
         return "<0.1%" if value < 0.5 else ">99.9%"

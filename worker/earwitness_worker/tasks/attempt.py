@@ -13,10 +13,11 @@ from sqlalchemy.orm import Session
 from earwitness import logs
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES, outage
-from earwitness.db.tables import Job, Project
+from earwitness.db.tables import Document, Job, Project
 from earwitness.errors import EarwitnessError, Outage, OutOfMemory, problem
-from earwitness.services import jobs, leases, projects
-from earwitness.services.paging import Item
+from earwitness.replies import Problem
+from earwitness.services.jobs import jobs, leases
+from earwitness.services.projects import projects
 
 logger = logging.getLogger(__name__)
 # torch and the system have no MemoryError of their own.
@@ -48,14 +49,14 @@ class Attempt:
             yield session, project, job
 
     @contextmanager
-    def finish(self) -> Iterator[tuple[Session, Project, Item]]:
+    def finish(self) -> Iterator[tuple[Session, Project, Document]]:
         """What the block stores and the job's success are one commit. The block fills in the result."""
-        result: Item = {}
+        result: Document = {}
         with self.write() as (session, project, job):
             yield session, project, result
             jobs.end(session, job, jobs.SUCCEEDED, result)
 
-    def fail(self, error: Item) -> None:
+    def fail(self, error: Problem) -> None:
         with self.write() as (session, _, job):
             jobs.end(session, job, jobs.FAILED, error=error)
 
@@ -110,7 +111,7 @@ def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
         attempt.fail(_explain(error))
 
 
-def _explain(error: Exception) -> Item:
+def _explain(error: Exception) -> Problem:
     if isinstance(error, MemoryError) or _NO_MEMORY.search(str(error)):
         return OutOfMemory("The worker", error).problem()
     return problem(500, f"The job failed with {type(error).__name__}. The worker's log has the cause.")

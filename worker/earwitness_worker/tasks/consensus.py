@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 from sqlalchemy.orm import Session
 
+from earwitness.backbones import takes_vectors
 from earwitness.db.tables import Project
 from earwitness.errors import InvalidInput
-from earwitness.services import consensus as runs
-from earwitness.services import plans, renewal, snapshots
-from earwitness.services.snapshots import Snapshot
-from earwitness.services.tagset import TagSet
+from earwitness.services.consensus import consensus as runs
+from earwitness.services.consensus import plans, renewal, snapshots
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.projects.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.memory import Size, require_room
@@ -42,7 +43,7 @@ def votes_of(snapshot: Snapshot) -> Votes:
 def aggregate(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
-        own_vectors = settings["backbone"] == "embeddings"
+        own_vectors = takes_vectors(settings["backbone"])
         snapshot = snapshot_for(
             session, project, settings["method"], excluded=settings["exclude"], with_vectors=own_vectors
         )
@@ -139,7 +140,7 @@ def _fit(attempt: Attempt, snapshot: Snapshot, votes: Votes) -> Consensus:
 
 def _fit_with_audio(attempt: Attempt, snapshot: Snapshot) -> Consensus:
     # Imported here to keep torch out of the workers that only see votes.
-    from earwitness_worker.tagging.informed import fit_with_audio
+    from earwitness_worker.tagging.audio_consensus import fit_with_audio
     from earwitness_worker.tasks.library import JobLibrary, campaign_of, runtime_of
 
     passed_on = ("backbone", "variant", "precision", "method", "use_gold", "seed")

@@ -8,14 +8,17 @@ from functools import lru_cache, partial
 
 import numpy as np
 
+from earwitness.backbones import takes_vectors
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
-from earwitness.db.tables import Clip, Model
+from earwitness.db.tables import Clip, Document, Model
 from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
 from earwitness.formats.features import aligned
 from earwitness.formats.vectors import read_vectors
-from earwitness.services import audio_links, jobs, models, predictions, vectors
-from earwitness.services.paging import Item
+from earwitness.remedies import Remedy
+from earwitness.services.audio import audio_links, vectors
+from earwitness.services.jobs import jobs
+from earwitness.services.models import models, predictions
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.library import runtime_of
@@ -40,12 +43,10 @@ def predict_one(attempt: Attempt) -> None:
         model = models.get(session, project, attempt.job.settings["model"])
         ((name, key),) = jobs.attached(session, attempt.job.id, "input")
     tagger = _tagger(attempt, model)
-    if tagger.backbone == "embeddings":
+    if takes_vectors(tagger.backbone):
         names, values = _vectors(backend, key, tagger)
         if len(names) != 1:
-            raise InvalidInput(
-                f"The file has {len(names)} vectors. Send one, or use POST .../predictions/files."
-            )
+            raise InvalidInput(f"The file has {len(names)} vectors.", Remedy.PREDICT_MANY.on())
         name, (found,) = names[0], tagger.predict_vectors(values)
     else:
         with backend.storage.open(key) as file:
@@ -87,20 +88,20 @@ def predict_many(attempt: Attempt) -> None:
         result.update(model=model.id, predicted=predicted, failed=failed)
 
 
-def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[Item | EarwitnessError]:
+def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[Document | EarwitnessError]:
     if not inputs:
         return iter([])
-    if tagger.backbone == "embeddings":
+    if takes_vectors(tagger.backbone):
         return iter(tagger.predict_vectors(np.array([entry.vector for entry in inputs])))
     openers = (partial(backend.storage.open, str(entry.key)) for entry in inputs)
     return tagger.predict_many(openers, backend.settings.max_audio_seconds)
 
 
-def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
+def _files(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator[_Input]:
     with attempt.backend.read() as session:
         uploads = jobs.attached(session, attempt.job.id, "input")
     for index, (name, key) in enumerate(uploads):
-        if tagger.backbone != "embeddings":
+        if not takes_vectors(tagger.backbone):
             yield _Input(index, name, key=key)
             continue
         try:
@@ -114,8 +115,8 @@ def _files(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_In
             )
 
 
-def _clips(attempt: Attempt, tagger: Tagger, failed: list[Item]) -> Iterator[_Input]:
-    chosen, own_vectors = set(attempt.job.settings["clips"] or []), tagger.backbone == "embeddings"
+def _clips(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator[_Input]:
+    chosen, own_vectors = set(attempt.job.settings["clips"] or []), takes_vectors(tagger.backbone)
     with attempt.read() as (session, project):
         query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)
         parts = [query.where(Clip.id.in_(part)) for part in chunks(sorted(chosen))]

@@ -13,7 +13,7 @@ from earwitness.formats.layouts.questions import Boxes
 from earwitness.formats.marks import marks_of
 from earwitness.formats.table import Mask, Table
 
-_NESTED, _PLAIN = (list, dict), (str, int, float)
+_NESTED, _PLAIN, _OBJECT = (list, dict), (str, int, float), {dict}
 
 
 def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Table:
@@ -26,7 +26,8 @@ def earliest_first(table: Table, times: pl.Series | None, ids: str | None) -> Ta
     if not keys:
         return table
     frame = pl.DataFrame(keys)
-    return table.take(frame.with_row_index().sort(frame.columns, maintain_order=True)["index"].to_numpy())
+    order = frame.with_row_index().sort(frame.columns, maintain_order=True)["index"]
+    return table if order.is_sorted() else table.take(order.to_numpy())
 
 
 def parse_json(cell: str, name: str) -> Any:
@@ -50,7 +51,7 @@ def objects(value: Any, what: str) -> list[dict[str, Any]]:
     """Check that a value is a list of objects. Null is an empty one."""
     if value is None:
         return []
-    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+    if not isinstance(value, list) or not _OBJECT.issuperset(map(type, value)):
         raise InvalidInput(f"{what} must be a list of objects. Mend it or export again.")
     return value
 
@@ -75,7 +76,7 @@ def plain_fields(fields: Mapping[str, Any]) -> dict[str, str]:
 
 def nested_fields(fields: Mapping[str, Any]) -> dict[str, str]:
     """Return what `plain_fields` leaves: an object's members as `segment.start`, and a list as JSON."""
-    found = {}
+    found: dict[str, str] = {}
     for key, value in fields.items():
         if isinstance(value, dict):
             found |= {f"{key}.{inner}": text for inner, text in plain_fields(value).items()}

@@ -1,0 +1,98 @@
+from typing import Annotated, Any
+
+from fastapi import Form, Response, UploadFile
+from pydantic import AfterValidator, BaseModel, Field
+
+from earwitness import replies
+from earwitness.api.bodies.downloads import Streamed
+from earwitness.api.bodies.routing import Route
+from earwitness.api.common import BackendDep, Body, Scope, yields
+from earwitness.api.router import Router
+from earwitness.api.routes import experiments, models, plans
+from earwitness.audio import MEDIA_TYPES
+from earwitness.services.transfer.project_archive import packing, restoring
+
+router = Router(prefix="/v1", tags=["archives"], route_class=Route)
+
+
+class _Audio(Body):
+    duration: Annotated[float, Field(gt=0)]
+    rate: int
+    channels: int
+    media_type: Annotated[str, Field(pattern=f"^({'|'.join(MEDIA_TYPES.values())})$")]
+
+
+class _RunSettings(BaseModel):
+    method: str
+    backbone: str | None
+    use_gold: bool
+    exclude: list[int]
+
+
+class _LeftOut(Body):
+    annotators: list[int]
+    clips: Annotated[int, Field(ge=0)]
+
+
+class _ModelSettings(models.NewModel):
+    exclude: list[int]  # type: ignore[assignment]
+
+
+class _ExperimentSettings(experiments.NewExperiment):
+    exclude: list[int]  # type: ignore[assignment]
+
+
+class _Summary(Body):
+    duration: float | None
+    tags: list[str]
+    scores: dict[str, float]
+
+
+class _Timeline(Body):
+    windows: list[replies.Window]
+    events: list[replies.Event]
+
+
+def _complete(settings: BaseModel) -> BaseModel:
+    if missing := set(type(settings).model_fields) - settings.model_fields_set:
+        raise ValueError(f"`{min(missing)}` is missing")
+    return settings
+
+
+# A restored document must be one that the replies describe.
+DOCUMENTS: dict[str, Any] = {
+    "clips.audio": _Audio,
+    "consensus.settings": _RunSettings,
+    "consensus.slots": list[Annotated[int, Field(ge=0)]],
+    "consensus.left_out": _LeftOut,
+    "consensus.counts": replies.Counts,
+    "plans.settings": plans.NewPlan,
+    "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],
+    "models.settings": Annotated[_ModelSettings, AfterValidator(_complete)],
+    "models.layer": list[replies.Measure],
+    **{
+        f"models.{name}": replies.Model.__annotations__[name]
+        for name in ("provenance", "thresholds", "training", "metrics")
+    },
+    "predictions.summary": _Summary,
+    "predictions.timeline": _Timeline,
+}
+
+
+@router.get("/projects/{project}/archive", response_class=Response, responses=yields("application/zip"))
+def download_archive(scope: Scope) -> Response:
+    """The whole project at one moment, as a zip that `POST /v1/archives` restores."""
+    return Streamed(packing.pack(scope.backend, scope.name))
+
+
+@router.post("/archives", status_code=201)
+def restore_archive(
+    backend: BackendDep,
+    file: UploadFile,
+    name: Annotated[str | None, Form(description="The archived project's name by default.")] = None,
+) -> replies.Project:
+    """Restore an archive as a new project, whole or not at all. The reply is the project, and not a job.
+
+    Runs, plans, experiments, models and predictions get new ids, in their old order.
+    """
+    return restoring.restore(backend, file.file, name, DOCUMENTS)

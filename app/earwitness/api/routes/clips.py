@@ -1,0 +1,93 @@
+from typing import Annotated
+
+from fastapi import Query, Response, UploadFile
+from fastapi.responses import StreamingResponse
+
+from earwitness import replies
+from earwitness.api.bodies.downloads import Closing
+from earwitness.api.common import Body, Name, Paging, Scope, project_router, yields
+from earwitness.choices import Split
+from earwitness.services.audio import clip_renaming, clips, uploads
+
+router = project_router("clips")
+
+
+class ClipChange(Body):
+    name: Name | None = None
+    """A new name."""
+    split: Split | None = None
+    """Left out, it stays. Null leaves it to training."""
+    group: Name | None = None
+    """The site or parent recording. Automatic splits keep a group on one side."""
+
+
+class NamedClipChange(ClipChange):
+    name: Name
+    """The clip, which is created if it is new."""
+
+
+class ClipChanges(Body):
+    clips: list[NamedClipChange]
+
+
+@router.post("/clips")
+def upload_clips(
+    scope: Scope,
+    files: list[UploadFile],
+    replace: Annotated[bool, Query(description="Replace different audio under the same name.")] = False,
+) -> replies.UploadReport:
+    """Store audio files, or zips of them, each under its file name. A bad file does not stop the others.
+
+    Audio that is stored under the same path with more or fewer top folders is `unchanged`.
+    """
+    return {"items": uploads.store(scope.backend, scope.name, scope.unpack(files), replace)}
+
+
+@router.patch("/clips")
+def change_clips(scope: Scope, changes: ClipChanges) -> replies.Changed:
+    """Set the split and group of many clips."""
+    records = changes.model_dump(exclude_unset=True)["clips"]
+    with scope.write() as (session, project):
+        return {"clips": clips.annotate(session, project, records)}
+
+
+@router.get("/clips")
+def list_clips(scope: Scope, page: Paging) -> replies.Listing[replies.Clip]:
+    """Every clip that has been named, with or without audio."""
+    with scope.read() as (session, project):
+        return clips.listing(session, project, page)
+
+
+@router.get("/clips/{clip:path}")
+def read_clip(scope: Scope, clip: str) -> replies.Clip:
+    """A clip's split, group and audio."""
+    with scope.read() as (session, project):
+        return clips.describe(session, project, clip)
+
+
+@router.patch("/clips/{clip:path}")
+def change_clip(scope: Scope, clip: str, change: ClipChange) -> replies.Clip:
+    """Rename a clip, or set its split and group.
+
+    Giving votes the name of audio that has none, or the reverse, joins the two clips.
+    """
+    with scope.write() as (session, project):
+        name = clip_renaming.rename(session, project, clip, clip if change.name is None else change.name)
+        clips.annotate(session, project, [{**change.model_dump(exclude_unset=True), "name": name}])
+        return clips.describe(session, project, name)
+
+
+@router.delete("/clips/{clip:path}", status_code=204)
+def delete_clip(scope: Scope, clip: str) -> None:
+    """Delete a clip with its audio, votes, gold and labels."""
+    with scope.write() as (session, project):
+        clips.remove(session, project, clip)
+
+
+@router.get("/audio/{clip:path}", response_class=StreamingResponse, responses=yields("audio/*"))
+def download_audio(scope: Scope, clip: str) -> Response:
+    """A clip's audio, byte for byte as it was uploaded."""
+    with scope.read() as (session, project):
+        audio = clips.audio_of(session, project, clip)
+    headers = {"ETag": f'"{audio["sha256"]}"', "X-Content-Type-Options": "nosniff"}
+    return Closing(scope.backend.storage.stream(audio["sha256"]), 200, headers, audio["media_type"])

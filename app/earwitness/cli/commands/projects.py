@@ -1,0 +1,54 @@
+"""Commands that create and describe projects."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from earwitness.choices import Choice
+from earwitness.cli.arguments import Json, ProjectName, Run, Url
+from earwitness.cli.session import connect, current_run, noting_warnings, opened
+from earwitness.cli.terminal import count, say, show, some
+from earwitness.cli.views import data as views
+from earwitness.errors import EarwitnessError, Forbidden
+
+
+def create(
+    name: ProjectName,
+    tags: Annotated[list[str] | None, Argument(help="With none, the first import gives them.")] = None,
+    choice: Annotated[Choice, Option(help="Any number of tags per clip, or exactly one.")] = "multiple",
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Create a project."""
+    with connect(url) as client:
+        project = client.create_project(name, tags or [], choice).get()
+    show(project, as_json, views.created)
+
+
+def projects(as_json: Json = False, url: Url = None) -> None:
+    """List the projects."""
+    with connect(url) as client:
+        found = client.projects()
+    show(found, as_json, views.projects)
+
+
+def status(name: ProjectName, run: Run = None, as_json: Json = False, url: Url = None) -> None:
+    """Show a project's counts, the health of its tags, and what is missing."""
+    with opened(name, url) as project:
+        facts, health = project.get(), None
+        if facts["counts"]["annotations"]:
+            try:
+                health = project.consensus.health(consensus=current_run(project, run))
+            except EarwitnessError as error:
+                if error.status != Forbidden.status:  # there is no run, and the key may not make one
+                    raise
+        matches = project.clips.matches()
+    found = {**facts, "page": project.page, "matches": matches, "health": health}
+    show(found, as_json, lambda _: views.status(facts, project.page, matches, health))
+
+
+def add_tags(name: ProjectName, tags: list[str], as_json: Json = False, url: Url = None) -> None:
+    """Add tags. Earlier answers count as not asked about them."""
+    with opened(name, url) as project, noting_warnings():
+        every = project.tags.add(*tags)
+    show(every, as_json, lambda _: say(f"The project has {count(len(every), 'tag')}: {some(every, 50)}."))

@@ -1,0 +1,119 @@
+"""A consensus on one file, numbered and reported as the service would."""
+
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import orjson
+import polars as pl
+from numpy.typing import NDArray
+
+from earwitness import replies, run_reports
+from earwitness.answers import NOT_ASKED, Answers, VoteArray, combine
+from earwitness.cli.views.annotators import ranked
+from earwitness.errors import InvalidInput, NotFound, TooLarge
+from earwitness.formats.reading import Reading
+from earwitness.rates import RATES, stacked
+from earwitness_worker import consensus
+from earwitness_worker.consensus import memory
+
+_RECORD_BYTES = 1_200  # at least, for an annotator's rates on one tag as dictionaries and then as text
+
+
+class Aggregation:
+    def __init__(
+        self,
+        reading: Reading,
+        more_gold: Answers | None,
+        single: bool,
+        exclude: Sequence[str],
+        method: str,
+        use_gold: bool,
+        seed: int,
+    ) -> None:
+        answers, self._tags = reading.answers, reading.report["tags"]
+        if answers is None or answers.annotators is None:
+            raise InvalidInput("The file holds no annotators' votes, so there is nothing to aggregate.")
+        golds = [gold for gold in (reading.gold, more_gold) if gold]
+        described = [] if reading.clips is None else [reading.clips["name"]]
+        self._clips = pl.concat([answers.clips, *(gold.clips for gold in golds), *described]).unique().sort()
+        self._people = answers.annotators.unique().sort()
+        for name in sorted(set(exclude).difference(self._people)):
+            raise NotFound(f"There is no annotator {name!r} in the file. Check --exclude.")
+
+        pairs = _numbers(answers.clips, self._clips) * len(self._people)
+        pairs, marks = combine(pairs + _numbers(answers.annotators, self._people), answers.votes, single)
+        clip, annotator = np.divmod(pairs, len(self._people))
+        kept = (marks != NOT_ASKED).any(1) & ~self._people.is_in(list(exclude)).to_numpy()[annotator]
+        shape = len(self._clips), len(self._people)
+        self._votes = consensus.Votes(clip, annotator, marks, *shape, single).rows(kept)
+        gold = self._gold(golds)
+        self._fitted = consensus.fit(self._votes, method, gold=gold if use_gold else None, seed=seed)
+        self._labelled = (self._votes.by_clip[1] > 0).any(1) | (gold != NOT_ASKED).any(1)
+        self._answered = np.bincount(self._votes.annotator, minlength=len(self._people))
+
+    def table(self, what: str) -> pl.DataFrame:
+        """Return `labels`, `probabilities` or `annotators`, with the columns of the service's export."""
+        if what == "annotators":
+            people = self.annotators()
+            return run_reports.annotators(
+                [person["name"] for person in people],
+                [person["annotations"] for person in people],
+                [person["competence"] for person in people],
+                [" ".join(person["flags"]) for person in people],
+                np.array([[person[rate]["value"] for rate in RATES] for person in people], float),
+            )
+        chances, labels = self._fitted.probabilities, self._fitted.labels
+        if what == "labels":
+            table = run_reports.labels(self._clips, self._tags, labels, chances, self._votes.single)
+        else:
+            table = run_reports.per_tag(self._clips, self._tags, chances.round(6).astype(float))
+        return table.filter(self._labelled)
+
+    def tags(self) -> dict[str, replies.TagCounts]:
+        health = consensus.health(self._votes)
+        figures = {"prevalence": self._fitted.prevalence.round(6), "alpha": health.alpha.round(6)}
+        table = pl.DataFrame(figures | {"yes": health.yes, "votes": health.votes, "clips": health.clips})
+        return dict(
+            zip(self._tags, cast(list[replies.TagCounts], table.fill_nan(None).to_dicts()), strict=True)
+        )
+
+    def annotators(self, per_tag: bool = False) -> list[replies.Annotator]:
+        """As the service lists them, but ranked."""
+        if per_tag and _RECORD_BYTES * len(self._people) * len(self._tags) > memory.room():
+            raise TooLarge(
+                f"The rates of {len(self._people):,} annotators on {len(self._tags):,} tags do not fit in "
+                "memory as JSON. The files are written; leave out --json."
+            )
+        answered, competence = self._answered.tolist(), self._fitted.competence.round(6).tolist()
+        figures = run_reports.rates_of(self._tags, stacked(self._fitted).round(6), per_tag)
+        rows = zip(self._people, answered, competence, self._fitted.flags, figures, strict=True)
+        people = [
+            {
+                "name": name,
+                "annotations": count,
+                "excluded": False,
+                "competence": skill,
+                "flags": flags,
+                **rates,
+            }
+            for name, count, skill, flags, rates in rows
+            if count
+        ]
+        return ranked(orjson.loads(orjson.dumps(people)))  # as a client reads them: NaN is None
+
+    def _gold(self, golds: list[Answers]) -> VoteArray:
+        """A gold file lies over any gold among the votes."""
+        gold = np.full((len(self._clips), len(self._tags)), NOT_ASKED, np.int8)
+        if golds:
+            parts = [np.full((len(part), len(self._tags)), part.other_tags, np.int8) for part in golds]
+            for marks, part in zip(parts, golds, strict=True):
+                marks[:, [self._tags.index(tag) for tag in part.tags]] = part.votes
+            clips = _numbers(pl.concat([part.clips for part in golds]), self._clips)
+            clips, marks = combine(clips, np.concatenate(parts), self._votes.single)
+            gold[clips] = marks
+        return gold
+
+
+def _numbers(names: pl.Series, distinct: pl.Series) -> NDArray[np.int64]:
+    return names.cast(pl.Enum(distinct)).to_physical().to_numpy().astype(np.int64)

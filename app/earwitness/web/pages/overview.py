@@ -1,0 +1,82 @@
+"""A project at a glance, and what needs attention."""
+
+from typing import Any
+
+from fastapi import Request, Response
+from sqlalchemy.orm import Session
+
+from earwitness.api.common import Scope
+from earwitness.db.tables import Consensus, Project
+from earwitness.replies import ReviewItem
+from earwitness.services.audio import audio_links
+from earwitness.services.consensus import annotator_table, consensus, labels, plans
+from earwitness.services.models import models
+from earwitness.services.paging import Page
+from earwitness.services.projects import activity, aliases, name_lookup, projects
+from earwitness.web.rendering import project_router, render
+from earwitness.web.wording import known
+
+router = project_router()
+LOW_AGREEMENT = 0.2  # Krippendorff's alpha
+FEW_VOTES = 2  # per clip
+REVIEW_ITEMS_COUNTED = 100
+SHOWN_ALIASES = 50
+REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot bring back old ones
+SURE = 0.8  # a label less likely than this to be right is in doubt
+
+
+def state(session: Session, project: Project, run: Consensus | None, *job_kinds: str) -> dict[str, Any]:
+    """What a page needs to say where its figures come from, and to offer fresh ones."""
+    return {
+        "run": run,
+        "stale": consensus.source(project, run)["stale"],
+        "refresh": REFRESH,
+        "jobs": activity.current_jobs(session, project, ["consensus", *job_kinds]),
+    }
+
+
+@router.get("")
+def show_overview(request: Request, scope: Scope) -> Response:
+    with scope.read() as (session, project):
+        run = consensus.newest(session, project)
+        return render(
+            request,
+            "overview",
+            project,
+            summary=projects.describe(session, project),
+            has_audio=audio_links.has_audio(session, project),
+            has_vectors=activity.has_vectors(session, project),
+            plans=plans.listing(session, project, Page(3))["items"],
+            aliases=aliases.listing(session, project, Page(SHOWN_ALIASES), None),
+            has_model=models.active_id(session, project) is not None,
+            comparison=activity.last_success(session, project, "comparison"),
+            **state(session, project, run, "comparison", "plan"),
+            **(_findings(session, project, run) if run else {}),
+        )
+
+
+def _findings(session: Session, project: Project, run: Consensus) -> dict[str, Any]:
+    health = consensus.health(session, project, run.id)
+    tags = health["tags"]
+    review = labels.review(session, project, run.id, Page(REVIEW_ITEMS_COUNTED))
+    close = sum(not _is_sure(item) for item in review["items"])
+    return {
+        "tags": tags,
+        "settings": name_lookup.with_excluded_names(session, run.settings),
+        "left_out": consensus.left_out(session, run),
+        "prevalence_scale": max([0.5, *(tag["prevalence"] or 0 for tag in tags.values() if tag["votes"])]),
+        "doubts": close,
+        "more_doubts": close == REVIEW_ITEMS_COUNTED and review["next"] is not None,
+        "flagged": int(annotator_table.of(run)["flagged"].sum()),
+        "isolated": health["isolated_annotators"],
+        "disputed": [
+            name for name, tag in tags.items() if known(tag["alpha"]) and tag["alpha"] < LOW_AGREEMENT
+        ],
+        "unheard": [name for name, tag in tags.items() if tag["yes"] == 0],
+        "thin": [name for name, tag in tags.items() if 0 < tag["votes"] < FEW_VOTES * tag["clips"]],
+    }
+
+
+def _is_sure(item: ReviewItem) -> bool:
+    chance = item["probability"]
+    return known(chance) and (chance if item["label"] else 1 - chance) >= SURE
