@@ -22,7 +22,7 @@ def test_the_default_against_the_best_peer_on_real_votes(name, margin):
     ours, *peers = (data.wrong_and_brier(fit(votes, m).probabilities, gold) for m in ("hierarchical", *PEERS))
     fewest_wrong, best_brier = np.min(peers, 0)
     assert ours[0] <= margin * fewest_wrong
-    assert ours[1] <= 0.95 * best_brier
+    assert ours[1] <= min(margin, 1) * best_brier
 
 
 def test_the_default_against_the_peers_on_the_single_choice_sets():

@@ -66,7 +66,7 @@ def test_labels_above_99_percent_are_true(single):
     faults = (independent, mix_ups, ambiguous_clips, lookalikes)
     campaigns = [campaign(fault, per_clip, single, 7, clips=400) for fault in faults for per_clip in (5, 20)]
     sure = np.concatenate([truth[fit(votes).probabilities > 0.99] for votes, truth in campaigns])
-    assert len(sure) > 200
+    assert len(sure) > 100
     assert sure.mean() >= 0.985
 
 

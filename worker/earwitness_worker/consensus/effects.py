@@ -29,7 +29,6 @@ class RatePriors:
     annotator_variance: float = 0.5
     interaction_variance: float = 0.2
     variance_observations: float = 12  # ...and each starting value counts as this many observations
-    degrees_of_freedom: float = 8  # of the annotator effects: a few people are far from the rest
 
 
 DEFAULT_PRIORS = RatePriors()
@@ -52,7 +51,7 @@ class Effects:
             self.priors.tag_variance,
             self.priors.interaction_variance,
         )
-        self.annotator_variance, self.closeness = self.priors.annotator_variance, np.ones(annotators)
+        self.annotator_variance = self.priors.annotator_variance
         self.mean = np.full((annotators, tags), usual)
         self.variance = np.full((annotators, tags), self.priors.interaction_variance)
         self._expect()
@@ -71,7 +70,7 @@ class Effects:
         borrowed = 1 / (1 + precision * interaction)
         weight = precision * borrowed
         spread = _at_least_unproven(self.annotator_variance, UNPROVEN_ANNOTATOR, weight.sum(1))
-        of_annotator = 1 / (weight.sum(1) + self.closeness / spread)
+        of_annotator = 1 / (weight.sum(1) + 1 / spread)
         of_tag = 1 / (weight.sum(0) + 1 / (self.tag_variance + 1 / (weight.sum() + 1 / UNPROVEN_CENTRE)))
         return np.asarray(borrowed * (interaction + borrowed * (of_annotator[:, None] + of_tag)))
 
@@ -90,16 +89,14 @@ class Effects:
 
     def _update_annotators(self, weight: Floats, pull: Floats) -> Floats:
         evidence = np.einsum("jt->j", weight)
-        variance: Floats = 1 / (evidence + self.closeness / self.annotator_variance)
+        variance: Floats = 1 / (evidence + 1 / self.annotator_variance)
         effect = variance * (np.einsum("jt->j", pull) - np.einsum("jt,t->j", weight, self.tag))
         # What all annotators share belongs to the tags; moving it at once saves many steps.
-        counted = self.closeness * (evidence > 1e-9)
+        counted = evidence > 1e-9
         common = (effect * counted).sum() / max(counted.sum(), 1)
-        self.annotator, self.centre = (effect - common) * (evidence > 1e-9), self.centre + common
-        tails = self.priors.degrees_of_freedom
-        self.closeness = (tails + 1) / (tails + (self.annotator**2 + variance) / self.annotator_variance)
+        self.annotator, self.centre = (effect - common) * counted, self.centre + common
         self.annotator_variance = self._learned(
-            self.priors.annotator_variance, (counted * self.annotator**2).sum(), (evidence * variance).sum()
+            self.priors.annotator_variance, (self.annotator**2).sum(), (evidence * variance).sum()
         )
         return variance
 

@@ -56,8 +56,7 @@ class Crowd:
 
         if math.sqrt(next(self.rounds)).is_integer():  # ever more seldom, as it costs as much as a round
             self._update_strength(counts, cases, prior)
-        picks = counts + self.strength * prior + self.settings.floor_picks / tags
-        return picks, cases + self.strength + self.settings.floor_picks
+        return counts + self.strength * prior, cases + self.strength
 
     def _update_strength(self, counts: Floats, cases: Floats, prior: Floats) -> None:
         """Climb the Dirichlet-multinomial likelihood, by a parabola through three nearby strengths."""

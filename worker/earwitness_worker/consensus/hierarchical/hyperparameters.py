@@ -9,8 +9,8 @@ from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.effects import RatePriors
 
 # Any other setting may be zero, which switches its part off.
-POSITIVE = {*vars(RatePriors()), "spread_information", "mixup_misses", "habit_mixups", "concentration"}
-POSITIVE |= {"crowd_cases", "skill_variance", "floor_picks", "max_rounds"}
+POSITIVE = {*vars(RatePriors()), "mixup_misses", "habit_mixups", "concentration"}
+POSITIVE |= {"crowd_cases", "skill_variance", "max_rounds"}
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,6 @@ class Hyperparameters(RatePriors):
     # Multiple choice
     faintness: float = 0.9  # the spread, among clips, of a present sound's logit of being ticked
     temptation: float = 0.5  # the same for an absent sound, before it is learned
-    spread_information: float = 20  # the precision of that starting value
     temptation_reach: float = 0.3  # at most this share of the way from the false-alarm logit to the hit logit
     alarm_pooling: float = 0.3  # holds the tags' false-alarm rates together...
     largest_pull: float = 0.015  # ...but moves none further than this, so that plain evidence wins
@@ -36,7 +35,6 @@ class Hyperparameters(RatePriors):
     skill_variance: float = 2.0
     shared_confusion: float = 7.0  # holds the crowd's matrix to one accuracy for all tags...
     least_shared: float = 0.2  # ...by at least this share
-    floor_picks: float = 0.25  # imagined picks in each row of a matrix, spread evenly
     unseen_discount: float = 0.4  # for hard clips, which a few answers each cannot reveal
     # Both
     design_effect: float = 3.0  # the errors' correlation, as a multiple of what the residuals show

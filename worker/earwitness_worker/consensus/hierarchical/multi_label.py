@@ -67,15 +67,14 @@ class MultiLabel:
 
     def _update_temptation(self, ticks: Floats, cases: Floats) -> None:
         """Take a Newton step in the spread of the absent sounds' logits."""
-        nodes, usual, firmness = NODES[ABSENT], self.settings.temptation, self.settings.spread_information
-        if usual:
-            slope = nodes @ (ticks - np.einsum("jkt,jkt->k", cases, self.alarm.chance))
-            information = nodes**2 @ np.einsum("jkt,jkt->k", cases, self.alarm.slope)
-            step = (slope - firmness * (self.temptation - usual)) / (information + firmness)
-            # A tempting clip must stay far from a present sound, or it would take that sound's place.
-            most = self.settings.temptation_reach * (self.hit.centre - self.alarm.centre) / nodes.max()
-            self.temptation = max(min(self.temptation + OVERSHOOT * step, most), 0)
-            self.alarm.levels = self.temptation * nodes
+        nodes = NODES[ABSENT]
+        slope = nodes @ (ticks - np.einsum("jkt,jkt->k", cases, self.alarm.chance))
+        information = nodes**2 @ np.einsum("jkt,jkt->k", cases, self.alarm.slope) + 1
+        # A tempting clip must stay far from a present sound, or it would take that sound's place.
+        most = self.settings.temptation_reach * (self.hit.centre - self.alarm.centre) / nodes.max()
+        wanted = min(self.temptation + OVERSHOOT * slope / information, most)
+        self.temptation = min(max(wanted, self.temptation / 2), self.temptation * 2)
+        self.alarm.levels = self.temptation * nodes
 
     def _pooled(self, alarms: Floats, cases: Floats) -> Floats:
         """Rescale each tag's false alarms, to the rate that a normal prior around the tags' mean gives it."""
