@@ -27,6 +27,7 @@ class Answers:
     votes: VoteArray
     other_tags: int = UNTICKED  # the vote on a project's tags that have no column here
     rows: NDArray[np.int64] | None = None  # each answer's row in its file, for messages
+    timing: "pl.DataFrame | None" = None  # see `timing.py`. None where no answer has any
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -38,6 +39,7 @@ class Answers:
             annotators=None if self.annotators is None else self.annotators.filter(kept),
             votes=self.votes[kept],
             rows=None if self.rows is None else self.rows[kept],
+            timing=None if self.timing is None else self.timing.filter(kept),
         )
 
 

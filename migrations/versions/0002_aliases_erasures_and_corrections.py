@@ -1,4 +1,4 @@
-"""Aliases, erasures, corrections, who is left out, and which runs were automatic."""
+"""Aliases, erasures, corrections, who is left out, answers' times, and more about each run."""
 
 from typing import Any
 
@@ -52,6 +52,12 @@ def upgrade() -> None:
     op.add_column("consensus", sa.Column("held_until", sa.Double()))
     op.add_column("plans", sa.Column("pending", INTEGER, server_default="0", nullable=False))
     op.add_column("assignments", sa.Column("asked", sa.LargeBinary()))
+    for name in ("sent_at", "answered_at", "seconds"):
+        op.add_column("annotations", sa.Column(name, sa.Double()))
+    op.add_column("annotations", sa.Column("round", sa.Text()))
+    op.add_column("consensus", sa.Column("terms", sa.JSON(none_as_null=True)))
+    op.add_column("labels", sa.Column("terms", sa.LargeBinary()))
+    op.add_column("reliabilities", sa.Column("report", sa.JSON(none_as_null=True)))
     for table, flag in (("annotators", "excluded"), ("consensus", "automatic"), ("jobs", "automatic")):
         op.add_column(table, sa.Column(flag, sa.Boolean(), server_default=sa.false(), nullable=False))
     op.bulk_insert(aliases, _segment_aliases())

@@ -187,7 +187,11 @@ class Annotation(Base):
     annotator_id: Mapped[int] = owner("annotators", primary_key=True)
     yes: Mapped[bytes]
     asked: Mapped[bytes]
-    revision: Mapped[int]  # the project's, when this last changed
+    revision: Mapped[int]  # the project's, when its votes last changed
+    sent_at: Mapped[float | None]  # read it through `services/votes/answer_times.py`
+    answered_at: Mapped[float | None]
+    seconds: Mapped[float | None]
+    round: Mapped[str | None]
 
 
 class Gold(Base):
@@ -300,6 +304,8 @@ class Consensus(Base):
     slots: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     left_out: Mapped[Document | None]  # `annotators` by id, and the number of `clips` that only they heard
     held_until: Mapped[float | None]  # for a reader who is paging through it
+    # The names of what adds up to a label's probability. None in a run that did not keep them.
+    terms: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
@@ -314,6 +320,7 @@ class Label(Base):
     clip_id: Mapped[int] = owner("clips", primary_key=True, index=True)
     yes: Mapped[bytes]
     probabilities: Mapped[bytes]
+    terms: Mapped[bytes | None]  # the values of `Consensus.terms`
 
 
 class Reliability(Base):
@@ -327,6 +334,7 @@ class Reliability(Base):
     rates: Mapped[bytes]
     weights: Mapped[bytes]
     mistakes: Mapped[bytes]
+    report: Mapped[Document | None]  # it refers to no other row, but for the annotators' ids in `copies`
 
 
 class Plan(Base):

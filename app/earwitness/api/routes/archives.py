@@ -64,6 +64,8 @@ DOCUMENTS: dict[str, Any] = {
     "clips.audio": _Audio,
     "consensus.settings": _RunSettings,
     "consensus.slots": list[Annotated[int, Field(ge=0)]],
+    "consensus.terms": list[str],
+    "reliabilities.report": dict[str, Any],
     "consensus.left_out": _LeftOut,
     "consensus.counts": replies.Counts,
     "plans.settings": plans.NewPlan,

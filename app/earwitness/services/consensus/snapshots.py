@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 import orjson
+import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy import Select, exists, select
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.backbones import takes_vectors
+from earwitness.db.bulk import stream_columns
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
@@ -21,8 +23,10 @@ from earwitness.services.audio import audio_links, vectors
 from earwitness.services.consensus import exclusions
 from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import answer_times
+from earwitness.timing import STORED, as_arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 FETCHED_AT_ONCE = 50_000
 Ids = NDArray[np.int64]
 
@@ -40,9 +44,15 @@ class Snapshot:
     clip: NDArray[np.int32]
     annotator: NDArray[np.int32]
     answer: VoteArray
+    time: NDArray[np.float64]  # when each answer was given, or else a time that orders it by its sending
+    timed: NDArray[np.bool_]  # whether that is the answer's own `answered_at`
+    seconds: NDArray[np.float64]  # NaN where unknown
+    round: NDArray[np.int32]  # a place in `rounds`, or -1
+    rounds: list[str]  # in the order in which they began
     gold: VoteArray
     unruled_gold: VoteArray  # with every ruling undone; disputed clips are no fair sample to score on
     audio: list[str | None]
+    duration: NDArray[np.float64]  # of each clip's audio, or NaN
     splits: list[str | None]
     groups: list[str | None]
     vectors: NDArray[np.float32] | None
@@ -75,6 +85,11 @@ class Snapshot:
     def from_bytes(cls, data: bytes) -> "Snapshot":
         arrays = dict(np.load(io.BytesIO(data)))
         header = orjson.loads(arrays.pop("header").tobytes())
+        if header["format"] == 1:
+            answers, clips = len(arrays["clip"]), len(arrays["clip_ids"])
+            untimed = {"time": 0.0, "timed": False, "seconds": np.nan, "round": np.int32(-1)}
+            arrays |= {name: np.full(answers, value) for name, value in untimed.items()}
+            header["fields"] |= {"rounds": [], "duration": np.full(clips, np.nan)}
         return cls(**header["fields"], **arrays)
 
 
@@ -104,10 +119,10 @@ def take(
     excluded = sorted({*excluded, *exclusions.of(session, project)})
     tags, connection = TagSet(project.tags), session.connection()
     clips = connection.execute(
-        audio_links.resolved_clips(project, "file_id").where(audio_links.NOT_LENT)
+        audio_links.resolved_clips(project, "file_id", "audio").where(audio_links.NOT_LENT)
     ).all()
     clips = sorted(clips, key=lambda clip: clip[1])
-    clip_ids, _, _, audio, splits, groups = map(list, zip(*clips, strict=True))
+    clip_ids, _, _, audio, facts, splits, groups = map(list, zip(*clips, strict=True))
     people = connection.execute(
         select(Annotator.name, Annotator.id).where(Annotator.project_id == project.id)
     )
@@ -115,7 +130,7 @@ def take(
 
     own = Clip.project_id == project.id
     query = select(Annotation.clip_id, Annotation.annotator_id, Annotation.yes, Annotation.asked)
-    ids, answer = _answers(session, query.join(Clip).where(own), tags)
+    ids, answer, timing = _answers(session, query.join(Clip).where(own), tags, answer_times.columns(project))
     clip, annotator = positions(np.array(clip_ids), ids[:, 0]), positions(annotator_ids, ids[:, 1])
     speaks = (answer == YES if project.choice == "single" else answer != NOT_ASKED).any(axis=1)
     order = np.argsort(clip.astype(np.int64) * len(annotator_ids) + annotator)
@@ -126,7 +141,8 @@ def take(
         )
 
     gold = np.full((len(clips), len(tags)), NOT_ASKED, np.int8)
-    ids, known = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own), tags)
+    query = select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own)
+    ids, known, _ = _answers(session, query, tags)
     gold[positions(np.array(clip_ids), ids[:, 0])] = known
     dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
     dropped[clip[order]] = False
@@ -140,9 +156,11 @@ def take(
         clip=clip[order],
         annotator=annotator[order],
         answer=answer[order],
+        **as_arrays(timing[order])._asdict(),
         gold=gold,
         unruled_gold=_without_rulings(session, project, np.array(clip_ids), gold),
         audio=audio,
+        duration=np.array([each["duration"] if each else np.nan for each in facts]),
         splits=splits,
         groups=groups,
         vectors=vectors.load(session, project, clip_ids) if with_vectors else None,
@@ -162,15 +180,17 @@ def _without_rulings(session: Session, project: Project, clip_ids: Ids, gold: Vo
     return gold
 
 
-def _answers(session: Session, query: Select[*tuple[Any, ...]], tags: TagSet) -> tuple[Ids, VoteArray]:
+def _answers(
+    session: Session, query: Select[*tuple[Any, ...]], tags: TagSet, times: Sequence[Any] = ()
+) -> tuple[Ids, VoteArray, pl.DataFrame]:
     """Read rows of (ids..., yes, asked) in parts, because a row costs far more as objects than in arrays."""
-    ids = [np.empty((0, len(query.selected_columns) - 2), np.int64)]
-    votes = [np.empty((0, len(tags)), np.int8)]
-    for rows in session.connection().execute(query.execution_options(yield_per=FETCHED_AT_ONCE)).partitions():
-        *id_columns, yes, asked = zip(*rows, strict=True)
+    width, ids, votes, timings = len(query.selected_columns), [], [], []
+    for columns in stream_columns(session, query.add_columns(*times), FETCHED_AT_ONCE):
+        *id_columns, yes, asked = columns[:width]
         ids.append(np.array(id_columns, np.int64).T)
         votes.append(tags.unpack_votes(yes, asked))
-    return np.concatenate(ids), np.concatenate(votes)
+        timings.append(pl.DataFrame(columns[width:], STORED, orient="col"))
+    return np.concatenate(ids), np.concatenate(votes), pl.concat(timings)
 
 
 def positions(ids: Ids, wanted: Ids) -> NDArray[np.int32]:

@@ -171,7 +171,7 @@ def merge(session: Session, project: Project, answers: Answers, max_votes: int, 
         starts = range(0, len(positions), PACKED_AT_ONCE)
         return chain.from_iterable(packed(positions[start : start + PACKED_AT_ONCE]) for start in starts)
 
-    columns = [column.name for column in table.__table__.columns]
+    columns = [*table.__table__.primary_key.columns.keys(), "yes", "asked", "revision"]
     if len(created) or len(updated):
         project.revision += 1
     if len(created):

@@ -88,6 +88,9 @@ class Contents:
         self._require_floats(batch["weights"], 2)
         mistakes = batch["mistakes"]
         batch["mistakes"] = [self._records(blob, consensus.MISTAKE, "clip_id", "clips") for blob in mistakes]
+        for report in filter(None, batch["report"]):
+            if "copies" in report:
+                report["copies"] = self._ids.rows_or_deleted("annotators", report["copies"])
 
     def assignments(self, batch: Batch) -> None:
         self._masks(tuple({mask or b"" for mask in batch["asked"]}))
