@@ -38,6 +38,12 @@ def test_a_ring_is_found_and_three_experts_are_not(case, single):
     assert in_rings(with_ring(with_experts(votes, truth), truth, 5, "weak", **case)) == list(range(43, 48))
 
 
+def test_copies_of_a_fair_listener_are_all_found():
+    votes, truth = honest(clips=1500)
+    answers = np.tile(listen(truth, 0.75, 0.04, False, np.random.default_rng(1)), (10, 1, 1))
+    assert in_rings(joined(votes, answers, np.tile(np.arange(1500) < 600, (10, 1)))) == list(range(40, 50))
+
+
 def test_two_rings_are_told_apart_in_a_crowd_that_nearly_always_agrees():
     votes, truth = honest(annotators=6, hit=0.98, false_alarm=0.005, careless=0)
     found = fit(with_ring(with_ring(votes, truth, 20, noise=0.05), truth, 2, "weak", seed=1))

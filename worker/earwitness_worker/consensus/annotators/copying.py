@@ -20,9 +20,11 @@ from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 # and a ring that copies a listener parts from the crowd only at a high one.
 LEVELS = (0.3, 0.45, 0.6, 0.75, 0.9)
 # Honest people share some errors too, on hard clips. In a ring the truth explains less than this share of
-# the agreement, and leaves at least this much correlation unexplained.
-EXPLAINED, UNEXPLAINED = 0.6, 0.3
-BETTER = 1.25  # a group is cleared if it correlates with the witnesses this much better than they do
+# the agreement. It also leaves this much correlation unexplained, or else half of all that is left.
+EXPLAINED, UNEXPLAINED = 0.7, 0.3
+# A group's standing is its correlation with the witnesses, over theirs with one another. Above 1 it lowers
+# `EXPLAINED` in proportion, and from here on it clears the group.
+EXPERT = 1.25
 # Witnesses prove nothing unless they correlate this well with one another, and heard this share of the clips.
 CREDIBLE, WITNESSED = 0.1, 0.2
 TURNOVER = 2  # a crowd has at least this many members for each one on a clip
@@ -77,7 +79,7 @@ def _crowd(votes: Votes, pairs: Pairs, linked: Bools, proven: Bools) -> tuple[Bo
 
 
 def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, linked: Bools) -> Bools:
-    """Mark the pairs in which both agree with their group more than the other voices can account for."""
+    """Mark the pairs that agree, as one of them does with its group, more than the witnesses explain."""
     who, found = votes.annotator, covariances(votes, _groups(votes, pairs, linked))
 
     def total(values: Floats) -> Floats:
@@ -94,22 +96,21 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
         )
     )
     credible = signal > CREDIBLE * np.maximum(witness_variance, CREDIBLE * variance)
+    credible &= signal < witness_variance + 1e-6  # or else a lone witness is not their usual self
     credible &= signal > Z * np.sqrt(total(between**2))
     credible &= total(found.votes) > WITNESSED * total(found.mated_votes)
-    no_better = own * np.sqrt(witness_variance / variance) < BETTER * signal
+    standing = own * np.sqrt(witness_variance / variance) / signal
 
     # Each answer's part in how far the covariance with the witnesses falls short of an honest group's.
-    needed = np.sqrt(EXPLAINED * shared * signal)[who] * (
-        between / signal[who] + found.with_mates / shared[who]
-    )
-    gaps = needed - found.with_witnesses - found.mates_with_witnesses
+    needed = np.sqrt(EXPLAINED / standing.clip(1) * shared * signal)
+    parts = between / signal[who] + found.with_mates / shared[who]
+    gaps = needed[who] * parts - found.with_witnesses - found.mates_with_witnesses
     gap = total(gaps)
     falls_short = gap > Z * np.sqrt((total(gaps**2) - gap**2 / total(found.votes > 0).clip(1)).clip(0))
 
-    explained = np.where(credible & no_better & falls_short, own * mates / signal / variance, np.inf)
-    return np.asarray(
-        pairs.correlation - np.maximum(explained[pairs.first], explained[pairs.second]) > UNEXPLAINED
-    )
+    explained = np.where(credible & falls_short & (standing < EXPERT), own * mates / signal / variance, 1)
+    explained = np.minimum(explained[pairs.first], explained[pairs.second]).clip(max=1)
+    return np.asarray(pairs.correlation - explained > np.minimum(UNEXPLAINED, (1 - explained) / 2))
 
 
 def _elsewhere(votes: Votes, alone: Covariances, grouped: Bools) -> Floats:

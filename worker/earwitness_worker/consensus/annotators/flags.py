@@ -98,7 +98,12 @@ def _copying(votes: Votes, ring: Indices) -> dict[int, dict[str, float]]:
 
     by_group = repeated(*(counts[meeting] - 1 for counts in together.by_clip))
     by_others = repeated(yes[members.clip], asked[members.clip])
-    by_crowd = round(float((yes * (yes - 1.0)).sum() / max((yes * (asked - 1.0)).sum(), 1)), 4)
+    # The others are measured on the member's clips. Their other clips count only if no two meet there.
+    repeats, chances = (
+        np.bincount(members.annotator, each[members.clip] * shared) + 1e-6 * each.sum()
+        for each in ((yes * (yes - 1.0)).sum(1), (yes * (asked - 1.0)).sum(1))
+    )
+    by_crowd = (repeats / chances.clip(1e-9)).round(4)
     clips, accounts = np.bincount(members.annotator, shared), np.bincount(ring[ring >= 0])
     return {
         who: {
@@ -106,7 +111,7 @@ def _copying(votes: Votes, ring: Indices) -> dict[int, dict[str, float]]:
             "accounts": int(accounts[ring[who]]),
             "group_repeats": float(by_group[who]),
             "others_repeat": float(by_others[who]),
-            "crowd_repeats": by_crowd,
+            "crowd_repeats": float(by_crowd[who]),
         }
         for who in np.flatnonzero(ring >= 0).tolist()
     }
