@@ -15,6 +15,7 @@ from earwitness_worker.consensus.votes import Votes
 SHORTEST_PERIOD = 15  # answers
 Z_CHANGE = 3.2  # high, because it is the largest over all change points
 WORSE, Z_WORSE = 0.65, 2.0  # the worse period surely has under this share of the better one's agreement
+TOO_HARD = 0.5  # where the others keep less of their agreement, the clips may explain anything
 SPANS = 20  # the campaign's agreement is followed through this many spans of time
 Z_UNUSUAL = 1.5  # beyond this, a person's clips are not like the rest of the campaign's at the time
 
@@ -53,7 +54,7 @@ def _scan(starts: Integers, series: Floats, changed_at: Floats) -> None:
         others = between if _score(between, usual, best) * np.sign(score) > Z_UNUSUAL else usual
         before, after = slice(0, best), slice(best, len(own))
         better, worse = (before, after) if score > 0 else (after, before)
-        if min(others[better].sum(), others[worse].sum()) <= 0:
+        if others[better].sum() <= 0 or others[worse].mean() < TOO_HARD * others[better].mean():
             continue
         # Hard clips cost weak listeners most, so the more the others lost, the wider the margin.
         others[worse] *= WORSE * min(others[worse].mean() / others[better].mean(), 1)
