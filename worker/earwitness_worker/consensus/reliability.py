@@ -24,11 +24,10 @@ def rates(votes: Votes, probabilities: Floats, checked: Bools, progress: Progres
     usual_alarm = (
         float(logit(np.array(0.25 / max(votes.n_tags - 1, 1)))) if votes.single else USUAL_FALSE_ALARM
     )
+    present, absent = votes.tally(probabilities * checked), votes.tally((1 - probabilities) * checked)
     return (
-        _rate(votes.tally(probabilities * checked), variance, rated, USUAL_HIT, HIT_LEANING, progress),
-        _rate(
-            votes.tally((1 - probabilities) * checked), variance, rated, usual_alarm, ALARM_LEANING, progress
-        ),
+        _rate(present, variance, rated, USUAL_HIT, HIT_LEANING, progress),
+        _rate(absent, variance, rated, usual_alarm, ALARM_LEANING, progress),
     )
 
 

@@ -37,8 +37,10 @@ def find_changes(votes: Votes, found: Covariances) -> Floats:
     usual, between = found.votes * per_vote, found.between_witnesses + found.lone * per_vote
     rows = rows[np.lexsort((votes.time[rows], votes.annotator[rows]))]
     starts = np.searchsorted(votes.annotator[rows], np.arange(votes.n_annotators + 1))
-    series = np.stack([votes.time, found.with_witnesses, found.witnesses, usual, between])
-    _scan(starts, series[:, rows], changed_at)
+    series = np.stack(
+        [each[rows] for each in (votes.time, found.with_witnesses, found.witnesses, usual, between)]
+    )
+    _scan(starts, series, changed_at)
     return changed_at
 
 

@@ -8,12 +8,11 @@ agree closely, and predict the others well. Copiers agree far more than it allow
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from earwitness_worker.consensus.annotators.covariances import Covariances, covariances
 from earwitness_worker.consensus.annotators.similarity import Pairs, similar_pairs
 from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Indices, Integers, Progress
+from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 # Accounts are grouped at each of these correlations in turn. A noisy ring holds together only at a low one,
@@ -56,9 +55,21 @@ def find_rings(votes: Votes, alone: Callable[[], Covariances], progress: Progres
 
 
 def _groups(votes: Votes, pairs: Pairs, linked: Bools) -> Indices:
-    links = np.ones(linked.sum()), (pairs.first[linked], pairs.second[linked])
-    group = connected_components(coo_array(links, shape=(votes.n_annotators,) * 2), directed=False)[1]
-    return np.asarray(np.unique(group, return_index=True)[1][group], np.int32)
+    return _components(pairs.first[linked], pairs.second[linked], votes.n_annotators)
+
+
+@compiled
+def _components(first: Integers, second: Integers, size: int) -> Indices:
+    """Number each connected component by its lowest member (union-find)."""
+    parent = np.arange(size, dtype=np.int32)
+    for link in range(len(first)):
+        one, other = first[link], second[link]
+        while parent[one] != one or parent[other] != other:
+            one, other = parent[one], parent[other]
+        parent[one] = parent[other] = parent[first[link]] = parent[second[link]] = min(one, other)
+    for member in range(size):
+        parent[member] = parent[parent[member]]
+    return parent
 
 
 def _crowd(votes: Votes, pairs: Pairs, linked: Bools, proven: Bools) -> tuple[Bools, bool]:

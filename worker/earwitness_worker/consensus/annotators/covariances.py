@@ -46,18 +46,22 @@ def _products(
     starts: Integers, annotator: Indices, answer: Marks, habit: Floats, voice: Indices, mated: bool
 ) -> Floats:
     tags = answer.shape[1]
-    products = np.zeros((10, len(answer)))
-    sums = np.zeros((len(voice), 4, tags))  # of cases, own votes, mates' and witnesses'
+    products = np.zeros((len(answer), 10))
+    sums = np.zeros((len(voice), tags, 4))  # of cases, own votes, mates' and witnesses'
     yes, asked = np.zeros((2, np.diff(starts).max(), tags))  # by voice on this clip
-    place = np.full(len(voice), -1)
+    (seen, place), visit = np.zeros((2, len(voice)), np.int64), 0  # each voice's last visit, and row in `yes`
     voices, total, squares = np.zeros((3, tags))
     for centred in False, True:
         for clip in range(len(starts) - 1):
-            rows, present = range(starts[clip], starts[clip + 1]), 0
+            rows, present, visit = range(starts[clip], starts[clip + 1]), 0, visit + 1
             for row in rows:
-                if place[voice[annotator[row]]] < 0:
-                    place[voice[annotator[row]]], yes[present], asked[present] = present, 0, 0
+                if seen[voice[annotator[row]]] < visit:
+                    seen[voice[annotator[row]]], place[voice[annotator[row]]] = visit, present
                     present += 1
+            if mated and present == len(rows):
+                continue
+            yes[:present], asked[:present] = 0, 0
+            for row in rows:
                 at = place[voice[annotator[row]]]
                 for tag in range(tags):
                     is_asked = answer[row, tag] != NOT_ASKED
@@ -76,28 +80,28 @@ def _products(
                     own, size, others = answer[row, tag] - habit[who, tag], asked[at, tag], voices[tag] - 1
                     if answer[row, tag] == NOT_ASKED or size < 1 + mated:
                         continue
-                    products[9, row] += centred
+                    products[row, 9] += centred
                     if others < 1:
                         continue
                     share = yes[at, tag] / size
                     mates, witnesses = (yes[at, tag] - own) / max(size - 1, 1), (total[tag] - share) / others
                     if not centred:
-                        for kind, value in enumerate((1.0, own, mates, witnesses)):
-                            sums[who, kind, tag] += value
+                        sums[who, tag, 0] += 1
+                        sums[who, tag, 1] += own
+                        sums[who, tag, 2] += mates
+                        sums[who, tag, 3] += witnesses
                         continue
                     variance = (squares[tag] - share**2) / others - witnesses**2
-                    own -= sums[who, 1, tag] / sums[who, 0, tag]
-                    mates -= sums[who, 2, tag] / sums[who, 0, tag]
-                    witnesses -= sums[who, 3, tag] / sums[who, 0, tag]
-                    products[0, row] += own * own
-                    products[1, row] += own * mates
-                    products[2, row] += own * witnesses
-                    products[3, row] += mates * witnesses
-                    products[4, row] += witnesses * witnesses
-                    products[5, row] += witnesses * witnesses + variance
-                    products[6, row] += witnesses * witnesses - variance / (others - 1) if others > 1 else 0
-                    products[7, row] += others == 1
-                    products[8, row] += 1
-            for row in rows:
-                place[voice[annotator[row]]] = -1
-    return products
+                    own -= sums[who, tag, 1] / sums[who, tag, 0]
+                    mates -= sums[who, tag, 2] / sums[who, tag, 0]
+                    witnesses -= sums[who, tag, 3] / sums[who, tag, 0]
+                    products[row, 0] += own * own
+                    products[row, 1] += own * mates
+                    products[row, 2] += own * witnesses
+                    products[row, 3] += mates * witnesses
+                    products[row, 4] += witnesses * witnesses
+                    products[row, 5] += witnesses * witnesses + variance
+                    products[row, 6] += witnesses * witnesses - variance / (others - 1) if others > 1 else 0
+                    products[row, 7] += others == 1
+                    products[row, 8] += 1
+    return np.ascontiguousarray(products.T)

@@ -51,6 +51,7 @@ def _compare(
     people, tags = len(own_starts) - 1, answer.shape[1]
     shared, met = np.zeros((2, people), np.int64)
     counts = np.zeros((people, 4, tags), np.int32)  # cases, own ticks, the other's, and ticks by both
+    finished = np.zeros(people, np.bool_)  # compared on all their clips, so their pairs need no second look
     found = [(0.0, 0.0, 0.0)]  # a first row gives the list its type
     for who in range(people):
         own = rows[own_starts[who] : own_starts[who + 1]]
@@ -65,11 +66,11 @@ def _compare(
                 shared[other] += 1
                 budget -= 1
             used += 1
-        shared[who] = 0
+        shared[who], finished[who] = 0, used == len(own)
         for row in own[:used]:
             for theirs in range(starts[clip[row]], starts[clip[row] + 1]):
                 other = annotator[theirs]
-                if shared[other] >= FEWEST_SHARED:
+                if shared[other] >= FEWEST_SHARED and not finished[other]:
                     for tag in range(tags):
                         mine, their = answer[row, tag], answer[theirs, tag]
                         counts[other, 0, tag] += (mine != NOT_ASKED) & (their != NOT_ASKED)
@@ -77,7 +78,7 @@ def _compare(
                         counts[other, 2, tag] += (mine != NOT_ASKED) & (their == YES)
                         counts[other, 3, tag] += (mine == YES) & (their == YES)
         for other in met[:n_met]:
-            if shared[other] >= FEWEST_SHARED:
+            if shared[other] >= FEWEST_SHARED and not finished[other]:
                 correlation = _lower_bound(counts[other], unit)
                 if correlation > least:
                     found.append((float(who), float(other), correlation))
