@@ -55,7 +55,7 @@ def upgrade() -> None:
     for name in ("sent_at", "answered_at", "seconds"):
         op.add_column("annotations", sa.Column(name, sa.Double()))
     op.add_column("annotations", sa.Column("round", sa.Text()))
-    op.add_column("consensus", sa.Column("terms", sa.JSON(none_as_null=True)))
+    op.add_column("consensus", sa.Column("report", sa.JSON(none_as_null=True)))
     op.add_column("labels", sa.Column("terms", sa.LargeBinary()))
     op.add_column("reliabilities", sa.Column("report", sa.JSON(none_as_null=True)))
     for table, flag in (("annotators", "excluded"), ("consensus", "automatic"), ("jobs", "automatic")):

@@ -304,8 +304,7 @@ class Consensus(Base):
     slots: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
     left_out: Mapped[Document | None]  # `annotators` by id, and the number of `clips` that only they heard
     held_until: Mapped[float | None]  # for a reader who is paging through it
-    # The names of what adds up to a label's probability. None in a run that did not keep them.
-    terms: Mapped[list[Any] | None] = mapped_column(JSON(none_as_null=True))
+    report: Mapped[Document | None]  # about the fit, with the names of its terms. It holds no ids
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
@@ -320,7 +319,7 @@ class Label(Base):
     clip_id: Mapped[int] = owner("clips", primary_key=True, index=True)
     yes: Mapped[bytes]
     probabilities: Mapped[bytes]
-    terms: Mapped[bytes | None]  # the values of `Consensus.terms`
+    terms: Mapped[bytes | None]  # the values of the terms that `Consensus.report` names
 
 
 class Reliability(Base):

@@ -64,7 +64,7 @@ DOCUMENTS: dict[str, Any] = {
     "clips.audio": _Audio,
     "consensus.settings": _RunSettings,
     "consensus.slots": list[Annotated[int, Field(ge=0)]],
-    "consensus.terms": list[str],
+    "consensus.report": dict[str, Any],
     "reliabilities.report": dict[str, Any],
     "consensus.left_out": _LeftOut,
     "consensus.counts": replies.Counts,

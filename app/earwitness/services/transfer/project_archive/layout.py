@@ -36,7 +36,7 @@ ADDED: dict[int, dict[str, Any]] = {
         "annotations.seconds": None,
         "annotations.round": None,
         "consensus.automatic": False,
-        "consensus.terms": None,
+        "consensus.report": None,
         "labels.terms": None,
         "reliabilities.report": None,
         "consensus.slots": None,
