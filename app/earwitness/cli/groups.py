@@ -1,16 +1,17 @@
 """Options that several commands share. A command takes each group as one parameter."""
 
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, is_dataclass
 from functools import wraps
+from inspect import Parameter
 from typing import Annotated, Any
 
 from typer import Option
 
 from earwitness.choices import Precision
 from earwitness.cli.arguments import Exclude, Seed, UseGold
-from earwitness.formats.options import Asked, Format, Heard, Kind, ReadOptions
+from earwitness.formats.options import ReadOptions, declared
 
 
 @dataclass
@@ -18,51 +19,6 @@ class Group:
     def given(self) -> dict[str, Any]:
         """What is left out takes the service's default."""
         return {name: value for name, value in vars(self).items() if value is not None}
-
-
-@dataclass
-class FileOptions(Group):
-    """For a file that does not explain itself."""
-
-    format: Annotated[Format | None, Option(help="The layout.", show_default="by the content")] = None
-    asked: Annotated[
-        Asked | None, Option(help="A tag with no mark is a no (all), or not asked (listed).")
-    ] = None
-    heard: Annotated[
-        Heard | None, Option(help="Everyone heard every clip (all), or those they marked (listed).")
-    ] = None
-    annotator: Annotated[str | None, Option(help="Who gave all the file's answers.")] = None
-    sheet_per_annotator: Annotated[
-        bool, Option("--sheet-per-annotator", help="Each sheet is named after whose answers it holds.")
-    ] = False
-    clip_column: Annotated[str | None, Option(help="The column that names the clip.")] = None
-    annotator_column: Annotated[str | None, Option(help="The column that names the annotator.")] = None
-    tag_column: Annotated[str | None, Option(help="The column that names the tags.")] = None
-    value_column: Annotated[str | None, Option(help="The column that says yes or no to a row's tag.")] = None
-    tag_columns: Annotated[list[str] | None, Option(help="A column of votes. Repeat it, or use *.")] = None
-    start_column: Annotated[str | None, Option(help="The column of each row's start in its recording.")] = (
-        None
-    )
-    end_column: Annotated[str | None, Option(help="The column of each row's end.")] = None
-    segment_seconds: Annotated[float | None, Option(help="The length of a segment that has no end.")] = None
-    ignore_columns: Annotated[
-        list[str] | None, Option(help="A column that changes nothing. Repeat it, or use *.")
-    ] = None
-    join_namesakes: Annotated[
-        bool, Option("--join-namesakes", help="A tool's tasks that name the same file are one clip.")
-    ] = False
-    workflow_versions: Annotated[
-        list[str] | None, Option(help="A version of a Zooniverse workflow to read. Repeat it for several.")
-    ] = None
-    url_folders: Annotated[int, Option(help="How many of a URL's last folders stay in a clip's name.")] = 0
-    clip_extension: Annotated[str | None, Option(help="Add this, such as .wav, to clips that lack it.")] = (
-        None
-    )
-    encoding: Annotated[str | None, Option(help="The text encoding, such as cp1250.")] = None
-    sheet: Annotated[str | None, Option(help="The sheet of a workbook.")] = None
-
-    def to_read(self, kind: Kind) -> ReadOptions:
-        return ReadOptions(kind, **self.given())
 
 
 @dataclass
@@ -85,21 +41,38 @@ class Training(Fitting):
 def spread(command: Callable[..., None]) -> Callable[..., None]:
     """Typer reads options from a signature, so give it one with each group's fields in the group's place."""
     own = inspect.signature(command).parameters
-    groups: dict[str, Any] = {
-        name: each.annotation for name, each in own.items() if is_dataclass(each.annotation)
+    groups = {
+        name: _parameters(each.annotation) for name, each in own.items() if is_dataclass(each.annotation)
     }
     options = [
-        option.replace(kind=option.KEYWORD_ONLY)
-        for name in own
-        for option in (inspect.signature(groups[name]).parameters.values() if name in groups else [own[name]])
+        option.replace(kind=option.KEYWORD_ONLY) for name in own for option in groups.get(name, [own[name]])
     ]
 
     @wraps(command)
     def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        for name, members in groups.items():
+            given = {each.name: value for each in members if (value := values.pop(each.name)) is not None}
+            values[name] = own[name].annotation(**given)
         command(**values)
 
     run.__signature__ = inspect.Signature(options)  # type: ignore[attr-defined]
     run.__annotations__ = {option.name: option.annotation for option in options}
     return run
+
+
+def _parameters(group: Any) -> list[Parameter]:
+    if not issubclass(group, ReadOptions):
+        return list(inspect.signature(group).parameters.values())
+    flags = []
+    for name, declared_type, option in declared(group):
+        is_list = declared_type == Sequence[str]
+        kind, default = (list[str] | None, None) if is_list else (declared_type, option.default)
+        names = [flag_of(name)] if kind is bool else []  # with no --no- form
+        flag: Any = Annotated[kind, Option(*names, help=option.description)]
+        if name != "kind" or group is not ReadOptions:  # a command that stores nothing reads only votes
+            flags.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=flag))
+    return flags
+
+
+def flag_of(name: str) -> str:
+    return "--" + name.replace("_", "-")

@@ -1,40 +1,27 @@
 """The options of the calls, with the service's names. One that is left out takes its default."""
 
-from collections.abc import Sequence
-from typing import TypedDict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypedDict
 
-from earwitness.choices import Backbone, Method, Network, OnConflict, Precision, Setup
+from earwitness.choices import Backbone, Method, Network, Precision, Setup
+from earwitness.client.replies import Item
 from earwitness.client.sources import Table
-from earwitness.formats.options import Asked, Format, Heard, Kind
+from earwitness.formats.options import ImportOptions
+
+P = ParamSpec("P")
 
 
-class ImportOptions(TypedDict, total=False):
-    kind: Kind
-    format: Format | None
-    asked: Asked | None
-    listened: Table | None
-    heard: Heard | None
-    on_conflict: OnConflict
-    dry_run: bool
-    create_tags: bool | None
-    include_deleted: bool
-    annotator: str | None
-    sheet_per_annotator: bool
-    clip_column: str | None
-    annotator_column: str | None
-    tag_column: str | None
-    value_column: str | None
-    tag_columns: Sequence[str]
-    start_column: str | None
-    end_column: str | None
-    segment_seconds: float | None
-    ignore_columns: Sequence[str]
-    join_namesakes: bool
-    workflow_versions: Sequence[str]
-    url_folders: int
-    clip_extension: str | None
-    encoding: str | None
-    sheet: str | None
+@dataclass(frozen=True, kw_only=True)
+class TableOptions(ImportOptions):
+    listened: Table | None = None
+
+
+def keywords_of(
+    _options: Callable[P, object],
+) -> Callable[[Callable[..., Item]], Callable[Concatenate[Any, Table, P], Item]]:
+    """For type checkers: a method that takes a table also takes the keywords of a class."""
+    return lambda method: method
 
 
 class _Fitting(TypedDict, total=False):

@@ -1,14 +1,14 @@
 """One project on the service."""
 
 import io
-from typing import TYPE_CHECKING, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from earwitness.choices import FROM_A_RUN, Export, TableFormat
 from earwitness.client import data, replies, results, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
-from earwitness.client.options import ExportOptions, ImportOptions
+from earwitness.client.options import ExportOptions, TableOptions, keywords_of
 from earwitness.client.sources import Table, one_table
 from earwitness.client.writing import Destination, table_format
 from earwitness.errors import InvalidInput
@@ -55,7 +55,8 @@ class Project:
     def delete(self) -> None:
         self._api.call("DELETE", self._path)
 
-    def import_table(self, table: Table, **options: Unpack[ImportOptions]) -> replies.Item:
+    @keywords_of(TableOptions)
+    def import_table(self, table: Table, **options: Any) -> replies.Item:
         """Import annotations, gold or clips from a file in any known layout, or from a data frame."""
         listened = options.get("listened")
         fields = {**options, "listened": None if listened is None else one_table(listened)}

@@ -1,10 +1,13 @@
-"""What a user can say about a file that does not explain itself."""
+"""The options of an import. The API, the client, the commands and the page all take them from here."""
+
+# ruff: noqa: RUF009 (the calls return fields)
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal, get_args
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, NamedTuple, get_args
 
+from earwitness.choices import OnConflict
 from earwitness.errors import InvalidInput
 from earwitness.formats.limits import LONGEST_SECONDS
 from earwitness.names import clean_name
@@ -23,33 +26,118 @@ Format = Literal[
     "mturk",
     "prodigy",
 ]
-Asked = Literal["all", "listed"]
-Heard = Literal["all", "listed"]
+Extent = Literal["all", "listed"]
 
 
-@dataclass(frozen=True)
+class Option(NamedTuple):
+    section: str  # of the Import page's form
+    default: Any
+    description: str
+    label: str = ""  # in that form. A refusal names the option by it, up to any bracket
+    hint: str | dict[str, str] = "Automatic"  # an empty field's text, or the words for each value
+    separator: str = ""  # a pattern for what parts a list's values in the form
+    most: int | None = None  # for a count
+
+
+def _section(heading: str) -> Callable[..., Any]:
+    def declare(default: Any, *rest: Any, **named: Any) -> Any:
+        return field(default=default, metadata={"option": Option(heading, default, *rest, **named)})
+
+    return declare
+
+
+_main, _file, _tags, _people, _clips = map(_section, ("", "The file", "Tags", "Annotators", "Clips"))
+
+
+@dataclass(frozen=True, kw_only=True)
 class ReadOptions:
-    kind: Kind = "annotations"
-    format: Format | None = None
-    asked: Asked | None = None  # whether a tag with no mark is a no ("all") or was not asked ("listed")
-    heard: Heard | None = None  # whether everyone heard every clip, or only those on which they have a row
-    annotator: str | None = None  # who gave all the answers
-    sheet_per_annotator: bool = False  # each sheet of a workbook is named after who filled it in
-    clip_column: str | None = None
-    annotator_column: str | None = None
-    tag_column: str | None = None
-    value_column: str | None = None
-    tag_columns: Sequence[str] = ()  # a table's columns of votes or tags, or a tool's questions
-    start_column: str | None = None  # where a row's segment starts in its recording
-    end_column: str | None = None
-    segment_seconds: float | None = None  # the length of a segment that has no end
-    ignore_columns: Sequence[str] = ()  # a table's columns that do not change what a row means
-    join_namesakes: bool = False  # a tool's tasks that name the same file are one clip
-    workflow_versions: Sequence[str] = ()  # those of a Zooniverse workflow to read
-    url_folders: int = 0  # how many of a URL's last folders stay in the clip's name
-    encoding: str | None = None
-    sheet: str | None = None
-    clip_extension: str | None = None  # such as ".wav", for clip names that were written without it
+    """What a user can say about a file that does not explain itself."""
+
+    kind: Kind = _main(
+        "annotations",
+        "What the file holds.",
+        "The file holds",
+        {"annotations": "Annotators' answers", "gold": "Gold labels", "clips": "Splits and groups"},
+    )
+    format: Format | None = _file(
+        None,
+        "The layout. By default it is recognised from the content.",
+        "Layout",
+        {"": "Recognise it"} | {name: name for name in get_args(Format)},
+    )
+    encoding: str | None = _file(None, "The text encoding, such as cp1250.", "Encoding")
+    sheet: str | None = _file(None, "The sheet of a workbook.", "Sheet")
+    workflow_versions: Sequence[str] = _file(
+        (),
+        "A version of a Zooniverse workflow to read. Repeat it for several.",
+        "Workflow versions (Zooniverse)",
+        "Such as 12.4, 13.1",
+        "[,; ]",
+    )
+    ignore_columns: Sequence[str] = _file(
+        (),
+        "A column that does not change what a row means. Repeat it, or use *.",
+        "Columns to ignore (* matches any text)",
+        "None, or such as notes; site_*",
+        ";",
+    )
+
+    tag_column: str | None = _tags(None, "The column that names the tags.", "Tag column or question")
+    tag_columns: Sequence[str] = _tags(
+        (),
+        "A column of votes, or a tool's question. Repeat it, or use *.",
+        "Tag columns (* matches any text)",
+        "Automatic, or such as dog; bird_*",
+        ";",
+    )
+    value_column: str | None = _tags(None, "The column that says yes or no to a row's tag.", "Value column")
+    asked: Extent | None = _tags(
+        None,
+        "A tag with no mark is a no (all), or was not asked (listed).",
+        "A tag with no mark",
+        {"": "Go by the layout", "all": "all: it is a no", "listed": "listed: it was not asked"},
+    )
+
+    annotator_column: str | None = _people(None, "The column that names the annotator.", "Annotator column")
+    annotator: str | None = _people(
+        None, "Who gave all the file's answers.", "Annotator (of all the file's answers)", "As the file says"
+    )
+    sheet_per_annotator: bool = _people(
+        False,
+        "Each sheet of the workbook is named after whose answers it holds.",
+        "A sheet per annotator",
+        {"": "No", "true": "Yes, named after them"},
+    )
+    heard: Extent | None = _people(
+        None,
+        "Everyone heard every clip (all), or only those on which they have a row (listed).",
+        "Clips that each one heard",
+        {"": "Go by the layout", "all": "all: every clip", "listed": "listed: those with their rows"},
+    )
+
+    clip_column: str | None = _clips(None, "The column that names the clip.", "Clip column")
+    clip_extension: str | None = _clips(
+        None,
+        "Add this, such as .wav, to the clip names that lack it.",
+        "Extension for clip names",
+        "None, or such as .wav",
+    )
+    start_column: str | None = _clips(
+        None, "The column of each row's start in its recording.", "Start column"
+    )
+    end_column: str | None = _clips(None, "The column of each row's end.", "End column")
+    segment_seconds: float | None = _clips(
+        None, "The length of a segment that has no end.", "Seconds in a segment", "As the file says"
+    )
+    url_folders: int = _clips(
+        0, "How many of a URL's last folders stay in a clip's name.", "Folders kept from a URL", "0", most=100
+    )
+    join_namesakes: bool = _clips(
+        False,
+        "A tool's tasks that name the same file are one clip.",
+        "Tasks with the same file name",
+        {"": "Stop", "true": "They are one clip"},
+    )
 
     @property
     def questions(self) -> list[str]:
@@ -57,7 +145,7 @@ class ReadOptions:
         return [*self.tag_columns, *filter(None, [self.tag_column])]
 
     def __post_init__(self) -> None:
-        for option, choices in (("kind", Kind), ("format", Format), ("asked", Asked), ("heard", Heard)):
+        for option, choices in (("kind", Kind), ("format", Format), ("asked", Extent), ("heard", Extent)):
             value = getattr(self, option)
             if value is not None and value not in get_args(choices):
                 raise InvalidInput(f"Unknown {option} {value!r}. Use one of: {', '.join(get_args(choices))}.")
@@ -85,3 +173,33 @@ class ReadOptions:
                 f"`{'annotator' if self.annotator else 'sheet_per_annotator'}` is for one person's answers, "
                 "and does not go with this `kind` or `format`. Leave one out."
             )
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImportOptions(ReadOptions):
+    """These add how the file is stored."""
+
+    on_conflict: OnConflict = _main(
+        "fail",
+        "What to do where the file contradicts stored votes or gold.",
+        "If it contradicts what is stored",
+        {"fail": "Stop", "keep": "Keep what is stored", "replace": "Take the file's"},
+    )
+    create_tags: bool | None = _tags(
+        None,
+        "Add the file's new tags. By default only if the project has none.",
+        "Tags that the project lacks",
+        {"": "Add them if it has none", "true": "Add them", "false": "Stop"},
+    )
+    include_deleted: bool = _people(
+        False,
+        "Import the answers of deleted annotators too.",
+        "Deleted annotators",
+        {"": "Leave their answers out", "true": "Import them too"},
+    )
+    dry_run: bool = _main(False, "Store nothing, and say what would be stored.")
+
+
+def declared(options: type[ReadOptions] = ImportOptions) -> list[tuple[str, Any, Option]]:
+    """Return each option with its name and type."""
+    return [(each.name, each.type, each.metadata["option"]) for each in fields(options)]

@@ -8,11 +8,11 @@ from typer import Argument, Option
 
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
-from earwitness.cli.groups import FileOptions
 from earwitness.cli.terminal import progress_bar, rows_wanted, say, show
 from earwitness.cli.views import annotators as annotator_views
 from earwitness.cli.views import imports, results
 from earwitness.errors import InvalidInput
+from earwitness.formats.options import ReadOptions
 
 
 def aggregate(
@@ -40,7 +40,7 @@ def aggregate(
     exclude: given.Exclude = None,
     use_gold: given.UseGold = True,
     seed: given.Seed = 0,
-    file_options: FileOptions,
+    options: ReadOptions,
     limit: given.Limit = None,
     as_json: given.Json = False,
 ) -> None:
@@ -58,7 +58,6 @@ def aggregate(
         )
     if gold_option and not gold:
         raise InvalidInput("--gold-option is about the file that --gold names. Pass that too.")
-    options = file_options.to_read("annotations")
     stem = tables[0].stem if len(tables) == 1 else "all"
     named = {"labels": output, "probabilities": probabilities, "annotators": annotators}
     paths = {

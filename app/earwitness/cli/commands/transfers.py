@@ -8,18 +8,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from earwitness.choices import FROM_A_RUN, Choice, Export, OnConflict, TableFormat
+from earwitness.choices import FROM_A_RUN, Choice, Export, TableFormat
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Output, ProjectName, Run, Url
 from earwitness.cli.failures import Code
-from earwitness.cli.groups import FileOptions
 from earwitness.cli.session import command, connect, current_run, opened
 from earwitness.cli.terminal import count, say, show, some
 from earwitness.cli.views import data as views
 from earwitness.cli.views import imports
 from earwitness.errors import EarwitnessError, InvalidInput, NotFound
-from earwitness.formats.options import Kind, ReadOptions
+from earwitness.formats.options import ImportOptions
 
 if TYPE_CHECKING:
     from earwitness.client import Client
@@ -29,31 +28,14 @@ def import_(
     name: ProjectName,
     file: Annotated[Path, Argument(help="A table, or an export from a labelling tool.")],
     *,
-    kind: Annotated[Kind, Option(help="What the file holds.")] = "annotations",
     listened: given.Listened = None,
     create: Annotated[bool, Option("--create", help="Create the project if it is missing.")] = False,
     choice: given.GuessedChoice = None,
-    create_tags: Annotated[
-        bool | None, Option(help="Add the file's new tags.", show_default="if the project has none")
-    ] = None,
-    include_deleted: Annotated[
-        bool, Option("--include-deleted", help="Import the answers of deleted annotators too.")
-    ] = False,
-    on_conflict: Annotated[OnConflict, Option(help="Where the file contradicts what is stored.")] = "fail",
-    dry_run: Annotated[bool, Option("--dry-run", help="Say how it is read, and store nothing.")] = False,
-    file_options: FileOptions,
+    options: ImportOptions,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
     """Import votes, gold or clips' splits from a file."""
-    reading = file_options.to_read(kind)
-    storing: dict[str, Any] = {
-        "listened": listened,
-        "create_tags": create_tags,
-        "include_deleted": include_deleted,
-        "on_conflict": on_conflict,
-        "dry_run": dry_run,
-    }
     _check_table_path(name, file)
     with connect(url) as client:
         project, facts = client.project(name), None
@@ -62,16 +44,16 @@ def import_(
         except EarwitnessError as error:
             if error.status != NotFound.status:
                 raise
-            if not (create or dry_run):
+            if not (create or options.dry_run):
                 raise NotFound(
                     f"There is no project {name!r}. Pass --create to make it from the file."
                 ) from None
         if facts is None:
-            result = _import_anew(client, name, file, choice, reading, storing)
+            result = _import_anew(client, name, file, choice, options, listened)
         elif choice not in (None, facts["choice"]):
             raise InvalidInput(f"The project is {facts['choice']}-choice, for good. Leave out --choice.")
         else:
-            result = project.import_table(file, **vars(reading), **storing)
+            result = project.import_table(file, listened=listened, **vars(options))
     show(result, as_json, lambda result: imports.imported(name, result))
 
 
@@ -91,20 +73,21 @@ def _import_anew(
     name: str,
     file: Path,
     choice: Choice | None,
-    reading: ReadOptions,
-    storing: dict[str, Any],
+    options: ImportOptions,
+    listened: Path | None,
 ) -> dict[str, Any]:
     """Reading the file here first means that a bad one, or a dry run, leaves no project behind."""
     from earwitness.cli import local_files
 
     data = local_files.load(file)
-    listened = storing["listened"] and local_files.load(storing["listened"])
-    found, choice = local_files.read_new(data, reading, choice, listened)
-    if storing["dry_run"]:
+    found, choice = local_files.read_new(
+        data, options, choice, local_files.load(listened) if listened else None
+    )
+    if options.dry_run:
         return {"dry_run": True, "new_project": choice, "report": found.report}
     project = client.create_project(name, choice=choice)
     try:
-        return {**project.import_table(data, **vars(reading), **storing), "new_project": choice}
+        return {**project.import_table(data, listened=listened, **vars(options)), "new_project": choice}
     except EarwitnessError:
         with suppress(EarwitnessError):
             if not any(project.get()["counts"].values()):

@@ -1,14 +1,13 @@
 """How a file was read, and what became of it."""
 
 from earwitness.cli.failures import with_flags
+from earwitness.cli.groups import flag_of
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some
 from earwitness.cli.views import Record, data
 from earwitness.formats.options import ReadOptions
 
-_FLAGS = {
-    name: "--" + name.replace("_", "-") for name in [*vars(ReadOptions()), "listened", "include_deleted"]
-}
+_FLAGS = {name: flag_of(name) for name in [*vars(ReadOptions()), "listened", "include_deleted"]}
 
 
 def reading(report: Record, columns: bool = True) -> None:

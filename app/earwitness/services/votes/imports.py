@@ -2,9 +2,8 @@
 
 import io
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import PurePath
-from typing import Any
 from urllib.parse import quote
 
 import polars as pl
@@ -20,7 +19,7 @@ from earwitness.db.tables import Clip, Document, Job, Project
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.headers import listing
 from earwitness.formats.limits import MAX_BYTES, check_limit
-from earwitness.formats.options import ReadOptions
+from earwitness.formats.options import ImportOptions, ReadOptions
 from earwitness.formats.reading import Reading
 from earwitness.names import unknown_tag
 from earwitness.services import files
@@ -33,20 +32,16 @@ from earwitness.services.votes import corrections, ingest, redaction
 from earwitness.services.votes.reconciling import Reconciler
 from earwitness.settings import Settings
 
-_SETTINGS = ("on_conflict", "dry_run", "create_tags", "include_deleted")
-
 
 def start(
     backend: Backend,
     project_name: str,
     upload: Upload,
-    options: Mapping[str, Any],
+    options: ImportOptions,
     listened: Upload | None = None,
 ) -> replies.Job:
-    """`options` holds `_SETTINGS` and the fields of `ReadOptions`."""
-    settings = {name: options[name] for name in _SETTINGS}
-    given = {name: value for name, value in options.items() if name not in settings and value is not None}
-    settings["reading"] = asdict(ReadOptions(**given))
+    settings = asdict(options)
+    settings["reading"] = {each.name: settings.pop(each.name) for each in fields(ReadOptions)}
     with backend.read() as session:
         has_tags = len(TagSet(projects.get(session, project_name).tags)) > 0
     if settings["create_tags"] is None:

@@ -1,12 +1,10 @@
 """The list of projects, and bringing a project its annotations and audio."""
 
-from typing import get_args
-
 from fastapi import APIRouter, Request, Response
 
 from earwitness.api.common import BackendDep, Caller, OptionalId, Scope
 from earwitness.errors import NotFound
-from earwitness.formats.options import Format
+from earwitness.formats.options import declared
 from earwitness.services.audio import audio_links, matches
 from earwitness.services.jobs import jobs
 from earwitness.services.paging import Page
@@ -46,6 +44,7 @@ def show_import(request: Request, scope: Scope, job: OptionalId = None, check: b
             if check and has_audio
             else result and result["matches"],
             has_audio=has_audio,
-            formats=get_args(Format),
+            options=declared(),
+            decimal=float | None,
             refresh=REFRESH,
         )
