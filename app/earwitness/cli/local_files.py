@@ -16,7 +16,7 @@ from earwitness.cli import outputs
 from earwitness.cli.terminal import note
 from earwitness.client.writing import table_format, writing
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.opening import open_source
+from earwitness.formats.containers.opening import open_file
 from earwitness.formats.headers import by_key, header_key, is_result
 from earwitness.formats.labels import MEANS_NO_TAG, MISSING_WORDS, NO_TAG_WORDS
 from earwitness.formats.limits import MAX_BYTES, check_limit
@@ -99,7 +99,7 @@ def _of_gold(data: bytes, options: ReadOptions, own: Sequence[str]) -> ReadOptio
     except ValidationError as error:
         raise InvalidInput("{loc[0]} cannot be {input!r}. {msg}.".format(**error.errors()[0])) from None
     hinted = replace(of_gold, clip_column=of_gold.clip_column or options.clip_column)
-    headers = by_key(load_table(open_source(data, hinted)))
+    headers = by_key(load_table(open_file(data, hinted)))
     columns = {
         name: getattr(options, name) for name in _COLUMNS if getattr(options, name) and name not in given
     }

@@ -9,7 +9,7 @@ import polars as pl
 from earwitness import segments
 from earwitness.answers import NO, NOT_ASKED, YES, Answers
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.opening import open_source
+from earwitness.formats.containers.opening import open_file
 from earwitness.formats.context import Context, Hits
 from earwitness.formats.headers import ANNOTATOR, CLIP, header_key, is_harmless, listing
 from earwitness.formats.layouts.naming import clip_columns, with_clip_names
@@ -114,7 +114,7 @@ def _read(data: bytes, given: pl.DataFrame, voters: set[str], context: Context) 
     options = context.options
     shared = ("encoding", "url_folders", "clip_extension", "segment_seconds")
     own = Context(ReadOptions(**{name: getattr(options, name) for name in shared}), (), False, True)
-    table = tidied(load_table(open_source(data, own.options)), own)
+    table = tidied(load_table(open_file(data, own.options)), own)
     keys = set(map(header_key, table))
     chosen = (
         options.clip_column if set(map(header_key, (options.clip_column or "").split("/"))) <= keys else None

@@ -10,14 +10,18 @@ import polars as pl
 
 from earwitness.answers import YES, Answers
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.opening import open_source
-from earwitness.formats.containers.source import Source
+from earwitness.formats.containers.opening import open_file
+from earwitness.formats.containers.source import Contents
 from earwitness.formats.context import Context, Draft, Hits
 from earwitness.formats.dividing import divide, no_votes
 from earwitness.formats.export_layout import is_export
 from earwitness.formats.headers import listing
 from earwitness.formats.joining import distinct_tags, joined_answers, joined_clips, joined_report
-from earwitness.formats.layouts import label_studio, matrix, mats, mturk, plain, prodigy, zooniverse
+from earwitness.formats.layouts import matrix, mats, plain
+from earwitness.formats.layouts.label_studio import is_label_studio, read_flat, read_tasks
+from earwitness.formats.layouts.mturk import is_mturk, read_mturk
+from earwitness.formats.layouts.prodigy import is_prodigy, read_prodigy
+from earwitness.formats.layouts.zooniverse import is_zooniverse, read_zooniverse
 from earwitness.formats.listening import with_silences
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Counts, Report
@@ -25,10 +29,10 @@ from earwitness.formats.table import Table, load_table
 from earwitness.formats.tidying import tidied, without_ignored
 
 _TOOLS = {
-    "zooniverse": (zooniverse.is_zooniverse, zooniverse.read_zooniverse),
-    "mturk": (mturk.is_mturk, mturk.read_mturk),
-    "label-studio": (label_studio.is_label_studio, label_studio.read_flat),
-    "prodigy": (prodigy.is_prodigy, prodigy.read_prodigy),
+    "zooniverse": (is_zooniverse, read_zooniverse),
+    "mturk": (is_mturk, read_mturk),
+    "label-studio": (is_label_studio, read_flat),
+    "prodigy": (is_prodigy, read_prodigy),
 }
 
 
@@ -58,9 +62,9 @@ def read(
     """
     whole = Context(options, project_tags, single, has_segments, listened)
     if isinstance(data, Mapping):
-        return _read_each({name: partial(open_source, data[name], options) for name in data}, "file", whole)
+        return _read_each({name: partial(open_file, data[name], options) for name in data}, "file", whole)
     if not options.sheet_per_annotator:
-        reading = _read_one(partial(open_source, data, options, suffix), whole)
+        reading = _read_one(partial(open_file, data, options, suffix), whole)
         return _with_silences(reading, [options.annotator] if options.annotator else [], whole)
     from earwitness.formats.containers.workbook import open_sheets
 
@@ -81,7 +85,7 @@ def _with_silences(reading: Reading, people: Iterable[str], context: Context) ->
     return replace(reading, answers=answers)
 
 
-def _read_each(openers: Mapping[str, Callable[[], Source]], what: str, whole: Context) -> Reading:
+def _read_each(openers: Mapping[str, Callable[[], Contents]], what: str, whole: Context) -> Reading:
     """People mark their own tables in their own ways, so each is read on its own."""
 
     def read_part(name: str, has_segments: bool) -> Reading:
@@ -111,13 +115,13 @@ def _read_each(openers: Mapping[str, Callable[[], Source]], what: str, whole: Co
     return _with_silences(Reading(answers, gold, clips, report, hits), openers, whole)
 
 
-def _read_one(opener: Callable[[], Source], context: Context) -> Reading:
-    options, source = context.options, opener()
-    context.skip(source.title_rows, "above the header")
-    document, table = source.document, load_table(source)
+def _read_one(opener: Callable[[], Contents], context: Context) -> Reading:
+    options, contents = context.options, opener()
+    context.skip(contents.title_rows, "above the header")
+    document, table = contents.document, load_table(contents)
     if options.ignore_columns and table.names:
         table = without_ignored(table, context)
-    source = replace(source, blocks=(), document=None)  # Frees the decoded text.
+    contents = replace(contents, blocks=(), document=None)  # Frees the decoded text.
     draft, clips = (_read_document(document, context), None) if document else _read_table(table, context)
     ignored = context.unused(table) + context.ignored
     del document, table
@@ -133,9 +137,9 @@ def _read_one(opener: Callable[[], Source], context: Context) -> Reading:
         )
     report = Report(
         layout=draft.layout if draft else "clips" if options.kind == "clips" else "wide",
-        container=source.container,
-        encoding=source.encoding,
-        sheet=source.sheet,
+        container=contents.container,
+        encoding=contents.encoding,
+        sheet=contents.sheet,
         columns=context.columns,
         ignored_columns=ignored,
         counts=_count(answers, gold, clips),
@@ -155,7 +159,7 @@ def _read_document(records: list[Any], context: Context) -> Draft:
     layout = "label-studio" if has_tasks else "mats"
     if context.options.format not in (None, layout) or context.options.kind == "clips":
         raise InvalidInput(f"The file holds answers in the {layout} layout. Leave out `format` and `kind`.")
-    return label_studio.read_tasks(records, context) if has_tasks else mats.read_mats(records, context)
+    return read_tasks(records, context) if has_tasks else mats.read_mats(records, context)
 
 
 def _read_table(table: Table, context: Context) -> tuple[Draft | None, pl.DataFrame | None]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.archive import damaged
-from earwitness.formats.containers.source import Rows, Source
+from earwitness.formats.containers.source import Rows, Contents
 from earwitness.formats.spreadsheet import unescape
 from earwitness.names import CONTROL_CHARACTERS, MAX_NAME_LENGTH, clean_name
 
@@ -157,16 +157,16 @@ def table_of(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> Table:
     return Table(columns, np.array([record[0] for record in records], np.int64))
 
 
-def load_table(source: Source) -> Table:
-    """Gather a source's blocks, leaving out the rows that are empty."""
+def load_table(contents: Contents) -> Table:
+    """Gather a contents's blocks, leaving out the rows that are empty."""
     parts: dict[str, list[tuple[int, Column]]] = defaultdict(list)
     numbers, count = [np.zeros(0, np.int64)], 0
-    for rows, frame in source.blocks:
+    for rows, frame in contents.blocks:
         for cells in frame:
             parts[cells.name].append((count, _few_values(cells) or Column.of(as_text(cells))))
         numbers.append(rows)
         count += len(rows)
-    columns = {name: _joined(parts.pop(name), count, source.escaped) for name in list(parts)}
+    columns = {name: _joined(parts.pop(name), count, contents.escaped) for name in list(parts)}
     empty = np.ones(count, bool)
     for column in columns.values():
         if empty.any():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from earwitness.errors import InvalidInput
 from earwitness.formats.clip_names import cut_urls
 from earwitness.formats.containers.archive import check_unpacked, damaged, open_archive
-from earwitness.formats.containers.opening import open_source
+from earwitness.formats.containers.opening import open_file
 from earwitness.formats.containers.source import Rows
 from earwitness.formats.features import feature_names
 from earwitness.formats.headers import (
@@ -122,7 +122,7 @@ def _read_array(archive: zipfile.ZipFile, member: str) -> NDArray[Any]:
 
 
 def _read_table(data: bytes, ignored: dict[str, None]) -> tuple[pl.Series, Vectors, list[str] | None, Rows]:
-    source = open_source(data, ReadOptions(kind="clips"))
+    source = open_file(data, ReadOptions(kind="clips"))
     names, vectors, numbers = [], [], []
     features: list[str] = []
     widths: dict[str, int] = {}

@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.source import Block, Rows, Source, block_rows, filled_rows, numbered
+from earwitness.formats.containers.source import Block, Rows, Contents, block_rows, filled_rows, numbered
 from earwitness.formats.headers import column_names, header_row, header_score
 from earwitness.formats.limits import MAX_ROWS, MAX_TITLE_ROWS, MB, check_limit, check_shape
 from earwitness.formats.options import ReadOptions
@@ -21,7 +21,7 @@ _QUOTE, _NEWLINE = b'"\n'
 _WINDOW = 8 * MB
 
 
-def open_delimited(text: bytes, options: ReadOptions) -> Source:
+def open_delimited(text: bytes, options: ReadOptions) -> Contents:
     """Open UTF-8 text whose lines end with a line feed."""
     check_limit(text.count(b"\n"), MAX_ROWS + 1, "lines")
     start = text[: MB // 2].decode(errors="ignore")
@@ -46,7 +46,7 @@ def open_delimited(text: bytes, options: ReadOptions) -> Source:
         ends = _row_ends(text, separator)
         assert ends is not None
     check_shape(len(ends) - first, len(names))
-    return Source(
+    return Contents(
         "tsv" if separator == "\t" else "csv",
         _blocks(text, separator, np.append(0, ends), first, column_names(names)),
         escaped=True,

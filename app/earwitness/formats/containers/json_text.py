@@ -10,26 +10,26 @@ import orjson
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.source import Block, Source, block_rows
+from earwitness.formats.containers.source import Block, Contents, block_rows
 from earwitness.formats.limits import MAX_JSON_BYTES, check_limit, check_shape
 
 _WRAPPERS = ("files", "tasks", "annotations", "labels", "clips", "items", "data")
 _DTYPES: dict[type, type[pl.DataType]] = {str: pl.String, int: pl.Int128, float: pl.Float64, bool: pl.Boolean}
 
 
-def open_json(text: bytes) -> Source:
+def open_json(text: bytes) -> Contents:
     lines = ((number, line) for number, line in enumerate(io.BytesIO(text), 1) if not line.isspace())
     start = list(islice(lines, 2))
     first, second = [line.strip() for _, line in start] if len(start) == 2 else (b"", b"")
     if first.startswith(b"{") and first.endswith(b"}") and not second.startswith((b",", b"]", b"}")):
         check_shape(text.count(b"\n"), 1)
         records = ((number, _parse(line, number)) for number, line in chain(start, lines))
-        return _source("jsonl", records, len(text))
+        return _contents("jsonl", records, len(text))
     check_limit(len(text), MAX_JSON_BYTES, "bytes of JSON", "Split it, or export it as CSV.")
     return open_document("json", _parse(text, 1))
 
 
-def open_document(container: str, document: Any) -> Source:
+def open_document(container: str, document: Any) -> Contents:
     """Open a list of records, an object that wraps such a list, or a single record."""
     if isinstance(document, dict) and not _is_nested(document):
         lists = (document[key] for key in _WRAPPERS if isinstance(document.get(key), list))
@@ -39,7 +39,7 @@ def open_document(container: str, document: Any) -> Source:
                 "The file holds no list of records. Write an object per row, as pandas does with "
                 'to_json(orient="records").'
             )
-    return _source(container, enumerate(document if isinstance(document, list) else [document], 1), 0)
+    return _contents(container, enumerate(document if isinstance(document, list) else [document], 1), 0)
 
 
 def _parse(text: bytes, first_line: int) -> Any:
@@ -58,14 +58,14 @@ def _is_nested(record: Any) -> bool:
     )
 
 
-def _source(container: str, records: Iterator[tuple[int, Any]], size: int) -> Source:
+def _contents(container: str, records: Iterator[tuple[int, Any]], size: int) -> Contents:
     start = list(islice(records, 100))
     records = chain(start, records)
     if any(_is_nested(record) for _, record in start):
         check_limit(size, MAX_JSON_BYTES, "bytes of JSON")
-        return Source(container, document=[record for _, record in records])
+        return Contents(container, document=[record for _, record in records])
     width = max((len(record) for _, record in start if isinstance(record, dict)), default=1)
-    return Source(container, _blocks(records, min(10_000, 1 + block_rows(width) // 10)))
+    return Contents(container, _blocks(records, min(10_000, 1 + block_rows(width) // 10)))
 
 
 def _blocks(records: Iterator[tuple[int, Any]], step: int) -> Iterator[Block]:

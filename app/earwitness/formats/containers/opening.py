@@ -9,7 +9,7 @@ from bs4.dammit import UnicodeDammit
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.delimited import open_delimited
 from earwitness.formats.containers.json_text import open_document, open_json
-from earwitness.formats.containers.source import Source
+from earwitness.formats.containers.source import Contents
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 
@@ -22,10 +22,10 @@ _OTHER_FILES = {
 }
 
 
-def open_source(data: bytes, options: ReadOptions, suffix: str = "") -> Source:
+def open_file(data: bytes, options: ReadOptions, suffix: str = "") -> Contents:
     check_limit(len(data), MAX_BYTES, "bytes")
     if not data and suffix.lower() == ".jsonl":  # Only here is an empty table an empty file.
-        return Source("jsonl")
+        return Contents("jsonl")
     if data.startswith(b"PAR1"):
         from earwitness.formats.containers.parquet import open_parquet
 

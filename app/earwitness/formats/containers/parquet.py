@@ -7,12 +7,12 @@ import polars as pl
 import pyarrow.parquet  # type: ignore[import-untyped]
 
 from earwitness.formats.containers.archive import check_unpacked, damaged
-from earwitness.formats.containers.source import Block, Source, block_rows, numbered
+from earwitness.formats.containers.source import Block, Contents, block_rows, numbered
 from earwitness.formats.headers import column_names
 from earwitness.formats.limits import MAX_CELLS, check_limit, check_shape
 
 
-def open_parquet(data: bytes) -> Source:
+def open_parquet(data: bytes) -> Contents:
     with damaged("Parquet file"):
         # Polars does not show the sizes in the footer.
         footer = pyarrow.parquet.read_metadata(io.BytesIO(data))
@@ -21,7 +21,7 @@ def open_parquet(data: bytes) -> Source:
         chunks = [group.column(index) for group in groups for index in range(group.num_columns)]
         check_unpacked(sum(chunk.total_uncompressed_size for chunk in chunks))
         check_limit(sum(chunk.num_values for chunk in chunks), MAX_CELLS, "values")
-    return Source("parquet", _blocks(data, footer.num_rows, block_rows(footer.num_columns)))
+    return Contents("parquet", _blocks(data, footer.num_rows, block_rows(footer.num_columns)))
 
 
 def _blocks(data: bytes, rows: int, step: int) -> Iterator[Block]:

@@ -13,7 +13,7 @@ Block = tuple[Rows, pl.DataFrame]  # some rows of a table, with their numbers in
 
 
 @dataclass(frozen=True)
-class Source:
+class Contents:
     container: str
     blocks: Iterable[Block] = ()
     document: list[Any] | None = None  # Label Studio's tasks or MATS's files

@@ -12,7 +12,7 @@ import polars as pl
 
 from earwitness.errors import InvalidInput
 from earwitness.formats.containers.archive import damaged, open_archive
-from earwitness.formats.containers.source import Source, filled_rows, numbered
+from earwitness.formats.containers.source import Contents, filled_rows, numbered
 from earwitness.formats.headers import (
     column_names,
     header_key,
@@ -34,7 +34,7 @@ from earwitness.formats.limits import (
 from earwitness.formats.options import ReadOptions
 
 
-def open_workbook(data: bytes, options: ReadOptions) -> Source:
+def open_workbook(data: bytes, options: ReadOptions) -> Contents:
     sheets, _ = _fitting_sheets(data, options)
     if len(sheets) > 1:
         raise InvalidInput(
@@ -44,7 +44,7 @@ def open_workbook(data: bytes, options: ReadOptions) -> Source:
     return _table(*sheets.popitem(), options)
 
 
-def open_sheets(data: bytes, options: ReadOptions) -> tuple[dict[str, Source], list[str]]:
+def open_sheets(data: bytes, options: ReadOptions) -> tuple[dict[str, Contents], list[str]]:
     """Return each annotator's sheet, and the names of the other sheets."""
     check_limit(len(data), MAX_BYTES, "bytes")
     if not data.startswith(b"PK\x03\x04"):
@@ -87,7 +87,7 @@ def _fitting_sheets(data: bytes, options: ReadOptions) -> tuple[dict[str, pl.Dat
     return fitting, list(heads)
 
 
-def _table(sheet: str, frame: pl.DataFrame, options: ReadOptions) -> Source:
+def _table(sheet: str, frame: pl.DataFrame, options: ReadOptions) -> Contents:
     head = _first_rows(frame)
     check_shape(*frame.shape)
     if options.format == "mace":
@@ -96,7 +96,7 @@ def _table(sheet: str, frame: pl.DataFrame, options: ReadOptions) -> Source:
         first = header_row(head, options) + 1
         frame.columns = column_names(head[first - 1])
     titles = filled_rows(head[: max(first - 1, 0)])
-    return Source("xlsx", [numbered(first + 1, frame[first:])], escaped=True, title_rows=titles, sheet=sheet)
+    return Contents("xlsx", [numbered(first + 1, frame[first:])], escaped=True, title_rows=titles, sheet=sheet)
 
 
 def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:
