@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earwitness.events import find_events
-from earwitness.formats.event_tables import audacity_labels, raven_table
+from earwitness.formats.exports.events import audacity_labels, raven_table
 
 EVENT = {"tag": "dog bark", "start": 30.0, "end": 35.25, "score": 0.9}
 

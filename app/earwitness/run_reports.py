@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from earwitness.formats.export_layout import TAG_PREFIX
+from earwitness.formats.exports.votes import TAG_PREFIX
 from earwitness.json_templates import JsonTemplate
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
 from earwitness.replies import Rate, Rates, TagRates

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 
 from earwitness.answers import combine
+from earwitness.formats.exports.spreadsheet import escape
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
-from earwitness.formats.spreadsheet import escape
 
 
 def written(frame, container):

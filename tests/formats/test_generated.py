@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 
 from earwitness.answers import NOT_ASKED
 from earwitness.errors import EarwitnessError
-from earwitness.formats.export_layout import votes_frame
-from earwitness.formats.spreadsheet import escape, unescape
-from earwitness.formats.vectors import read_vectors
+from earwitness.formats.exports.spreadsheet import escape, unescape
+from earwitness.formats.exports.votes import votes_frame
+from earwitness.formats.vectors.reading import read_vectors
 from earwitness.names import clean_name, tag_key
 from tests.formats.files import TAGS, csv_of, reading, written
 from tests.formats.test_tools import FLAT, annotation, mturk, task, zooniverse

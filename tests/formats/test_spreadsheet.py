@@ -5,7 +5,7 @@ from codecs import BOM_UTF8
 import polars as pl
 import pytest
 
-from earwitness.formats.writing import MACE, TABLES
+from earwitness.formats.exports.file_types import MACE, TABLES
 
 
 def written(writer, *parts):

@@ -6,7 +6,7 @@ import pytest
 
 from earwitness.errors import InvalidInput, TooLarge
 from earwitness.formats.containers import archive
-from earwitness.formats.vectors import read_vectors
+from earwitness.formats.vectors.reading import read_vectors
 from tests.formats.files import by_message, written
 from tests.support import public_data
 

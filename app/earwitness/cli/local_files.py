@@ -16,14 +16,14 @@ from earwitness.cli import outputs
 from earwitness.cli.terminal import note
 from earwitness.client.writing import table_format, writing
 from earwitness.errors import InvalidInput
+from earwitness.formats.cells.headers import by_key, header_key, is_result
+from earwitness.formats.cells.table import load_table
+from earwitness.formats.cells.tag_names import MEANS_NO_TAG, MISSING_WORDS, NO_TAG_WORDS
 from earwitness.formats.containers.opening import open_file
-from earwitness.formats.headers import by_key, header_key, is_result
-from earwitness.formats.labels import MEANS_NO_TAG, MISSING_WORDS, NO_TAG_WORDS
+from earwitness.formats.exports.file_types import TABLES
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import Reading, read
-from earwitness.formats.table import load_table
-from earwitness.formats.writing import TABLES
 from earwitness.names import did_you_mean, tag_key, unknown_tag
 from earwitness.segments import MARK
 

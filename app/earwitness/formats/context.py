@@ -11,11 +11,11 @@ import polars as pl
 from earwitness import segments
 from earwitness.answers import NO, NOT_ASKED, VoteArray
 from earwitness.errors import InvalidInput
-from earwitness.formats.clip_names import cut_urls, with_extension
-from earwitness.formats.containers.source import Rows
+from earwitness.formats.cells.clip_names import cut_urls, with_extension
+from earwitness.formats.cells.table import Column, Mask, Table
+from earwitness.formats.containers.contents import Rows
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Skipped
-from earwitness.formats.table import Column, Mask, Table
 from earwitness.names import tag_key
 
 Hits = Literal["events", "windows"]  # what the rows are, in a file that has none for a clip with no tag

@@ -9,16 +9,16 @@ import polars as pl
 from earwitness import segments
 from earwitness.answers import NO, NOT_ASKED, YES, Answers
 from earwitness.errors import InvalidInput
+from earwitness.formats.cells.headers import ANNOTATOR, CLIP, header_key, is_harmless, listing
+from earwitness.formats.cells.marks import BLANK, UNREADABLE
+from earwitness.formats.cells.stray_rows import STATUS_HEADERS, progress_of, tidied
+from earwitness.formats.cells.table import Column, Mask, Table, load_table
+from earwitness.formats.cells.times import find_spans, in_segments
 from earwitness.formats.containers.opening import open_file
 from earwitness.formats.context import Context, Hits
-from earwitness.formats.headers import ANNOTATOR, CLIP, header_key, is_harmless, listing
-from earwitness.formats.layouts.naming import clip_columns, with_clip_names
 from earwitness.formats.limits import MAX_ROWS, check_limit, check_votes
-from earwitness.formats.marks import BLANK, UNREADABLE
 from earwitness.formats.options import ReadOptions
-from earwitness.formats.spans import find_spans, in_segments
-from earwitness.formats.table import Column, Mask, Table, load_table
-from earwitness.formats.tidying import STATUS_HEADERS, progress_of, tidied
+from earwitness.formats.tables.name_columns import clip_columns, with_clip_names
 
 _PAIR = ["clip", "annotator"]
 

@@ -10,23 +10,25 @@ import polars as pl
 
 from earwitness.answers import YES, Answers
 from earwitness.errors import InvalidInput
+from earwitness.formats.cells.headers import listing
+from earwitness.formats.cells.stray_rows import tidied, without_ignored
+from earwitness.formats.cells.table import Table, load_table
+from earwitness.formats.containers.contents import Contents
 from earwitness.formats.containers.opening import open_file
-from earwitness.formats.containers.source import Contents
 from earwitness.formats.context import Context, Draft, Hits
-from earwitness.formats.dividing import divide, no_votes
-from earwitness.formats.export_layout import is_export
-from earwitness.formats.headers import listing
-from earwitness.formats.joining import distinct_tags, joined_answers, joined_clips, joined_report
-from earwitness.formats.layouts import matrix, mats, plain
-from earwitness.formats.layouts.label_studio import is_label_studio, read_flat, read_tasks
-from earwitness.formats.layouts.mturk import is_mturk, read_mturk
-from earwitness.formats.layouts.prodigy import is_prodigy, read_prodigy
-from earwitness.formats.layouts.zooniverse import is_zooniverse, read_zooniverse
+from earwitness.formats.exports.votes import is_export
+from earwitness.formats.gold import divide, no_votes
 from earwitness.formats.listening import with_silences
 from earwitness.formats.options import ReadOptions
+from earwitness.formats.per_annotator import distinct_tags, joined_answers, joined_clips, joined_report
 from earwitness.formats.report import Counts, Report
-from earwitness.formats.table import Table, load_table
-from earwitness.formats.tidying import tidied, without_ignored
+from earwitness.formats.tables import plain
+from earwitness.formats.tables.layouts import matrix
+from earwitness.formats.tools import mats
+from earwitness.formats.tools.label_studio.export import is_label_studio, read_flat, read_tasks
+from earwitness.formats.tools.mturk.export import is_mturk, read_mturk
+from earwitness.formats.tools.prodigy.export import is_prodigy, read_prodigy
+from earwitness.formats.tools.zooniverse.export import is_zooniverse, read_zooniverse
 
 _TOOLS = {
     "zooniverse": (is_zooniverse, read_zooniverse),

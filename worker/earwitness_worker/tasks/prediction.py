@@ -13,8 +13,8 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
 from earwitness.db.tables import Clip, Document, Model
 from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
-from earwitness.formats.features import aligned
-from earwitness.formats.vectors import read_vectors
+from earwitness.formats.vectors.feature_names import aligned
+from earwitness.formats.vectors.reading import read_vectors
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, vectors
 from earwitness.services.jobs import jobs

@@ -3,7 +3,7 @@ from fastapi import UploadFile
 from earwitness import replies
 from earwitness.api.common import Scope, project_router
 from earwitness.formats.limits import MAX_BYTES
-from earwitness.formats.vectors import read_vectors
+from earwitness.formats.vectors.reading import read_vectors
 from earwitness.services.audio import vectors
 
 router = project_router("embeddings")

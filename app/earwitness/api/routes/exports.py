@@ -5,7 +5,7 @@ from fastapi import Query, Response
 from earwitness.api.bodies.downloads import Streamed
 from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router, yields
 from earwitness.choices import Export, PlanFormat, TableFormat
-from earwitness.formats.writing import TABLES
+from earwitness.formats.exports.file_types import TABLES
 from earwitness.services.transfer import exports
 
 router = project_router("exports")

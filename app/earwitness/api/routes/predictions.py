@@ -23,7 +23,7 @@ from earwitness.api.router import respond
 from earwitness.api.routes.jobs import Wait, wait_for
 from earwitness.choices import EventFormat
 from earwitness.errors import Conflict
-from earwitness.formats.event_tables import audacity_labels, raven_table
+from earwitness.formats.exports.events import audacity_labels, raven_table
 from earwitness.names import file_name
 from earwitness.services.audio import unpacking
 from earwitness.services.jobs import jobs

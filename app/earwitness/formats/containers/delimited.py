@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.source import Block, Rows, Contents, block_rows, filled_rows, numbered
-from earwitness.formats.headers import column_names, header_row, header_score
+from earwitness.formats.cells.headers import column_names, header_row, header_score
+from earwitness.formats.containers.contents import Block, Contents, Rows, block_rows, filled_rows, numbered
 from earwitness.formats.limits import MAX_ROWS, MAX_TITLE_ROWS, MB, check_limit, check_shape
 from earwitness.formats.options import ReadOptions
 

@@ -10,7 +10,7 @@ import orjson
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.source import Block, Contents, block_rows
+from earwitness.formats.containers.contents import Block, Contents, block_rows
 from earwitness.formats.limits import MAX_JSON_BYTES, check_limit, check_shape
 
 _WRAPPERS = ("files", "tasks", "annotations", "labels", "clips", "items", "data")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from bs4.dammit import UnicodeDammit
 
 from earwitness.errors import InvalidInput
+from earwitness.formats.containers.contents import Contents
 from earwitness.formats.containers.delimited import open_delimited
 from earwitness.formats.containers.json_text import open_document, open_json
-from earwitness.formats.containers.source import Contents
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 import pyarrow.parquet  # type: ignore[import-untyped]
 
+from earwitness.formats.cells.headers import column_names
 from earwitness.formats.containers.archive import check_unpacked, damaged
-from earwitness.formats.containers.source import Block, Contents, block_rows, numbered
-from earwitness.formats.headers import column_names
+from earwitness.formats.containers.contents import Block, Contents, block_rows, numbered
 from earwitness.formats.limits import MAX_CELLS, check_limit, check_shape
 
 

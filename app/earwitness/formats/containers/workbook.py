@@ -11,9 +11,7 @@ import fastexcel
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.containers.archive import damaged, open_archive
-from earwitness.formats.containers.source import Contents, filled_rows, numbered
-from earwitness.formats.headers import (
+from earwitness.formats.cells.headers import (
     column_names,
     header_key,
     header_row,
@@ -23,6 +21,8 @@ from earwitness.formats.headers import (
     listing,
     named,
 )
+from earwitness.formats.containers.archive import damaged, open_archive
+from earwitness.formats.containers.contents import Contents, filled_rows, numbered
 from earwitness.formats.limits import (
     MAX_BYTES,
     MAX_COLUMNS,
@@ -96,7 +96,9 @@ def _table(sheet: str, frame: pl.DataFrame, options: ReadOptions) -> Contents:
         first = header_row(head, options) + 1
         frame.columns = column_names(head[first - 1])
     titles = filled_rows(head[: max(first - 1, 0)])
-    return Contents("xlsx", [numbered(first + 1, frame[first:])], escaped=True, title_rows=titles, sheet=sheet)
+    return Contents(
+        "xlsx", [numbered(first + 1, frame[first:])], escaped=True, title_rows=titles, sheet=sheet
+    )
 
 
 def _cells(book: fastexcel.ExcelReader, name: str) -> pl.DataFrame:

@@ -12,7 +12,7 @@ from earwitness import replies
 from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Clip, Project, Vector
 from earwitness.errors import Conflict, InvalidInput
-from earwitness.formats.features import aligned
+from earwitness.formats.vectors.feature_names import aligned
 from earwitness.remedies import Remedy
 from earwitness.services import paging
 from earwitness.services.audio import audio_links

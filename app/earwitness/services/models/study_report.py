@@ -11,7 +11,7 @@ import polars as pl
 
 from earwitness import replies
 from earwitness.choices import StudyTable
-from earwitness.formats.writing import TABLES
+from earwitness.formats.exports.file_types import TABLES
 from earwitness.printable import printable
 from earwitness.services.models import headline
 

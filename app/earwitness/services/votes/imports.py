@@ -17,7 +17,7 @@ from earwitness.db.bulk import chunks
 from earwitness.db.engine import note_erasure
 from earwitness.db.tables import Clip, Document, Job, Project
 from earwitness.errors import Conflict, InvalidInput
-from earwitness.formats.headers import listing
+from earwitness.formats.cells.headers import listing
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ImportOptions, ReadOptions
 from earwitness.formats.reading import Reading

@@ -7,7 +7,7 @@ from functools import partial
 from earwitness.backend import Backend
 from earwitness.choices import FROM_A_RUN, Export
 from earwitness.errors import InvalidInput
-from earwitness.formats import writing
+from earwitness.formats.exports import file_types
 from earwitness.services.projects import projects
 from earwitness.services.transfer.exports import plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
@@ -47,24 +47,29 @@ def table(backend: Backend, project_name: str, what: Export, format: str, chosen
     for name in chosen:
         if name not in parameters:
             raise InvalidInput(f"The export {what!r} does not depend on `{name}`. Leave that out.")
-    writer = writing.TABLES[format]
+    writer = file_types.TABLES[format]
     if what.startswith("mace-"):
         if format != "csv":
             raise InvalidInput("MACE's files are plain text. Leave out `format`.")
-        writer = writing.MACE
+        writer = file_types.MACE
     return _download(backend, project_name, what, EXPORTS[what], writer, chosen)
 
 
 def plan(backend: Backend, project_name: str, plan_id: int, format: str, audio_url: str) -> Download:
     frames: Table = partial(plans.label_studio_tasks, audio_url=audio_url)
-    writer = writing.JSON_LIST
+    writer = file_types.JSON_LIST
     if format != "label-studio":
-        frames, writer = plans.assignments, writing.TABLES[format]
+        frames, writer = plans.assignments, file_types.TABLES[format]
     return _download(backend, project_name, f"plan-{plan_id}", frames, writer, {"plan": plan_id})
 
 
 def _download(
-    backend: Backend, project_name: str, what: str, frames: Table, writer: writing.Writer, ids: dict[str, int]
+    backend: Backend,
+    project_name: str,
+    what: str,
+    frames: Table,
+    writer: file_types.Writer,
+    ids: dict[str, int],
 ) -> Download:
     def blocks() -> Generator[bytes, None, None]:
         with backend.read() as session:

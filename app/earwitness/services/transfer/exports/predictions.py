@@ -5,7 +5,7 @@ from sqlalchemy import func, select
 
 from earwitness.db.tables import Clip, Prediction
 from earwitness.errors import NotFound
-from earwitness.formats.export_layout import TAG_PREFIX
+from earwitness.formats.exports.votes import TAG_PREFIX
 from earwitness.services.transfer.exports.scope import ExportScope, Frames, text
 
 

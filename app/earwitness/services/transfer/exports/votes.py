@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
-from earwitness.formats.export_layout import CLIP_COLUMNS, votes_frame
+from earwitness.formats.exports.votes import CLIP_COLUMNS, votes_frame
 from earwitness.services.audio import audio_links
 from earwitness.services.paging import Page
 from earwitness.services.projects.aliases import listing as list_aliases

@@ -1,0 +1,82 @@
+"""Write a table that arrives in parts. There is at least one part, and all have the same columns."""
+
+import io
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
+from typing import NamedTuple
+
+import polars as pl
+
+from earwitness.formats.exports.spreadsheet import escape, marked
+
+Frames = Iterable[pl.DataFrame]
+
+
+class Writer(NamedTuple):
+    write: Callable[[Frames], Iterator[bytes]]
+    media_type: str
+    suffix: str
+
+
+def _csv(frames: Frames) -> Iterator[bytes]:
+    return marked(_csv_blocks(frames))
+
+
+def _csv_blocks(frames: Frames) -> Iterator[bytes]:
+    for index, frame in enumerate(frames):
+        safe, file = frame.with_columns(escape(pl.col(pl.String))), io.BytesIO()
+        if index == 0:
+            header = pl.select(escape(pl.lit(pl.Series(frame.columns)))).transpose()
+            header.write_csv(file, include_header=False)
+        safe.write_csv(file, include_header=False, float_scientific=False)
+        yield file.getvalue()
+
+
+def _json_lines(frames: Frames) -> Iterator[bytes]:
+    for frame in frames:
+        yield frame.write_ndjson().encode()
+
+
+def _json_list(frames: Frames) -> Iterator[bytes]:
+    before = b"["
+    for frame in frames:
+        if len(frame):
+            yield before + frame.write_json().encode()[1:-1]
+            before = b",\n"
+    yield b"[]\n" if before == b"[" else b"]\n"
+
+
+def _parquet(frames: Frames) -> Iterator[bytes]:
+    """Polars cannot append to a Parquet file."""
+    import pyarrow.parquet  # type: ignore[import-untyped]
+
+    tables, sink = (frame.to_arrow() for frame in frames), io.BytesIO()
+    first = next(tables)
+    with pyarrow.parquet.ParquetWriter(sink, first.schema, compression="zstd") as writer:
+        for table in chain([first], tables):
+            writer.write_table(table)
+            yield _drained(sink)
+    yield _drained(sink)
+
+
+def _drained(sink: io.BytesIO) -> bytes:
+    written = sink.getvalue()
+    sink.seek(0)
+    sink.truncate()
+    return written
+
+
+def _mace(frames: Frames) -> Iterator[bytes]:
+    """MACE's files have no header, and tabs between values."""
+    for frame in frames:
+        safe = frame.with_columns(escape(pl.col(pl.String)))
+        yield safe.write_csv(include_header=False, separator="\t", float_scientific=False).encode()
+
+
+TABLES = {
+    "csv": Writer(_csv, "text/csv; charset=utf-8", "csv"),
+    "jsonl": Writer(_json_lines, "application/x-ndjson", "jsonl"),
+    "parquet": Writer(_parquet, "application/vnd.apache.parquet", "parquet"),
+}
+JSON_LIST = Writer(_json_list, "application/json", "json")
+MACE = Writer(_mace, "text/plain; charset=utf-8", "txt")

@@ -1,0 +1,88 @@
+"""The values of Label Studio's controls: choices, labelled regions and taxonomies."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from earwitness.answers import NO
+from earwitness.formats.cells.verdicts import verdict_of
+from earwitness.formats.context import Context
+from earwitness.formats.tools.label_studio.taxonomy import Path, tags_of
+from earwitness.formats.tools.questions import Boxes, Forms
+from earwitness.formats.tools.records import identity, objects, parse_json, text_of
+from earwitness.formats.tools.regions import Region, Times, times_of
+from earwitness.formats.tools.yes_or_no import is_judgement
+
+_KINDS = ("choices", "labels", "taxonomy")
+
+
+class Result(NamedTuple):
+    control: str
+    paths: list[Path]  # A plain label is a path of one step.
+
+
+Mark = tuple[int, Times | None]  # a result's number, and its region
+
+
+class Results:
+    """Numbers the distinct results, of which a large export has few."""
+
+    def __init__(self) -> None:
+        self.distinct: list[Result] = []
+        self._numbers: dict[bytes, int] = {}
+
+    def of(self, annotation: dict[str, Any]) -> tuple[Mark, ...]:
+        """Read an annotation of the JSON export."""
+        return tuple(
+            [
+                self._mark(result.get("from_name"), value, result.get("original_length"))
+                for result in objects(annotation.get("result"), "`result`")
+                if isinstance(value := result.get("value"), dict) and not value.keys().isdisjoint(_KINDS)
+            ]
+        )
+
+    def in_cell(self, cell: str, name: str) -> tuple[Mark, ...]:
+        """Read a cell of a flat export."""
+        value = parse_json(cell, name) if cell.startswith(('{"', "[{", '["', "[[", "[]")) else cell
+        values = [item if isinstance(item, dict) else {"choices": [item]} for item in _listed(value)]
+        return tuple([self._mark(name, value, value.get("original_length")) for value in values or [{}]])
+
+    def _mark(self, control: Any, value: dict[str, Any], length: Any) -> Mark:
+        labels = value.get("choices") or value.get("labels") or value.get("taxonomy")
+        if (key := identity([control, labels])) not in self._numbers:
+            paths = [tuple(map(text_of, _listed(label))) for label in _listed(labels)]
+            self.distinct.append(Result(text_of(control), [path for path in paths if path and path[-1]]))
+            self._numbers[key] = len(self._numbers)
+        return self._numbers[key], times_of(value, length) if "start" in value else None
+
+    def forms(self, answers: Sequence[Sequence[Mark]], context: Context) -> tuple[Forms, list[Region]]:
+        """Return a form for each of the answers, and their regions."""
+        tags = tags_of({path for result in self.distinct for path in result.paths}, context)
+        ticks = [[tag for path in result.paths for tag in tags[path]] for result in self.distinct]
+        denials = {number for number, result in enumerate(self.distinct) if _denies(result)}
+        places: dict[tuple[int, ...], int] = {}
+        codes, regions = [], []
+        for at, marks in enumerate(answers):
+            if denials and (denied := {times for number, times in marks if times and number in denials}):
+                marks = [mark for mark in marks if mark[1] not in denied]
+            codes.append(places.setdefault(tuple([number for number, _ in marks]), len(places)))
+            for number, times in marks:
+                if times:
+                    regions += [(at, self.distinct[number].control, tag, *times) for tag in ticks[number]]
+        forms: list[dict[str, Boxes]] = [{} for _ in places]
+        for form, numbers in zip(forms, places, strict=True):
+            for number in numbers:
+                form.setdefault(self.distinct[number].control, {}).update(dict.fromkeys(ticks[number], True))
+        return Forms(forms, np.array(codes, np.int64)), regions
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _denies(result: Result) -> bool:
+    """Whether a choice says that its region's label is wrong."""
+    return any(
+        is_judgement([result.control, path[-1]]) and verdict_of(path[-1]) == NO for path in result.paths
+    )
