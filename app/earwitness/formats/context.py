@@ -50,6 +50,11 @@ class Draft:
     is_gold: Mask | None = None
     unasked: Mask | None = None  # answers to other questions only
 
+    def take(self, index: Mask | Rows) -> "Draft":
+        is_gold, unasked = (None if mask is None else mask[index] for mask in (self.is_gold, self.unasked))
+        who, votes = self.who.take(index), self.votes[index]
+        return replace(self, who=who, votes=votes, is_gold=is_gold, unasked=unasked)
+
 
 @dataclass
 class Context:

@@ -54,7 +54,7 @@ def no_votes(context: Context) -> InvalidInput:
 def _part(draft: Draft, index: Mask) -> Draft | None:
     if index.all():
         return draft
-    return replace(draft, who=draft.who.take(index), votes=draft.votes[index]) if index.any() else None
+    return draft.take(index) if index.any() else None
 
 
 def _check_one_voice(gold: Draft) -> None:

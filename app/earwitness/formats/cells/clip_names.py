@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import parse_qsl, unquote
 
@@ -90,11 +90,14 @@ def _decoded(text: str) -> str:
 
 
 def clip_fields(fields: Mapping[str, str], chosen: str | None) -> list[str]:
-    """Say which of a task's own fields name the clip, given a value of each. `site/file` chooses two."""
-    if not chosen:
-        return [_likely_field(fields)]
-    parts = [chosen] if header_key(chosen) in by_key(fields) else chosen.split("/")
-    return [named(list(fields), part, "clip_column") for part in parts]
+    """Say which of a task's own fields name the clip, given a value of each."""
+    return chosen_columns(list(fields), chosen) if chosen else [_likely_field(fields)]
+
+
+def chosen_columns(names: Sequence[str], chosen: str) -> list[str]:
+    """`site/file` chooses two."""
+    parts = [chosen] if header_key(chosen) in by_key(names) else chosen.split("/")
+    return [named(names, part, "clip_column") for part in parts]
 
 
 def _likely_field(fields: Mapping[str, str]) -> str:

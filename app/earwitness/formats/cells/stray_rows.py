@@ -69,7 +69,7 @@ def without_ignored(table: Table, context: Context) -> Table:
     context.ignored += [name for name in table if name in ignored]
     if len(ignored) == len(table.names):
         raise InvalidInput("`ignore_columns` leaves no column. Name fewer.")
-    return Table({name: table[name] for name in table if name not in ignored}, table.rows)
+    return table.select(name for name in table if name not in ignored)
 
 
 def progress_of(cell: str) -> int:

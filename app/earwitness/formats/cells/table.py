@@ -4,10 +4,11 @@ Work on text is then done per distinct value, and a cell of a wide table takes o
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from operator import getitem
 from typing import Any, TypeVar
 
 import numpy as np
@@ -133,6 +134,9 @@ class Table:
     def take(self, index: Mask | Rows) -> "Table":
         return Table({name: self[name].take(index) for name in self}, self.rows[index])
 
+    def select(self, names: Iterable[str]) -> "Table":
+        return Table({name: self[name] for name in names}, self.rows)
+
     def without(self, unwanted: Mask) -> "Table":
         return self.take(~unwanted) if unwanted.any() else self
 
@@ -149,6 +153,12 @@ class Table:
             _, first, index = np.unique(keys, return_index=True, return_inverse=True)
         codes = np.array([self[name].codes[first] for name in names]).reshape(len(names), len(first))
         return codes.T.tolist(), index
+
+    def parsed(self, names: Sequence[str], parse: Callable[[str, str], T]) -> tuple[list[list[T]], Rows]:
+        """As `combinations`, with what `parse` makes of each header and cell."""
+        columns = [self[name].parsed(partial(parse, name), self.rows) for name in names]
+        combinations, index = self.combinations(names)
+        return [list(map(getitem, columns, codes)) for codes in combinations], index
 
 
 def table_of(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> Table:

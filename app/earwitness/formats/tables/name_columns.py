@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.cells.clip_names import AUDIO
-from earwitness.formats.cells.headers import ANNOTATOR, CLIP, OTHER_ANNOTATOR, by_key, header_key, named
+from earwitness.formats.cells.clip_names import AUDIO, chosen_columns
+from earwitness.formats.cells.headers import ANNOTATOR, CLIP, OTHER_ANNOTATOR, header_key
 from earwitness.formats.cells.marks import only_marks
 from earwitness.formats.cells.table import Column, Table
 from earwitness.formats.context import Context
@@ -45,10 +45,9 @@ def naming_columns(table: Table, context: Context) -> tuple[list[str], str | Non
 
 
 def clip_columns(table: Table, names: Sequence[str], chosen: str | None) -> list[str]:
-    """`site/file` chooses two. A column of audio files may have any header."""
+    """A column of audio files may have any header."""
     if chosen:
-        parts = [chosen] if header_key(chosen) in by_key(names) else chosen.split("/")
-        return [named(names, part, "clip_column") for part in parts]
+        return chosen_columns(names, chosen)
     found = CLIP.find(names)
     if found is None or header_key(found) == "unitid":
         audio = [name for name in names if _holds_audio(table[name]) and not AUDIO.search(name)]

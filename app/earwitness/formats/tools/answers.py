@@ -32,8 +32,7 @@ def read_answers(
 
 def _heeded(fields: Table, context: Context) -> Table:
     patterns = [pattern.lower() for pattern in context.options.ignore_columns]
-    kept = (name for name in fields if not any(fnmatchcase(name.lower(), pattern) for pattern in patterns))
-    return Table({name: fields[name] for name in kept}, fields.rows)
+    return fields.select(name for name in fields if not any(fnmatchcase(name.lower(), p) for p in patterns))
 
 
 def _in_segments(tasks: Tasks, who: Who, context: Context) -> Who:

@@ -6,7 +6,7 @@ import numpy as np
 
 from earwitness.formats.cells.table import at_row, table_of
 from earwitness.formats.context import Context, Draft
-from earwitness.formats.tools.questions import Form, Forms, read_forms
+from earwitness.formats.tools.questions import Form, Forms, choose_questions, tally
 from earwitness.formats.tools.records import objects, text_of, ticked_boxes
 
 
@@ -26,4 +26,5 @@ def read_mats(files: list[Any], context: Context) -> Draft:
     context.skip(unanswered, "nobody answered the clip")
     context.ignored += sorted(others - {"annotator_id", "tags"})
     who = context.who(table_of(records, ["filename", "annotator_id"]), "filename", "annotator_id")
-    return read_forms("mats", who, Forms(forms, np.arange(len(forms))), context)
+    questions = choose_questions(Forms(forms, np.arange(len(forms))), context.options.questions, context)
+    return tally("mats", who, questions, context)

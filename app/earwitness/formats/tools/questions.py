@@ -45,10 +45,6 @@ class Questions:
     chosen: list[str]  # those that are about the tags
 
 
-def read_forms(layout: str, who: Who, forms: Forms, context: Context) -> Draft:
-    return tally(layout, who, choose_questions(forms, context.options.questions, context), context)
-
-
 def choose_questions(forms: Forms, wanted: Sequence[str], context: Context) -> Questions:
     asked_for = picked(list(forms.labels), wanted)
     if tags := _yes_or_no_questions(forms, asked_for, context):

@@ -37,7 +37,7 @@ def tasks_in(
     clips = table[clip[0]]
     if len(clip) > 1:
         clips = Column.of(list(map(_joined, zip(*(table[name].text() for name in clip), strict=True))))
-    fields = Table({name: table[name] for name in names if name not in clip}, table.rows)
+    fields = table.select(name for name in names if name not in clip)
     return Tasks(fields, (clip[0], clips), (ids, table[ids]) if ids else None)
 
 

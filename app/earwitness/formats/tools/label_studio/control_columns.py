@@ -59,6 +59,6 @@ def _verdict(table: Table, tag: str, context: Context) -> str | None:
 def _holds_tags(cell: str, context: Context) -> bool:
     results = Results()
     with suppress(InvalidInput):  # A column that is not the control may hold anything.
-        results.in_cell(cell, "")
+        results.in_cell("", cell)
     paths = (path for result in results.distinct for path in result.paths)
     return any(context.knows(path[-1]) or context.knows("/".join(path)) for path in paths)

@@ -1,6 +1,7 @@
 """The values of Label Studio's controls: choices, labelled regions and taxonomies."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +9,14 @@ import numpy as np
 from earwitness.answers import NO
 from earwitness.formats.cells.verdicts import verdict_of
 from earwitness.formats.context import Context
-from earwitness.formats.tools.label_studio.taxonomy import Path, tags_of
 from earwitness.formats.tools.questions import Boxes, Forms
 from earwitness.formats.tools.records import identity, objects, parse_json, text_of
 from earwitness.formats.tools.regions import Region, Times, times_of
 from earwitness.formats.tools.yes_or_no import is_judgement
+from earwitness.names import tag_key
 
 _KINDS = ("choices", "labels", "taxonomy")
+Path = tuple[str, ...]
 
 
 class Result(NamedTuple):
@@ -42,7 +44,7 @@ class Results:
             ]
         )
 
-    def in_cell(self, cell: str, name: str) -> tuple[Mark, ...]:
+    def in_cell(self, name: str, cell: str) -> tuple[Mark, ...]:
         """Read a cell of a flat export."""
         value = parse_json(cell, name) if cell.startswith(('{"', "[{", '["', "[[", "[]")) else cell
         values = [item if isinstance(item, dict) else {"choices": [item]} for item in _listed(value)]
@@ -58,7 +60,7 @@ class Results:
 
     def forms(self, answers: Sequence[Sequence[Mark]], context: Context) -> tuple[Forms, list[Region]]:
         """Return a form for each of the answers, and their regions."""
-        tags = tags_of({path for result in self.distinct for path in result.paths}, context)
+        tags = _tags_of({path for result in self.distinct for path in result.paths}, context)
         ticks = [[tag for path in result.paths for tag in tags[path]] for result in self.distinct]
         denials = {number for number, result in enumerate(self.distinct) if _denies(result)}
         places: dict[tuple[int, ...], int] = {}
@@ -75,6 +77,22 @@ class Results:
             for number in numbers:
                 form.setdefault(self.distinct[number].control, {}).update(dict.fromkeys(ticks[number], True))
         return Forms(forms, np.array(codes, np.int64)), regions
+
+
+def _tags_of(paths: Collection[Path], context: Context) -> dict[Path, list[str]]:
+    """A leaf is a tag, and one that repeats is named by its path. It implies any parent that is a tag too."""
+    known = (tuple(key.split("/")) for key in context.spelling if "/" in key)
+    leaves = Counter(path[-1] for path in {*known, *(tuple(map(tag_key, path)) for path in paths)})
+
+    def name(path: Path) -> str:
+        whole = "/".join(path)
+        return whole if leaves[tag_key(path[-1])] > 1 or context.knows(whole) else path[-1]
+
+    def parents(path: Path) -> list[str]:
+        above = [] if context.single else [path[:depth] for depth in range(1, len(path))]
+        return [name(parent) for parent in above if parent in paths or context.knows(name(parent))]
+
+    return {path: [name(path), *parents(path)] for path in paths}
 
 
 def _listed(value: Any) -> list[Any]:

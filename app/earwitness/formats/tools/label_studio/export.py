@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -141,14 +141,8 @@ def read_flat(table: Table, context: Context) -> Draft:
     steady = [name for name in tasks.fields if differing(task_of, table[name]) is None]
     controls = control_columns(tasks.fields, steady, context)
     results = Results()
-    parsed = [table[name].parsed(partial(results.in_cell, name=name), table.rows) for name in controls]
-    combinations, codes = table.combinations(controls)
-    forms = [
-        [mark for cells, code in zip(parsed, combination, strict=True) for mark in cells[code]]
-        for combination in combinations
-    ]
-    tasks = replace(
-        tasks, fields=Table({name: table[name] for name in steady if name not in controls}, table.rows)
-    )
+    distinct, codes = table.parsed(controls, results.in_cell)
+    forms = [list(chain.from_iterable(cells)) for cells in distinct]
+    tasks = replace(tasks, fields=table.select(name for name in steady if name not in controls))
     gold = flagged(table, keys.get("groundtruth"))
     return _read(tasks, (annotator, table[annotator]), results.forms(forms, context), codes, gold, context)

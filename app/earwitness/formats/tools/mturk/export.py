@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,15 +51,9 @@ def read_mturk(table: Table, context: Context) -> Draft:
         table = earliest_first(table, times, None)
 
     context.use("answers", *answers)
-    parsed = [
-        table[name].parsed(partial(_cell, name=name, marks=only_marks(table[name])), table.rows)
-        for name in answers
-    ]
-    combinations, codes = table.combinations(answers)
-    forms = [
-        _form([field for fields, code in zip(parsed, combination, strict=True) for field in fields[code]])
-        for combination in combinations
-    ]
+    marks = {name: only_marks(table[name]) for name in answers}
+    distinct, codes = table.parsed(answers, lambda name, cell: _cell(cell, name, marks[name]))
+    forms = [_form(list(chain.from_iterable(cells))) for cells in distinct]
     annotator = named(table.names, options.annotator_column or "WorkerId", "annotator_column")
     chosen = options.clip_column
     if chosen and header_key(chosen) not in keys:

@@ -1,7 +1,6 @@
 """What an accept or a reject means in each of Prodigy's interfaces."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,13 +21,10 @@ def answers_in(table: Table, context: Context) -> tuple[Forms, list[Region], lis
     """Return the forms, the regions that were marked in them, and the span that each is about, if any."""
     names = [name for name in COLUMNS if name in table.columns]
     context.use("answers", *names)
-    parsed = [table[name].parsed(partial(_cell, name=name), table.rows) for name in names]
-    combinations, codes = table.combinations(names)
+    distinct, codes = table.parsed(names, _cell)
     forms, regions, spans = [], list[Region](), []
     for at, first in enumerate(np.unique(codes, return_index=True)[1]):
-        record = {
-            name: cells[code] for name, cells, code in zip(names, parsed, combinations[at], strict=True)
-        }
+        record = dict(zip(names, distinct[at], strict=True))
         with at_row(table.rows[first]):
             forms.append(_form(record, context))
             marked = record.get("audio_spans", ()) if "audio_spans" in forms[at] else ()
@@ -46,7 +42,7 @@ def answers_in(table: Table, context: Context) -> tuple[Forms, list[Region], lis
     return Forms(forms, codes, polar=frozenset(polar)), regions, spans
 
 
-def _cell(cell: str, name: str) -> Any:
+def _cell(name: str, cell: str) -> Any:
     if name == "answer" and cell not in ("accept", "reject"):
         raise InvalidInput(f"`answer` is {cell[:40]!r}. Prodigy writes accept, reject or ignore.")
     if name not in ("accept", "options", "audio_spans"):

@@ -116,7 +116,7 @@ def without_lost(
     is_lost = np.array(
         [any(not step.is_whole and step.question in wanted for step in steps) for _, steps in distinct]
     )[codes]
-    if draft.unasked is None or draft.is_gold is None or not is_lost.any():
+    if draft.unasked is None or not is_lost.any():
         return draft
     if partly := int((is_lost & ~draft.unasked).sum()):
         context.remarks.append(
@@ -124,10 +124,4 @@ def without_lost(
         )
     kept = ~(is_lost & draft.unasked)
     context.skip(draft.who.rows[~kept], "has an answer that does not fit its workflow version")
-    return replace(
-        draft,
-        who=draft.who.take(kept),
-        votes=draft.votes[kept],
-        is_gold=draft.is_gold[kept],
-        unasked=draft.unasked[kept],
-    )
+    return draft.take(kept)
