@@ -121,7 +121,7 @@ def test_correct_beside_peoples_own_tags_may_be_their_score():
     ("column", "one", "other"),
     [
         ("notes", "ok", "wrong channel"),
-        ("Comment", "correct", "wrong"),
+        ("Comment", "correct", "I may be wrong here"),
         ("confidence", 1, 0),
         ("confident", "yes", "no"),
         ("certainty", "sure", "unsure"),
@@ -203,3 +203,25 @@ def test_a_slip_does_not_turn_votes_into_tags():
     with pytest.raises(InvalidInput, match="Row 8: '1o' in the column 'response' is not a vote"):
         reading(sheet("response", 1, 0, "instrument") + "1o,d,1,siren\n", [])
     assert votes(sheet("verdict", "correct", "wrong").replace("1,siren", "1,Siren")) == CHECKED
+
+
+@pytest.mark.parametrize(
+    ("column", "yes", "no"),
+    [
+        ("comment", "correct", "incorrect"),
+        ("quality", "true positive", "false positive"),
+        ("confidence", "present", "absent"),
+        ("label_ok", "ja", "nee"),
+    ],
+)
+def test_verdicts_under_an_innocent_header_are_asked_about(column, yes, no):
+    with pytest.raises(InvalidInput, match="set `value_column` to it"):
+        reading(sheet(column, yes, no))
+    assert votes(sheet(column, yes, no), value_column=column) == CHECKED
+
+
+def test_graded_verdicts_and_corrections_are_never_all_yeses():
+    with pytest.raises(InvalidInput, match="may be verdicts"):
+        reading(sheet("rating", "surely present", "surely absent"))
+    with pytest.raises(InvalidInput, match="seems to correct"):
+        reading(sheet("validated_as", "siren", "music"))

@@ -14,8 +14,8 @@ BLANK, UNREADABLE = 2, 3
 # Excel writes true and false in its user's language.
 _WORDS = {
     YES: "yes|y|true|t|x|+|on|present|checked|\u2713|\u2714|\u2705|\u2611"
-    "|wahr|vrai|verdadero|vero|waar|ja|oui",
-    NO: "no|n|false|f|off|absent|unchecked|\u2610|falsch|faux|falso|onwaar|nein|non",
+    "|wahr|vrai|verdadero|vero|waar|ja|oui|s\u00ed|sim",
+    NO: "no|n|false|f|off|absent|unchecked|\u2610|falsch|faux|falso|onwaar|nein|non|nee|nej|nei|n\u00e3o",
     NOT_ASKED: "\u22121|n/a|not asked",
     BLANK: "|-|\u2013|na|nan|null|<na>",
 }

@@ -1,6 +1,7 @@
 """A spare column may judge the row's tag. It is read, or asked about, and never just ignored."""
 
 import re
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -28,6 +29,7 @@ _MAYBE_VERDICT = re.compile(
 _CORRECTION = re.compile(r"(corrected|revised|manual|validated|verified|new|actual) (.+)|correction")
 _NEGATED = re.compile(r"(?i)^(not|non|no|un|in)[ _-]?")
 _MOST_SPELLINGS = 50
+_MOST_PHRASES = 8
 
 Weight = Literal["sure", "doubtful", None]
 
@@ -80,6 +82,15 @@ def _weight(name: str, column: Column) -> Weight:
     return "doubtful" if has_both or any(mark_of(cell) != verdict_of(cell) == NO for cell in cells) else None
 
 
+def _says_both(column: Column) -> bool:
+    """Whether a few short phrases say right and wrong, as `surely present` and `surely absent` do."""
+    phrases = [header_words(cell).split() for cell in column.values.head(_MOST_PHRASES + 1)]
+    if len(phrases) > _MOST_PHRASES or any(len(words) > 3 for words in phrases):
+        return False
+    parts = (part for words in phrases for part in (*words, *map(" ".join, pairwise(words))))
+    return {YES, NO} <= set(map(verdict_of, filter(is_plain_verdict, parts)))
+
+
 def are_own_tags(who: Who, tags: Column) -> bool:
     """Whether people chose the tags. Those who check a detector's finds are all given the same."""
     tags = tags.renamed(tags.values.str.normalize("NFKC").str.to_lowercase().str.replace_all(r"[\W_]", ""))
@@ -106,7 +117,8 @@ def check_no_verdict(
         if weight == "sure":
             may_be_verdict = may_deny(name, column)
         else:
-            may_be_verdict = bool(weight) and not are_lists and not _is_a_trait(who, table[name])
+            is_doubtful = bool(weight) or _says_both(column)
+            may_be_verdict = is_doubtful and not are_lists and not _is_a_trait(who, table[name])
         if may_be_verdict:
             read = "If it says whether the row's tag was heard, set `value_column` to it. " if tags else ""
             raise InvalidInput(
@@ -125,7 +137,7 @@ def _is_a_trait(who: Who, column: Column) -> bool:
 def check_no_correction(table: Table, tag: str, names: list[str]) -> None:
     for name in names:
         match = _CORRECTION.fullmatch(header_words(name))
-        if not match or header_key(match[2] or "tag") not in {*TAG.keys, "id", "name", header_key(tag)}:
+        if not match or header_key(match[2] or "tag") not in {*TAG.keys, "id", "name", "as", header_key(tag)}:
             continue
         if (~table[name].is_empty & (table[name].text() != table[tag].text()).to_numpy()).any():
             raise InvalidInput(
