@@ -225,3 +225,18 @@ def test_graded_verdicts_and_corrections_are_never_all_yeses():
         reading(sheet("rating", "surely present", "surely absent"))
     with pytest.raises(InvalidInput, match="seems to correct"):
         reading(sheet("validated_as", "siren", "music"))
+
+
+@pytest.mark.parametrize(("column", "one", "other"), [("sex", "M", "F"), ("weather", "rain", "no rain")])
+def test_field_notes_are_no_verdicts(column, one, other):
+    assert votes(sheet(column, one, other)) == TICKED
+
+
+def test_a_channel_is_a_part_of_the_clip_only_if_it_is_audio():
+    def table(one, other):
+        rows = [("a", 1, one), ("a", 2, other), ("b", 1, other), ("b", 2, other)]
+        return csv_of(["clip", "annotator", "channel", "siren"], *([*row, 1] for row in rows))
+
+    assert len(votes(table("web", "mobile"))) == 4
+    with pytest.raises(InvalidInput, match="differ in 'channel'"):
+        reading(table("left", "right"))

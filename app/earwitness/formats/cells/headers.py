@@ -188,7 +188,7 @@ _OF_PLATFORMS = re.compile(
 )
 _ASIDE = re.compile(
     r"(.* )?(notes?|comments?|confiden(t|ce)|(un)?sure|(un)?certain(ty)?|quality|difficult(y)?|snr|gold(en)?"
-    r"|expertise|freq(uency)?)( .*)?|is box|signal .*|selection|view"
+    r"|expertise|sex|weather|freq(uency)?)( .*)?|is box|signal .*|selection|view"
 )
 _RESULT = re.compile(r"\b(consensus|majority|final|agree\w*|truth|true|gold|correct|resolved|predict\w*)\b")
 

@@ -17,6 +17,7 @@ _PLACE = re.compile(
     r"(segment|window|chunk|part|channel|site|folder|directory|deployment|recorder|station)"
     r"(id|name|index|idx|no|num|number)?"
 )
+_AUDIO_CHANNEL = r"(?i)\d|^\w$|left|right"  # and not `web` or `mobile`
 _PATH = re.compile(r"(audio|file|begin)?path|dir|dataset")
 _MOMENT = re.compile(r"(.* )?(time|timestamp|datetime|seconds)|(start|begin) .*")
 _ASKED = re.compile(r"(question|class|label|tag|species|category)id")
@@ -71,7 +72,8 @@ def check_one_clip(
         ):
             filled = ~column.is_empty
             whose = who.take(filled)
-            if is_place(name) and not describes_annotator(whose, column.take(filled)):
+            is_platform = key == "channel" and not column.values.str.contains(_AUDIO_CHANNEL).any()
+            if is_place(name) and not is_platform and not describes_annotator(whose, column.take(filled)):
                 whose = Who(whose.clips, None, whose.rows)
             rows = differing_rows(whose, column.take(filled))
         elif not are_events and _divides(name, who, column, tags, rows_add_up):
