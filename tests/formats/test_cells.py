@@ -118,3 +118,17 @@ def test_numbered_answers_to_several_questions_are_not_pooled():
     with pytest.raises(InvalidInput, match="`tag_column` to 'bird'"):
         reading(data, [])
     assert stored(reading(data, [], tag_column="bird").answers) == {("a", "1"): "-y-n", ("b", "1"): "-n-y"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "tags"),
+    [
+        (["Chirp, tweet", "Wind, Chirp, tweet", "Wind"], ["Chirp, tweet", "Wind"]),
+        (["Owl, toad", "Wind, Owl", "Wind"], ["Owl", "toad", "Wind"]),
+        (["Owl, toad", "Wind, Owl, toad", "Toad"], ["Owl", "toad", "Wind"]),
+        (["Owl, toad", "Wind"], ["Owl", "toad", "Wind"]),
+    ],
+)
+def test_a_new_tag_keeps_its_comma_where_the_capitals_show_it(cells, tags):
+    data = csv_of(["clip", "annotator", "tags"], *([at, "ann", cell] for at, cell in enumerate(cells)))
+    assert reading(data, []).answers.tags == tags

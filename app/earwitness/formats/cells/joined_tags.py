@@ -1,7 +1,8 @@
 """The ways in which several ticked tags are joined in one cell."""
 
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -11,7 +12,7 @@ import polars as pl
 
 from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
-from earwitness.formats.cells.headers import header_key
+from earwitness.formats.cells.headers import header_key, listing
 from earwitness.formats.cells.marks import mark_of
 from earwitness.formats.cells.table import Column
 from earwitness.formats.containers.contents import Rows
@@ -56,7 +57,7 @@ def lists_tags(who: Who, name: str, cells: Column, context: Context) -> bool:
         joined = joined & cells.values.str.contains("[;,]")
         known = _known(cells.values.filter(~joined), context)
         examples = cells.values.filter(joined).head(_MOST_CELLS)
-        lists = map(_splitter(";,", context), examples)
+        lists = map(_splitter(";,", context.project_tags), examples)
         is_list = any(tag_key(piece) in known for pieces in lists for piece in pieces)
     if is_list or not joined.any():
         return is_list
@@ -72,9 +73,8 @@ def one_tag_each(cells: Column, context: Context) -> tuple[Rows | None, Column]:
     joined = joined_cells(cells, context)
     if joined.any():
         known, sure = _known(cells.values.filter(~joined), context), cells.values.str.contains(_SURELY_JOINED)
-        whole = [
-            known.issuperset(map(tag_key, pieces)) for pieces in map(_splitter(";,", context), cells.values)
-        ]
+        lists = map(_splitter(";,", context.project_tags), cells.values)
+        whole = [known.issuperset(map(tag_key, pieces)) for pieces in lists]
         joined &= sure | pl.Series(whole, dtype=pl.Boolean)
     if not joined.any():
         return None, cells
@@ -171,8 +171,9 @@ def _split_text(frame: pl.DataFrame, lone: pl.Series, context: Context) -> pl.Da
         pl.col("text").str.replace_all(r";#|\r", "\n")
     )  # SharePoint's, and a workbook's
     first = next((mark for mark in SEPARATORS if frame["text"].str.contains(mark, literal=True).any()), "|")
-    if any(first in tag for tag in context.project_tags):
-        lists = pl.Series(list(map(_splitter(first, context), frame["text"])), dtype=pl.List(pl.String))
+    tags = context.project_tags or (_tags_with_commas(frame["text"], lone, context) if first == "," else ())
+    if any(first in tag for tag in tags):
+        lists = pl.Series(list(map(_splitter(first, tags), frame["text"])), dtype=pl.List(pl.String))
     else:
         lists = frame["text"].str.split(first)
     frame = frame.with_columns(text=lists).explode("text")
@@ -183,7 +184,7 @@ def _split_text(frame: pl.DataFrame, lone: pl.Series, context: Context) -> pl.Da
         map(tag_key, pl.concat([lone, frame["text"].filter(~mixed)]).unique())
     )
 
-    split_at_any = _splitter(SEPARATORS, context)
+    split_at_any = _splitter(SEPARATORS, context.project_tags)
 
     def pieces(text: str) -> list[str]:
         inner = [piece for piece in split_at_any(text) if piece.strip()]
@@ -194,10 +195,24 @@ def _split_text(frame: pl.DataFrame, lone: pl.Series, context: Context) -> pl.Da
     return pl.concat([frame.filter(~mixed), rest.with_columns(text=split).explode("text")])
 
 
-def _splitter(separators: str, context: Context) -> Callable[[str], list[str]]:
-    """Split a text, but for the longest runs of pieces that are one of the project's tags."""
+def _tags_with_commas(texts: pl.Series, lone: pl.Series, context: Context) -> list[str]:
+    """Where each tag of a list has a capital, `Chirp, tweet` is one, if its words never come apart."""
+    if not texts.str.contains(r",\s*\p{Lu}").any() or not texts.str.contains(r"^\p{Lu}").all():
+        return []
+    runs = texts.str.replace_all(r"\s*,\s*(\p{Lu})", "\n${1}").str.split("\n").explode()
+    names = pl.concat([runs, lone]).drop_nulls().unique().sort().head(_MOST_CELLS)
+    pieces = {name: list(map(tag_key, name.split(","))) for name in names}
+    uses = Counter(key for keys in set(map(tuple, pieces.values())) for key in keys)
+    tags = [name for name, keys in pieces.items() if keys[1:] and all(key and uses[key] == 1 for key in keys)]
+    if tags:
+        context.remarks.append(f"Each of these is one tag: {listing(tags)}. If not, join its parts with |.")
+    return tags
+
+
+def _splitter(separators: str, known: Sequence[str]) -> Callable[[str], list[str]]:
+    """Split a text, but for the longest runs of pieces that are one of the known tags."""
     split = re.compile(f"[{separators}]").split
-    tags = {tuple(map(tag_key, split(tag))): tag for tag in context.project_tags if split(tag)[1:]}
+    tags = {tuple(map(tag_key, split(tag))): tag for tag in known if split(tag)[1:]}
     sizes, key_of = sorted(set(map(len, tags)), reverse=True), cache(tag_key)
 
     def pieces(text: str) -> list[str]:
