@@ -4,8 +4,9 @@ import random
 
 import pytest
 
+from earwitness.errors import InvalidInput
 from tests.formats.exports import POND, advised, classifications, heard, misread, refusal, step
-from tests.formats.files import reading, skipped
+from tests.formats.files import reading, skipped, votes
 
 LOST = "has an answer that does not fit its workflow version"
 
@@ -178,3 +179,15 @@ def test_the_order_of_rows_changes_no_vote():
         rows = [(chance.choice(["1.1", "1.2", "2.2"]), at, *chance.choice(paths)) for at in range(12)]
         shuffled = chance.sample(rows, len(rows))
         assert heard(classifications(*rows)) == heard(classifications(*shuffled))
+
+
+def test_a_no_at_the_gate_is_a_single_choice_of_none():
+    data, tags = misread("zoo-gate-question.csv"), ["Owl", "Toad"]
+
+    def third_pond(tags, **options):
+        return sorted(row for (clip, _), row in votes(data, tags, True, **options).items() if "3" in clip)
+
+    with pytest.raises(InvalidInput, match="Add a tag 'none'"):
+        third_pond(tags)
+    assert third_pond([*tags, "None"]) == ["nny", "nny", "nyn"]
+    assert third_pond(tags, asked="listed") == ["-y"]

@@ -8,8 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from earwitness.answers import NOT_ASKED, UNTICKED
-from earwitness.formats.cells.table import Codes
+from earwitness.answers import NOT_ASKED, UNTICKED, YES
+from earwitness.errors import InvalidInput
+from earwitness.formats.cells.table import Codes, Mask
+from earwitness.formats.cells.tag_names import MISSING_WORDS, NO_TAG_WORDS
 from earwitness.formats.cells.verdicts import verdict_of
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.tools.questions import Questions
@@ -66,12 +68,33 @@ def along_paths(
     if not context.options.asked and not seen.all():
         votes[(votes == UNTICKED) & ~seen[codes]] = NOT_ASKED
         votes[(votes == NOT_ASKED) & ruled_out[codes]] = UNTICKED
+    if context.single and gates:
+        draft = _choosing_none(draft, np.asarray(ruled_out.any(axis=1))[codes], min(gates)[1], context)
     context.remarks += [
         f"The answer {label[:60]!r} to {questions.forms.wording.get(gate, gate)[:80]!r} leads past a "
         "question on tags, and counts as no to those tags."
         for gate, label in sorted(gates)[:10]
     ]
-    return replace(draft, votes=votes, unasked=~speaks[codes])
+    return replace(draft, unasked=~speaks[codes])
+
+
+def _choosing_none(draft: Draft, is_closed: Mask, answer: str, context: Context) -> Draft:
+    """A single choice cannot be no to every tag, and to skip such answers would let one tick be a label."""
+    is_empty = is_closed & ~(draft.votes == YES).any(axis=1)
+    if not is_empty.any():
+        return draft
+    known = (*context.project_tags, *draft.tags)
+    none = next((tag for tag in known if tag_key(tag) in set(NO_TAG_WORDS) - set(MISSING_WORDS)), None)
+    if none is None:
+        raise InvalidInput(
+            f"Row {draft.who.rows[is_empty.argmax()]}: an answer such as {answer[:60]!r} rules out every "
+            "tag, but the project is single-choice. Add a tag 'none' to it, or use a multiple-choice "
+            "project. To skip such answers, set `asked` to listed."
+        )
+    tags = list(dict.fromkeys([*draft.tags, none]))
+    votes = np.pad(draft.votes, ((0, 0), (0, len(tags) - len(draft.tags))), constant_values=UNTICKED)
+    votes[is_empty, tags.index(none)] = YES
+    return replace(draft, tags=tags, votes=votes)
 
 
 def _step(steps: Sequence[Step], question: str) -> Step | None:
