@@ -11,11 +11,11 @@ import polars as pl
 from earwitness import segments
 from earwitness.answers import NO, NOT_ASKED, VoteArray
 from earwitness.errors import InvalidInput
-from earwitness.formats.clip_names import cut_urls, with_extension
-from earwitness.formats.containers.source import Rows
+from earwitness.formats.cells.clip_names import cut_urls, with_extension
+from earwitness.formats.cells.table import Column, Mask, Table
+from earwitness.formats.containers.contents import Rows
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Skipped
-from earwitness.formats.table import Column, Mask, Table
 from earwitness.names import tag_key
 
 Hits = Literal["events", "windows"]  # what the rows are, in a file that has none for a clip with no tag
@@ -49,6 +49,11 @@ class Draft:
     unticked: str
     is_gold: Mask | None = None
     unasked: Mask | None = None  # answers to other questions only
+
+    def take(self, index: Mask | Rows) -> "Draft":
+        is_gold, unasked = (None if mask is None else mask[index] for mask in (self.is_gold, self.unasked))
+        who, votes = self.who.take(index), self.votes[index]
+        return replace(self, who=who, votes=votes, is_gold=is_gold, unasked=unasked)
 
 
 @dataclass
