@@ -93,8 +93,8 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
     """Mark the pairs that agree, as one of them does with its group, more than the witnesses explain."""
     who, found = votes.annotator, covariances(votes, _groups(votes, pairs, linked))
 
-    def total(values: Floats) -> Floats:
-        return np.bincount(who, values, votes.n_annotators)
+    def total(values: Floats | Bools) -> Floats:
+        return np.asarray(np.bincount(who, values, votes.n_annotators), np.float64)
 
     between = found.between_witnesses
     if found.lone.any():

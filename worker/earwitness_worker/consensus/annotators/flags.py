@@ -88,7 +88,7 @@ def _copying(votes: Votes, ring: Indices) -> dict[int, dict[str, float]]:
     members, (yes, asked) = votes.rows(inside), votes.rows(~inside).by_clip
     keys = members.clip * np.int64(len(ring)) + ring[members.annotator]
     _, meeting, sizes = np.unique(keys, return_inverse=True, return_counts=True)
-    together = Votes(meeting, members.annotator, members.answer, len(sizes), len(ring))
+    together = Votes(meeting.astype(np.int32), members.annotator, members.answer, len(sizes), len(ring))
     shared = sizes[meeting] > 1
     ticked = (members.answer == YES) & shared[:, None]
 
