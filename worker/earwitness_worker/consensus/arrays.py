@@ -42,7 +42,7 @@ def against_the_rest(scores: Floats) -> Floats:
     others = shares.sum(1)
     scores -= np.log1p((others[:, None] - shares).clip(0))
     scores[top] = -np.log(others + 1e-300)
-    return scores
+    return np.asarray(scores)
 
 
 def ratio(top: Floats | Integers, bottom: Floats | Integers) -> Floats:

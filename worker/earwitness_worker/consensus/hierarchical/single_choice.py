@@ -47,7 +47,7 @@ class SingleChoice:
         chance = self._update_share(np.exp(np.minimum(self.log_ambiguous - self.log_clear, 200)))
         self.clear *= (1 - chance) / _total(self.clear)
         self.ambiguous *= chance / _total(self.ambiguous)
-        return self.clear + self.ambiguous
+        return np.asarray(self.clear + self.ambiguous)
 
     def _update_share(self, ratio: Floats) -> Floats:
         """Take a Newton step in the share of ambiguous clips, and return each clip's chance of being one."""
