@@ -118,7 +118,7 @@ def test_a_misspelt_column_is_kept_and_bookkeeping_is_ignored():
     )
     report = reading(data).report
     assert (report["tags"], report["new_tags"]) == (["sirn", "owl", "music"], ["sirn", "owl"])
-    assert report["ignored_columns"] == ["Unnamed: 0", "id", "WorkTime", "comment", "age"]
+    assert report["ignored_columns"] == ["Unnamed: 0", "id", "comment", "age"]
 
 
 def test_an_empty_column_of_ticks_is_a_tag_that_nobody_heard():

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
+from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote
 
@@ -165,9 +166,15 @@ def _parse(url: str) -> httpx2.URL:
     raise InvalidInput(f"{url!r} is not an address. Give one such as http://127.0.0.1:8000.")
 
 
+def _plain(value: Any) -> Any:
+    """Take what a notebook has in place of lists and times: sets, arrays, series and pandas' timestamps."""
+    if isinstance(value, datetime):
+        return value.isoformat() if value == value else None  # NaT equals nothing
+    return list(value)
+
+
 def _encode(body: Mapping[str, Any]) -> bytes:
     try:
-        # `default` takes the sets, arrays and series that a notebook has in place of lists.
-        return orjson.dumps(body, default=list, option=orjson.OPT_SERIALIZE_NUMPY)
+        return orjson.dumps(body, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
     except TypeError as error:
         raise InvalidInput(f"The request cannot be written as JSON: {error}.") from None

@@ -102,7 +102,10 @@ class Annotations(_Answers):
     route = "annotations"
 
     def add(self, annotations: Records | Frame) -> Stored:
-        """Store `{clip, annotator, tags, asked?}` records, or a data frame in any layout; all or none."""
+        """Store `{clip, annotator, tags, asked?}` records, or a data frame in any layout; all or none.
+
+        A record may also have `answered_at`, `seconds` and `round`.
+        """
         return self._add("annotations", annotations)
 
     def delete(self, clip: str, annotator: str) -> None:

@@ -1,7 +1,7 @@
 """Statements over many rows."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -48,11 +48,20 @@ def select_among(
 
 
 def insert_rows(
-    session: Session, table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]
+    session: Session,
+    table: type[Base],
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    shared: Mapping[str, float] | None = None,
 ) -> None:
-    """Stream plain tuples to the driver, several times faster than a dictionary per row."""
+    """Stream plain tuples to the driver, several times faster than a dictionary per row.
+
+    `shared` has further columns, with the number that all the rows get.
+    """
+    shared = shared or {}
     quoted = ", ".join(f'"{column}"' for column in columns)
-    target, marks = f"{table.__tablename__} ({quoted})", f"({', '.join('?' * len(columns))})"
+    target = table.__tablename__ + " (" + ", ".join([quoted, *shared]) + ")"
+    marks, numbers = f"({', '.join('?' * len(columns))})", tuple(shared.values())
     cursor: Any = session.connection().connection.cursor()
     rows = iter(rows)
     first = list(islice(rows, _MANY))
@@ -61,11 +70,13 @@ def insert_rows(
         if len(first) == _MANY:
             # A foreign key's check that was planned while its table was tiny would scan it for every row.
             cursor.execute("DISCARD PLANS")
+        texts = tuple(map(str, numbers))
         with cursor.copy(f"COPY {target} FROM STDIN") as copy:
             for row in rows:
-                copy.write_row(row)
+                copy.write_row((*row, *texts))
     elif len(first) < _MANY or sum(map(sys.getsizeof, first[0])) > _NARROW_ROW_BYTES:
-        cursor.executemany(f"INSERT INTO {target} VALUES {marks}", rows)
+        places = ", ".join("?" * (len(columns) + len(shared)))
+        cursor.executemany(f"INSERT INTO {target} VALUES ({places})", ((*row, *numbers) for row in rows))
     else:
         # A bare table takes many rows per statement cheaply, and one statement then fills the real one.
         bare = f"incoming_{len(columns)}"
@@ -76,7 +87,8 @@ def insert_rows(
         (usual,) = cursor.execute("PRAGMA cache_size").fetchone()
         cursor.execute("PRAGMA cache_size=-128000")  # so that an index's pages are written once
         try:
-            cursor.execute(f"INSERT INTO {target} SELECT * FROM {bare} ORDER BY rowid")
+            filled = ", ".join("*" + "?" * len(shared))
+            cursor.execute(f"INSERT INTO {target} SELECT {filled} FROM {bare} ORDER BY rowid", numbers)
         finally:
             cursor.execute(f"PRAGMA cache_size={usual}")
         cursor.execute(f"DELETE FROM {bare}")

@@ -23,14 +23,24 @@ Hits = Literal["events", "windows"]  # what the rows are, in a file that has non
 
 @dataclass(frozen=True)
 class Who:
-    """Each answer's clip, annotator and row."""
+    """Each answer's clip, annotator and row, and what is known of its time."""
 
     clips: Column
     annotators: Column | None
     rows: Rows
+    timing: pl.DataFrame | None = None
 
     def take(self, index: Mask | Rows) -> "Who":
-        return Who(self.clips.take(index), self.annotators and self.annotators.take(index), self.rows[index])
+        annotators, timing = self.annotators and self.annotators.take(index), self.timing
+        if timing is not None:
+            timing = timing[np.arange(len(timing))[index]]
+        return Who(self.clips.take(index), annotators, self.rows[index], timing)
+
+    def sharing_seconds(self, parts: Rows) -> "Who":
+        """Where one form gave several answers, each gets an equal part of the time that it took."""
+        if self.timing is None:
+            return self
+        return replace(self, timing=self.timing.with_columns((pl.col("seconds") / pl.Series(parts)).round(6)))
 
     def pair_keys(self) -> Rows:
         keys = self.clips.codes.astype(np.int64)

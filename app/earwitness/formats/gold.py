@@ -43,7 +43,9 @@ def divide(draft: Draft, context: Context) -> tuple[Draft | None, Draft | None]:
     gold = _part(draft, kept & is_gold)
     if gold and not (draft.is_gold is not None and draft.is_gold.any()):
         _check_one_voice(gold)
-    return _part(draft, kept & ~is_gold), gold and replace(gold, who=replace(gold.who, annotators=None))
+    return _part(draft, kept & ~is_gold), gold and replace(
+        gold, who=replace(gold.who, annotators=None, timing=None)
+    )
 
 
 def no_votes(context: Context) -> InvalidInput:

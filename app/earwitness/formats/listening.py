@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from earwitness import segments
+from earwitness import segments, timing
 from earwitness.answers import NO, NOT_ASKED, YES, Answers
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.headers import ANNOTATOR, CLIP, header_key, is_harmless, listing
@@ -77,6 +77,7 @@ def with_silences(answers: Answers | None, people: Sequence[str], context: Conte
         annotators=pl.concat([_annotators(answers), silent["annotator"]]),
         votes=np.vstack([answers.votes, np.full((len(silent), len(answers.tags)), unticked, np.int8)]),
         rows=None if answers.rows is None else np.pad(answers.rows, (0, len(silent))),
+        timing=timing.stacked([(len(answers), answers.timing), (len(silent), None)]),
     )
 
 

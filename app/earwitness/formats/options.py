@@ -26,6 +26,7 @@ Format = Literal[
     "mturk",
     "prodigy",
 ]
+Dates = Literal["day-first", "month-first"]
 Extent = Literal["all", "listed"]
 
 
@@ -80,6 +81,19 @@ class ReadOptions:
         "Columns to ignore (* matches any text)",
         "None, or such as notes; site_*",
         ";",
+    )
+    round: str | None = _file(
+        None, "The name of the round that all the file's answers belong to.", "Round", "As the file says"
+    )
+    dates: Dates | None = _file(
+        None,
+        "How to read a date such as 03/04/2025.",
+        "Dates such as 03/04/2025",
+        {
+            "": "Go by the other dates",
+            "day-first": "day-first: 3 April",
+            "month-first": "month-first: March 4",
+        },
     )
 
     tag_column: str | None = _tags(None, "The column that names the tags.", "Tag column or question")
@@ -145,11 +159,14 @@ class ReadOptions:
         return [*self.tag_columns, *filter(None, [self.tag_column])]
 
     def __post_init__(self) -> None:
-        for option, choices in (("kind", Kind), ("format", Format), ("asked", Extent), ("heard", Extent)):
+        closed = {"kind": Kind, "format": Format, "asked": Extent, "heard": Extent, "dates": Dates}
+        for option, choices in closed.items():
             value = getattr(self, option)
             if value is not None and value not in get_args(choices):
                 raise InvalidInput(f"Unknown {option} {value!r}. Use one of: {', '.join(get_args(choices))}.")
         self._check_annotator()
+        if self.round is not None and clean_name(self.round, "round") and self.kind != "annotations":
+            raise InvalidInput("`round` is for annotators' answers, and not for this `kind`. Leave it out.")
         if self.url_folders < 0:
             raise InvalidInput("`url_folders` is a number of folders. Give 0 or more.")
         if self.segment_seconds is not None and not 0.001 <= self.segment_seconds <= LONGEST_SECONDS:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
+from earwitness import timing
 from earwitness.answers import Answers
 from earwitness.formats.limits import check_votes
 from earwitness.formats.report import Counts, Report, Skipped
@@ -31,7 +32,10 @@ def joined_answers(parts: Sequence[Answers], tags: list[str]) -> Answers | None:
         own[:, [place[tag_key(tag)] for tag in part.tags]] = part.votes
     people = [part.annotators for part in parts if part.annotators is not None]
     clips = pl.concat([part.clips for part in parts])
-    return Answers(clips, pl.concat(people) if people else None, tags, votes, parts[0].other_tags)
+    times = timing.stacked([(len(part), part.timing) for part in parts])
+    return Answers(
+        clips, pl.concat(people) if people else None, tags, votes, parts[0].other_tags, timing=times
+    )
 
 
 def joined_clips(parts: Sequence[pl.DataFrame]) -> pl.DataFrame | None:

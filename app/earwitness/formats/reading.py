@@ -8,6 +8,7 @@ from typing import Any
 
 import polars as pl
 
+from earwitness import timing
 from earwitness.answers import YES, Answers
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.headers import listing
@@ -67,7 +68,7 @@ def read(
         return _read_each({name: partial(open_file, data[name], options) for name in data}, "file", whole)
     if not options.sheet_per_annotator:
         reading = _read_one(partial(open_file, data, options, suffix), whole)
-        return _with_silences(reading, [options.annotator] if options.annotator else [], whole)
+        return _completed(reading, [options.annotator] if options.annotator else [], whole)
     from earwitness.formats.containers.workbook import open_sheets
 
     sheets, others = open_sheets(data, options)
@@ -77,14 +78,21 @@ def read(
     return reading
 
 
-def _with_silences(reading: Reading, people: Iterable[str], context: Context) -> Reading:
+def _completed(reading: Reading, people: Iterable[str], context: Context) -> Reading:
     context = replace(context, hits=reading.hits, remarks=reading.report["remarks"])
     answers = with_silences(reading.answers, [name.strip() for name in people], context)
     if answers is not reading.answers and answers and answers.annotators is not None:
         counts = reading.report["counts"]
         counts["answers"], counts["annotators"] = len(answers), answers.annotators.n_unique()
         counts["clips"] = pl.concat([part.clips for part in (answers, reading.gold) if part]).n_unique()
-    return replace(reading, answers=answers)
+    return replace(reading, answers=answers and _in_round(answers, context.options.round))
+
+
+def _in_round(answers: Answers, name: str | None) -> Answers:
+    if name is None:
+        return answers
+    known = timing.unknown(len(answers)) if answers.timing is None else answers.timing
+    return replace(answers, timing=known.with_columns(round=pl.lit(name.strip())))
 
 
 def _read_each(openers: Mapping[str, Callable[[], Contents]], what: str, whole: Context) -> Reading:
@@ -114,7 +122,7 @@ def _read_each(openers: Mapping[str, Callable[[], Contents]], what: str, whole: 
     clips = joined_clips([part.clips for part in parts.values() if part.clips is not None])
     hits = next((part.hits for part in parts.values() if part.hits), None)
     report = joined_report(reports, tags, answers, gold)
-    return _with_silences(Reading(answers, gold, clips, report, hits), openers, whole)
+    return _completed(Reading(answers, gold, clips, report, hits), openers, whole)
 
 
 def _read_one(opener: Callable[[], Contents], context: Context) -> Reading:
@@ -209,7 +217,13 @@ def _answers(draft: Draft | None) -> Answers | None:
     who = draft.who
     annotators = who.annotators.text().alias("annotator") if who.annotators else None
     return Answers(
-        who.clips.text().alias("clip"), annotators, draft.tags, draft.votes, draft.unlisted, who.rows
+        who.clips.text().alias("clip"),
+        annotators,
+        draft.tags,
+        draft.votes,
+        draft.unlisted,
+        who.rows,
+        who.timing,
     )
 
 

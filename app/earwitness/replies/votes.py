@@ -20,7 +20,12 @@ class Gold(TypedDict):
 
 
 class Annotation(Gold):
+    """The time, the length and the round are left out where they are not known."""
+
     annotator: str
+    answered_at: NotRequired[Time]
+    seconds: NotRequired[float]
+    round: NotRequired[str]
 
 
 class Ruling(Gold):

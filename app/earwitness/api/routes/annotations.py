@@ -1,11 +1,13 @@
-from typing import NotRequired
+from typing import Annotated, NotRequired
 
 from fastapi import Request
-from pydantic import with_config
+from pydantic import Field, with_config
 from typing_extensions import TypedDict
 
 from earwitness import replies
 from earwitness.api.common import Body, Name, Paging, Scope, project_router
+from earwitness.formats.limits import LONGEST_SECONDS
+from earwitness.replies.common import Time
 from earwitness.services.projects.aliases import SentTags
 from earwitness.services.votes import annotations, ingest
 from earwitness.services.votes.write_batching import WriteBatcher
@@ -26,6 +28,12 @@ class NewGold(TypedDict):
 @with_config(Body.model_config)
 class NewAnnotation(NewGold):
     annotator: Name
+    answered_at: NotRequired[Time | None]
+    """When it was given, in ISO 8601. A time with no zone is UTC."""
+    seconds: NotRequired[Annotated[float, Field(ge=0, le=LONGEST_SECONDS, strict=True)] | None]
+    """The time that it took."""
+    round: NotRequired[Name | None]
+    """The name of the campaign's round. A repeated answer keeps any of these three that it leaves out."""
 
 
 class NewAnnotations(Body):

@@ -134,6 +134,11 @@ class Table:
     def take(self, index: Mask | Rows) -> "Table":
         return Table({name: self[name].take(index) for name in self}, self.rows[index])
 
+    def places(self, rows: Rows) -> Rows:
+        """Return the index of each of these row numbers."""
+        order = np.argsort(self.rows, kind="stable")
+        return order[np.searchsorted(self.rows[order], rows)]
+
     def select(self, names: Iterable[str]) -> "Table":
         return Table({name: self[name] for name in names}, self.rows)
 
@@ -206,9 +211,11 @@ def as_text(cells: pl.Series) -> pl.Series:
         if cells.dtype.is_nested():
             objects = cells.alias("v").to_frame().to_struct().struct.json_encode()
             return objects.str.strip_prefix('{"v":').str.strip_suffix("}").replace("null", "")
+        if cells.dtype == pl.Duration:
+            cells = cells.dt.total_seconds(fractional=True)
         if cells.dtype.is_float():  # pandas turns whole numbers into floats beside a missing one
             return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-        return (cells.to_physical() if cells.dtype == pl.Duration else cells).cast(pl.String)
+        return cells.cast(pl.String)
 
 
 def trimmed(text: pl.Series, escaped: bool) -> pl.Series:

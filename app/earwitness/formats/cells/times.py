@@ -35,11 +35,11 @@ _MOST = 0.75
 
 def seconds_in(column: Column, name: str) -> pl.Series | None:
     """Return each value in seconds, and null for an empty one. None if any is no place in a recording."""
-    seconds, odd = _seconds(column, name)
+    seconds, odd = read_seconds(column, name)
     return None if odd.any() or seconds.is_null().all() else seconds
 
 
-def _seconds(column: Column, name: str) -> tuple[pl.Series, pl.Series]:
+def read_seconds(column: Column, name: str) -> tuple[pl.Series, pl.Series]:
     """Return each value's seconds, and whether it is filled in with something else."""
     texts = column.values.str.normalize("NFKC")
     parts = texts.str.extract_groups(_TIME).struct.unnest()
@@ -134,10 +134,10 @@ def find_spans(table: Table, who: Who, context: Context) -> Spans | None:
 
 
 def _flaw(table: Table, columns: list[str]) -> str | None:
-    filled = [~table[name].where(_seconds(table[name], name)[0].is_null()) for name in columns]
+    filled = [~table[name].where(read_seconds(table[name], name)[0].is_null()) for name in columns]
     for name, is_time in zip(columns, filled, strict=True):
         lacks_start = ~is_time & filled[-1]
-        if (wrong := table[name].where(_seconds(table[name], name)[1]) | lacks_start).any():
+        if (wrong := table[name].where(read_seconds(table[name], name)[1]) | lacks_start).any():
             index = int(wrong.argmax())
             return (
                 f"Row {table.rows[index]}: {table[name].cell(index)[:40]!r} in the column {name[:60]!r} is "
@@ -152,7 +152,7 @@ def _times(
     """Return each row's seconds, under the name of their column."""
     usual = (name for rank in ranks for name in names if re.fullmatch(f"({rank}){_UNIT}", header_key(name)))
     for name in [named(names, chosen, option)] if chosen else usual:
-        seconds, odd = _seconds(table[name], name)
+        seconds, odd = read_seconds(table[name], name)
         if chosen or seconds.count() > odd.sum():
             return seconds.gather(table[name].codes).alias(name)
     return None

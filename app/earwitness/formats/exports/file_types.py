@@ -10,6 +10,7 @@ import polars as pl
 from earwitness.formats.exports.spreadsheet import escape, marked
 
 Frames = Iterable[pl.DataFrame]
+_ISO = "%Y-%m-%dT%H:%M:%S%.6fZ"
 
 
 class Writer(NamedTuple):
@@ -28,7 +29,7 @@ def _csv_blocks(frames: Frames) -> Iterator[bytes]:
         if index == 0:
             header = pl.select(escape(pl.lit(pl.Series(frame.columns)))).transpose()
             header.write_csv(file, include_header=False)
-        safe.write_csv(file, include_header=False, float_scientific=False)
+        safe.write_csv(file, include_header=False, float_scientific=False, datetime_format=_ISO)
         yield file.getvalue()
 
 

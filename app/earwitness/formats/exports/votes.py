@@ -22,6 +22,7 @@ def votes_frame(
     annotators: pl.Series | Sequence[str] | None,
     tags: Sequence[str],
     votes: VoteArray,
+    timing: pl.DataFrame | None = None,
 ) -> pl.DataFrame:
     """Return a row per answer and a column per tag: 1 for yes, 0 for no, -1 for not asked.
 
@@ -30,5 +31,10 @@ def votes_frame(
     columns = [pl.Series("clip", clips, pl.String)]
     if annotators is not None:
         columns.append(pl.Series("annotator", annotators, pl.String))
+    for cells in () if timing is None else timing:
+        is_time = cells.name == "answered_at"
+        columns.append(
+            (cells * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC")) if is_time else cells
+        )
     columns += [pl.Series(TAG_PREFIX + tag, votes[:, index], pl.Int8) for index, tag in enumerate(tags)]
     return pl.DataFrame(columns)

@@ -19,6 +19,7 @@ from earwitness.formats.exports.votes import is_export
 from earwitness.formats.gold import no_votes
 from earwitness.formats.tables import mixed_clips, verdict_columns
 from earwitness.formats.tables.answer_columns import answer_columns
+from earwitness.formats.tables.answer_times import with_times
 from earwitness.formats.tables.layouts.listed import read_list
 from earwitness.formats.tables.layouts.long import read_long, read_long_with_value
 from earwitness.formats.tables.layouts.matrix import read_by_annotator
@@ -49,6 +50,8 @@ def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFra
         mixed_clips.check_one_clip(table, who, tags, context)
     else:
         table, who, draft = _read_answers(table, who, context)
+    if draft and options.kind == "annotations":
+        draft = with_times(table, who, draft, context)
     return draft, read_clips(table, who, [*clips[:-1], *context.unused(table)], context)
 
 
@@ -121,7 +124,7 @@ def _read_answers(table: Table, who: Who, context: Context) -> tuple[Table, Who,
     if not columns.tags:
         return table, who, read_wide(table, who, columns.votes, context)
     draft = read_list(who, [table[name] for name in columns.tags], table[asked] if asked else None, context)
-    check_same_tags(table, who, draft, context)
+    check_same_tags(table, draft, context)
     return table, who, draft
 
 
@@ -161,7 +164,7 @@ def _read_one_column(
     if is_list and not (options.format or context.single or (is_plural(tag) and is_joined)):
         _check_no_changed_answers(who, table[tag])
     draft = read_list(who, [table[tag]], None, context) if is_list else read_long(who, table[tag], context)
-    check_same_tags(table, who, draft, context)
+    check_same_tags(table, draft, context)
     return table, who, draft
 
 

@@ -1,17 +1,13 @@
 """Several rows on one clip by one annotator, and which is the later."""
 
-import re
-from datetime import UTC, datetime
-
 import numpy as np
 import polars as pl
 
-from earwitness.formats.cells.headers import header_key
+from earwitness.formats.cells.dates import read_dates
 from earwitness.formats.cells.table import Column, Table
+from earwitness.formats.cells.timing import ANSWER_TIME, SOME_TIME, matching
 from earwitness.formats.containers.contents import Rows
 from earwitness.formats.context import Context, Who
-
-_TIME = re.compile(r"timestamp|datetime|date|time|(created|updated|submitted|annotated)(at)?")
 
 
 def differing_rows(who: Who, cells: Column) -> Rows | None:
@@ -24,7 +20,7 @@ def differing_rows(who: Who, cells: Column) -> Rows | None:
 
 def in_order_of_time(table: Table, who: Who, context: Context) -> tuple[Table, Who]:
     """A table that lists the newest answer first would otherwise let the oldest stand."""
-    names = [name for name in table if _TIME.fullmatch(header_key(name)) and not context.knows(name)]
+    names = matching([name for name in table if not context.knows(name)], *ANSWER_TIME, *SOME_TIME)
     if not names:
         return table, who
     repeats = np.flatnonzero(pl.Series(who.pair_keys()).is_duplicated().to_numpy())
@@ -32,18 +28,15 @@ def in_order_of_time(table: Table, who: Who, context: Context) -> tuple[Table, W
         times = table[name].take(repeats)
         if differing_rows(who.take(repeats), times) is None:
             continue
-        try:
-            seconds = np.array(list(map(_seconds, times.values)))
-        except ValueError:
-            context.remarks.append(f"{name!r} was not used to order repeated rows: not all are ISO times.")
+        seconds = read_dates(table[name].values, context.options.dates).seconds.gather(
+            table[name].codes[repeats]
+        )
+        if seconds.has_nulls():
+            if seconds.count() or matching([name], *SOME_TIME):  # `verified` may as well say yes or no
+                context.remarks.append(f"{name!r} did not order the repeated rows: not all are clear dates.")
             continue
         context.use("order", name)
         order = np.arange(len(table.rows))
-        order[repeats] = repeats[np.argsort(seconds[times.codes], kind="stable")]
+        order[repeats] = repeats[np.argsort(seconds.to_numpy(), kind="stable")]
         return table.take(order), who.take(order)
     return table, who
-
-
-def _seconds(text: str) -> float:
-    time = datetime.fromisoformat(text.removesuffix(" UTC"))
-    return time.replace(tzinfo=time.tzinfo or UTC).timestamp()

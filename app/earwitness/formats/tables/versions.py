@@ -2,13 +2,11 @@
 
 import re
 
-import numpy as np
-
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.headers import header_key, listing
 from earwitness.formats.cells.table import Table
-from earwitness.formats.context import Context, Draft, Who
+from earwitness.formats.context import Context, Draft
 
 _VERSION = re.compile(
     r"(workflow|form|task|protocol|survey|questionnaire|taxonomy|schema|labels?|tags?)?version"
@@ -35,7 +33,7 @@ def of_versions(table: Table, context: Context) -> Table:
     return context.drop(table, ~versions.where(versions.values.is_in(wanted)), "is of another version")
 
 
-def check_same_tags(table: Table, who: Who, draft: Draft, context: Context) -> None:
+def check_same_tags(table: Table, draft: Draft, context: Context) -> None:
     name = _column(table)
     if (
         name not in context.unused(table)
@@ -46,8 +44,7 @@ def check_same_tags(table: Table, who: Who, draft: Draft, context: Context) -> N
         return
     if not 1 < len(table[name].values) <= _MOST_VERSIONS:
         return
-    order = np.argsort(who.rows)
-    versions = table[name].codes[order[np.searchsorted(who.rows, draft.who.rows, sorter=order)]]
+    versions = table[name].codes[table.places(draft.who.rows)]
     all_ticks = (draft.votes == YES).sum(axis=0)
     for code, version in sorted(enumerate(table[name].values), key=lambda pair: pair[1]):
         own = draft.votes[versions == code]

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 
+from earwitness import timing
 from earwitness.formats.cells.table import Table
 from earwitness.formats.cells.times import find_spans, in_segments
+from earwitness.formats.cells.timing import Times, rounds_in
 from earwitness.formats.context import Context, Draft, Who
 from earwitness.formats.tools.namesakes import check_namesakes
 from earwitness.formats.tools.questions import Forms, Questions, choose_questions, tally
@@ -14,7 +16,13 @@ from earwitness.formats.tools.yes_or_no import with_checks
 
 
 def read_answers(
-    layout: str, tasks: Tasks, annotators: Named | None, forms: Forms, wanted: Sequence[str], context: Context
+    layout: str,
+    tasks: Tasks,
+    annotators: Named | None,
+    forms: Forms,
+    wanted: Sequence[str],
+    context: Context,
+    times: Times,
 ) -> tuple[Draft, Questions]:
     """`wanted` are the questions that the user has chosen, if any."""
     used = list(context.columns.get("clip", []))
@@ -27,6 +35,8 @@ def read_answers(
     questions = choose_questions(forms, wanted, context)
     if not context.options.join_namesakes:
         check_namesakes(tasks, recordings, who, proposing, context)
+    rounds = rounds_in(tasks.fields, {bare(name): name for name in tasks.fields}, context)
+    who = replace(who, timing=timing.frame(len(who.rows), **times._asdict(), round=rounds))
     return tally(layout, who, questions, context), questions
 
 

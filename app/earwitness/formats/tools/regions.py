@@ -12,7 +12,7 @@ from earwitness import segments
 from earwitness.answers import NOT_ASKED, UNTICKED, YES
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.table import Codes, Column
-from earwitness.formats.context import Context, Draft, Who
+from earwitness.formats.context import Context, Draft
 from earwitness.formats.limits import LONGEST_SECONDS, MAX_ROWS, check_limit, check_votes
 from earwitness.names import tag_key
 
@@ -131,7 +131,7 @@ def _in_windows(draft: Draft, marks: pl.DataFrame, size: float, context: Context
         after = min(max(int(np.ceil(round(end / size, 6))), first + 1), each[answer])
         votes[firsts[answer] + first : firsts[answer] + after, tag] = YES
     context.remarks.append(f"A marked region is a tick for each window of {size:g} s that it reaches into.")
-    answers = draft.who.take(answer_of)
-    who = Who(Column(windows.values, windows.codes[window_of]), answers.annotators, answers.rows)
+    answers = draft.who.sharing_seconds(each).take(answer_of)
+    who = replace(answers, clips=Column(windows.values, windows.codes[window_of]))
     is_gold = None if draft.is_gold is None else draft.is_gold[answer_of]
     return replace(draft, who=who, votes=votes, is_gold=is_gold)

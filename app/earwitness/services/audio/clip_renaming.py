@@ -19,7 +19,8 @@ from earwitness.services.audio.audio_links import HAS_ANSWERS
 from earwitness.services.models import model_answers
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import ingest
+from earwitness.services.votes import answer_times, ingest
+from earwitness.timing import STORED
 
 
 def rename(session: Session, project: Project, name: str, new_name: str) -> str:
@@ -83,15 +84,16 @@ def _join_answers(
     who = select(Annotator.name).where(Annotator.id == Annotation.annotator_id).scalar_subquery()
     query = select(
         table.revision, table.clip_id, who if table is Annotation else null(), table.yes, table.asked
-    )
+    ).add_columns(*(answer_times.columns(project) if table is Annotation else ()))
     if not (moving := _rows(session, query, table.clip_id, joined)):
         return
     staying = _rows(session, query, table.clip_id, {joined[row[1]] for row in moving})
-    _, ids, people, yes, asked = zip(*sorted(moving + staying, key=lambda row: row[0]), strict=True)
+    _, ids, people, yes, asked, *times = zip(*sorted(moving + staying, key=lambda row: row[0]), strict=True)
     tags, clips = TagSet(project.tags), pl.Series([names[joined.get(number, number)] for number in ids])
     annotators = pl.Series(people) if table is Annotation else None
-    answers = Answers(clips, annotators, tags.names, tags.unpack_votes(yes, asked))
-    ingest.merge(session, project, answers, answers.votes.size, keep=False)
+    timing = pl.DataFrame(times, STORED, orient="col") if times else None
+    answers = Answers(clips, annotators, tags.names, tags.unpack_votes(yes, asked), timing=timing)
+    ingest.merge(session, project, answers, answers.votes.size)
     if table is Annotation:
         lost = pl.Series([row[2] for row in moving]).value_counts().rows()
         ids_of = name_lookup.find(session, project, Annotator, (name for name, _ in lost))

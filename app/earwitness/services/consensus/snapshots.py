@@ -141,8 +141,7 @@ def take(
         )
 
     gold = np.full((len(clips), len(tags)), NOT_ASKED, np.int8)
-    query = select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own)
-    ids, known, _ = _answers(session, query, tags)
+    ids, known, _ = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own), tags)
     gold[positions(np.array(clip_ids), ids[:, 0])] = known
     dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
     dropped[clip[order]] = False

@@ -1,5 +1,7 @@
 """Reading and deleting stored answers and gold."""
 
+from datetime import UTC, datetime
+
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -18,6 +20,7 @@ def listing(
     session: Session, project: Project, page: Page, clip: str | None, annotator: str | None
 ) -> replies.Listing[replies.Annotation]:
     query = select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked).select_from(Annotation)
+    query = query.add_columns(Annotation.answered_at, Annotation.seconds, Annotation.round)
     query = query.join(Clip).join(Annotator)
     if clip is not None:
         query = query.where(Annotation.clip_id == projects.named(session, project, Clip, clip).id)
@@ -33,6 +36,13 @@ def listing(
         {"clip": row[0], "annotator": row[1], "tags": yes, "asked": offered}
         for row, yes, offered in zip(rows, ticked, asked, strict=True)
     ]
+    for item, (_, _, _, _, answered_at, seconds, name, *_) in zip(items, rows, strict=True):
+        if answered_at is not None:
+            item["answered_at"] = datetime.fromtimestamp(answered_at, UTC).isoformat()
+        if seconds is not None:
+            item["seconds"] = seconds
+        if name is not None:
+            item["round"] = name
     return {"items": items, "next": cursor}
 
 

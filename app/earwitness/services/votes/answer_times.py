@@ -2,14 +2,50 @@
 
 from typing import Any
 
-from sqlalchemy import func
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sqlalchemy import func, select, update
+from sqlalchemy.orm import Session
 
+from earwitness.db.bulk import chunks, select_among, update_rows
 from earwitness.db.tables import Annotation, Project
+from earwitness.timing import STORED
 
 _TICK = 1e-6  # seconds: less than any write takes, and more than a time's rounding
+_KEY = pl.Schema({"clip_id": pl.Int64, "annotator_id": pl.Int64})
 
 
 def columns(project: Project) -> list[Any]:
     """Select `timing.STORED`. Answers that version 1 of the schema stored come first, by their revision."""
     sent_at = func.coalesce(Annotation.sent_at, project.created_at + _TICK * Annotation.revision)
     return [sent_at, Annotation.answered_at, Annotation.seconds, Annotation.round]
+
+
+def keep_order(session: Session, project: Project, clip_ids: list[int]) -> None:
+    """Call it before these clips' answers get a new revision."""
+    pinned = update(Annotation).where(Annotation.sent_at.is_(None)).values(sent_at=columns(project)[0])
+    for chunk in chunks(clip_ids):
+        session.connection().execute(pinned.where(Annotation.clip_id.in_(chunk)))
+
+
+def revise(session: Session, given: pl.DataFrame, overwrite: bool) -> tuple[NDArray[np.bool_], int]:
+    """Lay what is given over stored answers, or only fill in what they lack. `given` also has their ids.
+
+    Returns which of them changed, and how many had another value than the given one.
+    """
+    names = [name for name in STORED if name in given]
+    schema = pl.Schema({**_KEY, **{name: STORED[name] for name in names}})
+    query = select(*(getattr(Annotation, name) for name in schema))
+    parts = select_among(session, query, Annotation.clip_id, given["clip_id"].unique().sort())
+    stored = pl.concat([schema.to_frame(), *(pl.DataFrame(rows, schema, orient="row") for rows in parts)])
+    both = given.join(stored, list(_KEY), "left", suffix="_old", maintain_order="left")
+    pairs = [(pl.col(name), pl.col(f"{name}_old")) for name in names]
+    differs, gains = both.select(
+        differs=pl.any_horizontal((new != old).fill_null(False) for new, old in pairs),
+        gains=pl.any_horizontal(new.is_not_null() & old.is_null() for new, old in pairs),
+    )
+    changed = gains | (differs & overwrite)
+    values = (new.fill_null(old) if overwrite else old.fill_null(new) for new, old in pairs)
+    update_rows(session, Annotation, list(schema), both.filter(changed).select(*_KEY, *values).iter_rows())
+    return changed.to_numpy(), int(differs.sum())

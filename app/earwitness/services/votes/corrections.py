@@ -90,6 +90,9 @@ class Later:
         votes[index[hit], column] = NOT_ASKED
         kept[index] = (votes[index] != NOT_ASKED).any(axis=1)
         self.count += hits["index"].n_unique()
+        if answers.timing is not None:
+            is_untouched = ~pl.int_range(pl.len()).is_in(hits["index"].implode())
+            answers = replace(answers, timing=answers.timing.select(pl.when(is_untouched).then(pl.all())))
         return replace(answers, votes=votes).take(kept)
 
     def clips(self, table: pl.DataFrame) -> pl.DataFrame:

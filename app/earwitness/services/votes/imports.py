@@ -92,10 +92,16 @@ def _store(file: Reconciler, job: Job, limits: Settings) -> Document:
     def merge(answers: Answers | None, what: str) -> Document:
         outcome, conflicts = replies.Stored(created=0, updated=0, unchanged=0), ingest.Conflicts(0, [])
         if answers is not None:
-            keep = settings["on_conflict"] == "keep"
-            merged = ingest.merge(session, project, answers, limits.max_batch_votes, keep=keep)
+            policy = settings["on_conflict"]
+            merged = ingest.merge(session, project, answers, limits.max_batch_votes, policy, job.created_at)
             outcome, conflicts = merged.outcome(), merged.conflicts
             remarks.extend(_check_unasked(merged.unasked, "answers" if what == "votes" else what))
+            if merged.other_times:
+                fate = "They keep theirs. Set `on_conflict` to replace to take the file's."
+                remarks.append(
+                    f"Stored answers with another time, length or round than the file's: "
+                    f"{merged.other_times:,}. " + ("They get the file's." if policy == "replace" else fate)
+                )
         if conflicts.count and settings["on_conflict"] == "fail" and not settings["dry_run"]:
             raise _refusal(conflicts, what)
         return {**outcome, "conflicts": conflicts.count, "conflict_examples": conflicts.examples}

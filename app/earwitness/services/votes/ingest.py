@@ -1,5 +1,6 @@
 """The one way in for answers and gold, from a request or from a file."""
 
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
@@ -12,8 +13,9 @@ from numpy.typing import NDArray
 from sqlalchemy import delete, literal, select, tuple_
 from sqlalchemy.orm import Session
 
-from earwitness import replies
+from earwitness import replies, timing
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
+from earwitness.choices import OnConflict
 from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, update_rows
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
@@ -22,7 +24,7 @@ from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import corrections
+from earwitness.services.votes import answer_times, corrections
 
 Ids = NDArray[np.int64]
 PACKED_AT_ONCE = 50_000
@@ -46,6 +48,7 @@ class Merged:
     fates: NDArray[np.int8]  # for each of those: 0 created, 1 updated, 2 unchanged
     # By tag, the stored answers that were never asked about it: those that the batch ticks, and the others.
     unasked: dict[str, tuple[int, int]] = field(default_factory=dict)
+    other_times: int = 0  # the stored answers that had another time, length or round than the batch gives
 
     def outcome(self, rows: slice | None = None) -> replies.Stored:
         """Count what became of the batch, or of some of its rows. Repeats count once."""
@@ -59,7 +62,7 @@ class Merged:
 def from_records(
     records: Sequence[Mapping[str, Any]], tags: TagSet, max_votes: int, *, gold: bool
 ) -> Answers:
-    """Read `{clip, annotator, tags, asked?}` records."""
+    """Read `{clip, annotator, tags, asked?}` records, with any times and rounds."""
     _check_size(len(records), tags, max_votes)
     votes = np.full((len(records), len(tags)), UNTICKED, np.int8)
     clips, annotators = [], []
@@ -87,7 +90,9 @@ def from_records(
         except InvalidInput as error:
             raise InvalidInput(f"Item {row}: {error} Nothing was stored.") from None
     who = None if gold else pl.Series(annotators, dtype=pl.String)
-    return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes)
+    return Answers(
+        pl.Series(clips, dtype=pl.String), who, tags.names, votes, timing=timing.of_records(records)
+    )
 
 
 def store(session: Session, project: Project, answers: Answers, max_votes: int) -> replies.Stored:
@@ -101,7 +106,7 @@ def merge_request(session: Session, project: Project, answers: Answers, max_vote
         answers = replace(
             answers, annotators=aliases.applied(session, project, "annotator", answers.annotators)
         )
-    merged = merge(session, project, answers, max_votes, keep=False)
+    merged = merge(session, project, answers, max_votes)
     for tag, (ticked, silent) in merged.unasked.items():
         if ticked and silent > FEW_ANSWERS:
             raise InvalidInput(
@@ -113,13 +118,21 @@ def merge_request(session: Session, project: Project, answers: Answers, max_vote
     return merged
 
 
-def merge(session: Session, project: Project, answers: Answers, max_votes: int, *, keep: bool) -> Merged:
+def merge(
+    session: Session,
+    project: Project,
+    answers: Answers,
+    max_votes: int,
+    on_conflict: OnConflict = "replace",
+    sent_at: float | None = None,
+) -> Merged:
     """Lay answers, or gold, over what is stored. The caller has the project's lock, and resolves aliases.
 
-    With `keep`, a stored vote stands against one that contradicts it.
+    With keep, a stored vote stands against one that contradicts it. Only replace changes a stored time
+    or round. To fail is left to the caller.
     """
     tags, single = TagSet(project.tags), project.choice == "single"
-    table = Gold if answers.annotators is None else Annotation
+    table, keep = Gold if answers.annotators is None else Annotation, on_conflict == "keep"
     if len(answers) == 0:
         return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
     if len(tags) == 0:
@@ -160,32 +173,54 @@ def merge(session: Session, project: Project, answers: Answers, max_votes: int, 
         _forget_rulings(session, clip_ids[old_keys], tags, overturned, single)
     updated = existing[(votes[existing] != old).any(axis=1)]
     created = np.delete(np.arange(len(keys)), existing)
+    fates = np.full(len(keys), 2, np.int8)
+    fates[created], fates[updated] = 0, 1
 
-    def packed(part: Ids) -> Iterator[tuple[Any, ...]]:
-        clip, annotator = np.divmod(keys[part], len(annotator_ids))
-        ids = [clip_ids[clip].tolist()] + ([] if table is Gold else [annotator_ids[annotator].tolist()])
-        masks = map(shared_blobs, tags.pack_votes(votes[part]))
-        return zip(*ids, *masks, [project.revision] * len(part), strict=True)
+    clip, annotator = np.divmod(keys, len(annotator_ids))
+    ids = pl.DataFrame({"clip_id": clip_ids[clip], "annotator_id": annotator_ids[annotator]})
+    ids = ids.select("clip_id") if table is Gold else ids
+    told = pl.DataFrame()  # of each key's time and round
+    if answers.timing is not None:
+        told = pl.DataFrame([cells for cells in timing.latest(sent, answers.timing) if cells.count()])
+    stamp: dict[str, float] = {"revision": project.revision + 1}
+    sending = {} if table is Gold or "sent_at" in told else {"sent_at": sent_at or time.time()}
 
-    def rows(positions: Ids) -> Iterator[tuple[Any, ...]]:
+    def rows(positions: Ids, frame: pl.DataFrame, *same: float) -> Iterator[tuple[Any, ...]]:
+        def packed(part: Ids) -> Iterator[tuple[Any, ...]]:
+            masks = map(shared_blobs, tags.pack_votes(votes[part]))
+            own = (cells.to_list() for cells in frame[part])
+            return zip(*masks, *own, *([value] * len(part) for value in same), strict=True)
+
         starts = range(0, len(positions), PACKED_AT_ONCE)
         return chain.from_iterable(packed(positions[start : start + PACKED_AT_ONCE]) for start in starts)
 
-    columns = [*table.__table__.primary_key.columns.keys(), "yes", "asked", "revision"]
-    if len(created) or len(updated):
-        project.revision += 1
     if len(created):
-        insert_rows(session, table, columns, rows(created))
+        new = ids.hstack(told.get_columns())
+        insert_rows(session, table, ["yes", "asked", *new.columns], rows(created, new), stamp | sending)
         if table is Annotation:
-            gained = np.bincount(keys[created] % len(annotator_ids), minlength=len(annotator_ids))
+            gained = np.bincount(annotator[created], minlength=len(annotator_ids))
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             name_lookup.count_answers(session, project, changes)
         audio_links.relink(session, project, clips)
-    if len(updated):
-        update_rows(session, table, columns, rows(updated))
-    fates = np.full(len(keys), 2, np.int8)
-    fates[created], fates[updated] = 0, 1
-    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates, unasked)
+    # Only an answer that takes back a vote is sent anew. One that gains votes keeps its place.
+    contradicts = np.zeros(len(keys), bool)
+    contradicts[existing] = overturned.any(axis=1)
+    anew, extended = (updated[(contradicts[updated] & (not keep)) == side] for side in (True, False))
+    if table is Annotation:
+        answer_times.keep_order(session, project, np.unique(clip_ids[clip[extended]]).tolist())
+    for part, same in ((anew, stamp | sending), (extended, stamp)):
+        if len(part):
+            update_rows(
+                session, table, ["yes", "asked", *ids.columns, *same], rows(part, ids, *same.values())
+            )
+    other_times = 0
+    if told.width and len(repeated := existing[~(contradicts[existing] & keep)]):
+        revised = ids.hstack(told.get_columns())[repeated]
+        changed, other_times = answer_times.revise(session, revised, on_conflict == "replace")
+        fates[repeated[changed]] = 1
+    if (fates != 2).any():
+        project.revision += 1
+    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates, unasked, other_times)
 
 
 def _forget_rulings(

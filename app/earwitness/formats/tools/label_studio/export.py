@@ -12,6 +12,7 @@ from earwitness.errors import InvalidInput
 from earwitness.formats.cells.clip_names import UPLOAD
 from earwitness.formats.cells.headers import ANNOTATOR, by_key
 from earwitness.formats.cells.table import Codes, Column, Mask, Table, at_row, table_of
+from earwitness.formats.cells.timing import Times, times_in
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.tools.answers import read_answers
 from earwitness.formats.tools.label_studio.control_columns import control_columns
@@ -56,7 +57,7 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
                 data.append({"meta": task["meta"], **task["data"]} if task.get("meta") else task["data"])
     for reason, found in skipped.items():
         context.skip(found, reason)
-    table = table_of(records, ["completed_by", "time", "id", "ground_truth"])
+    table = table_of(records, ["completed_by", "time", "id", "ground_truth", "created_at", "lead_time"])
     table = earliest_first(table, table["time"].text(), "id")
     form_of, numbers = table.rows, Column.of(ids)
     task_of = np.repeat(np.arange(len(sizes)), sizes)[form_of]
@@ -64,18 +65,20 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
     named = "id", Column(numbers.values, numbers.codes[task_of])
     shown = tasks_of(data, task_of, np.array(rows, np.int64)[task_of], named, context, by_id)
     people = "completed_by", table["completed_by"]
-    return _read(
-        shown, people, results.forms(forms, context), form_of, flagged(table, "ground_truth"), context
-    )
+    times = times_in(replace(table, rows=shown.fields.rows), "created_at", "lead_time", context)
+    gold = flagged(table, "ground_truth")
+    return _read(shown, people, results.forms(forms, context), form_of, gold, times, context)
 
 
-def _details(number: int, annotation: dict[str, Any]) -> tuple[int, str, str, str, str]:
+def _details(number: int, annotation: dict[str, Any]) -> tuple[int, *tuple[str, ...]]:
     user = annotation.get("completed_by")
     if isinstance(user, dict):
         user = user.get("email") or user.get("id")
     time = annotation.get("updated_at") or annotation.get("created_at")
-    gold = annotation.get("ground_truth")
-    return number, text_of(user), text_of(time), text_of(annotation.get("id")), text_of(gold)
+    gold, created = annotation.get("ground_truth"), annotation.get("created_at") or time
+    return number, *map(
+        text_of, (user, time, annotation.get("id"), gold, created, annotation.get("lead_time"))
+    )
 
 
 def _read(
@@ -84,11 +87,12 @@ def _read(
     answers: tuple[Forms, list[Region]],
     codes: Codes,
     gold: Mask,
+    times: Times,
     context: Context,
 ) -> Draft:
     forms, regions = replace(answers[0], codes=answers[0].codes[codes]), answers[1]
     tasks = replace(tasks, clips=(tasks.clips[0], _across_projects(tasks.clips[1], people[1], context)))
-    draft, _ = read_answers("label-studio", tasks, people, forms, context.options.questions, context)
+    draft, _ = read_answers("label-studio", tasks, people, forms, context.options.questions, context, times)
     return with_regions(replace(draft, is_gold=gold), regions, codes, context)
 
 
@@ -145,4 +149,7 @@ def read_flat(table: Table, context: Context) -> Draft:
     forms = [list(chain.from_iterable(cells)) for cells in distinct]
     tasks = replace(tasks, fields=table.select(name for name in steady if name not in controls))
     gold = flagged(table, keys.get("groundtruth"))
-    return _read(tasks, (annotator, table[annotator]), results.forms(forms, context), codes, gold, context)
+    times = times_in(table, keys.get("createdat") or time, keys.get("leadtime"), context)
+    return _read(
+        tasks, (annotator, table[annotator]), results.forms(forms, context), codes, gold, times, context
+    )

@@ -6,19 +6,20 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-import polars as pl
 
 from earwitness.answers import NO, YES
 from earwitness.errors import InvalidInput
+from earwitness.formats.cells.dates import read_dates
 from earwitness.formats.cells.headers import by_key, header_key, named
 from earwitness.formats.cells.marks import BLANK, mark_of, marks_of, only_marks
 from earwitness.formats.cells.stray_rows import without_rejected_work
 from earwitness.formats.cells.table import Table
+from earwitness.formats.cells.timing import Times, times_in
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.tools.answers import read_answers
 from earwitness.formats.tools.mturk import several_clips
 from earwitness.formats.tools.questions import Boxes, Form, Forms
-from earwitness.formats.tools.records import earliest_first, objects, parse_json, ticked_boxes
+from earwitness.formats.tools.records import objects, parse_json, ticked_boxes
 from earwitness.formats.tools.tasks import tasks_in
 from earwitness.formats.tools.yes_or_no import is_judgement, is_proposal
 
@@ -46,9 +47,9 @@ def read_mturk(table: Table, context: Context) -> Draft:
         table = context.drop(table, has_reason, "the work is marked for rejection")
     if time := keys.get("submittime"):
         context.use("order", time)
-        zoneless = table[time].text().str.replace(r" [A-Z]{3,4} (\d{4})$", " $1")
-        times = zoneless.str.to_datetime("%a %b %d %H:%M:%S %Y", strict=False).cast(pl.String).fill_null("")
-        table = earliest_first(table, times, None)
+        sent = read_dates(table[time].values, options.dates).seconds.gather(table[time].codes)
+        if not (sent.has_nulls() or sent.is_sorted()):
+            table = table.take(np.argsort(sent.to_numpy(), kind="stable"))
 
     context.use("answers", *answers)
     marks = {name: only_marks(table[name]) for name in answers}
@@ -64,7 +65,12 @@ def read_mturk(table: Table, context: Context) -> Draft:
     tasks = tasks_in(hits.table, hits.inputs, hits.clip, ids, context)
     tasks = tasks if inputs else replace(tasks, fields=Table({}, table.rows))
     filled = _lone_box_apart(hits.forms, context) if any(map(is_proposal, tasks.fields)) else hits.forms
-    return read_answers("mturk", tasks, (annotator, hits.table[annotator]), filled, hits.wanted, context)[0]
+    times = times_in(table, time, keys.get("worktimeinseconds"), context)
+    hit_of = table.places(hits.table.rows)
+    times = Times(*(None if cells is None else cells.gather(hit_of) for cells in times))
+    people = annotator, hits.table[annotator]
+    draft, _ = read_answers("mturk", tasks, people, filled, hits.wanted, context, times)
+    return replace(draft, who=draft.who.sharing_seconds(np.bincount(hit_of)[hit_of]))
 
 
 def _lone_box_apart(forms: Forms, context: Context) -> Forms:

@@ -8,6 +8,7 @@ from earwitness import segments
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.headers import ANNOTATOR
 from earwitness.formats.cells.table import Column, Table
+from earwitness.formats.cells.timing import times_in
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.gold import no_votes
 from earwitness.formats.tools.answers import read_answers
@@ -48,7 +49,15 @@ def read_prodigy(table: Table, context: Context) -> Draft:
         tasks = replace(tasks, clips=(tasks.clips[0], Column.of(names)))
     # Every interface asks about the tags, so all are read.
     wanted = context.options.questions or list(forms.labels)
-    draft, _ = read_answers("prodigy", tasks, _people(table, context), forms, wanted, context)
+    draft, _ = read_answers(
+        "prodigy",
+        tasks,
+        _people(table, context),
+        forms,
+        wanted,
+        context,
+        times_in(table, time, None, context),
+    )
     return with_regions(draft, regions, forms.codes, context)
 
 

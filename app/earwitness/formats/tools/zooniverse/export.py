@@ -7,8 +7,10 @@ import polars as pl
 
 from earwitness.answers import NOT_ASKED
 from earwitness.errors import InvalidInput
+from earwitness.formats.cells.dates import read_dates
 from earwitness.formats.cells.headers import by_key, header_key, named
 from earwitness.formats.cells.table import Table
+from earwitness.formats.cells.timing import Times, between, times_in
 from earwitness.formats.context import Context, Draft, meaning
 from earwitness.formats.tools.answers import read_answers
 from earwitness.formats.tools.questions import Forms
@@ -44,7 +46,9 @@ def read_zooniverse(table: Table, context: Context) -> Draft:
     wording = {step.question: step.wording for _, step in steps if step.wording}
     forms = Forms([classification.form for classification in distinct], codes, wording)
     people = annotator, table[annotator]
-    draft, questions = read_answers("zooniverse", subjects, people, forms, options.questions, context)
+    draft, questions = read_answers(
+        "zooniverse", subjects, people, forms, options.questions, context, _times(table, context)
+    )
     workflows.check_wording(steps, questions, context)
     draft = replace(draft, is_gold=flagged(table, keys.get("goldstandard")))
     if is_some and not options.asked:  # A tag that these never tick may belong to the other versions.
@@ -53,6 +57,21 @@ def read_zooniverse(table: Table, context: Context) -> Draft:
     draft = branches.along_paths(draft, distinct, codes, questions, context)
     draft = offered_tags.without_unoffered(draft, distinct, codes, context)
     return branches.without_lost(draft, distinct, codes, questions, context)
+
+
+def _times(table: Table, context: Context) -> Times:
+    """The start and the finish are by the volunteer's own clock, so only their difference is trusted."""
+    keys = by_key(table)
+    times = times_in(table, keys.get("createdat"), None, context)
+    if (name := keys.get("metadata")) is None:
+        return times
+    start, finish = (
+        read_dates(table[name].values.str.extract(rf'"{key}"\s*:\s*"([^"]*)"').fill_null("")).seconds
+        for key in ("started_at", "finished_at")
+    )
+    seconds = between(start, finish).gather(table[name].codes)
+    context.use("seconds", name if seconds.count() else None)
+    return times._replace(seconds=seconds)
 
 
 def _subjects(table: Table, context: Context) -> Tasks:

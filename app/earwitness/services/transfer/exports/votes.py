@@ -2,7 +2,7 @@
 
 import numpy as np
 import polars as pl
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
@@ -11,6 +11,7 @@ from earwitness.services.audio import audio_links
 from earwitness.services.paging import Page
 from earwitness.services.projects.aliases import listing as list_aliases
 from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
+from earwitness.timing import GIVEN
 
 _ANSWERS = (
     select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked)
@@ -22,8 +23,14 @@ _ANSWERS = (
 
 
 def annotations(source: ExportScope) -> Frames:
-    for names, people, yes, asked in source.parts(_ANSWERS.where(Clip.project_id == source.project.id)):
-        yield votes_frame(names, people, source.tags.names, source.tags.unpack_votes(yes, asked))
+    """The times, the lengths and the rounds each have a column only where some answer has one."""
+    own, fields = Clip.project_id == source.project.id, [getattr(Annotation, name) for name in GIVEN]
+    counts = source.session.execute(select(*map(func.count, fields)).join(Clip).where(own)).one()
+    known = [field for field, count in zip(fields, counts, strict=True) if count]
+    schema = {field.key: GIVEN[field.key] for field in known}
+    for names, people, yes, asked, *times in source.parts(_ANSWERS.add_columns(*known).where(own)):
+        votes, timing = source.tags.unpack_votes(yes, asked), pl.DataFrame(times, schema, orient="col")
+        yield votes_frame(names, people, source.tags.names, votes, timing)
 
 
 def gold(source: ExportScope) -> Frames:
