@@ -13,6 +13,7 @@ import numpy as np
 
 from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks, sigmoid
 from earwitness_worker.consensus.compiled import compiled, decay
+from earwitness_worker.consensus.hierarchical.prefetch import prefetch
 from earwitness_worker.consensus.problem import Problem
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES
 
@@ -22,6 +23,8 @@ SHARES = np.array([0.9, 0.1, 1 / 6, 4 / 6, 1 / 6])
 LOG_SHARES, STATES, FIRST_PRESENT = np.log(SHARES), len(NODES), 2
 ABSENT, PRESENT = slice(FIRST_PRESENT), slice(FIRST_PRESENT, STATES)
 BLOCK = 5_000  # (clip, tag) pairs whose scores are held at once, so that they stay in the cache
+AHEAD, LINE = 3, 8  # answers whose tables are fetched early, and floats in a cache line
+CACHE = 200_000  # floats: smaller tables gain nothing by that
 RULED_OUT = -1e6  # by gold
 
 
@@ -134,7 +137,12 @@ def _score(first: int, data: Data, ticks: Ticks, model: Model, scores: Floats, d
             for state in range(STATES):
                 scores[at, state, tag] = LOG_SHARES[state] + (present if state >= FIRST_PRESENT else absent)
         for row in range(starts[clip], starts[clip + 1]):
-            who = annotator[row]
+            who, soon = annotator[row], annotator[min(row + AHEAD, len(annotator) - 1)]
+            if tables.size > CACHE:
+                for cell in range(0, STATES * tags, LINE):
+                    prefetch(tables, soon * STATES * tags + cell)
+                for cell in range(0, 2 * tags, LINE):
+                    prefetch(logits, soon * 2 * tags + cell)
             if complete[row]:
                 for cell in range(STATES * tags):
                     flat[at, cell] += tables[who, cell]
@@ -190,7 +198,12 @@ def _count(first: int, data: Data, ticks: Ticks, chance: Floats, direct: Floats,
     for at in range(clips):
         clip = first + at
         for row in range(starts[clip], starts[clip + 1]):
-            who = annotator[row]
+            who, soon = annotator[row], annotator[min(row + AHEAD, len(annotator) - 1)]
+            if tables.size > CACHE:
+                for cell in range(0, STATES * tags, LINE):
+                    prefetch(tables, soon * STATES * tags + cell)
+                for cell in range(0, 2 * tags, LINE):
+                    prefetch(yes, soon * 2 * tags + cell)
             if complete[row]:
                 for cell in range(STATES * tags):
                     tables[who, cell] += flat[at, cell]
