@@ -56,7 +56,13 @@ def fit_with_audio(
         return alone
 
     single = campaign.votes.single
-    heard = evidence(alone, single)[usable]
+    # `dawid-skene` counts every copy of an answer. The classifiers must not learn from those.
+    counts_copies = (alone.ring >= 0).any() and not len(alone.copied.clip)
+    heard = (
+        evidence(data.consensus(method, progress), single)
+        if counts_copies
+        else evidence(alone, single)[usable]
+    )
     prior = np.full(gold.shape, np.nan)
     prior[usable] = audio_prior(trainer.out_of_fold(data, Evidence(heard, single)), heard, single)
     return alone if np.isnan(prior).all() else consensus(prior)

@@ -8,7 +8,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from earwitness_worker.consensus import NO, NOT_ASKED, YES, Consensus, Votes, fit
+from earwitness_worker.consensus import NO, NOT_ASKED, YES, Consensus, Votes, count_copies_once, fit
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Indices, Mask, Progress
 from earwitness_worker.tagging.clips.splits import TRAIN, VALIDATION, Split
 
@@ -19,7 +19,7 @@ _SURE = 1e-6  # how near to 0 or 1 a probability from votes may come
 class TrainingSet:
     clips: Indices  # their numbers in the campaign
     annotators: Indices  # likewise
-    votes: Votes  # numbered afresh
+    votes: Votes  # numbered afresh, and with one answer a clip from each ring of accounts that copy
     gold: NDArray[np.int8]
     fold: Indices
     validation: Mask
@@ -43,7 +43,7 @@ class TrainingSet:
         fold = np.unique(split.fold[clips], return_inverse=True)[1]
         validation = split.side[clips] == VALIDATION
         numbers = np.flatnonzero(clips), annotators.astype(np.intp)
-        return cls(*numbers, votes.in_order(), gold, fold, validation, split.own_validation, seed)
+        return cls(*numbers, count_copies_once(votes), gold, fold, validation, split.own_validation, seed)
 
     def one_sided(self) -> Mask:
         """Mark the tags with no yes, or no no. Nothing shows what sets them apart."""
