@@ -1,4 +1,4 @@
-"""Score every method on gold that it did not see, and test each against majority vote."""
+"""Score every method on gold that it did not see, and test each against majority vote and the default."""
 
 from typing import Any
 
@@ -12,20 +12,23 @@ from earwitness_worker.consensus.fitting import METHODS, fit
 from earwitness_worker.consensus.problem import checked_gold
 from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
+DEFAULT = "hierarchical"
 FOLDS = 3
 RESAMPLES = 4000
 STEPS_PER_FIT = 100
 
 
 def compare_methods(
-    votes: Votes, gold: ArrayLike, *, seed: int = 0, progress: Progress | None = None
+    votes: Votes, gold: ArrayLike, *, seed: int = 0, folds: int = FOLDS, progress: Progress | None = None
 ) -> dict[str, Any]:
     """Return a JSON-ready comparison. Each fold of the gold clips is scored by a fit that had the others.
 
     A label is a (clip, tag) pair, or a clip under single choice. `versus_majority` is the method's error
     rate minus majority's, with a 95% interval from resampling clips, so below zero is better.
+    `versus_default` is the same against the default. With one fold, no fit has any of the gold.
     """
     check_count("seed", seed)
+    check_count("folds", folds, least=1)
     votes, marks = votes.in_order(), checked_gold(votes, gold)
     scored = (marks != NOT_ASKED) & (votes.by_clip[1] > 0)
     if votes.single:
@@ -36,7 +39,7 @@ def compare_methods(
             "No clip has both gold and votes. Add gold for some annotated clips to compare on."
         )
     rng = np.random.default_rng(seed)
-    held_out = _held_out(votes, marks, clips, rng.permutation(len(clips)) % FOLDS, seed, progress)
+    held_out = _held_out(votes, marks, clips, rng.permutation(len(clips)) % folds, seed, progress)
 
     truth, scored = marks[clips] == YES, scored[clips]
     sizes = np.ones(len(clips), np.int64) if votes.single else scored.sum(1)
@@ -44,7 +47,7 @@ def compare_methods(
         method: ~(labels & truth).any(1) * sizes if votes.single else ((labels != truth) & scored).sum(1)
         for method, (_, labels) in held_out.items()
     }
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "method": method,
             "wrong": int(wrong[method].sum()),
@@ -57,6 +60,9 @@ def compare_methods(
         }
         for method, (probabilities, labels) in held_out.items()
     ]
+    for row in rows:
+        extra_wrong = wrong[row["method"]] - wrong[DEFAULT]
+        row["versus_default"] = None if row["method"] == DEFAULT else _paired(extra_wrong, sizes, rng)
     rows.sort(key=lambda row: (row["wrong"], row["method"] != "majority", row["brier"]))
     return {
         "clips": len(clips),
@@ -116,4 +122,16 @@ def _verdict(rows: list[dict[str, Any]], labels: int) -> dict[str, Any]:
             f"Majority vote is as good as any method, as far as this gold can show: it gets "
             f"{majority['wrong']:,} of {labels:,} labels wrong, and no other is clearly better."
         )
-    return {"best": (better or rows)[0]["method"], "majority_is_as_good": not better, "verdict": verdict}
+    default = next(row for row in rows if row["method"] == DEFAULT)
+    rival = next((row for row in rows if row is not default and row["versus_default"]["high"] < 0), None)
+    advice = rival and (
+        f"On your gold, `{rival['method']}` does clearly better than the default method: {rival['wrong']:,} "
+        f"wrong labels of {labels:,} against {default['wrong']:,}. Use it for this project's labels."
+    )
+    return {
+        "best": (better or rows)[0]["method"],
+        "majority_is_as_good": not better,
+        "better_than_default": rival and rival["method"],
+        "advice": advice,
+        "verdict": f"{advice} {verdict}" if advice else verdict,
+    }
