@@ -36,6 +36,7 @@ Export = Literal[
     "probabilities",
     "annotators",
     "reliability",
+    "rounds",
     "review",
     "predictions",
     "annotations",
@@ -47,6 +48,6 @@ Export = Literal[
     "mace-competence",
 ]
 FROM_A_RUN: tuple[Export, ...] = (
-    *("labels", "probabilities", "annotators", "reliability", "review"),
+    *("labels", "probabilities", "annotators", "reliability", "rounds", "review"),
     *("mace-predictions", "mace-competence"),
 )

@@ -1,18 +1,22 @@
 """A consensus as tables and records, for the service and for `earwitness aggregate` alike."""
 
-from collections.abc import Iterator, Sequence
-from typing import cast
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, cast
 
 import numpy as np
+import orjson
 import polars as pl
 from numpy.typing import NDArray
 
+from earwitness.conduct import COUNTS
 from earwitness.formats.exports.votes import TAG_PREFIX
 from earwitness.json_templates import JsonTemplate
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
-from earwitness.replies import Rate, Rates, TagRates
+from earwitness.replies import Conduct, Convergence, Rate, Rates, TagRates
 
 Floats = NDArray[np.floating]
+_SCORE = {**dict.fromkeys(COUNTS, pl.Int64), "accuracy": pl.Float64}
+_PACE = {"median_seconds": pl.Float64, "with_audio": pl.Int64, "faster_than_clip": pl.Int64}
 
 
 def per_tag(clips: pl.Series, tags: Sequence[str], values: Floats) -> pl.DataFrame:
@@ -42,6 +46,7 @@ def annotators(
     competence: Sequence[float | None],
     flags: Sequence[str],
     rates: Floats,
+    conduct: Sequence[Conduct],
 ) -> pl.DataFrame:
     """`rates` is (annotators, RATES)."""
     return pl.DataFrame(
@@ -49,10 +54,55 @@ def annotators(
             "annotator": pl.Series(names, dtype=pl.String),
             "annotations": pl.Series(counts, dtype=pl.Int64),
             "competence": pl.Series(competence, dtype=pl.Float64),
-            "flags": pl.Series([own or None for own in flags], dtype=pl.String),
+            "flags": _text(flags),
             **dict(zip(RATES, rates.T, strict=True)),
+            "evidence": _text([" ".join(one["sentence"] for one in each["evidence"]) for each in conduct]),
+            "copies": _text(
+                [orjson.dumps(each["copies"]).decode() if each["copies"] else None for each in conduct]
+            ),
+            "changed_at": _text([each["changed_at"] for each in conduct]),
+            **_spread("gold_", [each["gold"] for each in conduct], _SCORE | {"crowd_accuracy": pl.Float64}),
+            **_spread("", [each["pace"] for each in conduct], _PACE),
         }
     ).fill_nan(None)
+
+
+def rounds(names: Sequence[str], conduct: Sequence[Conduct]) -> pl.DataFrame:
+    results = [result for each in conduct for result in each["rounds"]]
+    return pl.DataFrame(
+        {
+            "annotator": _text(
+                [name for name, each in zip(names, conduct, strict=True) for _ in each["rounds"]]
+            ),
+            **_spread("", results, {"round": pl.String, "answers": pl.Int64}),
+            **_spread("consensus_", [result["consensus"] for result in results], _SCORE),
+            **_spread("gold_", [result["gold"] for result in results], _SCORE),
+        }
+    )
+
+
+def _text(cells: Sequence[str | None]) -> pl.Series:
+    return pl.Series([cell or None for cell in cells], dtype=pl.String)
+
+
+def _spread(
+    prefix: str, records: Sequence[Mapping[str, Any] | None], fields: Mapping[str, Any]
+) -> dict[str, pl.Series]:
+    return {
+        prefix + name: pl.Series([record and record[name] for record in records], dtype=kind)
+        for name, kind in fields.items()
+    }
+
+
+def convergence(fitted: Any) -> Convergence | None:
+    if (found := fitted.convergence) is None:
+        return None
+    return {
+        "converged": bool(found.converged),
+        "rounds": int(found.rounds),
+        "change": float(found.change),
+        "log_likelihood": round(found.log_likelihood, 3) if np.isfinite(found.log_likelihood) else None,
+    }
 
 
 def named(figures: list[list[float]]) -> Rates:

@@ -65,7 +65,7 @@ def test_labels_and_probabilities_agree_with_the_list(campaign, format):
 
 def test_annotators_reliability_and_review_agree_with_the_lists(campaign):
     people = campaign.all("/annotators")
-    assert table(campaign, "annotators").rows() == [
+    assert table(campaign, "annotators")[:, :6].rows() == [
         (
             who["name"],
             who["annotations"],

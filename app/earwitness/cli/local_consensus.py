@@ -8,7 +8,7 @@ import orjson
 import polars as pl
 from numpy.typing import NDArray
 
-from earwitness import replies, run_reports
+from earwitness import conduct, replies, run_reports, timing
 from earwitness.answers import NOT_ASKED, Answers, VoteArray, combine
 from earwitness.cli.views.annotators import ranked
 from earwitness.errors import InvalidInput, NotFound, TooLarge
@@ -16,6 +16,8 @@ from earwitness.formats.reading import Reading
 from earwitness.rates import RATES, stacked
 from earwitness_worker import consensus
 from earwitness_worker.consensus import memory
+from earwitness_worker.tasks import conduct as records
+from earwitness_worker.tasks import gold_check
 
 _RECORD_BYTES = 1_200  # at least, for an annotator's rates on one tag as dictionaries and then as text
 
@@ -42,18 +44,33 @@ class Aggregation:
             raise NotFound(f"There is no annotator {name!r} in the file. Check --exclude.")
 
         pairs = _numbers(answers.clips, self._clips) * len(self._people)
-        pairs, marks = combine(pairs + _numbers(answers.annotators, self._people), answers.votes, single)
+        pairs += _numbers(answers.annotators, self._people)
+        given = (
+            answers.timing
+            if answers.timing is not None
+            else pl.DataFrame(schema=timing.GIVEN).clear(len(pairs))
+        )
+        given, (pairs, marks) = timing.latest(pairs, given), combine(pairs, answers.votes, single)
         clip, annotator = np.divmod(pairs, len(self._people))
         kept = (marks != NOT_ASKED).any(1) & ~self._people.is_in(list(exclude)).to_numpy()[annotator]
         shape = len(self._clips), len(self._people)
-        self._votes = consensus.Votes(clip, annotator, marks, *shape, single).rows(kept)
+        times = timing.as_arrays(given.filter(kept))
+        self._votes = consensus.Votes(clip[kept], annotator[kept], marks[kept], *shape, single, times.time)
         gold = self._gold(golds)
         self._fitted = consensus.fit(self._votes, method, gold=gold if use_gold else None, seed=seed)
+        self.convergence = run_reports.convergence(self._fitted)
+        self.gold_check = gold_check.check(self._votes, gold, seed) if method == "hierarchical" else None
+        numbers = np.arange(len(self._people)), np.arange(len(self._tags))
+        self._records = records.records(self._votes, self._fitted, gold, times, *numbers)
+        records.add_pace(self._records, self._votes, times.seconds, np.full(len(self._clips), np.nan))
         self._labelled = (self._votes.by_clip[1] > 0).any(1) | (gold != NOT_ASKED).any(1)
         self._answered = np.bincount(self._votes.annotator, minlength=len(self._people))
 
     def table(self, what: str) -> pl.DataFrame:
-        """Return `labels`, `probabilities` or `annotators`, with the columns of the service's export."""
+        """Return `labels`, `probabilities`, `annotators` or `rounds`, as the service's exports have them."""
+        if what == "rounds":
+            people = self.annotators()
+            return run_reports.rounds([person["name"] for person in people], people)
         if what == "annotators":
             people = self.annotators()
             return run_reports.annotators(
@@ -62,6 +79,7 @@ class Aggregation:
                 [person["competence"] for person in people],
                 [" ".join(person["flags"]) for person in people],
                 np.array([[person[rate]["value"] for rate in RATES] for person in people], float),
+                people,
             )
         chances, labels = self._fitted.probabilities, self._fitted.labels
         if what == "labels":
@@ -87,7 +105,10 @@ class Aggregation:
             )
         answered, competence = self._answered.tolist(), self._fitted.competence.round(6).tolist()
         figures = run_reports.rates_of(self._tags, stacked(self._fitted).round(6), per_tag)
-        rows = zip(self._people, answered, competence, self._fitted.flags, figures, strict=True)
+        rows = zip(
+            self._people, answered, competence, self._fitted.flags, self._records, figures, strict=True
+        )
+        names = dict(enumerate(self._people))
         people = [
             {
                 "name": name,
@@ -95,9 +116,10 @@ class Aggregation:
                 "excluded": False,
                 "competence": skill,
                 "flags": flags,
+                **conduct.describe(record, self._tags, names),
                 **rates,
             }
-            for name, count, skill, flags, rates in rows
+            for name, count, skill, flags, record, rates in rows
             if count
         ]
         return ranked(orjson.loads(orjson.dumps(people)))  # as a client reads them: NaN is None

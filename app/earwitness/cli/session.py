@@ -10,6 +10,7 @@ from earwitness.cli.terminal import note, progress_bar
 
 if TYPE_CHECKING:
     from earwitness.client import Client, Project
+    from earwitness.replies import Consensus
 
 
 @contextmanager
@@ -46,7 +47,14 @@ def current_run(project: "Project", chosen: int | None) -> int:
     if run != newest:
         cause = "the project had changed" if newest else "there was none"
         note(f"Ran consensus {run['id']} ({run['settings']['method']}), because {cause}.", "dim")
+    advise(project, run)
     return run["id"]
+
+
+def advise(project: "Project", run: "Consensus") -> None:
+    if (check := run["gold_check"]) and check["advice"]:
+        switch = command("consensus", project.name, f"--method {check['better_method']}")
+        note(f"{check['advice']} Run: {switch}")
 
 
 def command(name: str, project: str, rest: str = "") -> str:

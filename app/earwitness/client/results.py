@@ -121,7 +121,7 @@ class Annotators(Renamable[replies.AnnotatorReport]):
     route, noun = "annotators", "annotator"
 
     def get(self, name: str | int, /, *, consensus: int | None = None) -> replies.AnnotatorReport:
-        """One annotator's rates and likeliest mistakes."""
+        """One annotator's rates, flags with their evidence, scores and likeliest mistakes."""
         return cast(replies.AnnotatorReport, self._api.get(self._at(name), consensus=_run(self, consensus)))
 
     def leave_out(self, name: str | int, /) -> replies.AnnotatorReport:

@@ -3,7 +3,9 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+from earwitness.choices import Method
 from earwitness.replies.common import Counts, Paged, Time
+from earwitness.replies.conduct import Conduct, Flag
 
 
 class FromRun(TypedDict):
@@ -20,6 +22,26 @@ class LeftOut(TypedDict):
     """The clips that only they heard, and that so have no label. Null where the run did not count them."""
 
 
+class Convergence(TypedDict):
+    converged: bool
+    """Whether the probabilities settled before the rounds ran out."""
+    rounds: int
+    change: float
+    """The share of all probability that moved in the last round."""
+    log_likelihood: float | None
+    """Of the votes and gold, under `hierarchical`."""
+
+
+class GoldCheck(TypedDict):
+    better_method: Method | None
+    """One that does clearly better than the default on gold that neither saw."""
+    advice: str | None
+    """The same in a sentence, with the numbers."""
+    clips: int
+    """With gold and votes, rulings aside. Later runs repeat a check until these or `answers` move by 10%."""
+    answers: int
+
+
 class Consensus(TypedDict):
     id: int
     name: str | None
@@ -27,6 +49,10 @@ class Consensus(TypedDict):
     automatic: bool
     """Whether it only renewed a stale run."""
     left_out: LeftOut
+    convergence: Convergence | None
+    """For `hierarchical` and `dawid-skene`."""
+    gold_check: GoldCheck | None
+    """For the default method, with 20 gold clips. Above a million votes, only a comparison makes one."""
     counts: Counts
     stale: bool
     """Whether the project has changed since."""
@@ -68,20 +94,38 @@ class Labels(FromRun, Paged):
     items: Iterable[Label]
 
 
-class Vote(TypedDict):
+class Voter(TypedDict):
     annotator: str
-    vote: bool
     counted: bool
-    """False if the run excluded the annotator, or the answer has come or changed since."""
+    """False if the run excluded the annotator, the answer has come or changed since, or it is a copy."""
+    note: Literal["copy", "before-change", "after-change"] | None
+    """A group's copies count once. The votes of someone who `changed` are weighed by their period."""
+    copy_of: str | None
+    """The account whose vote was counted in its place."""
+
+
+class Vote(Voter):
+    vote: bool
     log_odds: float | None
     """What the vote added for the tag. Null under `majority` and `any`, where all votes count alike."""
+
+
+class Term(TypedDict):
+    name: str
+    """`prior`, a part of the model such as `difficulty`, or `rest`."""
+    meaning: str
+    log_odds: float
 
 
 class Reason(TypedDict):
     gold: bool | None
     votes: list[Vote]
+    terms: list[Term]
+    """What else moved the label. `rest` has what was not kept apart, and votes that have changed since."""
     context: float | None
-    """The log-odds that the votes do not account for: the prevalence, other tags and any audio."""
+    """The sum of the terms."""
+    log_odds: float | None
+    """Of the probability: the votes' plus `context`. Null where gold settled it or votes have no weights."""
 
 
 class ExplainedLabel(FromRun, Label):
@@ -125,7 +169,7 @@ class TagRates(Rates):
     tags: dict[str, Rates]
 
 
-class Annotator(TagRates):
+class Annotator(TagRates, Conduct):
     """The two rates are pooled over the tags, each tag with one weight in both. Their counts are sums."""
 
     name: str
@@ -134,7 +178,7 @@ class Annotator(TagRates):
     """Whether the project leaves their answers out."""
     competence: float | None
     """Hit rate minus false-alarm rate. Under MACE, the chance that an answer comes from knowledge."""
-    flags: list[Literal["careless", "always-no", "tick-everything"]]
+    flags: list[Flag]
     """Raised only where the evidence supports it."""
 
 

@@ -17,6 +17,7 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.memory import Size, require_room
+from earwitness_worker.tasks import gold_check
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.findings import pack_findings
 
@@ -37,7 +38,7 @@ def snapshot_for(
 
 def votes_of(snapshot: Snapshot) -> Votes:
     shape = len(snapshot.clip_ids), len(snapshot.annotator_ids)
-    return Votes(snapshot.clip, snapshot.annotator, snapshot.answer, *shape, single=snapshot.single)
+    return Votes(snapshot.clip, snapshot.annotator, snapshot.answer, *shape, snapshot.single, snapshot.time)
 
 
 def aggregate(attempt: Attempt) -> None:
@@ -47,14 +48,20 @@ def aggregate(attempt: Attempt) -> None:
         snapshot = snapshot_for(
             session, project, settings["method"], excluded=settings["exclude"], with_vectors=own_vectors
         )
+        check, earlier = None, runs.report_of(runs.newest(session, project)).get("gold_check")
     votes = votes_of(snapshot)
     fitted = _fit_with_audio(attempt, snapshot) if settings["backbone"] else _fit(attempt, snapshot, votes)
+    if runs.is_default(settings):
+        progress = partial(attempt.progress, "checking on gold")
+        check = gold_check.check(votes, snapshot.unruled_gold, settings["seed"], earlier, progress)
     attempt.progress("storing", 1, 1)
-    findings = pack_findings(snapshot, votes, fitted)
+    findings = pack_findings(snapshot, votes, fitted, check)
     with attempt.finish() as (session, project, result):
         result["consensus"] = runs.store(session, project, attempt.job, snapshot, findings)
         if snapshot.dropped_clips:
             result["dropped_clips"] = snapshot.dropped_clips
+        if check and check["advice"]:
+            result["advice"] = check["advice"]
         renewal.prune(session, project)
 
 
@@ -69,9 +76,12 @@ def compare(attempt: Attempt) -> None:
             "Add gold for randomly chosen clips, or set `include_rulings`."
         )
     seed, progress = settings["seed"], partial(attempt.progress, "comparing")
-    comparison = consensus.compare_methods(votes_of(snapshot), gold, seed=seed, progress=progress)
-    with attempt.finish() as (_, _, result):
+    votes = votes_of(snapshot)
+    comparison = consensus.compare_methods(votes, gold, seed=seed, progress=progress)
+    with attempt.finish() as (session, project, result):
         result.update(comparison)
+        if not settings["include_rulings"]:
+            runs.note_gold_check(session, project, gold_check.summary(comparison, votes))
 
 
 def plan(attempt: Attempt) -> None:
@@ -120,7 +130,9 @@ def warm_up() -> None:
     """Compile the methods, or load them from the cache, before the first job needs them."""
     clip, annotator = np.divmod(np.arange(6, dtype=np.int32), np.int32(3))
     for single in (False, True):
-        votes = Votes(clip, annotator, np.eye(2, dtype=np.int8)[[0, 0, 1, 1, 1, 1]], 2, 3, single)
+        votes = Votes(
+            clip, annotator, np.eye(2, dtype=np.int8)[[0, 0, 1, 1, 1, 1]], 2, 3, single, np.zeros(6)
+        )
         for method in consensus.METHODS:
             fitted = consensus.fit(votes, method)
         consensus.plan_answers(votes, fitted, budget=1, pending=votes)

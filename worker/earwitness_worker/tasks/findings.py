@@ -3,25 +3,36 @@
 from typing import Any
 
 import numpy as np
+import orjson
 
+from earwitness import replies, run_reports
+from earwitness.conduct import Record
 from earwitness.rates import stacked
-from earwitness.services.consensus import annotator_table
+from earwitness.services.consensus import annotator_table, label_terms
 from earwitness.services.consensus import consensus as runs
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.projects.tagset import TagSet
+from earwitness.timing import Arrays
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
+from earwitness_worker.consensus.arrays import Singles
+from earwitness_worker.tasks import conduct
 
 
-def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.Findings:
+def pack_findings(
+    snapshot: Snapshot, votes: Votes, fitted: Consensus, check: replies.GoldCheck | None
+) -> runs.Findings:
     tags, health = TagSet(snapshot.tags.names), consensus.health(votes)  # deleted tags take no room
     voted = np.bincount(votes.clip, minlength=votes.n_clips) > 0
     clips = np.flatnonzero(voted | (snapshot.gold != NOT_ASKED).any(axis=1))
     clips = clips[np.argsort(snapshot.clip_ids[clips])]  # the order of the table's key, which inserts fastest
+    priors, terms = _priors_and_terms(fitted)
+    packed_terms = _label_terms(votes, fitted, list(terms.values()))
     labels = (
         snapshot.clip_ids[clips].tolist(),
         tags.pack(fitted.labels[clips]),
         tags.pack_floats(fitted.probabilities[clips]),
+        [packed_terms[clip] for clip in clips.tolist()],
     )
     review_clips, review_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
     slots = snapshot.tags.slots
@@ -32,9 +43,51 @@ def pack_findings(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> runs.F
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, health.alpha]),
         review=review,
         annotator_table=annotator_table.pack(snapshot.annotator_ids, snapshot.annotator, reliabilities),
+        report={
+            "terms": list(terms),
+            "priors": priors,
+            "convergence": run_reports.convergence(fitted),
+            "gold_check": check,
+        },
         labels=list(map(runs.LabelRow._make, zip(*labels, strict=True))),
         reliabilities=reliabilities,
     )
+
+
+def _priors_and_terms(fitted: Consensus) -> tuple[list[float], dict[str, Singles]]:
+    """Return each tag's usual prior, and the terms that differ from clip to clip."""
+    terms = dict(fitted.terms)
+    if (prior := terms.get("prior")) is None:
+        return [], terms
+    explained = prior != 0  # not gold, and with votes
+    usual = prior.sum(0, dtype=float) / explained.sum(0).clip(1)
+    if not (explained & (prior != usual.astype(prior.dtype))).any():
+        del terms["prior"]
+    return usual.round(6).tolist(), terms
+
+
+def _label_terms(votes: Votes, fitted: Consensus, terms: list[Singles]) -> list[bytes | None]:
+    copied, earlier = fitted.copied, np.empty(0, np.intp)
+    if fitted.earlier_weights and votes.time is not None:
+        earlier = np.flatnonzero(votes.time < fitted.changed_at[votes.annotator])
+    # Of two notes on one vote the later holds, so that an early copy is a copy.
+    numbers = np.append(votes.annotator[earlier], copied.annotator)
+    originals = np.append(np.full(len(earlier), label_terms.EARLIER), copied.original)
+    unusual = np.rec.fromarrays([numbers, originals], label_terms.UNUSUAL).view(np.ndarray)
+    ticked, clips = votes.by_clip[0] > 0, np.append(votes.clip[earlier], copied.clip)
+    return label_terms.pack(terms, ticked, fitted.probabilities, clips, unusual)
+
+
+def _records(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> list[Record]:
+    times = Arrays(*(getattr(snapshot, name) for name in Arrays._fields))
+    ids, slots = snapshot.annotator_ids, snapshot.tags.slots
+    records = conduct.records(votes, fitted, snapshot.unruled_gold, times, ids, slots)
+    conduct.add_pace(records, votes, snapshot.seconds, snapshot.duration)
+    for who in {*np.flatnonzero(fitted.ring >= 0).tolist(), *fitted.earlier_weights}:
+        records[who]["number"] = who
+    for who, weights in fitted.earlier_weights.items():
+        records[who]["earlier_weights"] = weights.round(6).tolist()
+    return records
 
 
 def _reliabilities(
@@ -47,6 +100,7 @@ def _reliabilities(
     rates = tags.pack_floats(stacked(fitted, np.float32))
     weights = [b""] * votes.n_annotators if fitted.weights is None else tags.pack_floats(fitted.weights)
     ids, competence = snapshot.annotator_ids.tolist(), fitted.competence.round(6).tolist()
+    records = _records(snapshot, votes, fitted)
     return [
         runs.ReliabilityRow(
             annotator_id=ids[who],
@@ -56,6 +110,9 @@ def _reliabilities(
             rates=rates[who],
             weights=weights[who],
             mistakes=mistakes[starts[who] : starts[who + 1]].tobytes(),
+            report=orjson.dumps(records[who], option=orjson.OPT_SERIALIZE_NUMPY).decode()
+            if records[who]
+            else None,
         )
         for who in np.flatnonzero(np.bincount(votes.annotator)).tolist()
     ]

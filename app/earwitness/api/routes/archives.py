@@ -3,13 +3,14 @@ from typing import Annotated, Any
 from fastapi import Form, Response, UploadFile
 from pydantic import AfterValidator, BaseModel, Field
 
-from earwitness import replies
+from earwitness import conduct, replies
 from earwitness.api.bodies.downloads import Streamed
 from earwitness.api.bodies.routing import Route
 from earwitness.api.common import BackendDep, Body, Scope, yields
 from earwitness.api.router import Router
 from earwitness.api.routes import experiments, models, plans
 from earwitness.audio import MEDIA_TYPES
+from earwitness.services.consensus.consensus import Report
 from earwitness.services.transfer.project_archive import packing, restoring
 
 router = Router(prefix="/v1", tags=["archives"], route_class=Route)
@@ -64,8 +65,8 @@ DOCUMENTS: dict[str, Any] = {
     "clips.audio": _Audio,
     "consensus.settings": _RunSettings,
     "consensus.slots": list[Annotated[int, Field(ge=0)]],
-    "consensus.report": dict[str, Any],
-    "reliabilities.report": dict[str, Any],
+    "consensus.report": Report,
+    "reliabilities.report": conduct.Record,
     "consensus.left_out": _LeftOut,
     "consensus.counts": replies.Counts,
     "plans.settings": plans.NewPlan,

@@ -71,7 +71,8 @@ class NewComparison(Body):
 def run_consensus(scope: Scope, new: NewConsensus | None = None) -> replies.Job:
     """Aggregate the votes into labels and annotator reliability.
 
-    The job's result has `consensus`, an id, and `dropped_clips` if only left-out annotators heard some clips.
+    The job's result has `consensus`, an id; `dropped_clips` if only left-out annotators heard some clips;
+    and `advice` if another method does clearly better than the default on the project's gold.
     """
     new = new or NewConsensus()
     request = new.model_dump(exclude={*MaceOptions.model_fields, "refresh"}) | {"options": new.mace_options()}
@@ -119,7 +120,8 @@ def read_health(scope: Scope, run: RunId = None) -> replies.Health:
 def compare_methods(scope: Scope, new: NewComparison | None = None) -> replies.Job:
     """Score every method on gold that it did not see.
 
-    The job's result has `methods`, best first, each with `wrong`, `error_rate`, `brier`, `f1` and a
-    paired 95% interval `versus_majority`; and `best`, `majority_is_as_good` and `verdict`.
+    The job's result has `methods`, best first, each with `wrong`, `error_rate`, `brier`, `f1` and the
+    paired 95% intervals `versus_majority` and `versus_default`; and `best`, `majority_is_as_good` and
+    `verdict`. If a method is clearly better than the default, `better_than_default` and `advice` say so.
     """
     return scope.start(comparisons.start, (new or NewComparison()).model_dump())

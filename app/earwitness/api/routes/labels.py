@@ -5,7 +5,7 @@ from fastapi import Query
 from earwitness import replies
 from earwitness.api.common import LARGEST_ID, Id, Paging, RunId, Scope, project_router
 from earwitness.api.run_holds import Holding
-from earwitness.services.consensus import labels
+from earwitness.services.consensus import explanations, labels
 
 router = project_router("labels")
 
@@ -23,7 +23,7 @@ def explain_label(
 ) -> replies.ExplainedLabel:
     """One clip's label, with its votes and what each contributed, for one tag or all."""
     with scope.read() as (session, project):
-        return labels.explain(session, project, run, clip, tag)
+        return explanations.explain(session, project, run, clip, tag)
 
 
 @router.get("/review")

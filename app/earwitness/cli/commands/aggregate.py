@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
-from earwitness.cli.terminal import progress_bar, rows_wanted, say, show
+from earwitness.cli.terminal import note, progress_bar, rows_wanted, say, show
 from earwitness.cli.views import annotators as annotator_views
 from earwitness.cli.views import imports, results
 from earwitness.errors import InvalidInput
@@ -29,6 +29,7 @@ def aggregate(
     ] = None,
     probabilities: Annotated[Path | None, Option(help="A file for each tag's probability.")] = None,
     annotators: Annotated[Path | None, Option(help="A file for the annotator report.")] = None,
+    rounds: Annotated[Path | None, Option(help="A file for each annotator's results by round.")] = None,
     gold: Annotated[Path | None, Option(help="A table of trusted answers.")] = None,
     gold_option: Annotated[
         list[str] | None,
@@ -59,7 +60,7 @@ def aggregate(
     if gold_option and not gold:
         raise InvalidInput("--gold-option is about the file that --gold names. Pass that too.")
     stem = tables[0].stem if len(tables) == 1 else "all"
-    named = {"labels": output, "probabilities": probabilities, "annotators": annotators}
+    named = {"labels": output, "probabilities": probabilities, "annotators": annotators, "rounds": rounds}
     paths = {
         what: outputs.choose(path, f"{stem}-{what}.csv", [*tables, gold, listened])
         for what, path in named.items()
@@ -86,12 +87,20 @@ def aggregate(
     if outputs.STANDARD_OUTPUT not in paths.values() and as_json:
         files = {what: str(path) for what, path in paths.items()}
         summary = {"choice": choice, "method": method, "report": reading.report, "files": files}
-        show({**summary, "tags": found.tags(), "annotators": found.annotators(per_tag=True)}, as_json, print)
+        fit = {"convergence": found.convergence, "gold_check": found.gold_check}
+        show(
+            {**summary, **fit, "tags": found.tags(), "annotators": found.annotators(per_tag=True)},
+            as_json,
+            print,
+        )
     elif outputs.STANDARD_OUTPUT not in paths.values():
         imports.reading(reading.report, columns=False)
         say()
         results.tags(found.tags())
         say()
         annotator_views.annotators(found.annotators(), rows_wanted(limit, as_json))
+        results.convergence(found.convergence)
+    if (check := found.gold_check) and check["advice"]:
+        note(f"{check['advice']} Pass --method {check['better_method']}.")
     for what, path in paths.items():
         outputs.announce(path, f"the {what}")

@@ -10,7 +10,7 @@ from earwitness.cli import arguments as given
 from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Seed, Url, Wait, output_option
 from earwitness.cli.groups import Fitting
-from earwitness.cli.session import command, current_run, opened
+from earwitness.cli.session import advise, command, current_run, opened
 from earwitness.cli.terminal import note, rows_wanted, say, show, some
 from earwitness.cli.views import annotators as annotator_views
 from earwitness.cli.views import jobs as job_views
@@ -41,12 +41,13 @@ def consensus(
             return show(project.consensus.start(**options), as_json, job_views.started)
         run = project.consensus.run(**options)
         health = project.consensus.health(consensus=run["id"])
-    return show({**run, "health": health}, as_json, lambda _: views.consensus(name, run, health))
+    show({**run, "health": health}, as_json, lambda _: views.consensus(name, run, health))
+    return advise(project, run)
 
 
 def annotators(
     name: ProjectName,
-    annotator: Annotated[str | None, Argument(help="Show one, with their likeliest mistakes.")] = None,
+    annotator: Annotated[str | None, Argument(help="Show one, with their rounds and mistakes.")] = None,
     limit: Limit = None,
     run: Run = None,
     as_json: Json = False,
@@ -103,7 +104,7 @@ def explain(
     as_json: Json = False,
     url: Url = None,
 ) -> None:
-    """Show the votes behind a clip's label, and what each counted for."""
+    """Show the votes and the other terms that add up to a clip's labels."""
     with opened(name, url) as project:
         found = project.labels.explain(clip, tag=tag, consensus=current_run(project, run))
     show(found, as_json, views.explanation)

@@ -21,7 +21,16 @@ def consensus(project: str, run: replies.Consensus, found: replies.Health) -> No
     if dropped := run["left_out"]["clips"]:
         say(f"That leaves {count(dropped, 'clip')} that only they heard with no label.", "yellow")
     health(found)
+    convergence(run["convergence"])
     say(f"Next: {command('annotators', project)}, or labels, review or export", "dim")
+
+
+def convergence(found: replies.Convergence | None) -> None:
+    if found and found["converged"]:
+        say(f"The fit converged in {count(found['rounds'], 'round')}.", "dim")
+    elif found:
+        moving = f"{found['change']:.2%} of the probability was still moving"
+        say(f"The fit stopped after {count(found['rounds'], 'round')}, when {moving}.", "yellow")
 
 
 def left_out(names: Sequence[str]) -> None:
@@ -83,15 +92,23 @@ def explanation(label: replies.ExplainedLabel) -> None:
             "bold",
         )
         rows = [
-            (one["annotator"], _word(one["vote"]), one["log_odds"], "" if one["counted"] else "not counted")
-            for one in reason["votes"]
+            (one["annotator"], _word(one["vote"]), one["log_odds"], _note(one)) for one in reason["votes"]
         ]
-        if reason["context"] is not None:
-            rows.append(("(prevalence and context)", "", reason["context"], ""))
+        rows += [(f"({term['name']})", "", term["log_odds"], term["meaning"]) for term in reason["terms"]]
+        if reason["log_odds"] is not None:
+            rows.append(("(sum)", "", reason["log_odds"], "The log-odds of the probability"))
         table(("Annotator", "Vote", "Log-odds", ""), rows)
     if quiet:
         say()
         say(f"Nobody said yes to: {some(quiet, 30)}.", "dim")
+
+
+def _note(vote: replies.Vote) -> str:
+    if vote["note"] == "copy":
+        return f"Not counted: a copy of {vote['copy_of'] or 'another account'}'s"
+    if vote["note"]:
+        return f"Weighed by their answers {vote['note'].removesuffix('-change')} they changed"
+    return "" if vote["counted"] else "not counted"
 
 
 def review(project: str, items: Sequence[replies.ReviewItem]) -> None:
@@ -127,11 +144,11 @@ def comparison(found: Record) -> None:
 
     say(f"Scored on {count(found['labels'], 'gold label')} of {count(found['clips'], 'clip')}.", "bold")
     table(
-        ("Method", "Wrong", "Error", "Brier", "F1", "Error against majority (95%)"),
+        ("Method", "Wrong", "Error", "Brier", "F1", "Error against majority (95%)", "Against the default"),
         (
             (
                 *(row["method"], row["wrong"], _percent(row["error_rate"]), figure(row["brier"], 3)),
-                *(row["f1"], versus(row["versus_majority"])),
+                *(row["f1"], versus(row["versus_majority"]), versus(row.get("versus_default"))),
             )
             for row in found["methods"]
         ),

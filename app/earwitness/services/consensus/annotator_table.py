@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from earwitness import replies, run_reports
+from earwitness import conduct, replies, run_reports
 from earwitness.db.tables import Annotator, Consensus, Project, Reliability
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
 from earwitness.services.consensus import consensus
@@ -22,6 +22,7 @@ LINE = np.dtype(
 class Line(replies.Rates):
     name: str
     flags: list[str]
+    conduct: replies.Conduct  # without its `copies`
     answers: int
     competence: float
     rates: NDArray[np.float64]  # (tags, RATES, RATE_FIELDS)
@@ -70,9 +71,11 @@ def ranks(lines: NDArray[Any], order: Order, descending: bool) -> NDArray[np.int
 
 
 def describe(session: Session, project: Project, run: Consensus, lines: NDArray[Any]) -> list[Line]:
-    """Add names, flags and rates. Deleted annotators are left out."""
-    query = select(Annotator.id, Annotator.name, Reliability.flags, Reliability.rates).join(Reliability)
-    query = query.where(Reliability.consensus_id == run.id, Annotator.id.in_(lines["id"].tolist()))
+    """Add names, flags, conduct and rates. Deleted annotators are left out."""
+    query = select(Annotator.id, Annotator.name, Reliability.flags, Reliability.rates, Reliability.report)
+    query = query.join(Reliability).where(
+        Reliability.consensus_id == run.id, Annotator.id.in_(lines["id"].tolist())
+    )
     stored = {row.id: row for row in session.execute(query)}
     found = [(line, stored[line["id"]]) for line in lines if line["id"] in stored]
     rates = consensus.tags_of(project, run).unpack_floats(
@@ -82,6 +85,7 @@ def describe(session: Session, project: Project, run: Consensus, lines: NDArray[
         {
             "name": row.name,
             "flags": row.flags.split(),
+            "conduct": conduct.describe(row.report, project.tags, {}),
             "answers": int(line["answers"]),
             "competence": float(line["competence"]),
             "rates": by_tag,

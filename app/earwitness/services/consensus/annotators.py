@@ -1,6 +1,6 @@
 """Annotators, with their reliability under a run where there is one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import orjson
 from sqlalchemy import Select, and_, select
 from sqlalchemy.orm import Session
 
-from earwitness import replies, run_reports
+from earwitness import conduct, replies, run_reports
 from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
 from earwitness.rates import RATE_FIELDS, RATES
 from earwitness.services import paging
@@ -25,7 +25,9 @@ def listing(
 ) -> replies.Annotators:
     run = _run(session, project, run_id)
     rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
-    items = paging.Items(rows, partial(_items, consensus.tags_of(project, run), per_tag=per_tag))
+    names = copied_names(session, (row.report for row in rows))
+    tags = consensus.tags_of(project, run)
+    items = paging.Items(rows, partial(_items, tags, project.tags, names, per_tag=per_tag))
     return {**consensus.source(project, run), "items": items, "next": cursor}
 
 
@@ -45,7 +47,9 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         for clip_id, slot, vote, chance in stored.tolist()
         if clip_id in clips and project.tags[slot] is not None
     ]
-    (item,) = _items(consensus.tags_of(project, run), [row])
+    (item,) = _items(
+        consensus.tags_of(project, run), project.tags, copied_names(session, [row.report]), [row]
+    )
     plain: replies.Annotator = orjson.loads(orjson.dumps(item))  # a page reads it too
     return {
         **consensus.source(project, run),
@@ -53,6 +57,11 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         "dropped_clips": exclusions.dropped_clips(session, annotator),
         "mistakes": mistakes,
     }
+
+
+def copied_names(session: Session, records: Iterable[conduct.Record | None]) -> dict[int, str]:
+    ids = (other for record in records if record for other in record.get("copies", []))
+    return name_lookup.names_of(session, Annotator, ids)
 
 
 def rename(session: Session, project: Project, name: str, new_name: str) -> str:
@@ -92,13 +101,16 @@ def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:
             Reliability.competence,
             Reliability.flags,
             Reliability.rates,
+            Reliability.report,
         )
         .outerjoin(Reliability, in_run)
         .where(Annotator.project_id == project.id)
     )
 
 
-def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[replies.Annotator]:
+def _items(
+    tags: TagSet, slots: Sequence[str | None], names: dict[int, str], rows: paging.Rows, per_tag: bool = True
+) -> Iterator[replies.Annotator]:
     rates = tags.unpack_floats([row.rates or b"" for row in rows], len(RATES), len(RATE_FIELDS))
     for row, figures in zip(rows, run_reports.rates_of(tags.names, rates, per_tag), strict=True):
         yield {
@@ -107,5 +119,6 @@ def _items(tags: TagSet, rows: paging.Rows, per_tag: bool = True) -> Iterator[re
             "excluded": row.excluded,
             "competence": row.competence,
             "flags": row.flags.split() if row.flags else [],
+            **conduct.describe(row.report, slots, names),
             **figures,
         }

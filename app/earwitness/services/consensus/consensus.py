@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import delete, select, true
 from sqlalchemy.orm import Session
+from typing_extensions import TypedDict
 
 from earwitness import replies
 from earwitness.db.bulk import insert_rows
@@ -32,10 +33,18 @@ MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("proba
 REVIEW_ITEM = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
 
 
+class Report(TypedDict, total=False):
+    terms: list[str]  # the names of those that its labels keep
+    priors: list[float]  # each tag's, for the labels that keep none of their own
+    convergence: replies.Convergence | None
+    gold_check: replies.GoldCheck | None
+
+
 class LabelRow(NamedTuple):
     clip_id: int
     yes: bytes
     probabilities: bytes
+    terms: bytes | None
 
 
 class ReliabilityRow(NamedTuple):
@@ -46,6 +55,7 @@ class ReliabilityRow(NamedTuple):
     rates: bytes
     weights: bytes
     mistakes: bytes
+    report: str | None  # a `conduct.Record` as JSON
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class Findings:
     health: NDArray[np.float64]  # (tags, HEALTH_FIELDS)
     review: NDArray[Any]  # of REVIEW_ITEM
     annotator_table: bytes
+    report: Report
     labels: Sequence[LabelRow]
     reliabilities: Sequence[ReliabilityRow]
 
@@ -84,6 +95,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         slots=snapshot.tags.slots.tolist(),
         left_out={"annotators": snapshot.excluded, "clips": snapshot.dropped_clips},
         counts=findings.counts,
+        report=findings.report,
         health=findings.health.astype("<f8").tobytes(),
         review=findings.review.tobytes(),
         roster=findings.annotator_table,
@@ -123,6 +135,20 @@ def tags_of(project: Project, run: Consensus | None) -> TagSet:
     return TagSet([*(project.tags[slot] for slot in run.slots), *later])
 
 
+def report_of(run: Consensus | None) -> Report:
+    return cast(Report, (run and run.report) or {})
+
+
+def is_default(settings: Document) -> bool:
+    return settings["method"] == "hierarchical" and not settings["backbone"]
+
+
+def note_gold_check(session: Session, project: Project, check: replies.GoldCheck) -> None:
+    """Show a comparison's finding with the newest run, if that is of the method and votes that it tested."""
+    if (run := newest(session, project)) and is_default(run.settings) and not run.settings["exclude"]:
+        run.report = {**report_of(run), "gold_check": check}
+
+
 def own_exclusions(session: Session, run: Consensus | None) -> list[str]:
     """Name those whom the run's request left out, whatever the project does."""
     return name_lookup.with_excluded_names(session, run.settings)["exclude"] if run else []
@@ -151,6 +177,8 @@ def describe(session: Session, project: Project, run: Consensus) -> replies.Cons
         "settings": name_lookup.with_excluded_names(session, run.settings),
         "automatic": run.automatic,
         "left_out": left_out(session, run),
+        "convergence": report_of(run).get("convergence"),
+        "gold_check": report_of(run).get("gold_check"),
         "counts": cast(replies.Counts, run.counts),
         "stale": source(project, run)["stale"],
         "created_at": projects.timestamp(run.created_at),

@@ -1,19 +1,15 @@
-"""A run's labels: listed, explained, compared with another run's, and ranked for review."""
-
-import math
+"""A run's labels: listed, compared with another run's, and ranked for review."""
 
 import numpy as np
-from sqlalchemy import and_, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from earwitness import replies
-from earwitness.answers import NOT_ASKED, YES
-from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Label, Project, Reliability
-from earwitness.errors import NotFound
+from earwitness.db.tables import Clip, Gold, Label, Project
 from earwitness.services import paging
 from earwitness.services.consensus import consensus
 from earwitness.services.paging import Page
-from earwitness.services.projects import name_lookup, projects
+from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
 
 
@@ -33,64 +29,6 @@ def listing(session: Session, project: Project, run_id: int | None, page: Page) 
         ]
 
     return {**consensus.source(project, run), "items": paging.Items(rows, items), "next": cursor}
-
-
-def explain(
-    session: Session, project: Project, run_id: int | None, clip_name: str, tag: str | None
-) -> replies.ExplainedLabel:
-    """Return a clip's label with the votes behind it, for one tag or all."""
-    run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
-    run_tags, clip = consensus.tags_of(project, run), projects.named(session, project, Clip, clip_name)
-    label = session.get(Label, (run.id, clip.id))
-    if label is None:
-        cause = ", or only from annotators who were left out" * bool(
-            consensus.left_out(session, run)["clips"]
-        )
-        raise NotFound(f"{clip.name!r} had no votes or gold in consensus {run.id}{cause}. Run a new one.")
-    in_run = and_(Reliability.consensus_id == run.id, Reliability.annotator_id == Annotator.id)
-    answers = session.execute(
-        select(Annotator.name, Annotation.yes, Annotation.asked, Annotation.revision, Reliability.weights)
-        .join(Annotation)
-        .outerjoin(Reliability, in_run)
-        .where(Annotation.clip_id == clip.id)
-    ).all()
-    answers = sorted(answers, key=lambda answer: answer.name)
-    votes = tags.unpack_votes([answer.yes for answer in answers], [answer.asked for answer in answers])
-    weights = run_tags.unpack_floats([answer.weights or b"" for answer in answers], 2)
-    counted = [answer.weights is not None and answer.revision <= run.revision for answer in answers]
-    gold = session.get(Gold, clip.id)
-    truth = tags.unpack_votes([gold.yes if gold else b""], [gold.asked if gold else b""])[0]
-    probabilities = run_tags.unpack_floats([label.probabilities])[0].tolist()
-
-    def reason(column: int) -> replies.Reason:
-        given: list[replies.Vote] = [
-            {
-                "annotator": answers[row].name,
-                "vote": bool(votes[row, column] == YES),
-                "counted": counted[row],
-                "log_odds": float(weights[row, column, votes[row, column]]) if counted[row] else math.nan,
-            }
-            for row in np.flatnonzero(votes[:, column] != NOT_ASKED)
-        ]
-        from_votes = sum(vote["log_odds"] or 0 for vote in given if vote["counted"])
-        chance = probabilities[column]
-        return {
-            "gold": None if truth[column] == NOT_ASKED else bool(truth[column] == YES),
-            "votes": given,
-            "context": round(math.log(chance / (1 - chance)) - from_votes, 4)
-            if 1e-4 < chance < 1 - 1e-4
-            else None,
-        }
-
-    return {
-        **consensus.source(project, run),
-        "clip": clip.name,
-        "tags": run_tags.named([label.yes])[0],
-        "probabilities": dict(zip(tags.names, probabilities, strict=True)),
-        "reasons": {
-            tags.names[c]: reason(c) for c in (range(len(tags)) if tag is None else [tags.column(tag)])
-        },
-    }
 
 
 def differences(

@@ -63,6 +63,7 @@ def _findings(session: Session, project: Project, run: Consensus) -> dict[str, A
     return {
         "tags": tags,
         "settings": name_lookup.with_excluded_names(session, run.settings),
+        "report": consensus.report_of(run),
         "left_out": consensus.left_out(session, run),
         "prevalence_scale": max([0.5, *(tag["prevalence"] or 0 for tag in tags.values() if tag["votes"])]),
         "doubts": close,

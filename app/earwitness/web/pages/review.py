@@ -14,7 +14,7 @@ from earwitness.db.tables import Consensus, Project
 from earwitness.errors import NotFound
 from earwitness.replies import Paged
 from earwitness.services.audio import clips
-from earwitness.services.consensus import consensus, labels, snapshots
+from earwitness.services.consensus import consensus, explanations, labels, snapshots
 from earwitness.services.paging import Page
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import annotations, reviewers, rulings
@@ -102,14 +102,15 @@ def _case(session: Session, project: Project, run: Consensus, clip: str, tag: st
     tags = TagSet(project.tags)
     if tag is None or project.choice == "single":
         tag = _tag_in_question(session, project, run, clip)
-    label = labels.explain(session, project, run.id, clip, tag)
+    label = explanations.explain(session, project, run.id, clip, tag)
     ((tag, reason),) = label["reasons"].items()
     answers = annotations.listing(session, project, Page(10_000), clip, None)["items"]
     ticks = Counter(name for answer in answers for name in answer["tags"])
     chances = {name: chance if known(chance) else 0 for name, chance in label["probabilities"].items()}
     plausible = [name for name in chances if ticks[name] or chances[name] >= PLAUSIBLE]
     votes = sorted(reason["votes"], key=lambda vote: -abs(vote["log_odds"]) if known(vote["log_odds"]) else 0)
-    pulls = [pull for pull in (reason["context"], *(vote["log_odds"] for vote in votes)) if known(pull)]
+    hidden = sum(vote["log_odds"] for vote in votes[SHOWN_VOTES:] if known(vote["log_odds"]))
+    pulls = [hidden, *(vote["log_odds"] for vote in votes), *(term["log_odds"] for term in reason["terms"])]
     ruling = next(iter(rulings.listing(session, project, Page(1), clip)["items"]), None)
     return {
         **label,
@@ -124,15 +125,17 @@ def _case(session: Session, project: Project, run: Consensus, clip: str, tag: st
         "ticked": {answer["annotator"]: answer["tags"] for answer in answers},
         "votes": sorted(votes[:SHOWN_VOTES], key=lambda vote: not vote["vote"]),
         "vote_count": len(votes),
-        "context": reason["context"],
-        "strongest": max(map(abs, pulls), default=0),
+        "hidden_pull": hidden,
+        "terms": reason["terms"],
+        "log_odds": reason["log_odds"],
+        "strongest": max(abs(pull) for pull in pulls if known(pull)),
     }
 
 
 def _tag_in_question(session: Session, project: Project, run: Consensus, clip: str) -> str:
     """Return the chosen tag under single choice, and otherwise the most doubtful."""
     snapshots.require_votes(project)
-    label = labels.explain(session, project, run.id, clip, TagSet(project.tags).names[0])
+    label = explanations.explain(session, project, run.id, clip, TagSet(project.tags).names[0])
     chances: dict[str, float] = {tag: p if known(p) else -1 for tag, p in label["probabilities"].items()}
     if project.choice == "single":
         return max(chances, key=lambda tag: (tag in label["tags"], chances[tag]))

@@ -18,6 +18,7 @@ EXPORTS: dict[Export, Table] = {
     "probabilities": runs.probabilities,
     "annotators": runs.annotators,
     "reliability": runs.reliability,
+    "rounds": runs.rounds,
     "review": runs.review,
     "predictions": predictions.predictions,
     "annotations": votes.annotations,

@@ -1,6 +1,6 @@
 """Exports of a consensus run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,10 @@ import polars as pl
 from numpy.typing import NDArray
 from sqlalchemy import ColumnElement, and_, case, func, select, true
 
-from earwitness import run_reports
+from earwitness import conduct, replies, run_reports
 from earwitness.db.tables import Annotator, Clip, Label, Reliability
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
+from earwitness.services.consensus import annotators as annotator_reports
 from earwitness.services.consensus import consensus
 from earwitness.services.consensus import labels as label_reports
 from earwitness.services.paging import Page
@@ -36,10 +37,17 @@ def probabilities(source: ExportScope) -> Frames:
 def annotators(source: ExportScope, chosen: ColumnElement[bool] = _RATED_OR_EXCLUDED) -> Frames:
     """Those whom the project leaves out have the flag `excluded`."""
     columns = Annotator.annotation_count, Annotator.excluded, Reliability.competence, Reliability.flags
-    for rates, (names, counts, excluded, competence, flags) in _rates(source, chosen, *columns):
+    for rates, (names, counts, excluded, competence, flags, records) in _rates(
+        source, chosen, *columns, Reliability.report
+    ):
         overall = readable(pooled(rates)[..., 0])
         words = [f"{own or ''}{' excluded' * out}".strip() for own, out in zip(flags, excluded, strict=True)]
-        yield run_reports.annotators(names, counts, competence, words, overall)
+        yield run_reports.annotators(names, counts, competence, words, overall, _conduct(source, records))
+
+
+def rounds(source: ExportScope) -> Frames:
+    for _, (names, records) in _rates(source, _RATED, Reliability.report):
+        yield run_reports.rounds(names, _conduct(source, records))
 
 
 def reliability(source: ExportScope) -> Frames:
@@ -77,6 +85,11 @@ def mace_competence(source: ExportScope) -> Frames:
     if _is_matrix(source, Annotator, Annotator.id.in_(rated)):
         frame = _with_gaps(frame, 0)
     yield pl.DataFrame(frame["competence"].to_numpy()[None], orient="row")
+
+
+def _conduct(source: ExportScope, records: Sequence[conduct.Record | None]) -> list[replies.Conduct]:
+    names = annotator_reports.copied_names(source.session, records)
+    return [conduct.describe(record, source.project.tags, names) for record in records]
 
 
 def _run_tags(source: ExportScope) -> TagSet:

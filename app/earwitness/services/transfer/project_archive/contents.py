@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from earwitness import conduct
 from earwitness.formats.containers.archive import open_archive
 from earwitness.names import file_key
 from earwitness.rates import RATE_FIELDS
-from earwitness.services.consensus import annotator_table, consensus
+from earwitness.services.consensus import annotator_table, consensus, label_terms
 from earwitness.services.models.model_answers import Record
 from earwitness.services.projects.tagset import FLOAT, TagSet
 from earwitness.services.transfer.project_archive.layout import ProjectRow
@@ -27,6 +28,7 @@ class Contents:
         self._every_slot = TagSet([""] * self._slots)
         self._vector_sizes = {len(set(project.features)) * FLOAT.itemsize} if project.features else set()
         self._layer_sizes: dict[int, int] = {}
+        self._term_counts: dict[int, int] = {}
         self.answer_counts: Counter[int] = Counter()
         self.recordings: list[str] = []
 
@@ -70,6 +72,8 @@ class Contents:
             self._records(blob, annotator_table.LINE, "id", "annotators") for blob in batch["roster"]
         ]
         self._excluded(batch)
+        for number, report in zip(batch["id"], batch["report"], strict=True):
+            self._term_counts[number] = len((report or {}).get("terms", []))
         for left_out in filter(None, batch["left_out"]):
             left_out["annotators"] = self._ids.rows_or_deleted("annotators", left_out["annotators"])
         for slots in (slots for slots in batch["slots"] if slots is not None):
@@ -82,6 +86,8 @@ class Contents:
         self._require_floats(batch["probabilities"], 1)
         chances = np.frombuffer(b"".join(batch["probabilities"]), FLOAT)
         require(not ((chances < 0) | (chances > 1)).any(), "a probability is not between 0 and 1")
+        for run, terms in zip(batch["consensus_id"], batch["terms"], strict=True):
+            label_terms.unpack(terms, self._term_counts[run])  # fails if they do not fit the run's
 
     def reliabilities(self, batch: Batch) -> None:
         self._require_floats(batch["rates"], 2 * len(RATE_FIELDS))
@@ -89,6 +95,8 @@ class Contents:
         mistakes = batch["mistakes"]
         batch["mistakes"] = [self._records(blob, consensus.MISTAKE, "clip_id", "clips") for blob in mistakes]
         for report in filter(None, batch["report"]):
+            conduct.describe(report, [], {})  # fails on a wrong count or time
+            self._require_floats([np.array(report.get("earlier_weights", []), FLOAT).tobytes()], 2)
             if "copies" in report:
                 report["copies"] = self._ids.rows_or_deleted("annotators", report["copies"])
 
