@@ -240,3 +240,16 @@ def test_a_channel_is_a_part_of_the_clip_only_if_it_is_audio():
     assert len(votes(table("web", "mobile"))) == 4
     with pytest.raises(InvalidInput, match="differ in 'channel'"):
         reading(table("left", "right"))
+
+
+def test_agreeing_with_a_prediction_is_a_vote_on_it():
+    assert votes(sheet("agree", "1", "0", tag="predicted_label")) == CHECKED
+
+
+def test_two_numbered_segments_are_no_tag():
+    rows = (["a", who, part, part] for who in "12" for part in (0, 1))
+    data = csv_of(["clip", "annotator", "segment", "siren"], *rows)
+    with pytest.raises(InvalidInput, match="set `clip_column` to 'segment/clip'"):
+        reading(data, [])
+    found = votes(data, ["siren"], clip_column="segment/clip")
+    assert found == {(clip, who): vote for clip, vote in [("0/a", "n"), ("1/a", "y")] for who in "12"}

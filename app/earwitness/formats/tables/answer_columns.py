@@ -48,6 +48,7 @@ def answer_columns(table: Table, who: Who, context: Context) -> Columns:
     if several := _several_tag_columns(table, context):
         return Columns(several)
     details = {*SPLIT.matches(free), *GROUP.matches(free)}
+    details.update(name for name in free if is_place(name) and tells_apart(who, table[name]))
     others = [name for name in rest if name not in details]
     has_tags = options.format in ("list", "long") or options.tag_column or options.value_column
     if not has_tags and (options.format or options.tag_columns):

@@ -19,7 +19,7 @@ from earwitness.formats.tables.mixed_clips import describes_annotator, is_place
 
 _VERDICT = re.compile(r"(.* )?(verdict|validation|verification|judge?ment)( result| status| outcome)?")
 _LIKELY_VERDICT = re.compile(
-    r"(is |was )?(correct(ness)?|confirmed|tp|true positive|detected|present|presence)"
+    r"(is |was )?(correct(ness)?|confirmed|tp|true positive|detected|present|presence|agree[ds]?|accept)"
     r"( y n| yes no| 1 0| 0 1)?"
     r"|(output )?(result|outcome|decision|review|eval|evaluation|assessment|valid|validity)"
 )
