@@ -6,7 +6,7 @@ import pytest
 from earwitness.errors import Conflict, InvalidInput
 from earwitness_worker.consensus import fit
 from earwitness_worker.tagging.audio_consensus import fit_with_audio
-from tests.tagging.campaigns import CPU, campaign_of, trained, vector_campaign
+from tests.tagging.campaigns import CPU, campaign_of, vector_campaign
 
 
 def informed(campaign, **options):
@@ -52,18 +52,6 @@ def test_gold_is_not_overturned_by_the_audio():
     gold = np.full_like(campaign.gold, -1)
     gold[:5] = 1 - campaign.gold[:5]
     assert (informed(replace(campaign, gold=gold), use_gold=True).labels[:5] == gold[:5]).all()
-
-
-def test_joint_sees_through_a_mistake_that_the_whole_crowd_makes():
-    rng, rows = np.random.default_rng(0), np.eye(3, dtype=np.int8)
-    truth = rng.integers(3, size=1000)
-    heard = np.where((truth == 0) & (rng.random(1000) < 0.45), 1, truth)
-    vectors = (rng.normal(size=(1000, 4)) + 3.5 * np.eye(3, 4)[truth]).astype(np.float32)
-    campaign = campaign_of(rows[heard] == 1, rng, single=True, vectors=vectors, gold=rows[truth])
-    joint, baseline = (
-        trained(campaign, setup=setup).metrics["test"]["gold"] for setup in ("joint", "baseline")
-    )
-    assert joint["accuracy"] > baseline["accuracy"] + 0.05
 
 
 def test_what_cannot_use_audio_is_explained():

@@ -7,7 +7,6 @@ from earwitness_worker.tagging.audio_consensus import audio_prior
 from earwitness_worker.tagging.campaign import Doubles
 from earwitness_worker.tagging.clips.training_set import TrainingSet, evidence
 from earwitness_worker.tagging.fitting.objectives import Answers, CrowdLayer, Evidence, Labels, Objective
-from earwitness_worker.tagging.fitting.shared_mistakes import allow_for_shared_mistakes
 from earwitness_worker.tagging.fitting.trainers import Fitted, FrozenTrainer, Trainer
 
 
@@ -49,9 +48,7 @@ def _joint(data: TrainingSet, trainer: Trainer, alone: Consensus) -> tuple[Fitte
     first = trainer.cross_validate(data, Evidence(heard, single))
     logits = first.outcome.held_out
     truth = data.consensus("hierarchical", trainer.progress, audio_prior(logits, heard, single))
-    objective: Objective = Labels(truth.probabilities, single)
-    if single:
-        objective = Evidence(allow_for_shared_mistakes(logits, heard, alone.is_gold), single)
+    objective = Evidence(heard, single) if single else Labels(truth.probabilities, single)
     # Targets made from the first fit's scores would flatter weak regularisation, so its choices stay.
     return trainer.fit(data, objective, choices_of=first), truth
 
