@@ -1,5 +1,6 @@
 """Decode the audio that users have, in bounded memory. Lengths are counted, never read from headers."""
 
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,24 +43,16 @@ class AudioInfo:
     media_type: str
 
 
-@dataclass(frozen=True)
-class _Block:
-    mono: Wave
-    rate: int
-    so_far: AudioInfo
-
-
 def probe(file: BinaryIO, max_seconds: float) -> AudioInfo:
     """Describe a recording. All of it is decoded, so a file that passes can be used later."""
-    for block in _blocks(file, max_seconds):
-        info = block.so_far
+    _, info = deque(_blocks(file, max_seconds), maxlen=1).pop()
     return info
 
 
 def stream(file: BinaryIO, rate: int, max_seconds: float) -> Iterator[Wave]:
     """Yield the recording from its start as mono blocks at `rate`."""
-    for own_rate, blocks in groupby(_blocks(file, max_seconds), key=lambda block: block.rate):
-        waves = (block.mono for block in blocks)
+    for own_rate, blocks in groupby(_blocks(file, max_seconds), key=lambda block: block[1].rate):
+        waves = (mono for mono, _ in blocks)
         yield from waves if own_rate == rate else _resample(waves, own_rate, rate)
 
 
@@ -68,7 +61,8 @@ def decode(file: BinaryIO, rate: int, max_seconds: float) -> Wave:
     return np.concatenate(list(stream(file, rate, max_seconds)))
 
 
-def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[_Block]:
+def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[tuple[Wave, AudioInfo]]:
+    """Yield each block in mono, and the recording's description up to its end."""
     file.seek(0)
     seconds = 0.0
     try:
@@ -90,7 +84,7 @@ def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[_Block]:
                             f"The audio is longer than the limit of {max_seconds:g} seconds. "
                             "Split it into shorter recordings."
                         )
-                    yield _Block(_mono(frame), rate, AudioInfo(seconds, rate, channels, media_type))
+                    yield _mono(frame), AudioInfo(seconds, rate, channels, media_type)
     except av.FFmpegError as error:
         raise InvalidInput(f"The file cannot be decoded as audio. {_FIX}") from error
     if not seconds:

@@ -39,7 +39,7 @@ class Backend:
         self.stopping = threading.Event()  # set at shutdown, so that waiting requests return
         self.job_waiters = JobWaiters()
         self._wake, self._report_end = wake, report_end or self.job_waiters.tell
-        self._turns, self._naming = WeakValueDictionary[str, threading.Semaphore](), threading.Lock()
+        self._locks, self._naming = WeakValueDictionary[str, threading.Semaphore](), threading.Lock()
         self._celery = create_celery(settings.broker_url) if settings.broker_url else None
 
     def read(self) -> AbstractContextManager[Session]:
@@ -53,7 +53,7 @@ class Backend:
         """
         with self._naming:
             turn = (
-                self._turns.setdefault(project_name, threading.Semaphore()) if project_name else nullcontext()
+                self._locks.setdefault(project_name, threading.Semaphore()) if project_name else nullcontext()
             )
         with turn, self.database.write() as session:
             yield session

@@ -2,14 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
-from typing import Any, TypedDict
+from typing import Any
 
-
-class Event(TypedDict):
-    tag: str
-    start: float
-    end: float
-    score: float
+from earwitness.replies import Event
 
 
 def find_events(

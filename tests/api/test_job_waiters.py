@@ -10,7 +10,7 @@ from tests.service import in_process
 
 
 def test_a_waiting_request_is_told_of_its_jobs_end(new_settings, monkeypatch):
-    monkeypatch.setattr(maintenance, "LOOK_SECONDS", 3600)
+    monkeypatch.setattr(maintenance, "POLL_SECONDS", 3600)
     monkeypatch.setattr(maintenance, "EVERY_SECONDS", 0.01)
     with (
         in_process([], **new_settings()) as api,

@@ -30,7 +30,7 @@ def main(queue: str, worker: str) -> None:
     threading.Thread(target=_follow_supervisor, args=(poller.wake,), daemon=True).start()
     if queue == "votes":
         threading.Thread(target=_warm_up, daemon=True).start()
-    with presence.kept_up(backend, worker, queue):
+    with presence.heartbeat(backend, worker, queue):
         if settings.broker_url:
             consume(tasks, queue, worker)
         else:

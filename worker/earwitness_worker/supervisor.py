@@ -57,12 +57,12 @@ class Supervisor:
     def _keep(self, backend: Backend, queue: str) -> None:
         while not self._stopping.is_set():
             try:
-                self._see_through(backend, queue, presence.new_name())
+                self._run_and_recover(backend, queue, presence.new_name())
             except Exception:
                 logger.exception("The %s worker could not be run. Trying again.", queue)
             self._stopping.wait(RESTART_PAUSE_SECONDS)
 
-    def _see_through(self, backend: Backend, queue: str, worker: str) -> None:
+    def _run_and_recover(self, backend: Backend, queue: str, worker: str) -> None:
         with suppress(*OUTAGES):
             presence.renew(backend, worker, queue)  # so that no job looks unserved during the start
         status = self._run(backend, queue, worker)

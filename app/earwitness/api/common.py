@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Annotated, Any, cast
-from urllib.parse import quote
 
 from fastapi import Depends, Path, Query, Request, UploadFile
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, GetCoreSchemaHandler
@@ -137,12 +136,3 @@ Scope = Annotated[ProjectScope, Depends(_scope)]
 
 def project_router(tag: str) -> Router:
     return Router(prefix="/v1/projects/{project}", tags=[tag], route_class=Route)
-
-
-def attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
-
-
-def yields(*media_types: str) -> dict[int | str, dict[str, Any]]:
-    """Document a reply that is a file."""
-    return {200: {"content": {media_type: {} for media_type in media_types}}}

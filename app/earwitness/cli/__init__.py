@@ -24,7 +24,7 @@ from earwitness.cli.commands import (
     transfers,
 )
 from earwitness.cli.failures import Commands
-from earwitness.cli.groups import spread
+from earwitness.cli.groups import expand_groups
 
 app = typer.Typer(
     cls=Commands,
@@ -63,7 +63,7 @@ class _PlainHelp(TyperCommand):
 def _panel(title: str, *commands: Callable[..., None]) -> None:
     for command in commands:
         name = command.__name__.strip("_").replace("_", "-")
-        app.command(name, cls=_PlainHelp, rich_help_panel=title)(spread(command))
+        app.command(name, cls=_PlainHelp, rich_help_panel=title)(expand_groups(command))
 
 
 _panel("Start here", aggregate.aggregate, demo.demo, serving.serve)

@@ -38,7 +38,7 @@ class Training(Fitting):
     threshold: Annotated[float | None, Option(help="One for all tags.", show_default="chosen per tag")] = None
 
 
-def spread(command: Callable[..., None]) -> Callable[..., None]:
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Typer reads options from a signature, so give it one with each group's fields in the group's place."""
     own = inspect.signature(command).parameters
     groups = {

@@ -83,7 +83,7 @@ def reading(backend: Backend) -> Iterator[Callable[[Iterable[str]], bool]]:
                     return False
         return True
 
-    with presence.kept_up(backend, token, presence.READER):
+    with presence.heartbeat(backend, token, presence.READER):
         try:
             yield keep
         finally:

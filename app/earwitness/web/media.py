@@ -8,7 +8,7 @@ from typing import Annotated, BinaryIO
 from fastapi import Header, Response, UploadFile
 
 from earwitness import audio
-from earwitness.api.bodies.downloads import Closing
+from earwitness.api.bodies.downloads import ClosingStream
 from earwitness.api.common import Scope
 from earwitness.services.audio import clips
 from earwitness.services.jobs import periodic
@@ -41,7 +41,7 @@ def play_clip(scope: Scope, clip: str, range: Annotated[str, Header()] = "") -> 
             return Response(status_code=416, headers={"Content-Range": f"bytes */{size}"})
         headers["Content-Range"] = f"bytes {start}-{stop - 1}/{size}"
     headers["Content-Length"] = str(stop - start)
-    return Closing(rendition.read(start, stop), 206 if wanted else 200, headers, "audio/wav")
+    return ClosingStream(rendition.read(start, stop), 206 if wanted else 200, headers, "audio/wav")
 
 
 @router.get("/spectrogram")
@@ -56,7 +56,7 @@ def draw_clip(scope: Scope, clip: str) -> Response:
 def play_file(scope: Scope, file: UploadFile) -> Response:
     info = audio.probe(file.file, scope.backend.settings.max_audio_seconds)
     rendition = Rendition(file.file, info.rate, info.duration)
-    return Closing(rendition.read(0, rendition.size), media_type="audio/wav")
+    return ClosingStream(rendition.read(0, rendition.size), media_type="audio/wav")
 
 
 @router.post("/spectrogram")

@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterator
 from contextlib import AsyncExitStack
 from typing import Any
+from urllib.parse import quote
 
 import anyio
 from fastapi.concurrency import run_in_threadpool
@@ -10,14 +11,22 @@ from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
 from earwitness.api.bodies.backlog import Backlog
-from earwitness.api.common import attachment
 from earwitness.api.concurrency import ConcurrencyLimit, caller_of
 from earwitness.services.transfer.exports import Download
 
 _CONNECTIONS = ConcurrencyLimit(per_caller=2, total=10, in_order=False)  # of the database's 40
 
 
-class Closing(StreamingResponse):
+def attachment(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
+
+
+def file_reply(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Document a reply that is a file."""
+    return {200: {"content": {media_type: {} for media_type in media_types}}}
+
+
+class ClosingStream(StreamingResponse):
     """Lets go of its source when its client leaves. Starlette leaves that to the garbage collector."""
 
     def __init__(self, blocks: Iterator[Any], *arguments: Any, **options: Any) -> None:
@@ -32,7 +41,7 @@ class Closing(StreamingResponse):
                 await run_in_threadpool(self._blocks.close)
 
 
-class Streamed(Closing):
+class DownloadStream(ClosingStream):
     """A download holds a database connection, so it is made at its own pace and not at its client's."""
 
     def __init__(self, download: Download) -> None:

@@ -4,9 +4,9 @@ from fastapi import Form, Response, UploadFile
 from pydantic import AfterValidator, BaseModel, Field
 
 from earwitness import replies
-from earwitness.api.bodies.downloads import Streamed
+from earwitness.api.bodies.downloads import DownloadStream, file_reply
 from earwitness.api.bodies.routing import Route
-from earwitness.api.common import BackendDep, Body, Scope, yields
+from earwitness.api.common import BackendDep, Body, Scope
 from earwitness.api.router import Router
 from earwitness.api.routes import experiments, models, plans
 from earwitness.audio import MEDIA_TYPES
@@ -79,10 +79,10 @@ DOCUMENTS: dict[str, Any] = {
 }
 
 
-@router.get("/projects/{project}/archive", response_class=Response, responses=yields("application/zip"))
+@router.get("/projects/{project}/archive", response_class=Response, responses=file_reply("application/zip"))
 def download_archive(scope: Scope) -> Response:
     """The whole project at one moment, as a zip that `POST /v1/archives` restores."""
-    return Streamed(packing.pack(scope.backend, scope.name))
+    return DownloadStream(packing.pack(scope.backend, scope.name))
 
 
 @router.post("/archives", status_code=201)

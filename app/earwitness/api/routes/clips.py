@@ -4,8 +4,8 @@ from fastapi import Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
 
 from earwitness import replies
-from earwitness.api.bodies.downloads import Closing
-from earwitness.api.common import Body, Name, Paging, Scope, project_router, yields
+from earwitness.api.bodies.downloads import ClosingStream, file_reply
+from earwitness.api.common import Body, Name, Paging, Scope, project_router
 from earwitness.choices import Split
 from earwitness.services.audio import clip_renaming, clips, uploads
 
@@ -84,10 +84,10 @@ def delete_clip(scope: Scope, clip: str) -> None:
         clips.remove(session, project, clip)
 
 
-@router.get("/audio/{clip:path}", response_class=StreamingResponse, responses=yields("audio/*"))
+@router.get("/audio/{clip:path}", response_class=StreamingResponse, responses=file_reply("audio/*"))
 def download_audio(scope: Scope, clip: str) -> Response:
     """A clip's audio, byte for byte as it was uploaded."""
     with scope.read() as (session, project):
         audio = clips.audio_of(session, project, clip)
     headers = {"ETag": f'"{audio["sha256"]}"', "X-Content-Type-Options": "nosniff"}
-    return Closing(scope.backend.storage.stream(audio["sha256"]), 200, headers, audio["media_type"])
+    return ClosingStream(scope.backend.storage.stream(audio["sha256"]), 200, headers, audio["media_type"])

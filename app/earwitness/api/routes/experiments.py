@@ -4,7 +4,8 @@ from fastapi import Query, Response
 from pydantic import AfterValidator, Field
 
 from earwitness import replies
-from earwitness.api.common import Id, Paging, Scope, Title, project_router, yields
+from earwitness.api.bodies.downloads import file_reply
+from earwitness.api.common import Id, Paging, Scope, Title, project_router
 from earwitness.api.routes.models import TrainingOptions
 from earwitness.choices import Network, Reference, Setup, StudyFormat, StudyTable
 from earwitness.db import tables
@@ -44,7 +45,7 @@ def list_experiments(scope: Scope, page: Paging) -> replies.Listing[replies.Expe
         return experiments.listing(session, project, page)
 
 
-@router.get("/experiments/{experiment}", responses=yields("text/csv", "text/markdown", "image/svg+xml"))
+@router.get("/experiments/{experiment}", responses=file_reply("text/csv", "text/markdown", "image/svg+xml"))
 def read_experiment(
     scope: Scope,
     experiment: Id,

@@ -2,8 +2,8 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from earwitness.api.bodies.downloads import Streamed
-from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router, yields
+from earwitness.api.bodies.downloads import DownloadStream, file_reply
+from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router
 from earwitness.choices import Export, PlanFormat, TableFormat
 from earwitness.formats.exports.file_types import TABLES
 from earwitness.services.transfer import exports
@@ -12,7 +12,7 @@ router = project_router("exports")
 MEDIA_TYPES = [writer.media_type for writer in TABLES.values()]
 
 
-@router.get("/exports/{what}", response_class=Response, responses=yields(*MEDIA_TYPES, "text/plain"))
+@router.get("/exports/{what}", response_class=Response, responses=file_reply(*MEDIA_TYPES, "text/plain"))
 def export_table(
     scope: Scope,
     what: Export,
@@ -28,11 +28,11 @@ def export_table(
     among `predictions`. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
     """
     ids = {name: number for name, number in {"consensus": run, "model": model, "job": job}.items() if number}
-    return Streamed(exports.table(scope.backend, scope.name, what, format, ids))
+    return DownloadStream(exports.table(scope.backend, scope.name, what, format, ids))
 
 
 @router.get(
-    "/plans/{plan}/export", response_class=Response, responses=yields("application/json", *MEDIA_TYPES)
+    "/plans/{plan}/export", response_class=Response, responses=file_reply("application/json", *MEDIA_TYPES)
 )
 def export_plan(
     scope: Scope,
@@ -43,4 +43,4 @@ def export_plan(
     ] = "",
 ) -> Response:
     """Download a plan as a table, or as Label Studio tasks with `audio`, `clip` and `assignee` in `data`."""
-    return Streamed(exports.plan(scope.backend, scope.name, plan, format, audio_url))
+    return DownloadStream(exports.plan(scope.backend, scope.name, plan, format, audio_url))

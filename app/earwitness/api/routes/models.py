@@ -5,19 +5,8 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field, model_validator
 
 from earwitness import replies
-from earwitness.api.bodies.downloads import Closing
-from earwitness.api.common import (
-    Body,
-    Id,
-    Name,
-    Paging,
-    Scope,
-    Seed,
-    Title,
-    attachment,
-    project_router,
-    yields,
-)
+from earwitness.api.bodies.downloads import ClosingStream, attachment, file_reply
+from earwitness.api.common import Body, Id, Name, Paging, Scope, Seed, Title, project_router
 from earwitness.api.router import respond
 from earwitness.backbones import FINETUNABLE
 from earwitness.choices import Backbone, Precision, Setup
@@ -121,11 +110,11 @@ def list_model_annotations(scope: Scope, model: Id, page: Paging) -> Listing[rep
 
 
 @router.get(
-    "/models/{model}/file", response_class=StreamingResponse, responses=yields("application/octet-stream")
+    "/models/{model}/file", response_class=StreamingResponse, responses=file_reply("application/octet-stream")
 )
 def download_model(scope: Scope, model: Id) -> Response:
     """The model as a safetensors file, which `Tagger.load` runs without a server."""
     with scope.read() as (session, project):
         key = models.get(session, project, model).file_id
     headers = attachment(f"{project.name}-model-{model}.safetensors")
-    return Closing(scope.backend.storage.stream(key), 200, headers, "application/octet-stream")
+    return ClosingStream(scope.backend.storage.stream(key), 200, headers, "application/octet-stream")

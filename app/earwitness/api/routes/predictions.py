@@ -7,18 +7,8 @@ from pydantic import Field
 
 from earwitness import replies
 from earwitness.api import problems
-from earwitness.api.common import (
-    LARGEST_ID,
-    Body,
-    Id,
-    Name,
-    OptionalId,
-    Paging,
-    ProjectScope,
-    Scope,
-    attachment,
-    project_router,
-)
+from earwitness.api.bodies.downloads import attachment
+from earwitness.api.common import Body, Id, Name, OptionalId, Paging, ProjectScope, Scope, project_router
 from earwitness.api.router import respond
 from earwitness.api.routes.jobs import Wait, wait_for
 from earwitness.choices import EventFormat
@@ -31,7 +21,7 @@ from earwitness.services.models import predictions
 from earwitness.services.projects import projects
 
 router = project_router("predictions")
-ModelId = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="The active model by default.")]
+ModelId = Annotated[OptionalId, Query(description="The active model by default.")]
 
 
 class StoredClips(Body):

@@ -58,7 +58,7 @@ def rename(
         if noun == "project":
             new_name = project.rename(new_name).name
         else:
-            new_name = _members(project, noun).rename(which, new_name)["name"]
+            new_name = _resource(project, noun).rename(which, new_name)["name"]
     show({"name": new_name}, as_json, lambda _: say(f"Renamed {noun} {which!r} to {new_name!r}."))
 
 
@@ -106,14 +106,14 @@ def delete(
             _confirm(what := f"{count(project.embeddings.get()['clips'], 'vector')} from {name!r}", yes)
             project.embeddings.delete()
         else:
-            members = _members(project, noun)
-            Members.get(members, which)  # nobody is asked about what is not there, and no consensus is run
+            resource = _resource(project, noun)
+            Members.get(resource, which)  # nobody is asked about what is not there, and no consensus is run
             _confirm(what := f"{_WITH.get(noun, noun + ' {}').format(repr(which))} from {name!r}", yes)
-            members.delete(which)
+            resource.delete(which)
     show({"deleted": what}, as_json, lambda _: say(f"Deleted {what}."))
 
 
-def _members(project: object, noun: str) -> Any:
+def _resource(project: object, noun: str) -> Any:
     return getattr(project, noun if noun in ("consensus", "gold") else f"{noun}s")
 
 

@@ -59,13 +59,13 @@ def store(
         with backend.read() as session:
             project = projects.get(session, project_name)
             _restore_folders(session, project, entries)
-            pending = _sift(session, project, entries, replace)
+            pending = _skip_stored(session, project, entries, replace)
         staged.hold([entry.key for entry in pending])
         list(pool.map(partial(_check_and_put, backend), pending))
         with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             # Again, because another upload may have taken a name during the decoding.
-            _attach(session, project, _sift(session, project, entries, replace))
+            _attach(session, project, _skip_stored(session, project, entries, replace))
             staged.let_go(session)
     return [entry.item() for entry in entries]
 
@@ -93,7 +93,7 @@ def _restore_folders(session: Session, project: Project, entries: list[_Entry]) 
             entry.name = name
 
 
-def _sift(session: Session, project: Project, entries: list[_Entry], replace: bool) -> list[_Entry]:
+def _skip_stored(session: Session, project: Project, entries: list[_Entry], replace: bool) -> list[_Entry]:
     """Settle the entries that repeat or clash with stored audio, and return the others."""
     pending = [entry for entry in entries if entry.status is None]
     current = aliases.changes(session, project, "clip", {entry.name for entry in pending})

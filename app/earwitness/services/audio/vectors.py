@@ -38,11 +38,10 @@ def store(
     if stored not in (None, values.shape[1]):
         raise Conflict(f"These vectors have {values.shape[1]} values, and the stored ones {stored}.", fix)
     project.features = known or features
-    current = aliases.resolve(session, project, "clip", names)
-    for name, count in Counter(current).most_common(1):
+    names = aliases.resolve(session, project, "clip", names)
+    for name, count in Counter(names).most_common(1):
         if count > 1:
             raise InvalidInput(f"The file has vectors for {name!r} under {count} of its names. Keep one.")
-    names = current
     ids = name_lookup.ensure(session, project, Clip, names)
     for chunk in chunks(ids.values()):
         session.execute(delete(Vector).where(Vector.clip_id.in_(chunk)))

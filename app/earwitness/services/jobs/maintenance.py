@@ -10,7 +10,7 @@ from earwitness.services.jobs import jobs, leases, periodic
 from earwitness.services.models import model_answers
 
 EVERY_SECONDS = 1.0
-LOOK_SECONDS = 0.25
+POLL_SECONDS = 0.25
 
 
 @contextmanager
@@ -19,7 +19,7 @@ def running(backend: Backend) -> Iterator[None]:
     with (
         periodic.repeating(EVERY_SECONDS, *(partial(task, backend) for task in work)),
         periodic.repeating(EVERY_SECONDS, partial(_listen, backend)),
-        periodic.repeating(LOOK_SECONDS, partial(_look, backend)),
+        periodic.repeating(POLL_SECONDS, partial(_poll_awaited, backend)),
     ):
         try:
             yield
@@ -33,7 +33,7 @@ def _listen(backend: Backend) -> None:
             backend.job_waiters.tell(int(job_id))
 
 
-def _look(backend: Backend) -> None:
+def _poll_awaited(backend: Backend) -> None:
     """Word of a job's end may be lost. One look serves all who wait, however many they are."""
     if (awaited := backend.job_waiters.awaited()) and not backend.stopping.is_set():
         with backend.read() as session:

@@ -44,7 +44,7 @@ def withdraw(backend: Backend, name: str) -> None:
 
 
 @contextmanager
-def kept_up(backend: Backend, name: str, role: str) -> Iterator[None]:
+def heartbeat(backend: Backend, name: str, role: str) -> Iterator[None]:
     """Be present from before the block starts until it ends."""
     renew(backend, name, role)
     try:

@@ -52,9 +52,7 @@ class Record(NamedTuple):
         return file
 
     def rows(self, chosen: slice | NDArray[np.bool_] | NDArray[np.intp]) -> Self:
-        return type(self)(
-            self.clip_ids[chosen], self.annotator_ids[chosen], self.yes[chosen], self.asked[chosen]
-        )
+        return type(self)._make(column[chosen] for column in self)
 
 
 def listing(session: Session, storage: Storage, model: Model, page: Page) -> Listing[replies.Annotation]:

@@ -33,7 +33,7 @@ def back_up(source: Backend, folder: Path) -> int:
     # Under another name until it is whole, so that an interrupted backup cannot pass for a good one.
     with tempfile.TemporaryDirectory(prefix=f"{folder.name}.partial-", dir=folder.parent) as unfinished:
         target = _open(Settings.model_construct(data_dir=Path(unfinished) / "data"))
-        with presence.kept_up(source, presence.new_name(), presence.BACKUP):  # pauses the deletion of files
+        with presence.heartbeat(source, presence.new_name(), presence.BACKUP):  # pauses the deletion of files
             projects = _copy(source, target)
         target.database.engine.dispose()
         target.settings.folder().rename(folder)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from dataclasses import dataclass
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -31,11 +30,7 @@ class Excerpt(NamedTuple):
     wave: Wave
 
 
-@dataclass(frozen=True)
-class _End:
-    """Follows a recording's excerpts."""
-
-    error: EarwitnessError | None = None
+_End = EarwitnessError | None  # follows a recording's excerpts
 
 
 def excerpts(
@@ -106,9 +101,9 @@ def embed_recordings(
                 with opener() as file:
                     yield from excerpts(backbone, file, max_seconds, window_seconds)
             except EarwitnessError as error:
-                yield _End(error)
+                yield error
             else:
-                yield _End()
+                yield None
 
     windows: list[Window] = []
     with closing(_embed(backbone, all_excerpts())) as items:
@@ -116,7 +111,7 @@ def embed_recordings(
             if isinstance(item, Window):
                 windows.append(item)
             else:
-                yield item.error or windows
+                yield item or windows
                 windows = []
 
 
