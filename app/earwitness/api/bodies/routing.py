@@ -78,6 +78,8 @@ class _Request(Request):
 
     async def form(self, **limits: Any) -> FormData:  # type: ignore[override]
         form = await super().form(**limits | {"max_part_size": FORM_FIELD_BYTES})
-        self._held.push_async_callback(form.close)
-        lazy_json.check_fields(len(form))
+        async with AsyncExitStack() as on_refusal:  # otherwise FastAPI closes it, after a streamed reply
+            on_refusal.push_async_callback(form.close)
+            lazy_json.check_fields(len(form))
+            on_refusal.pop_all()
         return form
