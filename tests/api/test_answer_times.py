@@ -97,6 +97,16 @@ def test_a_file_fills_in_and_replaces_only_when_told_to(project):
     assert times(project)["a"] == {"seconds": 3, "round": "main"}
 
 
+def test_a_field_that_no_changed_answer_has_stays_unknown(project):
+    send(project, "a")
+    send(project, "b", **TIMED)
+    records = [{"clip": "a", "round": "pilot"}, {"clip": "b", **TIMED}]
+    project.post(
+        "/annotations", {"annotations": [each | {"annotator": "x", "tags": ["siren"]} for each in records]}
+    )
+    assert times(project) == {"a": {"round": "pilot"}, "b": TIMED}
+
+
 def test_a_large_batch_keeps_each_answers_own(project):
     rows = "".join(f"c{at},x,siren,{at}\n" for at in range(600))
     imported(project, "clip,annotator,tags,seconds\n" + rows)

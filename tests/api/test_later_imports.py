@@ -182,6 +182,18 @@ def test_every_kind_of_later_request_outranks_a_waiting_import(idle):
         assert session.scalar(select(func.count()).select_from(Correction)) == 0
 
 
+def test_a_later_request_keeps_its_time_against_a_waiting_import(idle):
+    project = idle.project()
+    job = queue(project, "clip,annotator,tags,seconds\na,x,music,1\nb,x,music,2\n")
+    later = {"clip": "a", "annotator": "x", "tags": [], "asked": ["siren"], "seconds": 9}
+    project.post("/annotations", {"annotations": [later]})
+    idle.finish([job])
+    assert [(each["tags"], each["seconds"]) for each in project.all("/annotations")] == [
+        (["music"], 9),
+        (["music"], 2),
+    ]
+
+
 def test_a_later_deletion_outranks_an_imports_options(idle):
     project = idle.project()
     project.annotate(("a", "x", []), ("b", "x", []), ("b", "bob", []))

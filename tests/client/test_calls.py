@@ -275,3 +275,14 @@ def test_an_empty_export_imports_again(project, tmp_path, kind, suffix):
     project.export(kind, path := tmp_path / f"empty.{suffix}")
     assert "empty table" in project.import_table(path, kind=kind)["report"]["remarks"][0]
     assert not any(project.get()["counts"].values())
+
+
+def test_times_travel_as_pandas_holds_them(client):
+    project = client.create_project(uuid.uuid4().hex, TAGS)
+    times = pd.to_datetime(["2025-03-14 22:26:00.5", None]).tz_localize("Europe/Paris")
+    frame = pd.DataFrame({"clip": ["a", "b"], "annotator": "x", "answered_at": times, "seconds": [4.5, None]})
+    frame["tags"] = [["siren"], ["music"]]
+    assert project.annotations.add(frame.to_dict("records"))["created"] == 2
+    assert project.annotations.add(frame)["unchanged"] == 2
+    back = project.frame("annotations")
+    assert back.select("answered_at", "seconds").rows() == [(times[0].to_pydatetime(), 4.5), (None, None)]

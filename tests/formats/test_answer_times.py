@@ -13,6 +13,7 @@ from earwitness.formats.cells.dates import read_dates
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
 from tests.formats.files import TAGS, reading, written
+from tests.support import public_data
 
 WHEN = datetime(2025, 3, 14, 21, 26, tzinfo=UTC).timestamp()
 
@@ -193,3 +194,9 @@ def test_prodigy():
         "_timestamp": int(WHEN),
     }
     assert times(json.dumps(task) + "\n") == [(WHEN, None, None)]
+
+
+def test_the_relations_campaign():
+    path = public_data("relations/votes.csv")
+    own = pl.read_csv(path, try_parse_dates=True).select(pl.col("answered_at").dt.epoch("s"), "seconds")
+    assert reading(path.read_bytes(), tags=[]).answers.timing.drop("round").rows() == own.rows()

@@ -22,6 +22,7 @@ from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.settings import Settings
 
+FETCHED_AT_ONCE = 50_000
 _SHOWN_SETTINGS = ("budget", "max_per_annotator", "seed")
 
 
@@ -58,7 +59,7 @@ def pending(
     query = select(Assignment.clip_id, Assignment.annotator_id, Assignment.asked, Annotation.asked)
     query = query.join(Plan).outerjoin(Annotation, pair).where(Plan.project_id == project.id)
     parts = []
-    for clip_ids, people, masks, answered in stream_columns(session, query, snapshots.FETCHED_AT_ONCE):
+    for clip_ids, people, masks, answered in stream_columns(session, query, FETCHED_AT_ONCE):
         clips, who = np.array(clip_ids, np.int64), np.array(people, np.int64)
         asked = tags.unpack([mask or every_tag for mask in masks])
         waits = asked.any(axis=1) & ~(asked & tags.unpack([mask or b"" for mask in answered])).any(axis=1)

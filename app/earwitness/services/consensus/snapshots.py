@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 from earwitness.backbones import takes_vectors
-from earwitness.db.bulk import stream_columns
+from earwitness.db.bulk import select_among
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
@@ -27,7 +28,6 @@ from earwitness.services.votes import answer_times
 from earwitness.timing import STORED, as_arrays
 
 FORMAT_VERSION = 2
-FETCHED_AT_ONCE = 50_000
 Ids = NDArray[np.int64]
 
 
@@ -128,9 +128,8 @@ def take(
     )
     annotator_ids = np.array([number for _, number in sorted(map(tuple, people))], np.int64)
 
-    own = Clip.project_id == project.id
     query = select(Annotation.clip_id, Annotation.annotator_id, Annotation.yes, Annotation.asked)
-    ids, answer, timing = _answers(session, query.join(Clip).where(own), tags, answer_times.columns(project))
+    ids, answer, timing = _answers(session, query, clip_ids, tags, *answer_times.columns(project))
     clip, annotator = positions(np.array(clip_ids), ids[:, 0]), positions(annotator_ids, ids[:, 1])
     speaks = (answer == YES if project.choice == "single" else answer != NOT_ASKED).any(axis=1)
     order = np.argsort(clip.astype(np.int64) * len(annotator_ids) + annotator)
@@ -141,7 +140,7 @@ def take(
         )
 
     gold = np.full((len(clips), len(tags)), NOT_ASKED, np.int8)
-    ids, known, _ = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked).join(Clip).where(own), tags)
+    ids, known, _ = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked), clip_ids, tags)
     gold[positions(np.array(clip_ids), ids[:, 0])] = known
     dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
     dropped[clip[order]] = False
@@ -180,11 +179,14 @@ def _without_rulings(session: Session, project: Project, clip_ids: Ids, gold: Vo
 
 
 def _answers(
-    session: Session, query: Select[*tuple[Any, ...]], tags: TagSet, times: Sequence[Any] = ()
+    session: Session, query: Select[*tuple[Any, ...]], clip_ids: list[int], tags: TagSet, *times: Any
 ) -> tuple[Ids, VoteArray, pl.DataFrame]:
     """Read rows of (ids..., yes, asked) in parts, because a row costs far more as objects than in arrays."""
-    width, ids, votes, timings = len(query.selected_columns), [], [], []
-    for columns in stream_columns(session, query.add_columns(*times), FETCHED_AT_ONCE):
+    width, clip_id = len(query.selected_columns), query.column_descriptions[0]["expr"]
+    ids, votes = [np.empty((0, width - 2), np.int64)], [np.empty((0, len(tags)), np.int8)]
+    timings = [STORED.to_frame()]
+    for rows in select_among(session, query.add_columns(*times), clip_id, sorted(clip_ids)):
+        columns = [list(map(itemgetter(index), rows)) for index in range(width + len(times))]
         *id_columns, yes, asked = columns[:width]
         ids.append(np.array(id_columns, np.int64).T)
         votes.append(tags.unpack_votes(yes, asked))

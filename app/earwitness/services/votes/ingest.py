@@ -1,9 +1,8 @@
 """The one way in for answers and gold, from a request or from a file."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -16,7 +15,7 @@ from sqlalchemy.orm import Session
 from earwitness import replies, timing
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
 from earwitness.choices import OnConflict
-from earwitness.db.bulk import chunks, insert_rows, select_among, shared_blobs, update_rows
+from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
@@ -25,9 +24,9 @@ from earwitness.services.audio import audio_links
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import answer_times, corrections
+from earwitness.services.votes.vote_rows import VoteRows
 
 Ids = NDArray[np.int64]
-PACKED_AT_ONCE = 50_000
 CONFLICT_EXAMPLES = 5
 FEW_ANSWERS = 10  # so few, sent again beside a correction, are taken to be old
 
@@ -175,48 +174,33 @@ def merge(
     created = np.delete(np.arange(len(keys)), existing)
     fates = np.full(len(keys), 2, np.int8)
     fates[created], fates[updated] = 0, 1
+    contradicts = np.zeros(len(keys), bool)
+    contradicts[existing] = overturned.any(axis=1)
 
     clip, annotator = np.divmod(keys, len(annotator_ids))
     ids = pl.DataFrame({"clip_id": clip_ids[clip], "annotator_id": annotator_ids[annotator]})
-    ids = ids.select("clip_id") if table is Gold else ids
-    told = pl.DataFrame()  # of each key's time and round
-    if answers.timing is not None:
-        told = pl.DataFrame([cells for cells in timing.latest(sent, answers.timing) if cells.count()])
-    stamp: dict[str, float] = {"revision": project.revision + 1}
-    sending = {} if table is Gold or "sent_at" in told else {"sent_at": sent_at or time.time()}
-
-    def rows(positions: Ids, frame: pl.DataFrame, *same: float) -> Iterator[tuple[Any, ...]]:
-        def packed(part: Ids) -> Iterator[tuple[Any, ...]]:
-            masks = map(shared_blobs, tags.pack_votes(votes[part]))
-            own = (cells.to_list() for cells in frame[part])
-            return zip(*masks, *own, *([value] * len(part) for value in same), strict=True)
-
-        starts = range(0, len(positions), PACKED_AT_ONCE)
-        return chain.from_iterable(packed(positions[start : start + PACKED_AT_ONCE]) for start in starts)
-
+    rows = VoteRows(session, table, tags, ids.select("clip_id") if table is Gold else ids, votes)
+    times = [] if answers.timing is None else [c for c in timing.latest(sent, answers.timing) if c.count()]
+    revised: dict[str, float] = {"revision": project.revision + 1}
+    has_no_sending = table is Gold or any(cells.name == "sent_at" for cells in times)
+    resent = revised if has_no_sending else revised | {"sent_at": sent_at or time.time()}
     if len(created):
-        new = ids.hstack(told.get_columns())
-        insert_rows(session, table, ["yes", "asked", *new.columns], rows(created, new), stamp | sending)
+        rows.insert(created, times, resent)
         if table is Annotation:
             gained = np.bincount(annotator[created], minlength=len(annotator_ids))
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             name_lookup.count_answers(session, project, changes)
         audio_links.relink(session, project, clips)
     # Only an answer that takes back a vote is sent anew. One that gains votes keeps its place.
-    contradicts = np.zeros(len(keys), bool)
-    contradicts[existing] = overturned.any(axis=1)
-    anew, extended = (updated[(contradicts[updated] & (not keep)) == side] for side in (True, False))
+    is_anew = contradicts[updated] & (not keep)
     if table is Annotation:
-        answer_times.keep_order(session, project, np.unique(clip_ids[clip[extended]]).tolist())
-    for part, same in ((anew, stamp | sending), (extended, stamp)):
-        if len(part):
-            update_rows(
-                session, table, ["yes", "asked", *ids.columns, *same], rows(part, ids, *same.values())
-            )
+        answer_times.keep_order(session, project, np.unique(clip_ids[clip[updated[~is_anew]]]).tolist())
+    rows.update(updated[is_anew], resent)
+    rows.update(updated[~is_anew], revised)
     other_times = 0
-    if told.width and len(repeated := existing[~(contradicts[existing] & keep)]):
-        revised = ids.hstack(told.get_columns())[repeated]
-        changed, other_times = answer_times.revise(session, revised, on_conflict == "replace")
+    if times and len(repeated := existing[~(contradicts[existing] & keep)]):
+        overwrite = on_conflict == "replace"
+        changed, other_times = answer_times.revise(session, ids.hstack(times)[repeated], overwrite)
         fates[repeated[changed]] = 1
     if (fates != 2).any():
         project.revision += 1
