@@ -11,6 +11,7 @@ import pytest
 from sqlalchemy import select
 
 from earwitness.db.tables import Reliability
+from earwitness.services.consensus import label_terms
 from tests.api.test_exports import download
 from tests.cheats import RING, TAGS, TURNING_POINT, campaign
 from tests.service import Api
@@ -94,12 +95,23 @@ def test_explanations_add_up_and_name_copies_and_periods(project):
         for reason in label["reasons"].values():
             names = [term["name"] for term in reason["terms"]]
             if reason["gold"] is None:
-                assert names[0] == "prior"
-                assert "rest" not in names or not any(vote["vote"] for vote in reason["votes"])
+                assert names[0] == "prior" and "difficulty" in names and "rest" not in names
             for vote in reason["votes"]:
                 notes[vote["annotator"] in RING, vote["note"], vote["counted"], vote["copy_of"] in RING] += 1
     assert notes[True, "copy", False, True] == 2 * notes[True, None, True, False] > 0
     assert notes[False, "before-change", True, False] > notes[False, "after-change", True, False] > 0
+
+
+def test_a_large_run_keeps_the_terms_that_matter_and_still_adds_up(api, monkeypatch):
+    monkeypatch.setattr(label_terms, "SMALL_RUN", 0)
+    monkeypatch.setattr(label_terms, "MOST_TAGS", 2)
+    project = filled(api)
+    for clip in list(TRUTH)[2:20]:
+        label = project.get(f"/labels/{clip}")
+        assert_adds_up(label)
+        terms = {tag: [term["name"] for term in each["terms"]] for tag, each in label["reasons"].items()}
+        named = {tag for tag in TAGS if "difficulty" in terms[tag]}
+        assert len(named) <= 2 and len(named & set(label["tags"])) == min(len(label["tags"]), 2)
 
 
 @pytest.mark.parametrize("method", ["hierarchical", "dawid-skene", "mace"])
@@ -171,7 +183,9 @@ def test_a_run_of_the_default_says_when_another_method_does_better_on_gold(api):
     assert check["better_method"] == "any" and "`any` does clearly better" in result["advice"]
     assert "does clearly better" in api.http.get(project.prefix.removeprefix("/v1")).text
     assert project.run("/comparisons")["verdict"].startswith(check["advice"])
-    assert "advice" not in project.run("/consensus", {"method": "any"})
+    assert project.run("/consensus", {"refresh": True})["advice"] == check["advice"]
+    project.post("/gold", {"labels": [{**label, "tags": []} for label in gold]})
+    assert "advice" not in project.run("/consensus")
 
 
 def test_the_default_is_not_doubted_where_it_does_well(project):

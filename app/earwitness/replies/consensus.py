@@ -38,8 +38,10 @@ class GoldCheck(TypedDict):
     advice: str | None
     """The same in a sentence, with the numbers."""
     clips: int
-    """With gold and votes, rulings aside. Later runs repeat a check until these or `answers` move by 10%."""
+    """With gold and votes, rulings aside."""
     answers: int
+    gold_crc32: int
+    """Later runs keep a check until the gold changes, or the number of `answers` has moved by 10%."""
 
 
 class Consensus(TypedDict):

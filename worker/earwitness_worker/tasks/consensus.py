@@ -81,7 +81,7 @@ def compare(attempt: Attempt) -> None:
     with attempt.finish() as (session, project, result):
         result.update(comparison)
         if not settings["include_rulings"]:
-            runs.note_gold_check(session, project, gold_check.summary(comparison, votes))
+            runs.note_gold_check(session, project, gold_check.summary(comparison, votes, gold))
 
 
 def plan(attempt: Attempt) -> None:

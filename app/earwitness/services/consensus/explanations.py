@@ -25,9 +25,9 @@ MEANINGS = {
     "difficulty": "The clip may be faint or misleading for everyone",
     "mix-ups": "Ticks that may be meant for a similar tag",
     "rival tags": "Which other tags were chosen",
-    "shared errors": "Annotators here tend to err together",
+    "shared errors": "Votes that agree may share a mistake",
     "lone vote": "A vote that nothing can check is taken on trust",
-    REST: "All else",
+    REST: "All else, such as the parts of the model that were not kept apart",
 }
 
 

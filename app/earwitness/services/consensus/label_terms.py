@@ -1,6 +1,6 @@
 """What moved a clip's labels beside the usual weights of its votes, as the bytes that a run stores.
 
-Terms are kept only for a clip's few tags that matter, so their size does not grow with the project's tags.
+A large run keeps terms only for a clip's few tags that matter, so they do not grow with the project's tags.
 The bytes are a count, that many entries of `entry`, and then an `UNUSUAL` for each such vote.
 """
 
@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-MOST_TAGS = 16  # of one clip
-PLAUSIBLE = 0.05  # a tag that nobody ticked matters from this probability up
+MOST_TAGS = 32  # of one clip
+SMALL_RUN = 250_000  # labels: all their terms take about 2 MB
+PLAUSIBLE = 0.05  # in a larger run, a tag that nobody ticked matters from this probability up
 HALF = np.finfo(np.float16)
 # Annotators go by their `number` in the run. A vote is a copy of its `original`'s, or else is `EARLIER`.
 UNUSUAL = np.dtype([("number", "<i4"), ("original", "<i4")])
@@ -36,9 +37,9 @@ def pack(
     """Return each clip's bytes. `terms`, `ticked` and `chances` are (clips, tags)."""
     if not (terms or len(unusual)):
         return [None] * len(chances)
-    kept = ticked | (chances >= PLAUSIBLE)
+    kept = ticked | (chances >= (PLAUSIBLE if chances.size > SMALL_RUN else 0))
     if len(crowded := np.flatnonzero(np.count_nonzero(kept, axis=1) > MOST_TAGS)):
-        order = np.argpartition(np.where(kept[crowded], -chances[crowded], 1), MOST_TAGS, axis=1)
+        order = np.argpartition(-chances[crowded] - ticked[crowded], MOST_TAGS, axis=1)
         kept[crowded[:, None], order[:, MOST_TAGS:]] = False
     cells = np.flatnonzero(kept)
     clip, tag = np.divmod(cells, kept.shape[1])
