@@ -69,8 +69,8 @@ def plan_answers(
     ticks = alarm + typical * (hit - alarm)
     skill = ((typical * (1 - typical) * (hit - alarm)) ** 2 / (ticks * (1 - ticks))).sum(1)
     rng = np.random.default_rng(seed)
+    tie_breaks = rng.random(votes.n_clips)  # first, so that annotators who are left out cannot move them
     ranking = np.lexsort((rng.random(len(skill)), -skill))
-    tie_breaks = rng.random(votes.n_clips)
     variance, taken = chance * (1 - chance), votes
     if pending is not None and len(pending.clip):
         _expect(variance, pending.clip, pending.annotator, pending.answer, chance, hit, alarm)

@@ -46,9 +46,9 @@ def annotators(people: Sequence[replies.Annotator], limit: int | None) -> None:
     flagged = [person for person in reversed(people) if person["evidence"]]
     for person in flagged[:limit]:
         for line in _evidence(person):
-            say(f"  {person['name']}, {line}")
+            say(f"- {person['name']}, {line}")
     if limit and len(flagged) > limit:
-        say(f"  ... and the evidence on {len(flagged) - limit:,} more (--limit 0)", "dim")
+        say(f"... and the evidence on {len(flagged) - limit:,} more (--limit 0)", "dim")
     if excluded := [person["name"] for person in people if person["excluded"]]:
         say(f"Left out ({len(excluded):,}): {some(excluded, 8)}", "yellow")
     if unrated := [one["name"] for one in people if one["competence"] is None and not one["excluded"]]:
