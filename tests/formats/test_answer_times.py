@@ -86,6 +86,7 @@ def test_typed_cells_are_read(container):
 
 
 def test_a_date_beside_a_time_a_start_and_other_units():
+    assert reading(table("date,time", "14/03/2025,21:26", "14/03/2025,21:27")).report["ignored_columns"] == []
     assert times(table("date,time", "14/03/2025,21:26", "14/03/2025,21:27"))[1] == (WHEN + 60, None, None)
     assert times(table("_started_at,_created_at", "3/14/2025 21:25:40,3/14/2025 21:26:00")) == [
         (WHEN, 20, None)

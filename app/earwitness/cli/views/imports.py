@@ -24,7 +24,7 @@ def reading(report: Record, columns: bool = True) -> None:
     if columns:
         for role, names in report["columns"].items():
             if names != report["tags"]:
-                say(f"  {role.capitalize()} from: {some(names, 6)}")
+                say(f"  {role.replace('_', ' ').capitalize()} from: {some(names, 6)}")
         if report["tags"]:
             say(f"  {count(len(report['tags']), 'tag')}: {some(report['tags'], 30)}")
     if report["ignored_columns"]:

@@ -47,7 +47,7 @@ def _times(table: Table, who: Who, names: list[str], context: Context) -> Times:
     """Beside marked events, a plain `time` or `duration` is the event's."""
     places = (name for name in names if is_time(name) and not header_key(name).startswith("second"))
     has_events = lists_events(table) or any(seconds_in(table[name], name) is not None for name in places)
-    table = _with_clock(table, names)
+    table, clocks = _with_clock(table, names)
     dated = [name for name in matching(names, *ANSWER_TIME, *SOME_TIME) if _holds_dates(name, table[name])]
     timed = matching((name for name in names if name not in dated), *WORK_TIME, *_SOME_LENGTH)
     timed = [name for name in timed if _holds_seconds(name, table[name])]
@@ -64,6 +64,8 @@ def _times(table: Table, who: Who, names: list[str], context: Context) -> Times:
         context.remarks.append(_passed_over(plain[0], "seconds_taken"))
 
     times = times_in(table, when, length, context)
+    if when and times.answered_at is not None:
+        context.use("answered_at", clocks.get(when))
     if length or times.answered_at is None or not (started := matching(names, *START_TIME)):
         return times
     starts = read_dates(table[started[0]].values, context.options.dates).seconds
@@ -77,17 +79,17 @@ def _passed_over(name: str, header: str) -> str:
     )
 
 
-def _with_clock(table: Table, names: list[str]) -> Table:
+def _with_clock(table: Table, names: list[str]) -> tuple[Table, dict[str, str]]:
     """Join `date` and `time`. A workbook gives the one a midnight, and the other its calendar's first day."""
     date, time = matching(names, "date"), matching(names, "time")
     if not (date and time):
-        return table
+        return table, {}
     clocks = table[time[0]].values.str.extract(r"^(?:1899-12-3\d |1900-01-00 )?(\d\d?:\d\d.*)")
     if not clocks.count():
-        return table
+        return table, {}
     days = table[date[0]].text().str.strip_suffix(" 00:00:00")
     joined = (days + " " + clocks.gather(table[time[0]].codes)).fill_null(days)
-    return Table(table.columns | {date[0]: Column.of(joined)}, table.rows)
+    return Table(table.columns | {date[0]: Column.of(joined)}, table.rows), {date[0]: time[0]}
 
 
 def _sample(column: Column) -> Column:
