@@ -59,7 +59,10 @@ def test_every_link_works_and_names_stay_text(api):
     options = {"dry_run": True, "create_tags": True}
     job = project.wait(project.post("/imports", expect=202, files={"file": ("a.csv", export)}, data=options))
 
-    pages = [read(api.http, "/"), *crawl(api.http, home(project), f"{home(project)}/import?job={job['id']}")]
+    others = len(api.all("/v1/projects")) - 1  # of earlier tests, which may fill the first page
+    cursor = api.get("/v1/projects", limit=others)["next"] if others else ""
+    pages = [read(api.http, "/", params={"cursor": cursor} if cursor else {})]
+    pages += crawl(api.http, home(project), f"{home(project)}/import?job={job['id']}")
     visited = {"".join(urlsplit(page.address).path.split("/")[3:4]) for page in pages}
     assert visited == {"annotator", "experiments", *(section.strip("/") for section in SECTIONS)}
     for page in pages:
