@@ -40,7 +40,7 @@ def test_the_default_finds_the_labels_and_the_careless_annotator(campaign):
     assert careless["flags"] == ["careless"] and careless["competence"] < 0.2
     for annotator in annotators.values():
         hit = annotator["tags"]["siren"]["hit_rate"]
-        assert annotator["flags"] == [] and annotator["competence"] > 0.78
+        assert annotator["flags"] == [] and annotator["competence"] > 0.8
         assert 0.75 < hit["low"] < hit["value"] < hit["high"] <= 1 and hit["count"] <= hit["of"]
     said = {clip: tags for clip, who, tags in ANSWERS if who == "random"}
     assert careless["false_alarm_rate"]["low"] > max(

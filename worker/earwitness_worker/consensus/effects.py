@@ -35,7 +35,10 @@ DEFAULT_PRIORS = RatePriors()
 
 
 class Effects:
-    """`levels` are offsets to the logit, one for each kind of case that the rate applies to."""
+    """`levels` are offsets to the logit, one for each kind of case that the rate applies to.
+
+    The annotator effects follow Student's t, with `tails` degrees of freedom.
+    """
 
     def __init__(
         self,
@@ -43,15 +46,17 @@ class Effects:
         usual: float,
         levels: Floats = ONE_LEVEL,
         priors: RatePriors = DEFAULT_PRIORS,
+        tails: float = math.inf,
     ) -> None:
         annotators, tags = shape
-        self.usual, self.levels, self.priors = usual, levels, priors
+        self.usual, self.levels, self.priors, self.tails = usual, levels, priors, tails
         self.centre, self.tag, self.annotator = usual, np.full(tags, usual), np.zeros(annotators)
         self.tag_variance, self.interaction_variance = (
             self.priors.tag_variance,
             self.priors.interaction_variance,
         )
         self.annotator_variance = self.priors.annotator_variance
+        self.closeness = np.ones(annotators)  # small for an outlier, who has less say in what is usual
         self.mean = np.full((annotators, tags), usual)
         self.variance = np.full((annotators, tags), self.priors.interaction_variance)
         self._expect()
@@ -70,7 +75,7 @@ class Effects:
         borrowed = 1 / (1 + precision * interaction)
         weight = precision * borrowed
         spread = _at_least_unproven(self.annotator_variance, UNPROVEN_ANNOTATOR, weight.sum(1))
-        of_annotator = 1 / (weight.sum(1) + 1 / spread)
+        of_annotator = 1 / (weight.sum(1) + self.closeness / spread)
         of_tag = 1 / (weight.sum(0) + 1 / (self.tag_variance + 1 / (weight.sum() + 1 / UNPROVEN_CENTRE)))
         return np.asarray(borrowed * (interaction + borrowed * (of_annotator[:, None] + of_tag)))
 
@@ -89,14 +94,16 @@ class Effects:
 
     def _update_annotators(self, weight: Floats, pull: Floats) -> Floats:
         evidence = np.einsum("jt->j", weight)
-        variance: Floats = 1 / (evidence + 1 / self.annotator_variance)
+        variance: Floats = 1 / (evidence + self.closeness / self.annotator_variance)
         effect = variance * (np.einsum("jt->j", pull) - np.einsum("jt,t->j", weight, self.tag))
         # What all annotators share belongs to the tags; moving it at once saves many steps.
-        counted = evidence > 1e-9
+        counted = self.closeness * (evidence > 1e-9)
         common = (effect * counted).sum() / max(counted.sum(), 1)
-        self.annotator, self.centre = (effect - common) * counted, self.centre + common
+        self.annotator, self.centre = (effect - common) * (evidence > 1e-9), self.centre + common
+        distance = (self.annotator**2 + variance) / self.annotator_variance
+        self.closeness = 1 / (1 + (distance - 1) / (self.tails + 1))
         self.annotator_variance = self._learned(
-            self.priors.annotator_variance, (self.annotator**2).sum(), (evidence * variance).sum()
+            self.priors.annotator_variance, (counted * self.annotator**2).sum(), (evidence * variance).sum()
         )
         return variance
 

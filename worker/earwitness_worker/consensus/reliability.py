@@ -9,6 +9,7 @@ from earwitness_worker.consensus.result import Rate
 from earwitness_worker.consensus.votes import Votes
 
 STEPS = 12
+TAILS = 8  # a few people are far from the rest, and must not drag the others' rates their way
 # The labels of a tag can all lean one way. This is the spread that it would give to the tag's logits
 # if they were wholly in doubt.
 HIT_LEANING, ALARM_LEANING = 1.0, 1.2
@@ -40,7 +41,7 @@ def _rate(
     progress: Progress,
 ) -> Rate:
     (yes, cases), (variance_of_yes, variance_of_all) = counts, variance
-    effects = Effects(yes.shape, usual)
+    effects = Effects(yes.shape, usual, tails=TAILS)
     effects.start_from(yes, cases)
     for _ in range(STEPS):
         progress(1, 1)
