@@ -18,7 +18,10 @@ DECIMALS = 9
 
 
 def sigmoid(x: Floats) -> Floats:
-    return np.asarray(1 / (1 + np.exp(-np.clip(x, -500, 500))))
+    values = np.asarray(np.clip(x, -500.0, 500.0))  # worked on in place: fresh memory costs more than exp
+    np.exp(np.negative(values, out=values), out=values)
+    values += 1
+    return np.reciprocal(values, out=values)
 
 
 def logit(p: Floats) -> Floats:

@@ -17,9 +17,10 @@ class Explanation:
 
     def add(self, name: str, term: Floats) -> None:
         self.total += term
-        term = np.where(self.explained, term, 0)
-        if name == "prior" or max(term.max(), -term.min()) > NEGLIGIBLE:
-            self.terms[name] = term.astype(np.float32)
+        kept = np.zeros(self.explained.shape, np.float32)
+        np.copyto(kept, term, where=self.explained)
+        if name == "prior" or max(kept.max(), -kept.min()) > NEGLIGIBLE:
+            self.terms[name] = kept
 
     def reach(self, name: str, log_odds: Floats) -> None:
         self.add(name, log_odds - self.total)

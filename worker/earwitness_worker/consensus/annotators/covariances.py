@@ -47,11 +47,12 @@ def _products(
 ) -> Floats:
     tags = answer.shape[1]
     products = np.zeros((len(answer), 10))
-    sums = np.zeros((len(voice), tags, 4))  # of cases, own votes, mates' and witnesses'
-    yes, asked = np.zeros((2, np.diff(starts).max(), tags))  # by voice on this clip
+    sums = np.zeros((len(voice), tags, 4))  # of cases, own votes, mates' and witnesses'; then their means
+    yes, asked, shares = np.zeros((3, np.diff(starts).max(), tags))  # by voice on this clip
     (seen, place), visit = np.zeros((2, len(voice)), np.int64), 0  # each voice's last visit, and row in `yes`
     voices, total, squares = np.zeros((3, tags))
     for centred in False, True:
+        sums /= np.maximum(sums[:, :, :1], 1)
         for clip in range(len(starts) - 1):
             rows, present, visit = range(starts[clip], starts[clip + 1]), 0, visit + 1
             for row in rows:
@@ -70,7 +71,7 @@ def _products(
             voices[:], total[:], squares[:] = 0, 0, 0
             for at in range(present):
                 for tag in range(tags):
-                    share = yes[at, tag] / max(asked[at, tag], 1)
+                    shares[at, tag] = share = yes[at, tag] / max(asked[at, tag], 1)
                     voices[tag] += asked[at, tag] > 0
                     total[tag] += share
                     squares[tag] += share**2
@@ -83,7 +84,7 @@ def _products(
                     products[row, 9] += centred
                     if others < 1:
                         continue
-                    share = yes[at, tag] / size
+                    share = shares[at, tag]
                     mates, witnesses = (yes[at, tag] - own) / max(size - 1, 1), (total[tag] - share) / others
                     if not centred:
                         sums[who, tag, 0] += 1
@@ -92,9 +93,9 @@ def _products(
                         sums[who, tag, 3] += witnesses
                         continue
                     variance = (squares[tag] - share**2) / others - witnesses**2
-                    own -= sums[who, tag, 1] / sums[who, tag, 0]
-                    mates -= sums[who, tag, 2] / sums[who, tag, 0]
-                    witnesses -= sums[who, tag, 3] / sums[who, tag, 0]
+                    own -= sums[who, tag, 1]
+                    mates -= sums[who, tag, 2]
+                    witnesses -= sums[who, tag, 3]
                     products[row, 0] += own * own
                     products[row, 1] += own * mates
                     products[row, 2] += own * witnesses

@@ -63,7 +63,7 @@ class MultiLabel:
         self._update_temptation(counts.ticks_by_level[ABSENT], absent)
         self.hit.update(counts.ticks[:, 1], counts.cases[:, PRESENT])
         self.alarm.update(self._pooled(counts.ticks[:, 0], absent.sum(1)), absent)
-        return np.asarray(counts.present * self.problem.known)
+        return np.multiply(counts.present, self.problem.known, out=counts.present)
 
     def _update_temptation(self, ticks: Floats, cases: Floats) -> None:
         """Take a Newton step in the spread of the absent sounds' logits."""

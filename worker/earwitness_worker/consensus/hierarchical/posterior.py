@@ -24,6 +24,7 @@ LOG_SHARES, STATES, FIRST_PRESENT = np.log(SHARES), len(NODES), 2
 ABSENT, PRESENT = slice(FIRST_PRESENT), slice(FIRST_PRESENT, STATES)
 BLOCK = 5_000  # (clip, tag) pairs whose scores are held at once, so that they stay in the cache
 AHEAD, LINE = 3, 8  # answers whose tables are fetched early, and floats in a cache line
+TICKS_AHEAD = 16
 CACHE = 200_000  # floats: smaller tables gain nothing by that
 RULED_OUT = -1e6  # by gold
 
@@ -92,12 +93,14 @@ class Posterior:
 
     def log_odds(self, model: Model) -> tuple[Floats, float]:
         """Return each sound's log-odds, and the log likelihood of all votes and gold."""
-        absent, present = np.empty((2, *self.data.gold.shape))
+        log_odds, total = np.empty(self.data.gold.shape), 0.0
+        log_absent = np.broadcast_to(np.log(sigmoid(-model.prior)), log_odds.shape)
         for clips, scores, _ in self._blocks(model):
-            absent[clips], present[clips] = _log_sum(scores[:, ABSENT]), _log_sum(scores[:, PRESENT])
-        log_odds = present - absent
-        total = np.maximum(absent, present) - np.log(sigmoid(np.abs(log_odds)) / sigmoid(-model.prior))
-        return log_odds, float(total.sum(where=self.problem.known))
+            absent, present = _log_sum(scores[:, ABSENT]), _log_sum(scores[:, PRESENT])
+            log_odds[clips] = present - absent
+            either = np.maximum(absent, present) - np.log(sigmoid(np.abs(log_odds[clips])))
+            total += float(((either + log_absent[clips]) * self.problem.known[clips]).sum())
+        return log_odds, total
 
     def _blocks(self, model: Model) -> Iterator[tuple[slice, Floats, Floats]]:
         (clips, tags), starts = self.data.gold.shape, self.ticks.starts
@@ -118,31 +121,39 @@ def _log_sum(scores: Floats) -> Floats:
 
 
 @compiled
+def _fetch_ahead(table: Floats, annotator: Indices, tag: Indices, tick: int) -> None:
+    """Fetch a later tick's cells of a table by (annotator, absent or present, tag)."""
+    soon, tags = min(tick + TICKS_AHEAD, len(tag) - 1), table.shape[2]
+    for side in range(2):
+        prefetch(table, (2 * annotator[soon] + side) * tags + tag[soon])
+
+
+@compiled
 def _score(first: int, data: Data, ticks: Ticks, model: Model, scores: Floats, direct: Floats) -> None:
     """Fill in a block's log scores by (clip, state, tag), and by (tick, state) the chance of no mix-up."""
     starts, annotator, answer, complete, gold, ticked = data
     prior, unticked, log_no, logits, levels, strays = model
     clips, _, tags = scores.shape
     flat, tables = scores.reshape(clips, -1), log_no.reshape(len(log_no), -1)
+    sides = np.empty((2, tags))  # a clip's scores before any vote, if absent and if present
     for at in range(clips):
         clip = first + at
         own = min(clip, len(prior) - 1)
         for tag in range(tags):
-            present = (
+            sides[0, tag] = RULED_OUT * (gold[clip, tag] == YES)
+            sides[1, tag] = (
                 prior[own, tag]
                 - unticked[tag] * (ticked[clip, tag] == 0)
                 + RULED_OUT * (gold[clip, tag] == NO)
             )
-            absent = RULED_OUT * (gold[clip, tag] == YES)
-            for state in range(STATES):
-                scores[at, state, tag] = LOG_SHARES[state] + (present if state >= FIRST_PRESENT else absent)
+        for state in range(STATES):
+            for tag in range(tags):
+                scores[at, state, tag] = LOG_SHARES[state] + sides[int(state >= FIRST_PRESENT), tag]
         for row in range(starts[clip], starts[clip + 1]):
             who, soon = annotator[row], annotator[min(row + AHEAD, len(annotator) - 1)]
             if tables.size > CACHE:
                 for cell in range(0, STATES * tags, LINE):
                     prefetch(tables, soon * STATES * tags + cell)
-                for cell in range(0, 2 * tags, LINE):
-                    prefetch(logits, soon * 2 * tags + cell)
             if complete[row]:
                 for cell in range(STATES * tags):
                     flat[at, cell] += tables[who, cell]
@@ -153,6 +164,7 @@ def _score(first: int, data: Data, ticks: Ticks, model: Model, scores: Floats, d
     for index in range(len(direct)):
         tick = ticks.starts[first] + index
         at, who, tag, stray = ticks.clip[tick] - first, ticks.annotator[tick], ticks.tag[tick], strays[tick]
+        _fetch_ahead(logits, ticks.annotator, ticks.tag, tick)
         for state in range(STATES):
             log_odds = logits[who, int(state >= FIRST_PRESENT), tag] + levels[state]
             if stray:
@@ -202,8 +214,6 @@ def _count(first: int, data: Data, ticks: Ticks, chance: Floats, direct: Floats,
             if tables.size > CACHE:
                 for cell in range(0, STATES * tags, LINE):
                     prefetch(tables, soon * STATES * tags + cell)
-                for cell in range(0, 2 * tags, LINE):
-                    prefetch(yes, soon * 2 * tags + cell)
             if complete[row]:
                 for cell in range(STATES * tags):
                     tables[who, cell] += flat[at, cell]
@@ -214,6 +224,7 @@ def _count(first: int, data: Data, ticks: Ticks, chance: Floats, direct: Floats,
     for index in range(len(direct)):
         tick = ticks.starts[first] + index
         at, who, tag = ticks.clip[tick] - first, ticks.annotator[tick], ticks.tag[tick]
+        _fetch_ahead(yes, ticks.annotator, ticks.tag, tick)
         for state in range(STATES):
             own = chance[at, state, tag] * direct[index, state]
             yes[who, int(state >= FIRST_PRESENT), tag] += own

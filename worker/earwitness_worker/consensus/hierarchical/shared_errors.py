@@ -11,6 +11,7 @@ from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
+BLOCK = 10_000  # (clip, tag) pairs that are worked on at once, so that they stay in the cache
 POOLING = 3000  # the pairs of votes at which a tag's own correlation counts as much as all tags'
 
 
@@ -34,14 +35,19 @@ def discount_tags(
     settings: Hyperparameters,
 ) -> Floats:
     """Return the log-odds of each sound, from those of its seeming to be there."""
-    ticks, n_votes = votes.by_clip
-    kept = worth(n_votes, shared, settings)
-    # Where much of the crowd is said to have mistaken a sound, it may as well be the others who did.
-    disputed = kept * from_mixups * (ticks - 1).clip(0) / n_votes.clip(1)
-    seems = (prior + kept * (log_odds - prior)) / np.sqrt(1 + settings.mixup_variance * disputed**2)
-    blind = misleading(n_votes, shared, settings)
-    present = (1 - blind) * sigmoid(seems) + blind * sigmoid(prior)
-    return np.asarray(np.log(present / ((1 - blind) * sigmoid(-seems) + blind * sigmoid(-prior))))
+    result, size = np.empty(log_odds.shape), 1 + BLOCK // votes.n_tags
+    for first in range(0, len(result), size):
+        clips = slice(first, first + size)
+        ticks, n_votes = (counts[clips] for counts in votes.by_clip)
+        own = prior if len(prior) == 1 else prior[clips]
+        kept = worth(n_votes, shared, settings)
+        # Where much of the crowd is said to have mistaken a sound, it may as well be the others who did.
+        disputed = kept * from_mixups[clips] * (ticks - 1).clip(0) / n_votes.clip(1)
+        seems = (own + kept * (log_odds[clips] - own)) / np.sqrt(1 + settings.mixup_variance * disputed**2)
+        blind = misleading(n_votes, shared, settings)
+        present = (1 - blind) * sigmoid(seems) + blind * sigmoid(own)
+        result[clips] = np.log(present / ((1 - blind) * sigmoid(-seems) + blind * sigmoid(-own)))
+    return result
 
 
 def worth(n_votes: Indices | Integers, shared: Floats, settings: Hyperparameters) -> Floats:

@@ -28,7 +28,7 @@ def _excess_between_answers(votes: Votes) -> tuple[Floats, Floats]:
     yes, asked = votes.by_annotator
     usual = (yes + 5 * yes.sum(0) / np.maximum(asked.sum(0), 1)) / (asked + 5)
     excess, variance = np.zeros((2, votes.n_tags, votes.n_tags))
-    clips = max(1, max(BLOCK, votes.n_tags**2) * votes.n_clips // votes.answer.size)
+    clips = max(1, max(BLOCK, votes.n_tags**2) * int(votes.n_clips) // votes.answer.size)
     for first in range(0, votes.n_clips, clips):
         own, gap = _surprises(votes.starts[first : first + clips + 1], votes.annotator, votes.answer, usual)
         excess += own.T @ gap
