@@ -5,7 +5,6 @@ counted as a no, which is one sum over an annotator's table, and the few ticks a
 """
 
 import math
-from collections.abc import Iterator
 from functools import reduce
 from typing import NamedTuple
 
@@ -22,7 +21,8 @@ NODES = np.array([-1 / 3, 3, -math.sqrt(3), 0, math.sqrt(3)])
 SHARES = np.array([0.9, 0.1, 1 / 6, 4 / 6, 1 / 6])
 LOG_SHARES, STATES, FIRST_PRESENT = np.log(SHARES), len(NODES), 2
 ABSENT, PRESENT = slice(FIRST_PRESENT), slice(FIRST_PRESENT, STATES)
-BLOCK = 5_000  # (clip, tag) pairs whose scores are held at once, so that they stay in the cache
+# (clip, tag) pairs whose scores are held at once, so that they stay in the cache. NumPy's calls cost more.
+BLOCK, NUMPY_BLOCK = 500, 10_000
 AHEAD, LINE = 3, 8  # answers whose tables are fetched early, and floats in a cache line
 TICKS_AHEAD = 16
 CACHE = 200_000  # floats: smaller tables gain nothing by that
@@ -86,38 +86,38 @@ class Posterior:
     def expect(self, model: Model) -> Counts:
         shapes = self.data.gold.shape, model.log_no.shape, model.logits.shape, STATES, len(model.strays)
         counts = Counts(*(np.zeros(shape) for shape in shapes))
-        for clips, scores, direct in self._blocks(model):
-            _normalise(scores, counts.present[clips])
-            _count(clips.start, self.data, self.ticks, scores, direct, counts)
+        _expect(self.data, self.ticks, model, counts)
         return counts
 
     def log_odds(self, model: Model) -> tuple[Floats, float]:
         """Return each sound's log-odds, and the log likelihood of all votes and gold."""
         log_odds, total = np.empty(self.data.gold.shape), 0.0
         log_absent = np.broadcast_to(np.log(sigmoid(-model.prior)), log_odds.shape)
-        for clips, scores, _ in self._blocks(model):
+        for first in range(0, len(log_odds), size := 1 + NUMPY_BLOCK // log_odds.shape[1]):
+            clips = slice(first, min(first + size, len(log_odds)))
+            scores = _score(first, clips.stop, self.data, self.ticks, model)[0]
             absent, present = _log_sum(scores[:, ABSENT]), _log_sum(scores[:, PRESENT])
             log_odds[clips] = present - absent
             either = np.maximum(absent, present) - np.log(sigmoid(np.abs(log_odds[clips])))
             total += float(((either + log_absent[clips]) * self.problem.known[clips]).sum())
         return log_odds, total
 
-    def _blocks(self, model: Model) -> Iterator[tuple[slice, Floats, Floats]]:
-        (clips, tags), starts = self.data.gold.shape, self.ticks.starts
-        for first in range(0, clips, size := 1 + BLOCK // tags):
-            end = min(first + size, clips)
-            scores, direct = (
-                np.empty((end - first, STATES, tags)),
-                np.ones((starts[end] - starts[first], STATES)),
-            )
-            _score(first, self.data, self.ticks, model, scores, direct)
-            yield slice(first, end), scores, direct
-
 
 def _log_sum(scores: Floats) -> Floats:
     states = list(scores.swapaxes(0, 1))
     top = reduce(np.maximum, states)
     return np.asarray(top + np.log(sum(np.exp(state - top) for state in states)))
+
+
+@compiled
+def _expect(data: Data, ticks: Ticks, model: Model, counts: Counts) -> None:
+    clips, tags = data.gold.shape
+    size = 1 + BLOCK // tags
+    for first in range(0, clips, size):
+        end = min(first + size, clips)
+        scores, direct = _score(first, end, data, ticks, model)
+        _normalise(scores, counts.present[first:end])
+        _count(first, data, ticks, scores, direct, counts)
 
 
 @compiled
@@ -129,11 +129,15 @@ def _fetch_ahead(table: Floats, annotator: Indices, tag: Indices, tick: int) -> 
 
 
 @compiled
-def _score(first: int, data: Data, ticks: Ticks, model: Model, scores: Floats, direct: Floats) -> None:
-    """Fill in a block's log scores by (clip, state, tag), and by (tick, state) the chance of no mix-up."""
+def _score(first: int, end: int, data: Data, ticks: Ticks, model: Model) -> tuple[Floats, Floats]:
+    """Return a block's log scores by (clip, state, tag), and by (tick, state) the chance of no mix-up."""
     starts, annotator, answer, complete, gold, ticked = data
     prior, unticked, log_no, logits, levels, strays = model
-    clips, _, tags = scores.shape
+    clips, tags = end - first, gold.shape[1]
+    scores, direct = (
+        np.empty((clips, STATES, tags)),
+        np.ones((ticks.starts[end] - ticks.starts[first], STATES)),
+    )
     flat, tables = scores.reshape(clips, -1), log_no.reshape(len(log_no), -1)
     sides = np.empty((2, tags))  # a clip's scores before any vote, if absent and if present
     for at in range(clips):
@@ -172,6 +176,7 @@ def _score(first: int, data: Data, ticks: Ticks, model: Model, scores: Floats, d
                 direct[index, state] = chance / (chance + stray)
                 log_odds -= math.log(direct[index, state])
             scores[at, state, tag] += log_odds
+    return scores, direct
 
 
 @compiled
