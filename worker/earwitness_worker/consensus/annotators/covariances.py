@@ -45,64 +45,85 @@ def covariances(votes: Votes, voice: Indices | None = None) -> Covariances:
 def _products(
     starts: Integers, annotator: Indices, answer: Marks, habit: Floats, voice: Indices, mated: bool
 ) -> Floats:
-    tags = answer.shape[1]
-    products = np.zeros((len(answer), 10))
-    sums = np.zeros((len(voice), tags, 4))  # of cases, own votes, mates' and witnesses'; then their means
-    yes, asked, shares = np.zeros((3, np.diff(starts).max(), tags))  # by voice on this clip
-    (seen, place), visit = np.zeros((2, len(voice)), np.int64), 0  # each voice's last visit, and row in `yes`
-    voices, total, squares = np.zeros((3, tags))
+    """One pass finds each annotator's means, and the next the products. Short loops vectorise."""
+    tags, most = answer.shape[1], np.diff(starts).max()
+    products = np.zeros((10, len(answer)))
+    cases, means = np.zeros((len(voice), tags)), np.zeros((len(voice), 3, tags))
+    yes, asked, shares = np.zeros((most, tags)), np.zeros((most, tags)), np.zeros((most, tags))  # by voice
+    # Each voice's last visit, its row in `yes`, and its members on this clip.
+    (seen, place, members), visit = np.zeros((3, len(voice)), np.int64), 0
+    others, total, squares, counted = np.zeros(tags), np.zeros(tags), np.zeros(tags), np.zeros(tags)
+    per_other, per_pair = np.zeros(tags), np.zeros(tags)
+    parts = np.zeros((3, tags))  # an answer's own votes, its mates' and its witnesses'
     for centred in False, True:
-        sums /= np.maximum(sums[:, :, :1], 1)
+        means /= np.maximum(cases, 1).reshape(-1, 1, tags)
         for clip in range(len(starts) - 1):
             rows, present, visit = range(starts[clip], starts[clip + 1]), 0, visit + 1
             for row in rows:
-                if seen[voice[annotator[row]]] < visit:
-                    seen[voice[annotator[row]]], place[voice[annotator[row]]] = visit, present
+                group = voice[annotator[row]]
+                if seen[group] < visit:
+                    seen[group], place[group], members[group] = visit, present, 0
                     present += 1
+                members[group] += 1
             if mated and present == len(rows):
                 continue
             yes[:present], asked[:present] = 0, 0
             for row in rows:
-                at = place[voice[annotator[row]]]
-                for tag in range(tags):
-                    is_asked = answer[row, tag] != NOT_ASKED
-                    yes[at, tag] += (answer[row, tag] - habit[annotator[row], tag]) * is_asked
-                    asked[at, tag] += is_asked
-            voices[:], total[:], squares[:] = 0, 0, 0
-            for at in range(present):
-                for tag in range(tags):
-                    shares[at, tag] = share = yes[at, tag] / max(asked[at, tag], 1)
-                    voices[tag] += asked[at, tag] > 0
-                    total[tag] += share
-                    squares[tag] += share**2
-            for row in rows:
                 who, at = annotator[row], place[voice[annotator[row]]]
                 for tag in range(tags):
-                    own, size, others = answer[row, tag] - habit[who, tag], asked[at, tag], voices[tag] - 1
-                    if answer[row, tag] == NOT_ASKED or size < 1 + mated:
-                        continue
-                    products[row, 9] += centred
-                    if others < 1:
-                        continue
-                    share = shares[at, tag]
-                    mates, witnesses = (yes[at, tag] - own) / max(size - 1, 1), (total[tag] - share) / others
-                    if not centred:
-                        sums[who, tag, 0] += 1
-                        sums[who, tag, 1] += own
-                        sums[who, tag, 2] += mates
-                        sums[who, tag, 3] += witnesses
-                        continue
-                    variance = (squares[tag] - share**2) / others - witnesses**2
-                    own -= sums[who, tag, 1]
-                    mates -= sums[who, tag, 2]
-                    witnesses -= sums[who, tag, 3]
-                    products[row, 0] += own * own
-                    products[row, 1] += own * mates
-                    products[row, 2] += own * witnesses
-                    products[row, 3] += mates * witnesses
-                    products[row, 4] += witnesses * witnesses
-                    products[row, 5] += witnesses * witnesses + variance
-                    products[row, 6] += witnesses * witnesses - variance / (others - 1) if others > 1 else 0
-                    products[row, 7] += others == 1
-                    products[row, 8] += 1
-    return np.ascontiguousarray(products.T)
+                    is_asked = answer[row, tag] != NOT_ASKED
+                    yes[at, tag] += (answer[row, tag] - habit[who, tag]) * is_asked
+                    asked[at, tag] += is_asked
+            others[:], total[:], squares[:] = -1, 0, 0
+            for at in range(present):
+                for tag in range(tags):
+                    shares[at, tag] = share = yes[at, tag] / max(asked[at, tag], 1.0)
+                    others[tag] += asked[at, tag] > 0
+                    total[tag] += share
+                    squares[tag] += share * share
+            for tag in range(tags):
+                per_other[tag] = 1 / max(others[tag], 1.0)
+                per_pair[tag] = 1 / max(others[tag] - 1, 1.0)
+            for row in rows:
+                who, at = annotator[row], place[voice[annotator[row]]]
+                if mated and members[voice[who]] == 1:
+                    continue
+                mated_votes = 0
+                for tag in range(tags):
+                    has_mate = (answer[row, tag] != NOT_ASKED) & (asked[at, tag] >= 1 + mated)
+                    mated_votes += has_mate
+                    counted[tag] = has_mate & (others[tag] >= 1)
+                for tag in range(tags):
+                    parts[0, tag] = own = answer[row, tag] - habit[who, tag]
+                    parts[1, tag] = (yes[at, tag] - own) / max(asked[at, tag] - 1, 1.0)
+                for tag in range(tags):
+                    parts[2, tag] = (total[tag] - shares[at, tag]) * per_other[tag]
+                if not centred:
+                    for tag in range(tags):
+                        cases[who, tag] += counted[tag]
+                    for part in range(3):
+                        for tag in range(tags):
+                            means[who, part, tag] += parts[part, tag] * counted[tag]
+                    continue
+                sums = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0)  # a tuple stays in registers
+                for tag in range(tags):
+                    if counted[tag]:
+                        variance = (squares[tag] - shares[at, tag] ** 2) * per_other[tag] - parts[2, tag] ** 2
+                        own = parts[0, tag] - means[who, 0, tag]
+                        mates = parts[1, tag] - means[who, 1, tag]
+                        witnesses = parts[2, tag] - means[who, 2, tag]
+                        sums = (
+                            sums[0] + own * own,
+                            sums[1] + own * mates,
+                            sums[2] + own * witnesses,
+                            sums[3] + mates * witnesses,
+                            sums[4] + witnesses * witnesses,
+                            sums[5] + (witnesses * witnesses + variance),
+                            sums[6] + (witnesses * witnesses - variance * per_pair[tag]) * (others[tag] > 1),
+                            sums[7] + (others[tag] == 1),
+                            sums[8] + 1,
+                        )
+                for field, value in enumerate(sums):
+                    products[field, row] = value
+                products[9, row] = mated_votes
+    return products

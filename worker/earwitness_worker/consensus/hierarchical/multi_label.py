@@ -60,7 +60,7 @@ class MultiLabel:
         counts = self.posterior.expect(self.model(present))
         self.mixups.update(counts.present, counts.stray)
         absent = counts.cases[:, ABSENT]
-        self._update_temptation(counts.ticks_by_level[ABSENT], absent)
+        self._update_temptation(counts.alarms, absent)
         self.hit.update(counts.ticks[:, 1], counts.cases[:, PRESENT])
         self.alarm.update(self._pooled(counts.ticks[:, 0], absent.sum(1)), absent)
         return np.multiply(counts.present, self.problem.known, out=counts.present)

@@ -63,7 +63,7 @@ class Counts(NamedTuple):
     present: Floats  # by (clip, tag)
     cases: Floats  # by (annotator, state, tag)
     ticks: Floats  # by (annotator, absent or present, tag)
-    ticks_by_level: Floats
+    alarms: Floats  # by absent state
     stray: Floats  # by tick: the probability that a mix-up made it
 
 
@@ -84,7 +84,13 @@ class Posterior:
         )
 
     def expect(self, model: Model) -> Counts:
-        shapes = self.data.gold.shape, model.log_no.shape, model.logits.shape, STATES, len(model.strays)
+        shapes = (
+            self.data.gold.shape,
+            model.log_no.shape,
+            model.logits.shape,
+            FIRST_PRESENT,
+            len(model.strays),
+        )
         counts = Counts(*(np.zeros(shape) for shape in shapes))
         _expect(self.data, self.ticks, model, counts)
         return counts
@@ -118,14 +124,6 @@ def _expect(data: Data, ticks: Ticks, model: Model, counts: Counts) -> None:
         scores, direct = _score(first, end, data, ticks, model)
         _normalise(scores, counts.present[first:end])
         _count(first, data, ticks, scores, direct, counts)
-
-
-@compiled
-def _fetch_ahead(table: Floats, annotator: Indices, tag: Indices, tick: int) -> None:
-    """Fetch a later tick's cells of a table by (annotator, absent or present, tag)."""
-    soon, tags = min(tick + TICKS_AHEAD, len(tag) - 1), table.shape[2]
-    for side in range(2):
-        prefetch(table, (2 * annotator[soon] + side) * tags + tag[soon])
 
 
 @compiled
@@ -165,17 +163,23 @@ def _score(first: int, end: int, data: Data, ticks: Ticks, model: Model) -> tupl
                 for state in range(STATES):
                     for tag in range(tags):
                         scores[at, state, tag] += log_no[who, state, tag] * (answer[row, tag] != NOT_ASKED)
+    _, tick_clip, tick_annotator, tick_tag, tick_starts = ticks
     for index in range(len(direct)):
-        tick = ticks.starts[first] + index
-        at, who, tag, stray = ticks.clip[tick] - first, ticks.annotator[tick], ticks.tag[tick], strays[tick]
-        _fetch_ahead(logits, ticks.annotator, ticks.tag, tick)
+        tick = tick_starts[first] + index
+        at, who, tag, stray = tick_clip[tick] - first, tick_annotator[tick], tick_tag[tick], strays[tick]
+        if tables.size > CACHE:
+            later = min(tick + TICKS_AHEAD, len(tick_tag) - 1)
+            for side in range(2):
+                prefetch(logits, (2 * tick_annotator[later] + side) * tags + tick_tag[later])
+        absent, present = logits[who, 0, tag], logits[who, 1, tag]
         for state in range(STATES):
-            log_odds = logits[who, int(state >= FIRST_PRESENT), tag] + levels[state]
-            if stray:
+            scores[at, state, tag] += (present if state >= FIRST_PRESENT else absent) + levels[state]
+        if stray:
+            for state in range(STATES):
+                log_odds = (present if state >= FIRST_PRESENT else absent) + levels[state]
                 chance = math.exp(log_odds + log_no[who, state, tag])
                 direct[index, state] = chance / (chance + stray)
-                log_odds -= math.log(direct[index, state])
-            scores[at, state, tag] += log_odds
+                scores[at, state, tag] -= math.log(direct[index, state])
     return scores, direct
 
 
@@ -209,7 +213,7 @@ def _normalise(scores: Floats, present: Floats) -> None:
 @compiled
 def _count(first: int, data: Data, ticks: Ticks, chance: Floats, direct: Floats, counts: Counts) -> None:
     starts, annotator, answer, complete, _, _ = data
-    _, cases, yes, by_level, stray = counts
+    _, cases, yes, alarms, stray = counts
     clips, _, tags = chance.shape
     flat, tables = chance.reshape(clips, -1), cases.reshape(len(cases), -1)
     for at in range(clips):
@@ -226,15 +230,24 @@ def _count(first: int, data: Data, ticks: Ticks, chance: Floats, direct: Floats,
                 for state in range(STATES):
                     for tag in range(tags):
                         cases[who, state, tag] += chance[at, state, tag] * (answer[row, tag] != NOT_ASKED)
+    _, tick_clip, tick_annotator, tick_tag, tick_starts = ticks
     for index in range(len(direct)):
-        tick = ticks.starts[first] + index
-        at, who, tag = ticks.clip[tick] - first, ticks.annotator[tick], ticks.tag[tick]
-        _fetch_ahead(yes, ticks.annotator, ticks.tag, tick)
-        for state in range(STATES):
-            own = chance[at, state, tag] * direct[index, state]
-            yes[who, int(state >= FIRST_PRESENT), tag] += own
-            by_level[state] += own
-            other = chance[at, state, tag] - own
-            if other:
+        tick = tick_starts[first] + index
+        at, who, tag = tick_clip[tick] - first, tick_annotator[tick], tick_tag[tick]
+        if tables.size > CACHE:
+            later = min(tick + TICKS_AHEAD, len(tick_tag) - 1)
+            for side in range(2):
+                prefetch(yes, (2 * tick_annotator[later] + side) * tags + tick_tag[later])
+        clear, tempting = chance[at, 0, tag] * direct[index, 0], chance[at, 1, tag] * direct[index, 1]
+        heard = 0.0
+        for state in range(FIRST_PRESENT, STATES):
+            heard += chance[at, state, tag] * direct[index, state]
+        yes[who, 0, tag] += clear + tempting
+        yes[who, 1, tag] += heard
+        alarms[0] += clear
+        alarms[1] += tempting
+        if direct[index, 0] < 1:
+            for state in range(STATES):
+                other = chance[at, state, tag] * (1 - direct[index, state])
                 cases[who, state, tag] -= other
                 stray[tick] += other
