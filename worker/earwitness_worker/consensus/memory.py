@@ -14,7 +14,7 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # Bytes per tag for each (clip, annotator, tag, pick), by method and single choice. A fit has several peaks,
 # and so several rows. `python -m benchmarks.consensus_memory` sets them beside what it measures.
 COSTS = {
-    ("hierarchical", False): [(39, 301, 0, 0), (127, 218, 0, 0), (126, 169, 34, 0)],
+    ("hierarchical", False): [(39, 301, 0, 0), (90, 160, 34, 0)],
     ("hierarchical", True): [(119, 111, 0, 5), (114, 53, 29, 12), (5, 174, 0, 22)],
     ("dawid-skene", True): [(68, 162, 0, 0), (65, 135, 13, 3), (14, 156, 13, 13)],
 }
