@@ -99,7 +99,7 @@ class Posterior:
         """Return each sound's log-odds, and the log likelihood of all votes and gold."""
         log_odds, total = np.empty(self.data.gold.shape), 0.0
         log_absent = np.broadcast_to(np.log(sigmoid(-model.prior)), log_odds.shape)
-        for first in range(0, len(log_odds), size := 1 + NUMPY_BLOCK // log_odds.shape[1]):
+        for first in range(0, len(log_odds), size := 1 + NUMPY_BLOCK // self.problem.votes.n_tags):
             clips = slice(first, min(first + size, len(log_odds)))
             scores = _score(first, clips.stop, self.data, self.ticks, model)[0]
             absent, present = _log_sum(scores[:, ABSENT]), _log_sum(scores[:, PRESENT])
