@@ -13,6 +13,7 @@ from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparame
 MOST_SHARED = 0.8
 HANDFUL = 10  # clips
 FAINT_COUNT = 0.01
+IMAGINED_ANNOTATORS = 4  # behind the prior variance of skill
 
 
 class Crowd:
@@ -21,7 +22,7 @@ class Crowd:
     def __init__(self, cells: Cells, settings: Hyperparameters) -> None:
         self.cells, self.settings, self.strength = cells, settings, settings.crowd_cases
         votes, self.rounds = cells.problem.votes, itertools.count()
-        self.skill = np.zeros(votes.n_annotators)
+        self.skill, self.skill_variance = np.zeros(votes.n_annotators), settings.skill_variance
         # With few answers a clip, a free matrix drifts towards whatever grouping of the clips fits best,
         # tags or not. So this share of the crowd's matrix is one accuracy for all tags.
         per_clip = len(votes.clip) / np.count_nonzero(np.diff(votes.starts))
@@ -43,13 +44,7 @@ class Crowd:
         usual = crowd.diagonal()
 
         right = np.bincount(who, counts[diagonal] * weight[who, pick], len(cases))
-        for _ in range(2):
-            chance = sigmoid(logit(usual) + self.skill[:, None])
-            expected = cases * weight * chance
-            pull = right - expected.sum(1) - self.skill / self.settings.skill_variance
-            self.skill += (pull / ((expected * (1 - chance)).sum(1) + 1 / self.settings.skill_variance)).clip(
-                -1, 1
-            )
+        self._update_skill(right, cases * weight, usual)
         boost = np.exp(self.skill)
         prior = crowd[pick] / (1 + usual * (boost[:, None] - 1))[who]
         prior[diagonal] *= boost[who]
@@ -57,6 +52,19 @@ class Crowd:
         if math.sqrt(next(self.rounds)).is_integer():  # ever more seldom, as it costs as much as a round
             self._update_strength(counts, cases, prior)
         return counts + self.strength * prior, cases + self.strength
+
+    def _update_skill(self, right: Floats, cases: Floats, usual: Floats) -> None:
+        """Take Newton steps in each skill, and learn their variance, so that equals get an equal say."""
+        for _ in range(2):
+            chance = sigmoid(logit(usual) + self.skill[:, None])
+            expected = cases * chance
+            precision = (expected * (1 - chance)).sum(1) + 1 / self.skill_variance
+            self.skill += ((right - expected.sum(1) - self.skill / self.skill_variance) / precision).clip(
+                -1, 1
+            )
+        measured = (1 - 1 / (precision * self.skill_variance)).sum()  # annotators, each by how well
+        squares = self.skill @ self.skill + IMAGINED_ANNOTATORS * self.settings.skill_variance
+        self.skill_variance = squares / (measured + IMAGINED_ANNOTATORS)
 
     def _update_strength(self, counts: Floats, cases: Floats, prior: Floats) -> None:
         """Climb the Dirichlet-multinomial likelihood, by a parabola through three nearby strengths."""
@@ -69,7 +77,7 @@ class Crowd:
             for strength in self.strength * np.exp([-0.25, 0, 0.25])
         )
         step = (above - below) / 8 / max(2 * here - above - below, 0.1)
-        self.strength = min(max(self.strength * math.exp(min(max(step, -0.5), 0.5)), 1), 500)
+        self.strength = min(max(self.strength * math.exp(min(max(step, -1), 1)), 1), 500)
 
 
 @compiled

@@ -28,11 +28,12 @@ class Hyperparameters(RatePriors):
     source_softening: float = 0.5
     mixup_variance: float = 4.0  # doubt about which of two similar tags was the mistaken one
     # Single choice
-    ambiguous_share: float = 0.05  # of clips, before it is learned
+    ambiguous_share: float = 0.02  # of clips, before it is learned
+    ambiguous_pooling: float = 2.0  # holds the share to that, where answers are few
     concentration: float = 2.0  # of the picks on the least divided kind of ambiguous clip
     true_lead: float = 2.0  # imagined picks that the true tag has there
     crowd_cases: float = 5.0  # what the crowd's confusion matrix is worth, before that is learned
-    skill_variance: float = 2.0
+    skill_variance: float = 2.0  # before it is learned
     shared_confusion: float = 7.0  # holds the crowd's matrix to one accuracy for all tags...
     least_shared: float = 0.2  # ...by at least this share
     unseen_discount: float = 0.4  # for hard clips, which a few answers each cannot reveal
@@ -40,6 +41,7 @@ class Hyperparameters(RatePriors):
     design_effect: float = 3.0  # the errors' correlation, as a multiple of what the residuals show
     misleading: float = 0.5  # the share of clips that fool everyone, as such a multiple...
     misleading_unseen: float = 0.08  # ...plus this, over the clip's number of votes
+    usual_disagreement: float = 0.25  # a crowd with less is allowed fewer shared errors, in proportion
     lone_ticks: float = 10  # checked ticks of a tag at which the model has half the say on its lone votes
     tolerance: float = 6e-4
     max_rounds: int = 150

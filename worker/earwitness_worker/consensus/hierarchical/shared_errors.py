@@ -4,6 +4,8 @@ The likelihood cannot see an error that everyone makes, since it looks like the 
 the errors that only some share: n votes count as fewer, and a few clips are taken to mislead everyone.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, sigmoid
@@ -13,6 +15,23 @@ from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 BLOCK = 10_000  # (clip, tag) pairs that are worked on at once, so that they stay in the cache
 POOLING = 3000  # the pairs of votes at which a tag's own correlation counts as much as all tags'
+IMAGINED_TICKS = 12  # that meet the usual disagreement
+ALLOWANCES = ("ambiguous_share", "unseen_discount", "design_effect", "misleading", "misleading_unseen")
+
+
+def scaled_to_crowd(settings: Hyperparameters, votes: Votes) -> Hyperparameters:
+    """Shrink the allowances for shared errors where people seldom disagree.
+
+    Whatever fools everyone on some clips would divide them on others.
+    """
+    ticks, n_votes = votes.by_clip
+    checked = (ticks > 0) & (n_votes > 1)
+    ticks, n_votes = ticks[checked], n_votes[checked]
+    disputed, usual = ticks @ ((n_votes - ticks) / (n_votes - 1)), settings.usual_disagreement
+    if disputed >= usual * ticks.sum():
+        return settings
+    scale = float((disputed / usual + IMAGINED_TICKS) / (ticks.sum() + IMAGINED_TICKS))
+    return replace(settings, **{name: scale * getattr(settings, name) for name in ALLOWANCES})
 
 
 def correlation(votes: Votes, cases: Floats, rate: Floats) -> Floats:

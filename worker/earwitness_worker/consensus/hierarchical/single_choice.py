@@ -28,7 +28,11 @@ class SingleChoice:
         self.problem, self.settings, self.cells = problem, settings, Cells(problem)
         self.crowd = Crowd(self.cells, settings)
         self.if_ambiguous, self.log_scale = _if_ambiguous(problem, settings)
-        self.share, self.answered = settings.ambiguous_share, np.diff(problem.votes.starts)[:, None] > 0
+        answers = np.diff(problem.votes.starts)[:, None]
+        self.share, self.answered = settings.ambiguous_share, answers > 0
+        # A few answers a clip barely tell ambiguous clips from people's own slips, however many clips
+        # there are. So the share's prior grows with the clips.
+        self.imagined = IMAGINED_CLIPS + settings.ambiguous_pooling * (answers[self.answered] ** -2.0).sum()
         self.clear = guess  # by (clip, tag): the probability that the clip is clear and has the tag
 
     def step(self, truth: Floats) -> Floats:
@@ -54,7 +58,7 @@ class SingleChoice:
         if usual := self.settings.ambiguous_share:
             share, excess = self.share, ratio[self.answered] - 1
             slopes = excess / (1 + share * excess)
-            ambiguous, clear = IMAGINED_CLIPS * usual / share, IMAGINED_CLIPS * (1 - usual) / (1 - share)
+            ambiguous, clear = self.imagined * usual / share, self.imagined * (1 - usual) / (1 - share)
             step = (slopes.sum() + ambiguous - clear) / (
                 slopes @ slopes + ambiguous / share + clear / (1 - share)
             )
@@ -94,14 +98,16 @@ def single_choice(problem: Problem, settings: Hyperparameters) -> Estimate:
     )[problem.candidates.any(1)].sum()
     convergence = convergence._replace(log_likelihood=float(log_likelihood))
     scores = fit.prior + np.log(fit.if_clear)
-    hit, alarm = rates_against(votes, fitted)
+    # Errors are counted as if all clips were clear, or doubt about the others would pass for shared error.
+    truth = problem.posterior(scores)
+    hit, alarm = rates_against(votes, truth)
     weights = vote_weights(hit, alarm)
     explanation = problem.explanation(fit.prior, weights)
     explanation.reach("rival tags", problem.log_odds(scores))
     explanation.reach("difficulty", problem.log_odds(np.log(fitted + TINY)))
 
     # A faint sound makes misses correlate, and a usual confusion false alarms. Shared errors do both.
-    by_tag = np.minimum(correlation(votes, fitted, hit), correlation(votes, 1 - fitted, alarm))
+    by_tag = np.minimum(correlation(votes, truth, hit), correlation(votes, 1 - truth, alarm))
     answers = np.diff(votes.starts).clip(1)[:, None]
     shared = votes.by_clip[0] @ by_tag[:, None] / answers
     kept = worth(answers, shared, settings) / (1 + settings.unseen_discount * (1 - 1 / answers))
