@@ -42,6 +42,12 @@ def test_a_rare_tag_is_found_beside_someone_who_always_says_no(seed):
     assert consensus.flags[:3] == [[]] * 3
 
 
+def test_a_few_rare_sounds_with_two_ticks_do_not_pass_for_tempting_clips():
+    patterns = [[1, 1, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1], [1, 0, 0], [0, 1, 0], [0, 0, 1], [0, 0, 0]]
+    answers = np.pad(np.repeat(patterns, [4, 3, 3, 3, 14, 14, 14, 345], 0), [(0, 0), (0, 1)])
+    assert (fit(table(answers[..., None])).labels[:, 0] == (answers.sum(1) > 1)).all()
+
+
 @every_method
 def test_tags_with_one_yes_and_with_none_stay_and_admit_doubt(method):
     answers = np.zeros((200, 3, 3))

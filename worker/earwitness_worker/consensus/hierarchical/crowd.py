@@ -11,6 +11,7 @@ from earwitness_worker.consensus.confusion import Cells
 from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
 
 MOST_SHARED = 0.8
+CHANCE_ERRORS = 2  # picks of one tag for another that show no pattern
 HANDFUL = 10  # clips
 FAINT_COUNT = 0.01
 IMAGINED_ANNOTATORS = 4  # behind the prior variance of skill
@@ -40,7 +41,11 @@ class Crowd:
         crowd = self.cells.by_pick(counts * weight[who]) + self.trust * np.eye(tags) + 1 / tags
         accuracy = crowd.trace() / crowd.sum()
         plain = np.where(np.eye(tags), accuracy, (1 - accuracy) / max(tags - 1, 1))
-        crowd = (1 - self.plain) * crowd / crowd.sum(0) + self.plain * plain
+        # A confusion that was seen once or twice is mostly chance, so sparse errors raise the share.
+        errors = crowd[~np.eye(tags, dtype=bool)]
+        seen = errors @ errors / (errors.sum() + 1e-9)  # how often the typical error was made
+        share = max(self.plain, min(CHANCE_ERRORS / (seen + 1e-9), MOST_SHARED))
+        crowd = (1 - share) * crowd / crowd.sum(0) + share * plain
         usual = crowd.diagonal()
 
         right = np.bincount(who, counts[diagonal] * weight[who, pick], len(cases))

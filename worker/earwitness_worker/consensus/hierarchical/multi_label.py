@@ -21,6 +21,7 @@ from earwitness_worker.consensus.votes import NOT_ASKED
 
 WARM_UP = 3  # steps of the rates towards the first guess
 OVERSHOOT = 1.8  # EM's steps in the spread fall short, since the states are only guessed
+TEMPTATION_PRECISION = 10  # of a prior around zero, or a few rare sounds would pass for tempting clips
 FEW_TICKS = 5  # false alarms at which a tag has half its say in the tags' mean rate
 
 
@@ -69,7 +70,8 @@ class MultiLabel:
         """Take a Newton step in the spread of the absent sounds' logits."""
         nodes = NODES[ABSENT]
         slope = nodes @ (ticks - np.einsum("jkt,jkt->k", cases, self.alarm.chance))
-        information = nodes**2 @ np.einsum("jkt,jkt->k", cases, self.alarm.slope) + 1
+        information = nodes**2 @ np.einsum("jkt,jkt->k", cases, self.alarm.slope) + TEMPTATION_PRECISION
+        slope -= TEMPTATION_PRECISION * self.temptation
         # A tempting clip must stay far from a present sound, or it would take that sound's place.
         most = self.settings.temptation_reach * (self.hit.centre - self.alarm.centre) / nodes.max()
         wanted = min(self.temptation + OVERSHOOT * slope / information, most)

@@ -42,11 +42,11 @@ class SingleChoice:
             np.exp(self.prior) * problem.candidates,
             self.crowd.smoothed(*self.cells.count(self.clear)),
         )
-        self.if_clear = self.cells.likelihood(*matrices)[0]
+        if_clear = self.cells.likelihood(*matrices)[0]
         # Matrices with few cases bend to fit any one clip, so its own picks have no say in whether it fits.
-        held_out, log_scale = self.cells.likelihood(*matrices, without=self.clear)
-        self.clear, self.ambiguous = prior * self.if_clear, prior * self.if_ambiguous
-        self.log_clear = log_scale + np.log(_total(prior * held_out))
+        self.held_out, log_scale = self.cells.likelihood(*matrices, without=self.clear)
+        self.clear, self.ambiguous = prior * if_clear, prior * self.if_ambiguous
+        self.log_clear = log_scale + np.log(_total(prior * self.held_out))
         self.log_ambiguous = self.log_scale + np.log(_total(self.ambiguous))
         chance = self._update_share(np.exp(np.minimum(self.log_ambiguous - self.log_clear, 200)))
         self.clear *= (1 - chance) / _total(self.clear)
@@ -97,7 +97,7 @@ def single_choice(problem: Problem, settings: Hyperparameters) -> Estimate:
         fit.log_clear + math.log1p(-fit.share), fit.log_ambiguous + math.log(fit.share + TINY)
     )[problem.candidates.any(1)].sum()
     convergence = convergence._replace(log_likelihood=float(log_likelihood))
-    scores = fit.prior + np.log(fit.if_clear)
+    scores = fit.prior + np.log(fit.held_out)  # or a tie would harden through the clip's own picks
     # Errors are counted as if all clips were clear, or doubt about the others would pass for shared error.
     truth = problem.posterior(scores)
     hit, alarm = rates_against(votes, truth)
