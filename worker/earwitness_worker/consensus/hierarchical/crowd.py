@@ -49,7 +49,7 @@ class Crowd:
         usual = crowd.diagonal()
 
         right = np.bincount(who, counts[diagonal] * weight[who, pick], len(cases))
-        self._update_skill(right, cases * weight, usual)
+        self._update_skill(right.astype(np.float64), cases * weight, usual)
         boost = np.exp(self.skill)
         prior = crowd[pick] / (1 + usual * (boost[:, None] - 1))[who]
         prior[diagonal] *= boost[who]
