@@ -91,6 +91,34 @@ def test_experts_who_alone_were_asked_about_most_tags_are_not_a_ring():
     assert in_rings(with_experts(votes, truth)) == []
 
 
+@pytest.mark.parametrize("unheard", ["clips", "tags"])
+@pytest.mark.parametrize("seed", range(3))
+def test_experts_who_hear_what_the_crowd_misses_are_not_a_ring(unheard, seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.random((600, 8)) < 0.2
+    audible = truth & (rng.random((600, 1)) < 0.5 if unheard == "clips" else np.arange(8) < 4)
+    crowd = table(np.stack([hears(audible, 0.75, 0.03, rng) for _ in range(30)], 1))
+    crowd = crowd.rows(rng.random(len(crowd.clip)) < 0.12)
+    found = fit(with_experts(crowd, truth, share=1, seed=seed))
+    assert (found.ring < 0).all()
+    assert (found.labels != truth).mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "case", [{"overlap": 0.15}, {"overlap": 0.15, "noise": 0}, {"overlap": 0.3, "noise": 0.1}]
+)
+def test_a_ring_that_takes_turns_is_not_taken_for_the_crowd(case):
+    votes, truth = honest(clips=1500, annotators=5, careless=0)
+    assert in_rings(with_ring(votes, truth, 20, **case)) == list(range(5, 25))
+
+
+@pytest.mark.parametrize(("team_clips", "overlap"), [(1500, 0.08), (300, 0.15)])
+def test_identical_witnesses_cannot_frame_a_team(team_clips, overlap):
+    votes, truth = honest(clips=1500, annotators=4, careless=0)
+    votes = with_ring(votes.rows(votes.clip < team_clips), truth, 20, noise=0, overlap=overlap)
+    assert min(in_rings(votes), default=4) >= 4
+
+
 @pytest.mark.parametrize("method", ALL_METHODS)
 def test_every_method_shows_the_flag_and_only_the_default_discounts(method):
     votes = with_ring(*honest(), 3)

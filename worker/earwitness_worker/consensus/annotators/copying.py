@@ -26,6 +26,11 @@ EXPLAINED, UNEXPLAINED = 0.7, 0.3
 EXPERT = 1.25
 # Witnesses prove nothing unless they correlate this well with one another, and heard this share of the clips.
 CREDIBLE, WITNESSED = 0.1, 0.2
+IDENTICAL = 0.93  # witnesses who correlate better than this, and than the group, may be the ring
+# Ticks that nobody else gives may be better hearing, so a ring must also miss what the witnesses hear. It
+# follows them less than `FOLLOWS` times as well as they do one another, or `MISSED` of their covariance
+# lies where the group says no.
+FOLLOWS, MISSED = 0.8, 0.2
 TURNOVER = 2  # a crowd has at least this many members for each one on a clip
 Z = 2.0
 
@@ -79,19 +84,28 @@ def _crowd(votes: Votes, pairs: Pairs, linked: Bools, proven: Bools) -> tuple[Bo
     """
     voice, open_links = _groups(votes, pairs, linked), linked & ~proven
     size, own = len(voice), voice[votes.annotator]
-    keys = np.sort(votes.clip * np.int64(size) + own)
-    clips = np.bincount(keys[np.diff(keys, prepend=-1) > 0] % size, minlength=size)
+    clips, others_clips = _reach(votes, voice)
     turnover = np.bincount(voice, minlength=size) * clips / np.bincount(own, minlength=size).clip(1)
     links = np.bincount(voice[pairs.first], open_links, size)
     looseness = np.bincount(voice[pairs.first], open_links * (2 - pairs.correlation), size) / links.clip(1)
-    best = (clips * turnover * looseness).round(DECIMALS).argmax()
-    others_clips = np.count_nonzero(np.bincount(votes.clip, own != best))
-    return voice == best, bool(turnover[best] >= TURNOVER and clips[best] > others_clips)
+    best = (clips**2 * turnover * looseness).round(DECIMALS).argmax()
+    return voice == best, bool(turnover[best] >= TURNOVER and clips[best] > others_clips[best])
+
+
+def _reach(votes: Votes, voice: Indices) -> tuple[Integers, Integers]:
+    """Count each voice's clips, and the clips that anyone else answered."""
+    size = len(voice)
+    keys = np.sort(votes.clip * np.int64(size) + voice[votes.annotator])
+    clip, present = np.divmod(keys[np.diff(keys, prepend=-1) > 0], size)
+    voices = np.bincount(clip)
+    unshared = np.bincount(present[voices[clip] == 1], minlength=size)
+    return np.bincount(present, minlength=size), np.count_nonzero(voices) - unshared
 
 
 def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, linked: Bools) -> Bools:
     """Mark the pairs that agree, as one of them does with its group, more than the witnesses explain."""
-    who, found = votes.annotator, covariances(votes, _groups(votes, pairs, linked))
+    voice = _groups(votes, pairs, linked)
+    who, found = votes.annotator, covariances(votes, voice)
 
     def total(values: Floats | Bools) -> Floats:
         return np.asarray(np.bincount(who, values, votes.n_annotators), np.float64)
@@ -108,8 +122,17 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
     )
     credible = signal > CREDIBLE * np.maximum(witness_variance, CREDIBLE * variance)
     credible &= signal < witness_variance + 1e-6  # or else a lone witness is not their usual self
+    paired = found.lone == 0
+    likeness = total(found.between_witnesses * paired) / total(found.each_witness * paired).clip(1e-9)
+    credible &= likeness < np.maximum(IDENTICAL, shared / variance)
     credible &= signal > Z * np.sqrt(total(between**2))
     credible &= total(found.votes) > WITNESSED * total(found.mated_votes)
+    # A group and its witnesses may each agree only among themselves. A group with as many clips as
+    # everyone else is believed, unless it also disagrees far less than they do.
+    clips, others_clips = (each[voice] for each in _reach(votes, voice))
+    is_closer = clips * (1 - shared / variance) < others_clips * (1 - signal / witness_variance)
+    credible &= (clips < others_clips) | is_closer
+    misses = (own < FOLLOWS * signal) | (total(found.missed) > MISSED * signal)
     standing = own * np.sqrt(witness_variance / variance) / signal
 
     # Each answer's part in how far the covariance with the witnesses falls short of an honest group's.
@@ -119,7 +142,8 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
     gap = total(gaps)
     falls_short = gap > Z * np.sqrt((total(gaps**2) - gap**2 / total(found.votes > 0).clip(1)).clip(0))
 
-    explained = np.where(credible & falls_short & (standing < EXPERT), own * mates / signal / variance, 1)
+    suspect = credible & misses & falls_short & (standing < EXPERT)
+    explained = np.where(suspect, own * mates / signal / variance, 1)
     explained = np.minimum(explained[pairs.first], explained[pairs.second]).clip(max=1)
     return np.asarray(pairs.correlation - explained > np.minimum(UNEXPLAINED, (1 - explained) / 2))
 

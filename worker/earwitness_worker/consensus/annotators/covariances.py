@@ -11,7 +11,7 @@ import numpy as np
 
 from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks
 from earwitness_worker.consensus.compiled import compiled
-from earwitness_worker.consensus.votes import NOT_ASKED, Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
 IMAGINED = 5  # answers like the crowd's, in each annotator's habit
 
@@ -29,6 +29,7 @@ class Covariances(NamedTuple):
     lone: Floats  # the number of votes with only one witness
     votes: Floats  # the number of votes
     mated_votes: Floats  # the same, but with those that have no witness
+    missed: Floats  # `between_witnesses`, centred and summed where the whole voice says no
 
 
 def covariances(votes: Votes, voice: Indices | None = None) -> Covariances:
@@ -47,9 +48,10 @@ def _products(
 ) -> Floats:
     """One pass finds each annotator's means, and the next the products. Short loops vectorise."""
     tags, most = answer.shape[1], np.diff(starts).max()
-    products = np.zeros((10, len(answer)))
+    products = np.zeros((11, len(answer)))
     cases, means = np.zeros((len(voice), tags)), np.zeros((len(voice), 3, tags))
     yes, asked, shares = np.zeros((most, tags)), np.zeros((most, tags)), np.zeros((most, tags))  # by voice
+    ticks, noes, at_noes = np.zeros((most, tags)), np.zeros_like(cases), np.zeros_like(cases)
     # Each voice's last visit, its row in `yes`, and its members on this clip.
     (seen, place, members), visit = np.zeros((3, len(voice)), np.int64), 0
     others, total, squares, counted = np.zeros(tags), np.zeros(tags), np.zeros(tags), np.zeros(tags)
@@ -67,13 +69,15 @@ def _products(
                 members[group] += 1
             if mated and present == len(rows):
                 continue
-            yes[:present], asked[:present] = 0, 0
+            yes[:present], asked[:present], ticks[:present] = 0, 0, 0
             for row in rows:
                 who, at = annotator[row], place[voice[annotator[row]]]
                 for tag in range(tags):
                     is_asked = answer[row, tag] != NOT_ASKED
                     yes[at, tag] += (answer[row, tag] - habit[who, tag]) * is_asked
                     asked[at, tag] += is_asked
+                for tag in range(tags * mated):
+                    ticks[at, tag] += answer[row, tag] == YES
             others[:], total[:], squares[:] = -1, 0, 0
             for at in range(present):
                 for tag in range(tags):
@@ -98,6 +102,20 @@ def _products(
                     parts[1, tag] = (yes[at, tag] - own) / max(asked[at, tag] - 1, 1.0)
                 for tag in range(tags):
                     parts[2, tag] = (total[tag] - shares[at, tag]) * per_other[tag]
+                for tag in range(tags * mated):
+                    if counted[tag] and others[tag] > 1 and answer[row, tag] != YES:
+                        no = 1 - ticks[at, tag] / (
+                            asked[at, tag] - 1
+                        )  # the share of the mates who say so too
+                        if centred:
+                            variance = (squares[tag] - shares[at, tag] ** 2) * per_other[tag] - parts[
+                                2, tag
+                            ] ** 2
+                            witnesses = parts[2, tag] - at_noes[who, tag] / max(noes[who, tag], 1e-9)
+                            products[10, row] += no * (witnesses * witnesses - variance * per_pair[tag])
+                        else:
+                            noes[who, tag] += no
+                            at_noes[who, tag] += no * parts[2, tag]
                 if not centred:
                     for tag in range(tags):
                         cases[who, tag] += counted[tag]
