@@ -164,3 +164,9 @@ def test_a_plan_asks_a_ring_as_one_person(available):
     assert len(set(plan.annotator[to_ring])) <= 1
     assert to_ring.any() if available else to_ring.mean() < 1 / 40
     assert not np.isin(plan.clip[to_ring], votes.clip[votes.annotator >= 40]).any()
+
+
+def test_a_ring_is_found_in_a_crowd_that_never_errs():
+    votes, truth = honest()
+    votes = replace(votes, answer=truth[votes.clip].astype(np.int8))
+    assert in_rings(with_ring(votes, truth, 5, noise=0)) == list(range(40, 45))

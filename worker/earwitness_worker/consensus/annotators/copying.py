@@ -26,7 +26,7 @@ EXPLAINED, UNEXPLAINED = 0.7, 0.3
 EXPERT = 1.25
 # Witnesses prove nothing unless they correlate this well with one another, and heard this share of the clips.
 CREDIBLE, WITNESSED = 0.1, 0.2
-IDENTICAL = 0.93  # witnesses who correlate better than this, and than the group, may be the ring
+IDENTICAL = 0.93  # witnesses this alike may be the ring, so they convict only a group that is so too
 # Ticks that nobody else gives may be better hearing, so a ring must also miss what the witnesses hear. It
 # follows them less than `FOLLOWS` times as well as they do one another, or `MISSED` of their covariance
 # lies where the group says no.
@@ -52,7 +52,9 @@ def find_rings(votes: Votes, alone: Callable[[], Covariances], progress: Progres
         crowd, is_sure = _crowd(votes, pairs, linked, proven)
         if not is_sure:
             proven |= linked & _unexplained(votes, alone, pairs, linked)
-        linked &= proven | ~crowd[pairs.first]
+        in_crowd = linked & ~proven & crowd[pairs.first]
+        likeness = pairs.kappa[in_crowd].sum() / max(in_crowd.sum(), 1)
+        linked &= ~in_crowd & (proven | (likeness < IDENTICAL) | (pairs.kappa > IDENTICAL))
         if (linked & ~proven).any():
             proven |= linked & _unexplained(votes, alone, pairs, linked)
     ring = _groups(votes, pairs, proven)
@@ -124,7 +126,7 @@ def _unexplained(votes: Votes, alone: Callable[[], Covariances], pairs: Pairs, l
     credible &= signal < witness_variance + 1e-6  # or else a lone witness is not their usual self
     paired = found.lone == 0
     likeness = total(found.between_witnesses * paired) / total(found.each_witness * paired).clip(1e-9)
-    credible &= likeness < np.maximum(IDENTICAL, shared / variance)
+    credible &= (likeness < IDENTICAL) | (shared > IDENTICAL * variance)
     credible &= signal > Z * np.sqrt(total(between**2))
     credible &= total(found.votes) > WITNESSED * total(found.mated_votes)
     # A group and its witnesses may each agree only among themselves. A group with as many clips as

@@ -19,6 +19,7 @@ class Pairs(NamedTuple):
     first: Integers
     second: Integers
     correlation: Floats  # a lower confidence bound, over the clips that both answered
+    kappa: Floats  # the estimate itself
 
 
 def similar_pairs(votes: Votes, least: float) -> Pairs:
@@ -33,8 +34,8 @@ def similar_pairs(votes: Votes, least: float) -> Pairs:
     found = _compare(
         votes.starts, votes.clip, votes.annotator, votes.answer, rows, own_starts, 1 + votes.single, least
     )
-    first, second, correlation = found.T
-    return Pairs(first.astype(np.int64), second.astype(np.int64), correlation)
+    first, second, correlation, kappa = found.T
+    return Pairs(first.astype(np.int64), second.astype(np.int64), correlation, kappa)
 
 
 @compiled
@@ -52,7 +53,7 @@ def _compare(
     shared, met = np.zeros((2, people), np.int64)
     counts = np.zeros((people, 4, tags), np.int32)  # cases, own ticks, the other's, and ticks by both
     finished = np.zeros(people, np.bool_)  # compared on all their clips, so their pairs need no second look
-    found = [(0.0, 0.0, 0.0)]  # a first row gives the list its type
+    found = [(0.0, 0.0, 0.0, 0.0)]  # a first row gives the list its type
     for who in range(people):
         own = rows[own_starts[who] : own_starts[who + 1]]
         if len(own) < FEWEST_SHARED:
@@ -79,20 +80,20 @@ def _compare(
                         counts[other, 3, tag] += (mine == YES) & (their == YES)
         for other in met[:n_met]:
             if shared[other] >= FEWEST_SHARED and not finished[other]:
-                correlation = _lower_bound(counts[other], unit)
+                correlation, kappa = _kappa(counts[other], unit)
                 if correlation > least:
-                    found.append((float(who), float(other), correlation))
+                    found.append((float(who), float(other), correlation, kappa))
                 counts[other] = 0
             shared[other] = 0
     return np.asarray(found)[1:]
 
 
 @compiled
-def _lower_bound(counts: Indices, unit: int) -> float:
-    """One less the disagreements over those expected by chance (Cohen's kappa), with Poisson's bound."""
+def _kappa(counts: Indices, unit: int) -> tuple[float, float]:
+    """Cohen's kappa, one less the disagreements over those by chance: Poisson's bound, and the estimate."""
     differing, by_chance = 0.0, 1e-9
     for tag in range(counts.shape[1]):
         cases, own, other, both = max(counts[0, tag], 1), counts[1, tag], counts[2, tag], counts[3, tag]
         differing += (own + other - 2 * both) / unit
         by_chance += (own + other - 2 * (own / cases) * other) / unit
-    return float(1 - (np.sqrt(differing) + Z / 2) ** 2 / by_chance)
+    return float(1 - (np.sqrt(differing) + Z / 2) ** 2 / by_chance), float(1 - differing / by_chance)
