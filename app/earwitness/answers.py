@@ -28,6 +28,8 @@ class Answers:
     other_tags: int = UNTICKED  # the vote on a project's tags that have no column here
     rows: NDArray[np.int64] | None = None  # each answer's row in its file, for messages
     timing: "pl.DataFrame | None" = None  # see `timing.py`. None where no answer has any
+    # See `timed_marks.py`. None where no answer is timed. A mark's tag is in `tags`, and has a yes.
+    events: "pl.DataFrame | None" = None
 
     def __len__(self) -> int:
         return len(self.clips)
@@ -40,7 +42,15 @@ class Answers:
             votes=self.votes[kept],
             rows=None if self.rows is None else self.rows[kept],
             timing=None if self.timing is None else self.timing.filter(kept),
+            events=None if self.events is None else _events_of(self.events, kept),
         )
+
+
+def _events_of(events: "pl.DataFrame", kept: NDArray[np.bool_]) -> "pl.DataFrame | None":
+    """Keep the rows of some answers, and number those anew."""
+    answer = events["answer"].to_numpy()
+    left = events.with_columns(answer=(np.cumsum(kept) - 1)[answer]).filter(kept[answer])
+    return left if len(left) else None
 
 
 def combine(keys: NDArray[np.int64], votes: VoteArray, single: bool) -> tuple[NDArray[np.int64], VoteArray]:
