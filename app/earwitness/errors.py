@@ -65,6 +65,13 @@ class DiskFull(Outage):
         super().__init__("The service's disk is full, so nothing was stored. Free some space, and try again.")
 
 
+class GpuFull(Unavailable):
+    def __init__(self, device: str, what: str) -> None:
+        super().__init__(
+            f"The device {device} has no memory for {what}. Free some, or set EARWITNESS_DEVICE=cpu."
+        )
+
+
 class OutOfMemory(EarwitnessError):
     status = 507
 

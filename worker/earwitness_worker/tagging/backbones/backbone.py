@@ -13,6 +13,7 @@ from earwitness.audio import Wave
 from earwitness.backbones import FINETUNABLE
 from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.batching import Embed, Embeddings, LengthBatcher, SharedBatches
+from earwitness_worker.tagging.backbones.devices import exclusive
 
 
 @dataclass(eq=False)
@@ -57,7 +58,8 @@ class Backbone:
             raise InvalidInput(
                 f"The {self.name} backbone cannot be fine-tuned. Leave finetune off, or use {others}."
             )
-        return self.new_network()
+        with exclusive(self.device):  # it copies the weights from there
+            return self.new_network()
 
     def embed(self, waves: Sequence[Wave]) -> Embeddings:
         """Return a row for each mono wave at `rate`, of any length up to a window."""

@@ -1,67 +1,97 @@
 """Run a network on waves of mixed lengths, in batches that fit the device."""
 
 import threading
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from itertools import groupby
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from earwitness.audio import Wave
-from earwitness.errors import Unavailable
+from earwitness.errors import GpuFull
+from earwitness_worker.tagging.backbones.devices import exclusive, is_out_of_memory
 
 Embeddings = NDArray[np.float32]
 Embed = Callable[[Sequence[Wave]], Embeddings]
+MOST_PADDING = 0.25  # of a batch's longest wave
 
 
-def is_out_of_memory(error: RuntimeError) -> bool:
-    """MPS has no exception class for it, and neither have cuBLAS and cuFFT."""
-    return "out of memory" in str(error) or "ALLOC_FAILED" in str(error)
+@runtime_checkable
+class Maskable(Protocol):
+    """A network that can leave padding out of its result."""
+
+    def tokens(self, waves: Tensor) -> Tensor: ...
+
+    def encode(self, tokens: Tensor, real: Tensor | None = None) -> Tensor: ...
+
+
+def embed_together(network: torch.nn.Module, waves: Sequence[Wave], device: torch.device) -> Tensor:
+    """Return a row for each wave, as it would get alone. Only a `Maskable` network takes unequal lengths.
+
+    Tokens are padded, and not waves: the spectrogram of a wave's end depends on what follows it.
+    """
+    alike = [list(group) for _, group in groupby(waves, len)]
+    samples = torch.empty(sum(map(len, waves)), pin_memory=device.type == "cuda")
+    np.concatenate(waves, out=samples.numpy())
+    parts = samples.to(device, non_blocking=device.type == "cuda").split([sum(map(len, g)) for g in alike])
+    batches = [part.view(len(group), len(group[0])) for part, group in zip(parts, alike, strict=True)]
+    if len(batches) == 1:
+        rows: Tensor = network(batches[0])
+        return rows
+    assert isinstance(network, Maskable)
+    tokens = [row for batch in batches for row in network.tokens(batch)]
+    counts = torch.tensor([len(row) for row in tokens])
+    real = torch.arange(int(counts.max())) < counts[:, None]
+    return network.encode(pad_sequence(tokens, batch_first=True), None if real.all() else real.to(device))
+
+
+def pads(network: torch.nn.Module, device: torch.device) -> bool:
+    """A CPU is as busy with one wave as with many, so there padding only adds work."""
+    return device.type != "cpu" and isinstance(network, Maskable)
 
 
 class LengthBatcher:
-    """Batches only waves of one length, since padding would make an embedding depend on its batch mates."""
+    """Batches waves of one length, or of similar lengths where the network pads."""
 
     def __init__(self, network: torch.nn.Module, device: torch.device, batch_samples: int) -> None:
         self.network = network
         self.device = device
         self.batch_samples = batch_samples
+        self.padding = MOST_PADDING if pads(network, device) else 0
 
     def __call__(self, waves: Sequence[Wave]) -> Embeddings:
-        by_length = defaultdict(list)
-        for index, wave in enumerate(waves):
-            by_length[len(wave)].append(index)
+        waiting = sorted(range(len(waves)), key=lambda index: -len(waves[index]))
         rows: dict[int, Embeddings] = {}
         budget = self.batch_samples  # a shortage of memory may pass, so each call starts afresh
-        for length, waiting in by_length.items():
-            while waiting:
-                batch = waiting[: max(1, budget // max(1, length))]
-                embeddings = self._attempt([waves[index] for index in batch])
-                if embeddings is not None:
-                    rows.update(zip(batch, embeddings, strict=True))
-                    del waiting[: len(batch)]
-                elif len(batch) > 1:
-                    budget = len(batch) // 2 * length
-                else:
-                    raise Unavailable(
-                        f"The device {self.device} has no memory for even one clip. "
-                        "Free some, or set EARWITNESS_DEVICE=cpu."
-                    )
+        while waiting:
+            longest = len(waves[waiting[0]])
+            fitting = waiting[: max(1, budget // max(1, longest))]
+            batch = [index for index in fitting if len(waves[index]) >= (1 - self.padding) * longest]
+            embeddings = self._attempt([waves[index] for index in batch])
+            if embeddings is not None:
+                rows.update(zip(batch, embeddings, strict=True))
+                del waiting[: len(batch)]
+            elif len(batch) > 1:
+                budget = len(batch) // 2 * longest
+            else:
+                raise GpuFull(str(self.device), "even one clip")
         return np.stack([rows[index] for index in range(len(waves))])
 
     def _attempt(self, waves: list[Wave]) -> Embeddings | None:
         """Return None when memory runs out. Only then does the error let go of its tensors."""
-        batch = torch.from_numpy(np.stack(waves, dtype=np.float32))
         try:
-            with torch.inference_mode():
-                embeddings: Embeddings = self.network(batch.to(self.device)).float().cpu().numpy()
+            with exclusive(self.device), torch.inference_mode():
+                return embed_together(self.network, waves, self.device).float().cpu().numpy()
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
             return None
-        return embeddings
 
 
 class SharedBatches:

@@ -1,4 +1,4 @@
-"""Choose a device, and call the `load` of the module that the registry names."""
+"""Call the `load` of the module that the registry names."""
 
 import copy
 from dataclasses import replace
@@ -7,24 +7,12 @@ from importlib import import_module
 import torch
 
 from earwitness.backbones import BACKBONES, takes_vectors
-from earwitness.errors import InvalidInput, Unavailable
+from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights
+from earwitness_worker.tagging.backbones.devices import load_onto, resolve_device
 from earwitness_worker.tagging.backbones.passt.network import Passt
 from earwitness_worker.tagging.backbones.passt.precision import tune
 from earwitness_worker.tagging.runtime import Runtime
-
-
-def resolve_device(runtime: Runtime) -> torch.device:
-    gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
-    counts = {"cuda": gpus, "mps": int(torch.backends.mps.is_available()), "cpu": 1}
-    if runtime.device == "auto":
-        return torch.device(next(kind for kind, count in counts.items() if count))
-    kind, colon, index = runtime.device.partition(":")
-    if (index if colon else "0") not in map(str, range(counts.get(kind, 0))):
-        raise Unavailable(
-            f"This machine has no device {runtime.device!r}. Set EARWITNESS_DEVICE to auto or cpu."
-        )
-    return torch.device(runtime.device)
 
 
 def load_backbone(
@@ -41,12 +29,17 @@ def load_backbone(
         names = " or ".join(name for name in BACKBONES if BACKBONES[name].has_variants)
         raise InvalidInput(f"Only {names} has variants. Leave the variant out for {name}.")
     module = import_module(f".{entry.module}", __package__)
-    backbone: Backbone = module.load(resolve_device(runtime), runtime, variant, precision)
+    device = resolve_device(runtime)
+    backbone: Backbone = load_onto(device, lambda: module.load(device, runtime, variant, precision))
     return backbone
 
 
 def wrap_trained(backbone: Backbone, module: torch.nn.Module) -> Backbone:
     """Return a backbone that embeds with a snapshot of `module`, which came from `backbone.trainable()`."""
+    return load_onto(backbone.device, lambda: _snapshot(backbone, module))
+
+
+def _snapshot(backbone: Backbone, module: torch.nn.Module) -> Backbone:
     network = copy.deepcopy(module).to(backbone.device).eval()
     digest, precision = hash_weights(network.state_dict()), "fp32"
     if isinstance(network, Passt) and backbone.precision != "fp32":

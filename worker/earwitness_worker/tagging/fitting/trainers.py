@@ -13,7 +13,7 @@ from earwitness import audio
 from earwitness.backbones import takes_vectors
 from earwitness.errors import Conflict, Unavailable
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
-from earwitness_worker.tagging.backbones.batching import is_out_of_memory
+from earwitness_worker.tagging.backbones.devices import is_out_of_memory
 from earwitness_worker.tagging.campaign import Campaign, Floats, Indices, Library, Mask, Progress, Watch
 from earwitness_worker.tagging.clips.embeddings import UNREADABLE, embed_each, embed_keys
 from earwitness_worker.tagging.clips.training_set import TrainingSet
