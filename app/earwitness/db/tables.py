@@ -192,6 +192,7 @@ class Annotation(Base):
     answered_at: Mapped[float | None]
     seconds: Mapped[float | None]
     round: Mapped[str | None]
+    marks: Mapped[bytes | None]  # see `services/votes/stored_marks.py`
 
 
 class Gold(Base):
@@ -200,6 +201,20 @@ class Gold(Base):
     yes: Mapped[bytes]
     asked: Mapped[bytes]
     revision: Mapped[int]
+    marks: Mapped[bytes | None]
+
+
+class EventRuling(Base):
+    """Gold for one stretch of a clip. Each of the two holds one packed mark, or none."""
+
+    __tablename__ = "event_rulings"
+    __table_args__ = (Index(None, "project_id", "id"), NEVER_REUSE_IDS)
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects")
+    clip_id: Mapped[int] = owner("clips", index=True)
+    event: Mapped[bytes]  # what is there
+    rejected: Mapped[bytes]  # what is not
+    created_at: Mapped[Now]
 
 
 class Ruling(Base):
@@ -320,6 +335,7 @@ class Label(Base):
     yes: Mapped[bytes]
     probabilities: Mapped[bytes]
     terms: Mapped[bytes | None]  # the values of the terms that `Consensus.report` names
+    events: Mapped[bytes | None]  # see `services/consensus/events.py`
 
 
 class Reliability(Base):

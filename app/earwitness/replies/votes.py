@@ -13,10 +13,25 @@ class Stored(TypedDict):
     unchanged: int
 
 
-class Gold(TypedDict):
+class Mark(TypedDict):
+    """Seconds from the clip's start, and hertz where a band was drawn."""
+
+    start: float
+    end: float
+    tag: str
+    low: NotRequired[float]
+    high: NotRequired[float]
+
+
+class Ticks(TypedDict):
     clip: str
     tags: list[str]
     asked: list[str]
+
+
+class Gold(Ticks):
+    events: NotRequired[list[Mark]]
+    """Only in a timed answer."""
 
 
 class Annotation(Gold):
@@ -28,7 +43,7 @@ class Annotation(Gold):
     round: NotRequired[str]
 
 
-class Ruling(Gold):
+class Ruling(Ticks):
     created_at: Time
     """Of the clip's latest ruling."""
     overruled: NotRequired[list[str]]

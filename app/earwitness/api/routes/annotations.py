@@ -13,14 +13,28 @@ from earwitness.services.votes import annotations, ingest
 from earwitness.services.votes.write_batching import WriteBatcher
 
 router = project_router("annotations")
+Seconds = Annotated[float, Field(ge=0, le=LONGEST_SECONDS, strict=True)]
+Hertz = Annotated[float, Field(ge=0, le=1e9, strict=True)]
 
 
 # Dictionaries, because a batch may hold hundreds of thousands and models cost three times as much.
 @with_config(Body.model_config)
+class NewMark(TypedDict):
+    start: Seconds
+    """From the clip's start."""
+    end: Seconds
+    tag: Name
+    low: NotRequired[Hertz | None]
+    high: NotRequired[Hertz | None]
+
+
+@with_config(Body.model_config)
 class NewGold(TypedDict):
     clip: Name
-    tags: list[Name]
+    tags: NotRequired[list[Name]]
     """What was heard. Empty means none of the tags."""
+    events: NotRequired[list[NewMark] | None]
+    """In place of `tags`: the whole clip was heard, and these are all the events of the asked tags."""
     asked: NotRequired[list[Name] | None]
     """What was listened for. By default all tags, or for a repeated answer what was asked before."""
 
@@ -30,7 +44,7 @@ class NewAnnotation(NewGold):
     annotator: Name
     answered_at: NotRequired[Time | None]
     """When it was given, in ISO 8601. A time with no zone is UTC."""
-    seconds: NotRequired[Annotated[float, Field(ge=0, le=LONGEST_SECONDS, strict=True)] | None]
+    seconds: NotRequired[Seconds | None]
     """The time that it took."""
     round: NotRequired[Name | None]
     """The name of the campaign's round. A repeated answer keeps any of these three that it leaves out."""

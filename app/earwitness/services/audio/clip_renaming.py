@@ -10,7 +10,18 @@ from sqlalchemy.orm import Session
 
 from earwitness.answers import Answers
 from earwitness.db.bulk import chunks, select_among, update_rows
-from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Gold, Prediction, Project, Ruling, Vector
+from earwitness.db.tables import (
+    Alias,
+    Annotation,
+    Annotator,
+    Clip,
+    EventRuling,
+    Gold,
+    Prediction,
+    Project,
+    Ruling,
+    Vector,
+)
 from earwitness.errors import Conflict
 from earwitness.names import clean_name, file_key
 from earwitness.paths import is_nested
@@ -19,7 +30,7 @@ from earwitness.services.audio.audio_links import HAS_ANSWERS
 from earwitness.services.models import model_answers
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import answer_times, ingest
+from earwitness.services.votes import answer_times, ingest, timed_answers
 from earwitness.timing import STORED
 
 
@@ -83,16 +94,24 @@ def _join_answers(
     """Where one person answered under both names, the later answer stands."""
     who = select(Annotator.name).where(Annotator.id == Annotation.annotator_id).scalar_subquery()
     query = select(
-        table.revision, table.clip_id, who if table is Annotation else null(), table.yes, table.asked
+        table.revision,
+        table.clip_id,
+        who if table is Annotation else null(),
+        table.yes,
+        table.asked,
+        table.marks,
     ).add_columns(*(answer_times.columns(project) if table is Annotation else ()))
     if not (moving := _rows(session, query, table.clip_id, joined)):
         return
     staying = _rows(session, query, table.clip_id, {joined[row[1]] for row in moving})
-    _, ids, people, yes, asked, *times = zip(*sorted(moving + staying, key=lambda row: row[0]), strict=True)
+    _, ids, people, yes, asked, marks, *times = zip(
+        *sorted(moving + staying, key=lambda row: row[0]), strict=True
+    )
     tags, clips = TagSet(project.tags), pl.Series([names[joined.get(number, number)] for number in ids])
     annotators = pl.Series(people) if table is Annotation else None
     timing = pl.DataFrame(times, STORED, orient="col") if times else None
-    answers = Answers(clips, annotators, tags.names, tags.unpack_votes(yes, asked), timing=timing)
+    votes, events = tags.unpack_votes(yes, asked), timed_answers.of_stored(marks, yes, tags)
+    answers = Answers(clips, annotators, tags.names, votes, timing=timing, events=events)
     ingest.merge(session, project, answers, answers.votes.size)
     if table is Annotation:
         lost = pl.Series([row[2] for row in moving]).value_counts().rows()
@@ -110,7 +129,7 @@ def _join_rows(session: Session, project: Project, joined: Mapping[int, int]) ->
             {key: value or rows[gone][key] for key, value in rows[kept].items()} for gone, kept in chunk
         ]
         session.execute(update(Clip), filled)
-    for table in (Alias, Prediction):
+    for table in (Alias, Prediction, EventRuling):
         found = _rows(session, select(table.id, table.clip_id), table.clip_id, joined)
         update_rows(session, table, ("id", "clip_id"), [(number, joined[clip]) for number, clip in found])
     for part in (Vector, Ruling):

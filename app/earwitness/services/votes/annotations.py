@@ -1,6 +1,8 @@
 """Reading and deleting stored answers and gold."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
+from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -13,14 +15,14 @@ from earwitness.services.audio import audio_links
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import corrections
+from earwitness.services.votes import corrections, stored_marks
 
 
 def listing(
     session: Session, project: Project, page: Page, clip: str | None, annotator: str | None
 ) -> replies.Listing[replies.Annotation]:
     query = select(Clip.name, Annotator.name, Annotation.yes, Annotation.asked).select_from(Annotation)
-    query = query.add_columns(Annotation.answered_at, Annotation.seconds, Annotation.round)
+    query = query.add_columns(Annotation.answered_at, Annotation.seconds, Annotation.round, Annotation.marks)
     query = query.join(Clip).join(Annotator)
     if clip is not None:
         query = query.where(Annotation.clip_id == projects.named(session, project, Clip, clip).id)
@@ -43,6 +45,7 @@ def listing(
             item["seconds"] = seconds
         if name is not None:
             item["round"] = name
+    _add_events(items, rows, tags)
     return {"items": items, "next": cursor}
 
 
@@ -61,7 +64,7 @@ def remove(session: Session, project: Project, clip_name: str, annotator_name: s
 def gold_listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.Gold]:
     name = name_lookup.of_clip(Clip.name, Gold.clip_id).label("name")
     own = name_lookup.in_project(Gold.clip_id, project, page.cursor)
-    query = select(name, Gold.yes, Gold.asked).where(own)
+    query = select(name, Gold.yes, Gold.asked, Gold.marks).where(own)
     rows, cursor = paging.fetch(session, query, page, Gold.clip_id)
     tags = TagSet(project.tags)
     ticked, asked = tags.named([row.yes for row in rows]), tags.named([row.asked for row in rows])
@@ -69,13 +72,23 @@ def gold_listing(session: Session, project: Project, page: Page) -> replies.List
         {"clip": row.name, "tags": yes, "asked": offered}
         for row, yes, offered in zip(rows, ticked, asked, strict=True)
     ]
+    _add_events(items, rows, tags)
     return {"items": items, "next": cursor}
+
+
+def _add_events(items: Sequence[replies.Gold], rows: Sequence[Any], tags: TagSet) -> None:
+    if timed := [(item, row) for item, row in zip(items, rows, strict=True) if row.marks is not None]:
+        marks = stored_marks.standing([row.marks for _, row in timed], [row.yes for _, row in timed], tags)
+        for (item, _), events in zip(timed, stored_marks.described(marks, len(timed), tags), strict=True):
+            item["events"] = events
 
 
 def describe_gold(session: Session, project: Project, clip_name: str) -> replies.Gold:
     clip, gold = _gold(session, project, clip_name)
     ticked, asked = TagSet(project.tags).named([gold.yes, gold.asked])
-    return {"clip": clip.name, "tags": ticked, "asked": asked}
+    item = replies.Gold(clip=clip.name, tags=ticked, asked=asked)
+    _add_events([item], [gold], TagSet(project.tags))
+    return item
 
 
 def remove_gold(session: Session, project: Project, clip_name: str) -> None:

@@ -173,9 +173,10 @@ def _check_unasked(unasked: Mapping[str, tuple[int, int]], what: str) -> list[st
 def _refusal(conflicts: ingest.Conflicts, what: str) -> Conflict:
     first = conflicts.examples[0]
     whose = "" if first["annotator"] is None else f" by {first['annotator']!r}"
+    vote = "marks of" if first.get("marks") else "yes to" if first["stored"] else "no to"
     return Conflict(
         f"The file would change {conflicts.count} stored {what}, such as the "
-        f"{'yes' if first['stored'] else 'no'} to {first['tag']!r} on {first['clip']!r}{whose}. Nothing was "
+        f"{vote} {first['tag']!r} on {first['clip']!r}{whose}. Nothing was "
         "stored. Set `on_conflict` to 'replace' to take the file's, or to 'keep' to leave the stored ones."
     )
 

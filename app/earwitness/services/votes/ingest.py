@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from operator import itemgetter
 from typing import Any
 
@@ -23,7 +24,7 @@ from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import answer_times, corrections
+from earwitness.services.votes import answer_times, corrections, timed_answers
 from earwitness.services.votes.vote_rows import VoteRows
 
 Ids = NDArray[np.int64]
@@ -77,11 +78,14 @@ def from_records(
             clips.append(clean_name(record["clip"], "clip"))
             if not gold:
                 annotators.append(clean_name(record["annotator"], "annotator"))
-            ticked = columns(record["tags"])
+            ticked = columns(timed_answers.ticked_in(record, tags))
             if record.get("asked") is not None:
                 asked = columns(record["asked"])
                 if unasked := set(ticked).difference(asked):
-                    raise InvalidInput(f"{tags.names[min(unasked)]!r} is in `tags`. Add it to `asked` too.")
+                    given = "tags" if "tags" in record else "events"
+                    raise InvalidInput(
+                        f"{tags.names[min(unasked)]!r} is in `{given}`. Add it to `asked` too."
+                    )
                 votes[row] = NOT_ASKED
                 votes[row, asked] = NO
             for column in ticked:
@@ -89,9 +93,8 @@ def from_records(
         except InvalidInput as error:
             raise InvalidInput(f"Item {row}: {error} Nothing was stored.") from None
     who = None if gold else pl.Series(annotators, dtype=pl.String)
-    return Answers(
-        pl.Series(clips, dtype=pl.String), who, tags.names, votes, timing=timing.of_records(records)
-    )
+    times, events = timing.of_records(records), timed_answers.of_records(records, tags)
+    return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes, timing=times, events=events)
 
 
 def store(session: Session, project: Project, answers: Answers, max_votes: int) -> replies.Stored:
@@ -136,7 +139,8 @@ def merge(
         return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
     if len(tags) == 0:
         raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
-    votes = given = aligned(answers, project, max_votes).votes
+    answers = aligned(answers, project, max_votes)
+    votes = given = answers.votes
     if single:
         _require_one_choice(answers, votes)
 
@@ -147,7 +151,7 @@ def merge(
         people = name_lookup.ensure(session, project, Annotator, answers.annotators.unique().to_list())
         annotator_ids, annotator = _numbered(answers.annotators, people)
     keys = sent = clip * len(annotator_ids) + annotator
-    old_keys, old = _stored(session, table, tags, clip_ids, annotator_ids, keys)
+    old_keys, old, old_marks = _stored(session, table, tags, clip_ids, annotator_ids, keys)
     if len(old):
         keys, votes = np.concatenate([old_keys, keys]), np.concatenate([old, votes])
     keys, votes = combine(keys, votes, single)
@@ -159,18 +163,27 @@ def merge(
         place = np.full(len(keys), -1)
         place[existing] = np.arange(len(old))
         unasked = _unasked(tags, old, votes[existing], given, place[np.searchsorted(keys, sent)])
+    if keep:
+        kept = overturned.any(axis=1, keepdims=True) if single else overturned
+        votes[existing] = np.where(kept, old, votes[existing])
+    marks, differs = None, (votes[existing] != old).any(axis=1)
+    if answers.events is not None or any(blob is not None for blob in old_marks):
+        places = np.searchsorted(keys, sent)
+        marks, changed, redrawn = timed_answers.laid_over(
+            old_marks, old, existing, answers, places, votes, tags, keep
+        )
+        overturned, differs = overturned | redrawn, differs | changed
     examples = []
     for row in np.flatnonzero(overturned.any(axis=1))[:CONFLICT_EXAMPLES]:
         column, (which, whose) = overturned[row].argmax(), divmod(old_keys[row], len(annotator_ids))
         who = None if table is Gold else session.get_one(Annotator, int(annotator_ids[whose])).name
         where = {"clip": session.get_one(Clip, int(clip_ids[which])).name, "annotator": who}
         examples.append({**where, "tag": tags.names[column], "stored": bool(old[row, column] == YES)})
-    if keep:
-        kept = overturned.any(axis=1, keepdims=True) if single else overturned
-        votes[existing] = np.where(kept, old, votes[existing])
-    elif table is Gold:
+        if marks is not None and redrawn[row, column]:
+            examples[-1]["marks"] = True
+    if table is Gold and not keep:
         _forget_rulings(session, clip_ids[old_keys], tags, overturned, single)
-    updated = existing[(votes[existing] != old).any(axis=1)]
+    updated = existing[differs]
     created = np.delete(np.arange(len(keys)), existing)
     fates = np.full(len(keys), 2, np.int8)
     fates[created], fates[updated] = 0, 1
@@ -179,7 +192,7 @@ def merge(
 
     clip, annotator = np.divmod(keys, len(annotator_ids))
     ids = pl.DataFrame({"clip_id": clip_ids[clip], "annotator_id": annotator_ids[annotator]})
-    rows = VoteRows(session, table, tags, ids.select("clip_id") if table is Gold else ids, votes)
+    rows = VoteRows(session, table, tags, ids.select("clip_id") if table is Gold else ids, votes, marks)
     times = [] if answers.timing is None else [c for c in timing.latest(sent, answers.timing) if c.count()]
     revised: dict[str, float] = {"revision": project.revision + 1}
     has_no_sending = table is Gold or any(cells.name == "sent_at" for cells in times)
@@ -191,6 +204,7 @@ def merge(
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             name_lookup.count_answers(session, project, changes)
         audio_links.relink(session, project, clips)
+    timed_answers.check(session, project, answers)
     # Only an answer that takes back a vote is sent anew. One that gains votes keeps its place.
     is_anew = contradicts[updated] & (not keep)
     if table is Annotation:
@@ -254,6 +268,7 @@ def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
         raise InvalidInput(
             f"{place}: the answer on {answers.clips[int(wrong)]!r} has {ticks[wrong]} tags, "
             "but a single-choice project takes exactly one. Nothing was stored."
+            + ("" if answers.events is None else " For events of several tags, or none, use multiple choice.")
         )
 
 
@@ -271,13 +286,14 @@ def _stored(
     clip_ids: Ids,
     annotator_ids: Ids,
     keys: Ids,
-) -> tuple[Ids, VoteArray]:
-    """Return those of the keys that are stored, and their votes."""
+) -> tuple[Ids, VoteArray, list[bytes | None]]:
+    """Return those of the keys that are stored, their votes and their marks."""
     who = Annotation.annotator_id if table is Annotation else literal(0)
-    query = select(table.clip_id, who, table.yes, table.asked)
+    query = select(table.clip_id, who, table.yes, table.asked, table.marks)
     if len(annotator_ids) == 1:
         query = query.where(who == int(annotator_ids[0]))
     found_keys, found = [np.empty(0, np.int64)], [np.empty((0, len(tags)), np.int8)]
+    marks: list[bytes | None] = []
     for rows in select_among(session, query, table.clip_id, clip_ids.tolist()):
         clip, annotator, yes, asked = (list(map(itemgetter(index), rows)) for index in range(4))
         people = np.array(annotator)
@@ -285,6 +301,7 @@ def _stored(
         named = annotator_ids[position] == people
         found_keys.append((np.searchsorted(clip_ids, clip) * len(annotator_ids) + position)[named])
         found.append(tags.unpack_votes(yes, asked)[named])
+        marks += compress(map(itemgetter(4), rows), named.tolist())
     stored_keys, keys = np.concatenate(found_keys), np.sort(keys)
     wanted = keys.take(np.searchsorted(keys, stored_keys), mode="clip") == stored_keys  # faster than np.isin
-    return stored_keys[wanted], np.concatenate(found)[wanted]
+    return stored_keys[wanted], np.concatenate(found)[wanted], list(compress(marks, wanted.tolist()))

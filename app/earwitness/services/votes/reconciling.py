@@ -136,4 +136,5 @@ def _folded(answers: Answers, current: Mapping[str, str]) -> Answers:
     for column, tag in enumerate(tags):
         votes[:, column] = marks[:, names == tag].max(axis=1)
     votes[votes == lowest] = answers.other_tags
-    return replace(answers, tags=tags, votes=votes)
+    events = None if answers.events is None else answers.events.with_columns(pl.col("tag").replace(current))
+    return replace(answers, tags=tags, votes=votes, events=events)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, Select, delete, func, select
+from sqlalchemy import Row, Select, delete, func, select, update
 from sqlalchemy.orm import Session
 
 from earwitness import replies
@@ -50,7 +50,10 @@ def make(
     earlier = dict(zip(tags.slots.tolist(), before.tolist(), strict=True))
     earlier |= {row.slot: row.earlier for row in rows}
     answers = ingest.from_records([{**record, "asked": asked}], tags, max_votes, gold=True)
+    marks = session.scalar(select(Gold.marks).where(Gold.clip_id == clip.id))
     ingest.store(session, project, answers, max_votes)
+    if marks:  # those that it overrules stop counting, and come back when it is undone
+        session.execute(update(Gold).where(Gold.clip_id == clip.id).values(marks=marks))
     session.execute(delete(Ruling).where(Ruling.clip_id == clip.id, Ruling.slot.in_(ruled)))
     session.add_all(Ruling(clip_id=clip.id, slot=slot, earlier=earlier[slot]) for slot in set(ruled))
     made = session.execute(_clips(project).where(Ruling.clip_id == clip.id)).all()

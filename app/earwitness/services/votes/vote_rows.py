@@ -28,17 +28,23 @@ class VoteRows:
     tags: TagSet
     ids: pl.DataFrame  # each row's primary key
     votes: VoteArray
+    marks: list[bytes | None] | None = None  # None leaves them as they are
 
     def insert(self, which: Positions, details: list[pl.Series], shared: Mapping[str, float]) -> None:
-        cells = self.ids.hstack(details)
+        cells = self._cells().hstack(details)
         insert_rows(
             self.session, self.table, ["yes", "asked", *cells.columns], self._rows(which, cells), shared
         )
 
     def update(self, which: Positions, shared: Mapping[str, float]) -> None:
         if len(which):
-            cells = self.ids.with_columns(**shared)
+            cells = self._cells().with_columns(**shared)
             update_rows(self.session, self.table, ["yes", "asked", *cells.columns], self._rows(which, cells))
+
+    def _cells(self) -> pl.DataFrame:
+        return (
+            self.ids if self.marks is None else self.ids.hstack([pl.Series("marks", self.marks, pl.Binary)])
+        )
 
     def _rows(self, which: Positions, cells: pl.DataFrame) -> Iterator[tuple[Any, ...]]:
         def packed(part: Positions) -> Iterator[tuple[Any, ...]]:

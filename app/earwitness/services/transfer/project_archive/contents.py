@@ -2,6 +2,7 @@
 
 import io
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from earwitness.services.projects.tagset import FLOAT, TagSet
 from earwitness.services.transfer.project_archive.layout import ProjectRow
 from earwitness.services.transfer.project_archive.reading import Batch, require
 from earwitness.services.transfer.project_archive.renumbering import DELETED, Renumbering
+from earwitness.services.votes import stored_marks
 
 
 class Contents:
@@ -52,6 +54,15 @@ class Contents:
         yes, asked = map(self._masks, zip(*set(zip(batch["yes"], batch["asked"], strict=True)), strict=True))
         require(not (yes & ~asked).any(), "a tag is ticked but was not asked")
         require(not self._single or (yes.sum(axis=1) == 1).all(), "a single choice is not one tag")
+        self._marks(batch["marks"], stored_marks.MARK)
+
+    def event_rulings(self, batch: Batch) -> None:
+        for pair in zip(batch["event"], batch["rejected"], strict=True):
+            require(
+                any(pair) and max(map(len, pair)) == stored_marks.MARK.itemsize,
+                "a ruling is not on one event",
+            )
+            self._marks(pair, stored_marks.MARK)
 
     def rulings(self, batch: Batch) -> None:
         require(max(batch["slot"]) < self._slots, "a ruling is about an unknown tag")
@@ -84,6 +95,7 @@ class Contents:
     def labels(self, batch: Batch) -> None:
         self._masks(tuple(set(batch["yes"])))
         self._require_floats(batch["probabilities"], 1)
+        self._marks(batch["events"], stored_marks.EVENT)
         chances = np.frombuffer(b"".join(batch["probabilities"]), FLOAT)
         require(not ((chances < 0) | (chances > 1)).any(), "a probability is not between 0 and 1")
         for run, terms in zip(batch["consensus_id"], batch["terms"], strict=True):
@@ -140,6 +152,13 @@ class Contents:
         bits = self._every_slot.unpack(masks)
         require(tuple(self._every_slot.pack(bits)) == masks, "a vote is about an unknown tag")
         return bits
+
+    def _marks(self, blobs: Sequence[bytes | None], dtype: np.dtype[Any]) -> None:
+        require(not any(len(blob) % dtype.itemsize for blob in blobs if blob), "a mark is cut short")
+        marks = np.frombuffer(b"".join(filter(None, blobs)), dtype)
+        start, end, slot = marks["start"], marks["end"], marks["slot"]
+        require(((start >= 0) & (start <= end) & np.isfinite(end)).all(), "a mark's times are impossible")
+        require(((slot >= 0) & (slot < self._slots)).all(), "a mark is of an unknown tag")
 
     def _require_floats(self, blobs: list[bytes], per_slot: int) -> None:
         """Tags that were added later have no values."""

@@ -23,7 +23,7 @@ TABLES: tuple[type[Base], ...] = (
     *(tables.Clip, tables.Vector, tables.Annotator, tables.Annotation, tables.Gold, tables.Ruling),
     *(tables.Consensus, tables.Label, tables.Reliability, tables.Plan, tables.Assignment),
     *(tables.Experiment, tables.Model, tables.ModelAnnotator, tables.ModelClip, tables.Prediction),
-    *(tables.Alias, tables.Erasure),
+    *(tables.Alias, tables.Erasure, tables.EventRuling),
 )
 # What each version added: tables, and columns with the value that they have in an older archive.
 ADDED: dict[int, dict[str, Any]] = {
@@ -43,6 +43,10 @@ ADDED: dict[int, dict[str, Any]] = {
         "consensus.left_out": None,
         "plans.pending": 0,
         "assignments.asked": None,
+        "annotations.marks": None,
+        "gold.marks": None,
+        "labels.events": None,
+        "event_rulings": None,
     },
 }
 # Restoring works these out, so that they cannot disagree with the rest.
