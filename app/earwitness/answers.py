@@ -34,6 +34,9 @@ class Answers:
     def __len__(self) -> int:
         return len(self.clips)
 
+    def place_of(self, answer: int) -> str:
+        return f"Item {answer}" if self.rows is None else f"Row {self.rows[answer]}"
+
     def take(self, kept: NDArray[np.bool_]) -> "Answers":
         return replace(
             self,

@@ -32,6 +32,11 @@ def original(api):
     project.patch("/clips", {"clips": [{"name": "clip-001.wav", "split": "train", "group": "park"}]})
     project.post("/gold", {"labels": [{"clip": "clip-002.wav", "tags": truth["clip-002.wav"]}]})
     project.post("/rulings", {"clip": "clip-003.wav", "tags": [], "asked": ["music"]}, 200)
+    event = {"start": 0.1, "end": 0.3, "tag": "siren", "low": 5.0}
+    project.post(
+        "/annotations", {"annotations": [{"clip": "clip-010.wav", "annotator": "=odd", "events": [event]}]}
+    )
+    project.post("/event-rulings", {"clip": "clip-010.wav", "event": event}, 201)
     project.run("/consensus", {"method": "dawid-skene", "exclude": ["leaver", "=odd"]})
     project.run("/plans", {"budget": 5, "annotators": ["leaver", "=odd"]})
     grid = {"backbones": ["embeddings"], "setups": ["baseline", "crowd"]}
@@ -66,7 +71,7 @@ def everything(project):
     """All that can be read of a project."""
     seen = {"": {**project.get(), "name": None}}
     paths = ["/clips", "/annotations", "/gold", "/rulings", "/embeddings", "/matches", "/labels/clip-003.wav"]
-    paths.append("/aliases")
+    paths += ["/aliases", "/event-rulings"]
     below = {
         "/consensus": [],
         "/plans": ["/assignments"],

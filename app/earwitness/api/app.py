@@ -22,6 +22,7 @@ from earwitness.api.routes import (
     clips,
     consensus,
     embeddings,
+    events,
     experiments,
     exports,
     imports,
@@ -41,7 +42,7 @@ from earwitness.web import media
 
 RESOURCES = (
     *(projects, tags, aliases, clips, embeddings, annotations),
-    *(consensus, labels, annotators, rulings, plans),
+    *(consensus, labels, events, annotators, rulings, plans),
     *(imports, exports, archives),
     *(models, experiments, predictions, jobs, operations),
 )

@@ -9,6 +9,7 @@ from earwitness.replies.audio import *
 from earwitness.replies.common import *
 from earwitness.replies.conduct import *
 from earwitness.replies.consensus import *
+from earwitness.replies.events import *
 from earwitness.replies.experiments import *
 from earwitness.replies.jobs import *
 from earwitness.replies.models import *

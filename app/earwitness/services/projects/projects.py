@@ -16,6 +16,7 @@ from earwitness.db.tables import (
     Annotator,
     Clip,
     Consensus,
+    EventRuling,
     Experiment,
     Job,
     JobFile,
@@ -34,7 +35,7 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, tags
 from earwitness.services.projects.tagset import TagSet
 
-Numbered = TypeVar("Numbered", Consensus, Experiment, Model, Plan, Prediction)
+Numbered = TypeVar("Numbered", Consensus, EventRuling, Experiment, Model, Plan, Prediction)
 Named = TypeVar("Named", Clip, Annotator)
 
 
@@ -85,7 +86,8 @@ def _lookup(by: str, lock: bool) -> Select[Project]:
 def numbered(session: Session, project: Project, table: type[Numbered], number: int) -> Numbered:
     row = session.get(table, number)
     if row is None or row.project_id != project.id:
-        raise NotFound(f"Project {project.name!r} has no {table.__name__.lower()} {number}.")
+        noun = "event ruling" if table is EventRuling else table.__name__.lower()
+        raise NotFound(f"Project {project.name!r} has no {noun} {number}.")
     return row
 
 

@@ -93,7 +93,9 @@ def from_records(
         except InvalidInput as error:
             raise InvalidInput(f"Item {row}: {error} Nothing was stored.") from None
     who = None if gold else pl.Series(annotators, dtype=pl.String)
-    times, events = timing.of_records(records), timed_answers.of_records(records, tags)
+    times, events = timing.of_records(records), None
+    if any(record.get("events") is not None for record in records):
+        events = timed_answers.of_records(records, tags, "Item {}".format)
     return Answers(pl.Series(clips, dtype=pl.String), who, tags.names, votes, timing=times, events=events)
 
 
@@ -204,7 +206,8 @@ def merge(
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             name_lookup.count_answers(session, project, changes)
         audio_links.relink(session, project, clips)
-    timed_answers.check(session, project, answers)
+    if answers.events is not None:
+        timed_answers.check(session, project, answers.clips, answers.events, answers.place_of)
     # Only an answer that takes back a vote is sent anew. One that gains votes keeps its place.
     is_anew = contradicts[updated] & (not keep)
     if table is Annotation:
@@ -264,10 +267,9 @@ def _unasked(
 def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
     ticks = (votes == YES).sum(axis=1)
     for wrong in np.flatnonzero(ticks != 1)[:1]:
-        place = f"Item {wrong}" if answers.rows is None else f"Row {answers.rows[wrong]}"
         raise InvalidInput(
-            f"{place}: the answer on {answers.clips[int(wrong)]!r} has {ticks[wrong]} tags, "
-            "but a single-choice project takes exactly one. Nothing was stored."
+            f"{answers.place_of(wrong)}: the answer on {answers.clips[int(wrong)]!r} has {ticks[wrong]} "
+            "tags, but a single-choice project takes exactly one. Nothing was stored."
             + ("" if answers.events is None else " For events of several tags, or none, use multiple choice.")
         )
 

@@ -1,6 +1,6 @@
 """Check timed answers, and lay their marks over the stored ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ from earwitness.services.audio import audio_links
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import stored_marks
 
+Place = Callable[[int], str]  # names an answer in a message
 Positions = NDArray[np.int64]
 MAX_MARKS = 200_000  # in one answer, which is read and written whole
 OVERRUN = 0.1  # seconds: tools round times, and decoders differ by a frame or two on a recording's length
@@ -49,11 +50,9 @@ def ticked_in(record: Mapping[str, Any], tags: TagSet) -> Sequence[str]:
     return marked
 
 
-def of_records(records: Sequence[Mapping[str, Any]], tags: TagSet) -> pl.DataFrame | None:
-    """Read the `events` of a request's items, whose tags are known to exist."""
+def of_records(records: Sequence[Mapping[str, Any]], tags: TagSet, place_of: Place) -> pl.DataFrame:
+    """Read the `events` of a request's items."""
     timed = [place for place, record in enumerate(records) if record.get("events") is not None]
-    if not timed:
-        return None
     rows = [
         (place, event["start"], event["end"], event["tag"], event.get("low"), event.get("high"))
         for place in timed
@@ -64,7 +63,7 @@ def of_records(records: Sequence[Mapping[str, Any]], tags: TagSet) -> pl.DataFra
     for first, last, unit, word in (("start", "end", "s", "before"), ("low", "high", "Hz", "below")):
         for mark in marks.filter(pl.col(last) < pl.col(first)).head(1).iter_rows(named=True):
             raise InvalidInput(
-                f"Item {mark['answer']}: an event's `{last}`, {mark[last]:g} {unit}, is {word} its "
+                f"{place_of(mark['answer'])}: an event's `{last}`, {mark[last]:g} {unit}, is {word} its "
                 f"`{first}`, {mark[first]:g} {unit}. Nothing was stored."
             )
     return timed_marks.frame(marks.with_columns(pl.col("tag").replace(names)), timed)
@@ -87,11 +86,13 @@ def lengths(session: Session, project: Project, names: Sequence[str]) -> dict[st
     return known | {name: round(span.end - span.start, 6) for name, span in spans if span}
 
 
-def check(session: Session, project: Project, answers: Answers) -> None:
+def check(
+    session: Session, project: Project, clips: pl.Series, events: pl.DataFrame, place_of: Place
+) -> None:
     """Refuse marks past their clip's end, and too many. Call it once the clips are linked to their audio."""
-    if answers.events is None or (marks := timed_marks.drawn(answers.events)).is_empty():
+    if (marks := timed_marks.drawn(events)).is_empty():
         return
-    marks = marks.with_columns(clip=answers.clips.gather(marks["answer"]))
+    marks = marks.with_columns(clip=clips.gather(marks["answer"]))
     for clip, count in marks.group_by("answer").agg(pl.first("clip"), pl.len())["clip", "len"].rows():
         if count > MAX_MARKS:
             raise TooLarge(
@@ -101,13 +102,19 @@ def check(session: Session, project: Project, answers: Answers) -> None:
     known = lengths(session, project, marks["clip"].unique().to_list())
     marks = marks.with_columns(length=pl.col("clip").replace_strict(known, default=None, return_dtype=float))
     for mark in marks.filter(pl.col("end") > pl.col("length") + OVERRUN).head(1).iter_rows(named=True):
-        row = mark.get("row") or (None if answers.rows is None else answers.rows[mark["answer"]])
-        place = f"Item {mark['answer']}" if row is None else f"Row {row}"
+        place = f"Row {mark['row']}" if mark.get("row") else place_of(mark["answer"])
         place += f" of {mark['file']!r}" if mark.get("file") else ""
         raise InvalidInput(
             f"{place}: {mark['tag']!r} is marked until {mark['end']:.10g} s, but {mark['clip']!r} ends at "
             f"{mark['length']:.10g} s. Times are seconds from the clip's own start. Nothing was stored."
         )
+
+
+def with_columns(marks: pl.DataFrame, tags: TagSet) -> pl.DataFrame:
+    """Make marks ready to pack: each with its tag's `column`, and its times to the microsecond."""
+    columns = {name: tags.column(name) for name in marks["tag"].unique()}
+    column = pl.col("tag").replace_strict(columns).cast(pl.Int64)
+    return marks.with_columns(pl.col("start", "end").round(6).abs(), column=column)
 
 
 def laid_over(
@@ -129,11 +136,7 @@ def laid_over(
     before = stored_marks.counting(was, old).with_columns(row=pl.lit(existing).gather("row"))
     was = was.with_columns(row=pl.lit(existing).gather("row"), answer=pl.lit(-1, pl.Int64))
     events = timed_marks.SCHEMA.to_frame() if answers.events is None else answers.events
-    new = timed_marks.drawn(events).with_columns(pl.col("start", "end").round(6) + 0.0)
-    columns = {name: tags.column(name) for name in new["tag"].unique()}
-    new = new.with_columns(
-        row=pl.lit(rows).gather("answer"), column=pl.col("tag").replace_strict(columns).cast(pl.Int64)
-    )
+    new = with_columns(timed_marks.drawn(events), tags).with_columns(row=pl.lit(rows).gather("answer"))
     new = new.filter(answers.votes[new["answer"].to_numpy(), new["column"].to_numpy()] == YES)
 
     cell = ["row", "column"]
