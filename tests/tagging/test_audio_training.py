@@ -11,6 +11,7 @@ from earwitness_worker.consensus import fit
 from earwitness_worker.tagging.audio_consensus import fit_with_audio
 from earwitness_worker.tagging.backbones import mel_cnn, wrap_trained
 from earwitness_worker.tagging.backbones.mel_cnn import MelCnn
+from earwitness_worker.tagging.clips import wave_store
 from earwitness_worker.tagging.fitting import background, trainers
 from earwitness_worker.tagging.fitting.loop import Schedule
 from earwitness_worker.tagging.folder import FolderLibrary
@@ -104,7 +105,7 @@ def test_embeddings_are_kept_when_a_job_is_stopped(tones, pretrained, monkeypatc
     monkeypatch.setattr(background, "first_waves", lambda *_: [np.ones(6400, np.float32)])
     for _ in range(2):
         trained(campaign, library, epochs=1)
-    assert opened == campaign.audio[16:]
+    assert sorted(opened) == campaign.audio[16:]
 
 
 @pytest.mark.parametrize("finetune", [False, True])
@@ -136,6 +137,18 @@ def test_a_batch_that_does_not_fit_is_halved(tones, monkeypatch, error):
 
     monkeypatch.setattr(MelCnn, "forward", cramped)
     assert trained(*tones, epochs=1).chosen["batch_size"] == 4
+
+
+def test_every_epoch_uses_one_decoding_and_a_full_disk_changes_nothing(tones, tmp_path, monkeypatch):
+    campaign, library = tones
+    opened, really_open = [], FolderLibrary.open
+    monkeypatch.setattr(FolderLibrary, "open", lambda self, key: opened.append(key) or really_open(self, key))
+    monkeypatch.setattr(background, "first_waves", lambda *_: [np.ones(6400, np.float32)])
+    stored = trained(campaign, library, epochs=2)
+    assert sorted(opened) == sorted(campaign.audio)
+    monkeypatch.setattr(wave_store, "DISK_SHARE", 0)
+    assert trained(campaign, replace(library, work=tmp_path / "other"), epochs=2).history == stored.history
+    assert len(opened) > 3 * len(campaign.audio)
 
 
 def test_scaling_the_gradient_for_fp16_does_not_change_what_is_learned(tones, tmp_path, monkeypatch):

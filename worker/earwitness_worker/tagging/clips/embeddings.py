@@ -4,6 +4,7 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from itertools import islice
+from typing import Protocol
 
 import numpy as np
 
@@ -11,10 +12,20 @@ from earwitness.audio import Wave
 from earwitness.errors import EarwitnessError, InvalidInput, TooLarge
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.campaign import Floats, Library, Progress
-from earwitness_worker.tagging.clips.windows import embed_recordings, excerpts
+from earwitness_worker.tagging.clips.decoding import Recording
+from earwitness_worker.tagging.clips.windows import closed_after, embed_recordings, excerpts
 
 UNREADABLE = (InvalidInput, TooLarge)  # faults of one recording, unlike a store that cannot be reached
 _CHUNK = 32  # recordings between writes to the cache
+
+
+class Recordings(Protocol):
+    """A library, or a store of its decoded clips."""
+
+    @property
+    def max_seconds(self) -> float: ...
+
+    def open(self, key: str) -> Recording: ...
 
 
 def embed_keys(
@@ -44,19 +55,19 @@ def embed_keys(
     return found
 
 
-def waves_of(backbone: Backbone, key: str, library: Library) -> Generator[Wave]:
+def waves_of(backbone: Backbone, key: str, library: Recordings) -> Generator[Wave]:
     """Yield a clip's windows, decoding no further than they are read."""
-    with library.open(key) as file:
-        for excerpt in excerpts(backbone, file, library.max_seconds):
+    with closed_after(library.open(key)) as recording:
+        for excerpt in excerpts(backbone, recording, library.max_seconds):
             yield excerpt.wave
 
 
-def first_waves(backbone: Backbone, key: str, library: Library, count: int) -> list[Wave]:
+def first_waves(backbone: Backbone, key: str, library: Recordings, count: int) -> list[Wave]:
     with closing(waves_of(backbone, key, library)) as waves:
         return list(islice(waves, count))
 
 
-def embed_each(backbone: Backbone, keys: Sequence[str], library: Library) -> Iterator[Floats]:
+def embed_each(backbone: Backbone, keys: Sequence[str], library: Recordings) -> Iterator[Floats]:
     """Yield (windows, d) embeddings past the cache, for a network that is still changing."""
     openers = (partial(library.open, key) for key in keys)
     for windows in embed_recordings(backbone, openers, library.max_seconds):

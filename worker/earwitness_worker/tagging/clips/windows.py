@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import AbstractContextManager, closing, nullcontext
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -13,6 +13,7 @@ from earwitness.audio import Wave
 from earwitness.errors import EarwitnessError
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.batching import Embeddings
+from earwitness_worker.tagging.clips.decoding import Opener, Recording, decode_ahead
 
 SLACK_SECONDS = 0.1  # lossy codecs pad a clip by up to this much, which is not worth another window
 _UNCHECKED_SECONDS = 120  # a longer recording is measured first, so that a refusal does not take hours
@@ -34,7 +35,7 @@ _End = EarwitnessError | None  # follows a recording's excerpts
 
 
 def excerpts(
-    backbone: Backbone, file: BinaryIO, max_seconds: float, window_seconds: float | None = None
+    backbone: Backbone, recording: Recording, max_seconds: float, window_seconds: float | None = None
 ) -> Generator[Excerpt]:
     """Cut a recording into windows that overlap by half. The last is moved back to end with the recording.
 
@@ -53,12 +54,8 @@ def excerpts(
             wave = np.zeros(min(whole, round(window_seconds * rate)), np.float32)
         return Excerpt(start / rate, end / rate, wave)
 
-    for block in audio.stream(file, rate, max_seconds):
+    for block in [recording] if isinstance(recording, np.ndarray) else _stream(recording, rate, max_seconds):
         held, length = np.concatenate([held[-size - slack :], block]), length + len(block)
-        if length - len(block) <= _UNCHECKED_SECONDS * rate < length:
-            position = file.tell()
-            audio.probe(file, max_seconds)
-            file.seek(position)
         if window_seconds and length > whole + slack:
             size = min(whole, round(window_seconds * rate))
         while length > start + size + slack:
@@ -66,6 +63,21 @@ def excerpts(
             start += size // 2
     start = max(0, min(start, length - size))
     yield excerpt(length)
+
+
+def _stream(file: BinaryIO, rate: int, max_seconds: float) -> Iterator[Wave]:
+    length = 0
+    for block in audio.stream(file, rate, max_seconds):
+        if length <= _UNCHECKED_SECONDS * rate < length + len(block):
+            position = file.tell()
+            audio.probe(file, max_seconds)
+            file.seek(position)
+        length += len(block)
+        yield block
+
+
+def closed_after(recording: Recording) -> AbstractContextManager[Recording]:
+    return nullcontext(recording) if isinstance(recording, np.ndarray) else recording
 
 
 def embed_windows(
@@ -86,24 +98,28 @@ def embed_windows(
 
 def embed_recordings(
     backbone: Backbone,
-    openers: Iterable[Callable[[], BinaryIO]],
+    openers: Iterable[Opener],
     max_seconds: float,
     window_seconds: float | None = None,
 ) -> Iterator[list[Window] | EarwitnessError]:
     """Yield each recording's windows in order, or the error that it gave.
 
-    `openers` is read, and its files are opened and closed, in another thread.
+    `openers` is read, and its files are opened and closed, in other threads.
     """
 
     def all_excerpts() -> Generator[Excerpt | _End]:
-        for opener in openers:
-            try:
-                with opener() as file:
-                    yield from excerpts(backbone, file, max_seconds, window_seconds)
-            except EarwitnessError as error:
-                yield error
-            else:
-                yield None
+        with closing(decode_ahead(openers, backbone.rate, max_seconds)) as recordings:
+            for recording in recordings:
+                if isinstance(recording, EarwitnessError):
+                    yield recording
+                    continue
+                try:
+                    with closed_after(recording):
+                        yield from excerpts(backbone, recording, max_seconds, window_seconds)
+                except EarwitnessError as error:
+                    yield error
+                else:
+                    yield None
 
     windows: list[Window] = []
     with closing(_embed(backbone, all_excerpts())) as items:

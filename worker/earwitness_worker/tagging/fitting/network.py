@@ -1,10 +1,10 @@
-"""A backbone that trains together with its linear layer, on audio that is decoded batch by batch."""
+"""A backbone that trains together with its linear layer, on audio that is fetched batch by batch."""
 
 from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,9 @@ from torch.utils.checkpoint import checkpoint
 
 from earwitness.audio import Wave
 from earwitness_worker.tagging.backbones import Backbone
-from earwitness_worker.tagging.campaign import Indices, Library
-from earwitness_worker.tagging.clips.embeddings import embed_each, first_waves, waves_of
+from earwitness_worker.tagging.backbones.batching import embed_together, pads
+from earwitness_worker.tagging.campaign import Indices
+from earwitness_worker.tagging.clips.embeddings import Recordings, embed_each, first_waves, waves_of
 from earwitness_worker.tagging.fitting.head import Head, pool_windows
 from earwitness_worker.tagging.fitting.loop import Learner
 
@@ -25,7 +26,7 @@ _FEW_WINDOWS = 3  # a clip with more is first searched for those that matter
 
 
 class NetworkLearner(Learner):
-    def __init__(self, backbone: Backbone, keys: Sequence[str], library: Library, prior: Tensor) -> None:
+    def __init__(self, backbone: Backbone, keys: Sequence[str], library: Recordings, prior: Tensor) -> None:
         super().__init__()
         self.network = backbone.trainable().to(backbone.device)
         self.live = replace(backbone, network=self.network)  # embeds with the weights as they are now
@@ -44,8 +45,9 @@ class NetworkLearner(Learner):
 
     def logits(self, batches: list[Indices]) -> Generator[Tensor]:
         if not self.training:
+            scanned = self._scan([clip for clips in batches for clip in clips])
             for clips in batches:
-                yield torch.stack([windows.amax(0) for windows in self._scan(clips)])[:, None, None]
+                yield torch.stack([windows.amax(0) for windows in islice(scanned, len(clips))])[:, None, None]
             return
         with ThreadPoolExecutor(4, thread_name_prefix="decode") as decoders:
             upcoming = decoders.map(self._first_windows, batches[0])
@@ -78,18 +80,25 @@ class NetworkLearner(Learner):
             waves = [np.resize(wave, max(map(len, waves))) for wave in waves]
         order = torch.tensor([len(wave) for wave in waves]).argsort(stable=True)
         embeddings, room = [], len(clips)
-        for _, alike in groupby((waves[index] for index in order), len):
-            for chunk in torch.from_numpy(np.stack(list(alike))).to(self.live.device).split(len(clips)):
+        embed = partial(embed_together, self.network, device=self.live.device)
+        ordered = [waves[index] for index in order]
+        groups = (
+            [ordered] if pads(self.network, self.live.device) else [list(g) for _, g in groupby(ordered, len)]
+        )
+        for group in groups:
+            for start in range(0, len(group), len(clips)):
+                chunk = group[start : start + len(clips)]
                 # Activations are kept for one window per clip, and computed again for others.
                 room -= len(chunk)
-                embed = self.network if room >= 0 else partial(checkpoint, self.network, use_reentrant=False)
-                embeddings.append(embed(chunk))
+                embeddings.append(
+                    embed(chunk) if room >= 0 else checkpoint(embed, chunk, use_reentrant=False)
+                )
         logits = self._live_head().logits(torch.cat(embeddings))
         # fp16 needs a scaled gradient from here down. The annotators' layer above must not get one.
         logits.register_hook(self.scaler.scale)
         return pool_windows(logits.cpu()[order.argsort()], [len(windows) for windows in clips])
 
-    def _scan(self, clips: Indices) -> Generator[Tensor]:
+    def _scan(self, clips: Sequence[int]) -> Generator[Tensor]:
         """Yield the logits of each clip's windows."""
         head = self.head()
         for embeddings in embed_each(self.live, [self.keys[clip] for clip in clips], self.library):
@@ -101,7 +110,7 @@ class NetworkLearner(Learner):
     def _deciding_windows(self, clip: int) -> list[Wave]:
         """A tag's score is its highest window's, so a long recording needs at most one window per tag."""
         self.network.eval()
-        (logits,) = self._scan(np.array([clip]))
+        (logits,) = self._scan([clip])
         self.network.train()
         order = torch.randperm(len(logits))  # all tie before the first step
         deciding = set(order[logits[order].argmax(0)].tolist())

@@ -1,22 +1,23 @@
 """The two ways to get from clips to a classifier: on frozen embeddings, or through a network that trains."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from copy import deepcopy
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 import torch
 
-from earwitness import audio
 from earwitness.backbones import takes_vectors
 from earwitness.errors import Conflict, Unavailable
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.backbones.devices import is_out_of_memory
 from earwitness_worker.tagging.campaign import Campaign, Floats, Indices, Library, Mask, Progress, Watch
-from earwitness_worker.tagging.clips.embeddings import UNREADABLE, embed_each, embed_keys
+from earwitness_worker.tagging.clips.embeddings import embed_each, embed_keys
 from earwitness_worker.tagging.clips.training_set import TrainingSet
+from earwitness_worker.tagging.clips.wave_store import WaveStore
 from earwitness_worker.tagging.fitting.calibration import CLEAR_GAIN
 from earwitness_worker.tagging.fitting.checkpoints import Checkpoints
 from earwitness_worker.tagging.fitting.features import NystromFeatures, PcaFeatures
@@ -155,16 +156,13 @@ class FrozenTrainer(Trainer):
 class EndToEndTrainer(Trainer):
     backbone: Backbone
 
+    @cached_property
+    def _waves(self) -> WaveStore:
+        return WaveStore(self.library, self.backbone.rate)
+
     def read(self, clips: Indices) -> Mask:
-        readable = np.ones(len(clips), bool)
-        for index, key in enumerate(self.keys(clips)):
-            self.progress("reading", index, len(clips))
-            try:
-                with self.library.open(key) as file:
-                    audio.probe(file, self.library.max_seconds)
-            except UNREADABLE:
-                readable[index] = False
-        return readable
+        readable = self._waves.fill(keys := self.keys(clips), self.progress)
+        return np.array([key in readable for key in keys], bool)
 
     def fit(self, data: TrainingSet, objective: Objective) -> Fitted:
         votes = data.votes
@@ -176,7 +174,8 @@ class EndToEndTrainer(Trainer):
         schedule = (_FINE_TUNING if self.backbone.pretrained else _FROM_SCRATCH).overridden(self.settings)
         while schedule.batch_size:
             try:
-                return self._fit(data, objective, schedule, checkpoints)
+                with closing(checkpoints):
+                    return self._fit(data, objective, schedule, checkpoints)
             except RuntimeError as error:
                 if not is_out_of_memory(error):
                     raise
@@ -194,11 +193,11 @@ class EndToEndTrainer(Trainer):
 
     def embeddings(self, clips: Indices, fitted: Fitted) -> Iterator[Floats]:
         assert fitted.embedder
-        return embed_each(fitted.embedder, self.keys(clips), self.library)
+        return embed_each(fitted.embedder, self.keys(clips), self._waves)
 
     def _fit(self, data: TrainingSet, objective: Objective, schedule: Schedule, saved: Checkpoints) -> Fitted:
         torch.manual_seed(data.seed)
-        learner = NetworkLearner(self.backbone, self.keys(data.clips), self.library, data.starting_logits())
+        learner = NetworkLearner(self.backbone, self.keys(data.clips), self._waves, data.starting_logits())
         roles = Roles.holding_out(data.validation)
         outcome = Loop(learner, objective, roles, schedule).run(
             data.seed, partial(self.progress, "training"), self.watch, saved
