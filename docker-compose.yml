@@ -4,7 +4,7 @@ x-earwitness: &earwitness
   build: .
   init: true
   restart: unless-stopped
-  environment:
+  environment: &environment
     EARWITNESS_SECRETS_DIR: /secrets
     EARWITNESS_DATA_DIR: /data
   # Any other setting, and the S3 credentials, go in this file.
@@ -96,6 +96,9 @@ services:
     <<: *earwitness
     profiles: [gpu]
     command: [earwitness, worker, --queues, "predict,train"]
+    environment:
+      <<: *environment
+      EARWITNESS_DEVICE: cuda # so that it stops with the cause, and does not fall back to the CPU
     healthcheck: *worker-health
     deploy:
       resources:

@@ -29,6 +29,7 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     server.requests.clear()
     client.check_health()
     client.check_readiness()
+    assert all(worker["device"] in ("cpu", None) for worker in client.workers())
     assert "earwitness_" in client.metrics()
     project = client.create_project("first", TAGS).rename("every call")
     assert "every call" in [found["name"] for found in client.projects()]

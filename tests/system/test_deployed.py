@@ -70,6 +70,21 @@ def test_a_first_start_makes_secrets_and_a_key_and_a_second_keeps_them(distribut
     assert 'earwitness_workers{queue="train"} 1.0' in distributed.get("/metrics").text
 
 
+def test_each_worker_shows_its_device(distributed):
+    workers = distributed.all("/v1/workers")
+    assert [worker["queue"] for worker in workers] == ["predict", "train", "votes"]
+    assert workers[2]["device"] in ("cpu", None)
+
+
+def test_the_gpu_worker_stops_with_the_cause_where_it_has_no_gpu(distributed):
+    host = distributed.host
+    variables = host.environment("gpu-worker") | {"CUDA_VISIBLE_DEVICES": ""}
+    ended = subprocess.run(
+        host.command("gpu-worker"), env=variables, capture_output=True, text=True, timeout=120
+    )
+    assert ended.returncode and "no device 'cuda'" in ended.stderr and "serving" not in ended.stdout
+
+
 def test_with_no_keys_the_service_will_not_listen_beyond_loopback(tmp_path):
     command = [servers.EARWITNESS, "serve", "--host", "0.0.0.0", "--port", "0", "--data-dir", tmp_path]
     refusal = subprocess.run(command, env=servers.environment(), capture_output=True, text=True, timeout=60)

@@ -1,5 +1,6 @@
 """One queue's worker process, as the supervisor starts it."""
 
+import logging
 import os
 import sys
 import threading
@@ -9,12 +10,15 @@ from contextlib import suppress
 
 from earwitness import logs
 from earwitness.backend import Backend
+from earwitness.errors import Unavailable
 from earwitness.services.jobs import presence
 from earwitness.settings import Settings
+from earwitness_worker import device
 from earwitness_worker.consuming import consume
 from earwitness_worker.polling import Poller
 from earwitness_worker.tasks.registry import create_tasks
 
+logger = logging.getLogger(__package__)
 TRAINING_NICENESS = 10  # on a shared machine, requests and predictions go first
 
 
@@ -30,7 +34,13 @@ def main(queue: str, worker: str) -> None:
     threading.Thread(target=_follow_supervisor, args=(poller.wake,), daemon=True).start()
     if queue == "votes":
         threading.Thread(target=_warm_up, daemon=True).start()
-    with presence.heartbeat(backend, worker, queue):
+    try:
+        name, warning = device.survey(settings.device if queue in device.QUEUES else "cpu")
+    except Unavailable as error:
+        logger.error("%s", error)
+        sys.exit(os.EX_UNAVAILABLE)
+    logger.info("Worker started.", extra={"fields": {"queue": queue, "device": name}})
+    with presence.heartbeat(backend, worker, queue, device=name, warning=warning):
         if settings.broker_url:
             consume(tasks, queue, worker)
         else:

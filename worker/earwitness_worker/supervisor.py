@@ -19,9 +19,11 @@ from contextlib import contextmanager, suppress
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
 from earwitness.services.jobs import leases, presence
+from earwitness_worker import device
 
 logger = logging.getLogger(__name__)
 RESTART_PAUSE_SECONDS = 0.5
+NO_DEVICE_PAUSE_SECONDS = 30
 FROZEN_LEASES = 3  # a frozen worker blocks its queue, and on SQLite perhaps every writer
 # Compute threads that spin while they wait stall each other when processes share cores.
 THREADING = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_NUM_THREADS": "1"}
@@ -41,6 +43,8 @@ class Supervisor:
 
     @contextmanager
     def running(self, backend: Backend) -> Iterator[None]:
+        if device.QUEUES.intersection(self._queues):
+            device.require(backend.settings.device)
         keepers = [threading.Thread(target=self._keep, args=(backend, queue)) for queue in self._queues]
         for keeper in keepers:
             keeper.start()
@@ -72,6 +76,8 @@ class Supervisor:
         with suppress(*OUTAGES):  # then the leases run out, to the same effect
             leases.recover_from(backend, worker, planned=planned)
             presence.withdraw(backend, worker)
+        if status == os.EX_UNAVAILABLE:
+            self._stopping.wait(NO_DEVICE_PAUSE_SECONDS)
 
     def _run(self, backend: Backend, queue: str, worker: str) -> int:
         line, far_end = socket.socketpair()

@@ -74,7 +74,7 @@ _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
-_panel("Jobs", jobs.jobs, jobs.cancel)
+_panel("Jobs", jobs.jobs, jobs.cancel, jobs.workers)
 _panel("Running the service", serving.worker, admin.backup, admin.restore)
 app.add_typer(admin.keys_app, name="keys", rich_help_panel="Running the service")
 

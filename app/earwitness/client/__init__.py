@@ -70,6 +70,10 @@ class Client:
         self._api.download("/metrics", file := io.BytesIO())
         return file.getvalue().decode()
 
+    def workers(self) -> list[replies.Worker]:
+        """Return the live worker processes, each with its device."""
+        return self._api.items("/v1/workers")
+
     def projects(self) -> list[replies.Project]:
         return self._api.items("/v1/projects")
 

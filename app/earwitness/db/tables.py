@@ -260,6 +260,8 @@ class Presence(Base):
     id: Mapped[str] = mapped_column(primary_key=True)
     role: Mapped[str]
     until: Mapped[float]
+    device: Mapped[str | None]  # a worker's, once it has tried it
+    warning: Mapped[str | None]
 
 
 class Job(Base):

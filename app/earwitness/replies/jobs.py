@@ -13,6 +13,15 @@ class Progress(TypedDict):
     stage: str
 
 
+class Worker(TypedDict):
+    queue: str
+    host: str
+    device: str | None
+    """Such as `cpu` or `cuda (NVIDIA L4)`. Null while the worker starts."""
+    warning: str | None
+    """Why it uses the CPU although its machine has a GPU."""
+
+
 class Job(TypedDict):
     id: int
     project: str

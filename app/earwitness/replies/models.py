@@ -19,6 +19,8 @@ class Provenance(TypedDict):
     votes_sha256: str
     backbone_sha256: str | None
     """The model runs only on backbone weights with this hash."""
+    device: NotRequired[str]
+    """What the backbone ran on in training. Models from the first release lack it."""
     features: list[str] | None
     """The columns of your own vectors, in the model's order, if their table named them."""
 

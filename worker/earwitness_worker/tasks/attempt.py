@@ -60,6 +60,11 @@ class Attempt:
         with self.write() as (session, _, job):
             jobs.end(session, job, jobs.FAILED, error=error)
 
+    def retry(self, error: Problem) -> None:
+        """Queue the job again, or fail it with this error if its attempts are used up."""
+        with self.write() as (session, _, job):
+            leases.retry_or_fail(session, job, error)
+
     def keep_lease(self, done: threading.Event) -> None:
         lease = self.backend.settings.lease_seconds
         while not self._lost and not done.wait(min(leases.HEARTBEAT_SECONDS, lease / 3)):
@@ -99,10 +104,7 @@ def _work_or_fail(attempt: Attempt, work: Callable[[Attempt], None]) -> None:
     except (Outage, *OUTAGES) as error:
         logger.warning("The job lost the database or the object store: %s", error)
         time.sleep(attempt.backend.settings.lease_seconds / 2)  # so that three attempts outlast a restart
-        with attempt.write() as (session, _, job):
-            leases.retry_or_fail(
-                session, job, (error if isinstance(error, Outage) else outage(error)).problem()
-            )
+        attempt.retry((error if isinstance(error, Outage) else outage(error)).problem())
     except EarwitnessError as error:
         attempt.fail(error.problem())
     except Exception as error:

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -12,7 +13,7 @@ from earwitness.backbones import takes_vectors
 from earwitness.backend import Backend
 from earwitness.db.bulk import chunks
 from earwitness.db.tables import Clip, Document, Model
-from earwitness.errors import EarwitnessError, InvalidInput, Outage, TooLarge
+from earwitness.errors import EarwitnessError, GpuFull, InvalidInput, Outage, TooLarge
 from earwitness.formats.vectors.feature_names import aligned
 from earwitness.formats.vectors.reading import read_vectors
 from earwitness.remedies import Remedy
@@ -149,6 +150,9 @@ def _for_model(values: np.ndarray, features: list[str] | None, tagger: Tagger) -
 def _tagger(attempt: Attempt, model: Model) -> Tagger:
     attempt.progress("loading the model")
     with _loading:
+        with suppress(GpuFull):
+            return _load(attempt.backend, model.file_id)
+        _load.cache_clear()  # each fine-tuned model holds a network of its own
         return _load(attempt.backend, model.file_id)
 
 

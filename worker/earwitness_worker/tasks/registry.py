@@ -6,6 +6,7 @@ from celery import Celery
 
 from earwitness.backend import Backend
 from earwitness.queues import TASK, create_celery
+from earwitness_worker import device
 from earwitness_worker.tasks import attempt
 from earwitness_worker.tasks.scheduling import Scheduler
 
@@ -32,10 +33,14 @@ def create_tasks(backend: Backend, queue: str, worker: str) -> Celery:
                 if job is None:
                     return
                 attempt.run(backend, job.id, worker, _handle)
+            # Single predictions need little, and the next would have to ask for it again.
+            if queue in device.QUEUES and job.kind != "prediction":
+                device.release_memory(backend.settings.device)
 
     celery.task(run_jobs, name=TASK, shared=False, lazy=False)
     return celery
 
 
 def _handle(current: attempt.Attempt) -> None:
-    resolve_name(f"{__package__}.{HANDLERS[current.job.kind]}")(current)
+    with device.watched(current):
+        resolve_name(f"{__package__}.{HANDLERS[current.job.kind]}")(current)

@@ -10,6 +10,7 @@ from earwitness.services import files
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.models import models
 from earwitness.services.models.model_answers import Record
+from earwitness_worker.tagging.backbones.devices import describe
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import train
 from earwitness_worker.tasks.attempt import Attempt
@@ -34,6 +35,7 @@ def train_model(attempt: Attempt) -> None:
             "annotations": len(snapshot.answer),
             "votes_sha256": snapshot.votes_hash(),
             "backbone_sha256": trained.tagger.weights_hash or None,
+            "device": describe(embedder.device) if (embedder := trained.tagger.embedder) else "cpu",
             "features": snapshot.features,
         }
     usage = {"clips": dict(Counter(filter(None, trained.splits))), "left_out": trained.left_out}

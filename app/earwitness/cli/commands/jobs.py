@@ -37,3 +37,9 @@ def cancel(job: Annotated[int, Argument(help="Its id.")], as_json: Json = False,
     with connect(url) as client:
         ended = client.jobs.cancel(job)
     show(ended, as_json, views.cancelled)
+
+
+def workers(as_json: Json = False, url: Url = None) -> None:
+    """List the live workers, and the device that each computes on."""
+    with connect(url) as client:
+        show(client.workers(), as_json, views.workers)

@@ -49,6 +49,17 @@ def cancelled(found: replies.Job) -> None:
     say(f"Job {found['id']} {state}.")
 
 
+def workers(found: Sequence[replies.Worker]) -> None:
+    if not found:
+        say("No worker is running. Start one with: earwitness worker")
+    table(
+        ("Queue", "Host", "Device"),
+        ((one["queue"], one["host"], one["device"] or "starting") for one in found),
+    )
+    for warning in sorted({f"{one['host']}: {one['warning']}" for one in found if one["warning"]}):
+        say(warning, "yellow")
+
+
 def _progress(found: replies.Job) -> str:
     now = found["progress"]
     if found["status"] != "running":

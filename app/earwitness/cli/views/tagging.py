@@ -17,6 +17,8 @@ def model(found: replies.Model) -> None:
     training, active = found["training"], " Predictions use it." if found["active"] else ""
     say(f"Model {found['id']}: {_network(found)}, {found['settings']['setup']}.{active}", "bold")
     say("Clips: " + ", ".join(f"{number:,} {split}" for split, number in training["clips"].items()) + ".")
+    if device := found["provenance"].get("device"):
+        say(f"Trained on {device}.")
     left_out(found["settings"]["exclude"])
     for reason, number in training["left_out"].items():
         if number:

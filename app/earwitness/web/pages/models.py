@@ -7,6 +7,7 @@ from earwitness.choices import Reference
 from earwitness.replies import Measure
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus, exclusions
+from earwitness.services.jobs import presence
 from earwitness.services.models import experiments, headline, models
 from earwitness.services.paging import Page
 from earwitness.services.projects import activity
@@ -28,6 +29,7 @@ def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Re
             models=models.listing(session, project, Page(25, cursor)),
             experiments=experiments.listing(session, project, Page(25))["items"],
             jobs=activity.current_jobs(session, project, JOB_KINDS),
+            workers=presence.workers(session, ["train"]),
             reference_names=headline.NAMES,
             excluded=consensus.own_exclusions(session, consensus.newest(session, project)),
             always_excluded=list(exclusions.of(session, project).values()),

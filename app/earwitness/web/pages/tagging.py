@@ -8,6 +8,7 @@ from earwitness.api.common import OptionalId, Scope
 from earwitness.audio import MAX_RATE
 from earwitness.db.tables import Prediction
 from earwitness.services.audio import clips
+from earwitness.services.jobs import presence
 from earwitness.services.models import models, predictions
 from earwitness.services.paging import Page
 from earwitness.services.projects import activity, projects
@@ -42,6 +43,7 @@ def show_tagging(
             "tagging",
             project,
             models=choices,
+            workers=presence.workers(session, ["predict"]),
             found=found,
             lanes=lanes,
             audio=audio,

@@ -34,6 +34,8 @@ PASST_VARIANTS = {
     "distilled": Variant("passt_s_kd_p16_128_ap486"),
     "light": Variant("passt_l_kd_p16_128_ap47"),
     "stride-16": Variant("passt_s_p16_s16_128_ap468"),
+    "20s": Variant("passt-s-f128-20sec-p16-s10-ap474-swa"),
+    "30s": Variant("passt-s-f128-30sec-p16-s10-ap473-swa"),
 }
 DEFAULT_VARIANT = "standard"
 
@@ -59,6 +61,8 @@ def _no_weights(cause: str, official: Variant) -> Unavailable:
 
 
 def _read(path: Path, official: Variant) -> Passt:
+    if "stfthop" in path.name:  # nothing in the file tells one of these from the 20 s checkpoint
+        raise _no_weights(f"{path} needs a finer spectrogram than Earwitness makes", official)
     try:
         weights = torch.load(path, map_location="cpu", weights_only=True)
         return Passt(
@@ -67,6 +71,8 @@ def _read(path: Path, official: Variant) -> Passt:
     except OSError as error:
         raise _no_weights(f"{path} cannot be read ({error.strerror})", official) from error
     except Exception as error:  # unpickling a foreign file can raise anything
+        if isinstance(error, MemoryError) or "can't allocate memory" in str(error):
+            raise
         raise _no_weights(f"{path} is not a PaSST checkpoint in the official format", official) from error
 
 
