@@ -4,7 +4,7 @@ import torch
 from hear21passt.models.passt import default_cfgs
 
 from earwitness import audio
-from earwitness_worker.tagging.backbones.passt import precision
+from earwitness_worker.tagging.backbones import precision
 from earwitness_worker.tagging.backbones.passt.weights import PASST_VARIANTS
 from tests.support import public_data
 from tests.weights import passt_checkpoint

@@ -15,6 +15,8 @@ from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.batching import Embed, Embeddings, LengthBatcher, SharedBatches
 from earwitness_worker.tagging.backbones.devices import exclusive
 
+ROUNDING = "v2"  # changes with the numbers that any arithmetic but fp32 gives, or with its check
+
 
 @dataclass(eq=False)
 class Backbone:
@@ -27,15 +29,20 @@ class Backbone:
     new_network: Callable[[], nn.Module] | None = field(default=None, repr=False)  # None if it cannot train
     weights_hash: str = ""  # of the pretrained weights, where there are some
     features: str = "v1"  # changes with anything else that changes the embeddings
-    precision: str = "fp32"  # the arithmetic that `embed` runs in
 
     def __post_init__(self) -> None:
-        self._embed: Embed | None = None
-        if self.network is not None:
-            samples = round(self.batch_windows * self.window_seconds * self.rate)
-            self._embed = LengthBatcher(self.network, self.device, samples)
-            if self.device.type != "cpu":
-                self._embed = SharedBatches(self._embed)
+        """At first torch runs the network, with its weights as they are at each call."""
+        self.precision = "fp32"  # the arithmetic that `embed` runs in
+        self._embed = None if self.network is None else self.batched(self.network)
+
+    def batched(self, network: nn.Module) -> Embed:
+        embed = LengthBatcher(
+            network, self.device, round(self.batch_windows * self.window_seconds * self.rate)
+        )
+        return embed if self.device.type == "cpu" else SharedBatches(embed)
+
+    def run_in(self, precision: str, embed: Embed) -> None:
+        self.precision, self._embed = precision, embed
 
     @property
     def pretrained(self) -> bool:
@@ -44,12 +51,13 @@ class Backbone:
     @property
     def fingerprint(self) -> str:
         """Equal fingerprints give equal embeddings."""
-        return f"{self.name}:{self.features}:{self.weights_hash}:{self.precision}"
+        rounding = "" if self.precision == "fp32" else f"{ROUNDING}-"
+        return f"{self.name}:{self.features}:{self.weights_hash}:{rounding}{self.precision}"
 
     @property
     def batch_windows(self) -> int:
-        """How many full windows make a batch. On a CPU, more would only fall out of the cache."""
-        return {"cpu": 1, "cuda": 32}.get(self.device.type, 8)
+        """How many full windows make a batch. A CPU runs them side by side."""
+        return {"cpu": 2 * torch.get_num_threads(), "cuda": 32}.get(self.device.type, 8)
 
     def trainable(self) -> nn.Module:
         """Return a fresh network from (batch, samples) to (batch, dimension)."""

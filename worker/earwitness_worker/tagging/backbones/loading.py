@@ -10,8 +10,7 @@ from earwitness.backbones import BACKBONES, takes_vectors
 from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights
 from earwitness_worker.tagging.backbones.devices import load_onto, resolve_device
-from earwitness_worker.tagging.backbones.passt.network import Passt
-from earwitness_worker.tagging.backbones.passt.precision import tune
+from earwitness_worker.tagging.backbones.precision import tune
 from earwitness_worker.tagging.runtime import Runtime
 
 
@@ -41,8 +40,5 @@ def wrap_trained(backbone: Backbone, module: torch.nn.Module) -> Backbone:
 
 def _snapshot(backbone: Backbone, module: torch.nn.Module) -> Backbone:
     network = copy.deepcopy(module).to(backbone.device).eval()
-    digest, precision = hash_weights(network.state_dict()), "fp32"
-    if isinstance(network, Passt) and backbone.precision != "fp32":
-        tune(network, digest, backbone.device)  # new weights need a check of their own
-        precision = network.arithmetic.name
-    return replace(backbone, network=network, features=f"trained-{digest}", precision=precision)
+    trained = replace(backbone, network=network, features=f"trained-{hash_weights(network.state_dict())}")
+    return tune(trained, exact=backbone.precision == "fp32")  # new weights need a check of their own

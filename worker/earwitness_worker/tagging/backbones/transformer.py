@@ -5,33 +5,40 @@ from collections.abc import Callable
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.overrides import wrap_torch_function
 from torch.utils.checkpoint import checkpoint
 
 HEAD_SIZE = 64
-LINEAR_LAYERS = ("attn.qkv", "attn.proj", "mlp.fc1", "mlp.fc2")
 
 
 class Block(nn.Module):
     def __init__(self, width: int, eps: float) -> None:
         super().__init__()
+        self.width = width
         self.norm1 = nn.LayerNorm(width, eps)
         self.attn = nn.ModuleDict({"qkv": nn.Linear(width, 3 * width), "proj": nn.Linear(width, width)})
         self.norm2 = nn.LayerNorm(width, eps)
         self.mlp = nn.ModuleDict({"fc1": nn.Linear(width, 4 * width), "fc2": nn.Linear(4 * width, width)})
 
-    def forward(self, tokens: Tensor, keep: int | None = None) -> Tensor:
-        """Transform (batch, tokens, width). With `keep`, compute only that many leading tokens."""
-        tokens = tokens[:, :keep].add(self.attn["proj"](self._attend(tokens, keep)))
-        hidden = _after(self.norm2, self.mlp["fc1"], tokens)
-        gelu = functional.gelu if torch.is_grad_enabled() else torch.ops.aten.gelu_
-        return tokens.add(_after(gelu, self.mlp["fc2"], hidden))
+    def forward(self, tokens: Tensor, keep: int | None = None, real: Tensor | None = None) -> Tensor:
+        """Transform (batch, tokens, width). With `keep`, compute only that many leading tokens.
 
-    def _attend(self, tokens: Tensor, keep: int | None) -> Tensor:
-        heads = _after(self.norm1, self.attn["qkv"], tokens).unflatten(-1, (3, -1, HEAD_SIZE))
-        query, key, value = (part.transpose(1, 2) for part in heads.unbind(2))
-        return (
-            functional.scaled_dot_product_attention(query[:, :, :keep], key, value).transpose(1, 2).flatten(2)
-        )
+        `real` is (batch, tokens), and false for padding.
+        """
+        attended = attend(_after(self.norm1, self.attn["qkv"], tokens), self.width, keep, real)
+        tokens = (torch.narrow(tokens, 1, 0, keep) if keep else tokens) + self.attn["proj"](attended)
+        hidden = _after(self.norm2, self.mlp["fc1"], tokens)
+        return tokens + _after(functional.gelu, self.mlp["fc2"], hidden)
+
+
+@wrap_torch_function(lambda joined, *_: [joined])  # so that the CPU engine sees one operation
+def attend(joined: Tensor, width: int, keep: int | None, real: Tensor | None) -> Tensor:
+    """Attend with queries, keys and values that are joined as (batch, tokens, 3 * width)."""
+    heads = joined.unflatten(-1, (3, width // HEAD_SIZE, HEAD_SIZE))
+    query, key, value = (part.transpose(1, 2) for part in heads.unbind(2))
+    mask = None if real is None else real[:, None, None]
+    attended = functional.scaled_dot_product_attention(query[:, :, :keep], key, value, mask)
+    return attended.transpose(1, 2).flatten(2)
 
 
 def _after(cheap: Callable[[Tensor], Tensor], linear: nn.Module, tokens: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from torchaudio.functional import melscale_fbanks
 
 from earwitness.errors import Unavailable
 from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights, once
+from earwitness_worker.tagging.backbones.precision import tune
 from earwitness_worker.tagging.backbones.spectrogram import MelPower, pad_short
 from earwitness_worker.tagging.backbones.transformer import Block, count_blocks
 from earwitness_worker.tagging.runtime import Runtime
@@ -49,21 +50,31 @@ class WhisperFeatures(nn.Module):
         self.mel = MelPower(filters, torch.hann_window(FFT), HOP)
 
     def forward(self, waves: Tensor) -> Tensor:
+        return self.encode(self.tokens(waves))
+
+    def tokens(self, waves: Tensor) -> Tensor:
         levels = self.mel(pad_short(waves, RATE))[..., :-1].clamp_min(1e-10).log10()
         levels = (torch.maximum(levels, levels.amax((1, 2), keepdim=True) - 8) + 4) / 4
-        tokens = functional.gelu(self.conv2(functional.gelu(self.conv1(levels)))).mT.contiguous()
-        statistics = [_pool(tokens)]
-        tokens = tokens + self.positions[: tokens.shape[1]]
+        return functional.gelu(self.conv2(functional.gelu(self.conv1(levels)))).mT.contiguous()
+
+    def encode(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
+        statistics = _pool(tokens, real)
+        tokens = tokens + torch.narrow(self.positions, 0, 0, tokens.size(1))
         for number, block in enumerate(self.blocks, 1):
-            tokens = block(tokens)
+            tokens = block(tokens, real=real)
             if number in self.pooled:
-                statistics.append(_pool(tokens))
-        return torch.cat(statistics, 1)
+                statistics += _pool(tokens, real)
+        return torch.cat(statistics, 2).squeeze(1)
 
 
-def _pool(tokens: Tensor) -> Tensor:
-    mean = tokens.mean(1, keepdim=True)
-    return torch.cat([mean[:, 0], (tokens - mean).square().mean(1).sqrt()], 1)  # torch.std is far slower
+def _pool(tokens: Tensor, real: Tensor | None) -> list[Tensor]:
+    def average(values: Tensor) -> Tensor:
+        if real is None:
+            return values.mean(1, keepdim=True)
+        return (values * real[..., None]).sum(1, keepdim=True) / real.sum(1)[:, None, None]
+
+    mean = average(tokens)
+    return [mean, average((tokens - mean).square()).sqrt()]  # torch.std is far slower
 
 
 def load(device: torch.device, runtime: Runtime, *_: object) -> Backbone:
@@ -78,7 +89,8 @@ def _load(model: str, device: torch.device) -> Backbone:
     except (OSError, KeyError, RuntimeError, SafetensorError) as error:
         raise Unavailable(_no_weights(model, error)) from error
     network.to(device).eval()
-    return Backbone("whisper", RATE, 10.0, network.dimension, device, network, None, hash_weights(weights))
+    digest = hash_weights(weights)
+    return tune(Backbone("whisper", RATE, 10.0, network.dimension, device, network, None, digest), exact=True)
 
 
 def _weights_file(model: str) -> Path:

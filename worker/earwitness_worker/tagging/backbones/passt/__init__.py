@@ -1,4 +1,4 @@
-"""PaSST: its network, its official weights, and the arithmetic that it runs in."""
+"""PaSST: its network and its official weights."""
 
 from functools import partial
 from pathlib import Path
@@ -6,9 +6,9 @@ from pathlib import Path
 import torch
 
 from earwitness_worker.tagging.backbones.backbone import Backbone, hash_weights, once
-from earwitness_worker.tagging.backbones.passt.network import RATE, WIDTH, WINDOW_SECONDS
-from earwitness_worker.tagging.backbones.passt.precision import training_dtype, tune
+from earwitness_worker.tagging.backbones.passt.network import RATE, WIDTH
 from earwitness_worker.tagging.backbones.passt.weights import DEFAULT_VARIANT, load_network
+from earwitness_worker.tagging.backbones.precision import training_dtype, tune
 from earwitness_worker.tagging.runtime import Runtime
 
 
@@ -23,16 +23,14 @@ def _load(variant: str, configured: Path | None, precision: str, device: torch.d
     torch.empty(31 << 20, dtype=torch.uint8)
     digest = hash_weights(network.net.state_dict())
     network.to(device).eval()
-    if precision == "auto":
-        tune(network, digest, device)
-    return Backbone(
+    backbone = Backbone(
         name="passt",
         rate=RATE,
-        window_seconds=WINDOW_SECONDS,
+        window_seconds=network.window_seconds,
         dimension=WIDTH,
         device=device,
         network=network,
         new_network=partial(network.trainable, training_dtype(device) if precision == "auto" else None),
         weights_hash=digest,
-        precision=network.arithmetic.name,
     )
+    return tune(backbone, exact=precision == "fp32")

@@ -9,12 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torchaudio.compliance.kaldi import get_mel_banks
 
-from earwitness_worker.tagging.backbones.passt.arithmetic import FP32, Arithmetic
 from earwitness_worker.tagging.backbones.spectrogram import MelPower, mask_stripes, pad_short
 from earwitness_worker.tagging.backbones.transformer import Block, count_blocks
 
 RATE = 32_000
-WINDOW_SECONDS = 10.0
 WIDTH = 768
 FFT, WINDOW, HOP, BANDS = 1024, 800, 320, 128
 PATCH = 16
@@ -28,24 +26,17 @@ class Passt(nn.Module):
         """Take over a checkpoint's tensors, whose shapes give the stride and the depth."""
         super().__init__()
         self.stride = BANDS // weights["freq_new_pos_embed"].shape[2]
+        self.window_seconds = float(round(weights["time_new_pos_embed"].shape[3] * self.stride * HOP / RATE))
         self.training_dtype: torch.dtype | None = None  # of mixed precision
         with torch.random.fork_rng(devices=[]):  # its starting values must not disturb a seeded run
             self.net = PaSST(stride=self.stride, distilled=True, depth=0)
         del self.net.head, self.net.head_dist
         with torch.device("meta"):
             self.net.blocks = nn.ModuleList(Block(WIDTH, eps=1e-6) for _ in range(count_blocks(weights)))
+        self.net.time_new_pos_embed = nn.Parameter(weights["time_new_pos_embed"])  # some hear 20 or 30 s
         self.net.load_state_dict(weights, assign=True)
         filters, _ = get_mel_banks(BANDS, FFT, RATE, 0.0, 15_000.0, 100.0, -500.0, 1.0)
         self.mel = MelPower(functional.pad(filters, (0, 1)).T, torch.hann_window(WINDOW, periodic=False), HOP)
-        self.use(FP32)
-
-    def use(self, arithmetic: Arithmetic) -> None:
-        """Embed in this arithmetic, with the weights as they are now and on their present device."""
-        self.arithmetic = arithmetic
-        # A plain list, so that the state dict stays the fp32 one.
-        self._converted = (
-            [] if arithmetic == FP32 else [arithmetic.convert(block) for block in self.net.blocks]
-        )
 
     def trainable(self, training_dtype: torch.dtype | None) -> "Passt":
         fresh = Passt({name: tensor.to("cpu", copy=True) for name, tensor in self.net.state_dict().items()})
@@ -53,14 +44,16 @@ class Passt(nn.Module):
         return fresh
 
     def forward(self, waves: Tensor) -> Tensor:
+        half = self.training_dtype if self.training else None
         tokens = self.tokens(waves)
-        *body, last = self._converted or self.net.blocks
-        half = self.training_dtype if self.training else self.arithmetic.half
         with torch.autocast(waves.device.type, half, enabled=half is not None):
-            for block in body:
-                tokens = block(tokens)
-            tokens = last(tokens, keep=2)
-        embeddings: Tensor = self.net.norm(tokens).mean(1)
+            return self.encode(tokens)
+
+    def encode(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
+        *body, last = self.net.blocks
+        for block in body:
+            tokens = block(tokens, real=real)
+        embeddings: Tensor = self.net.norm(last(tokens, keep=2, real=real)).mean(1)
         return embeddings
 
     def tokens(self, waves: Tensor) -> Tensor:

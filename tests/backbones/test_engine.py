@@ -1,0 +1,106 @@
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from earwitness_worker.tagging.backbones import load_backbone
+from earwitness_worker.tagging.backbones.engine.embedder import Embedder
+from earwitness_worker.tagging.backbones.engine.graph import exact_linear, trace
+from earwitness_worker.tagging.backbones.engine.int8 import int8_linear, quantise
+from earwitness_worker.tagging.backbones.engine.session import Compiled
+from earwitness_worker.tagging.backbones.transformer import Block
+from earwitness_worker.tagging.runtime import Runtime
+
+
+@pytest.fixture
+def backbone(shallow):
+    return load_backbone("passt", Runtime("cpu", shallow[10]), precision="fp32")
+
+
+def test_one_graph_gives_torchs_outputs_at_every_length():
+    torch.manual_seed(0)
+    first, last = Block(128, 1e-6), Block(128, 1e-6)
+
+    def encode(tokens):
+        frames = first(tokens)
+        return last(frames, keep=2).mean(1), frames
+
+    compiled = Compiled(trace(encode, exact_linear), 1)
+    for count in (2, 3, 64, 257):
+        tokens = torch.randn(1, count, 128)
+        for ours, expected in zip(compiled(tokens.numpy()), encode(tokens), strict=True):
+            np.testing.assert_allclose(ours, expected.detach(), atol=1e-5)
+
+
+def test_an_operation_that_the_engine_lacks_is_named():
+    with pytest.raises(TypeError, match="tanh"):
+        trace(torch.tanh, exact_linear)
+
+
+@pytest.mark.parametrize("outputs", [64, 1024])
+def test_int8_bears_outliers_and_silence(outputs):
+    torch.manual_seed(0)
+    exact, clips = torch.nn.Linear(768, outputs), torch.randn(3, 1, 1500, 768)
+    clips[0, :, :, 5] += 500
+    clips[1, :, 7] *= 100 if outputs < 768 else 1.5  # a widening layer follows a layer norm
+    clips[2] = 0
+    compiled = Compiled(trace(exact, int8_linear), 1)
+    for tokens in clips:
+        expected = exact(tokens).detach()
+        error = torch.from_numpy(compiled(tokens.numpy())[0]) - expected
+        assert (error.norm(dim=2) <= 0.03 * expected.norm(dim=2)).all()
+
+
+def test_neighbouring_int8_products_cannot_overflow_16_bits():
+    torch.manual_seed(0)
+    levels, _ = quantise(torch.cat([torch.randn(500, 256), torch.eye(256), torch.zeros(1, 256)]))
+    assert 255 * (levels[::2].int() + levels[1::2].int()).abs().max() < 2**15
+
+
+@pytest.mark.parametrize("int8", [False, True])
+def test_the_numbers_depend_on_neither_the_batch_nor_the_cores(backbone, recordings, int8):
+    waves, before, results = [recordings[0, :64_000], recordings[1, :70_001]], torch.get_num_threads(), []
+    try:
+        for cores in (1, 2, 3):  # one after the other, side by side, and each on all cores
+            torch.set_num_threads(cores)
+            results.append(Embedder(backbone.network, int8)(waves))
+    finally:
+        torch.set_num_threads(before)
+    assert all(np.array_equal(result, results[0]) for result in results)
+
+
+def test_a_network_in_training_is_not_run_from_compiled_weights(backbone, recordings):
+    network, waves = backbone.trainable().eval(), recordings[:1, :6400]
+    live = replace(backbone, network=network)
+    before = live.embed(waves)
+    torch.nn.init.zeros_(network.net.blocks[0].mlp["fc2"].weight)
+    assert not np.allclose(live.embed(waves), before)
+
+
+SCRIPT = """
+import psutil, sys, time, torch
+import earwitness_worker.tagging.backbones
+assert "onnxruntime" not in sys.modules, "a GPU worker needs no engine"
+sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
+from earwitness_worker.tagging.backbones.engine import graph, session
+session.Compiled(graph.trace(torch.nn.Linear(64, 64), graph.exact_linear), 1)(torch.ones(1, 2, 64).numpy())
+time.sleep(0.2)
+assert not psutil.Process().net_connections()
+"""
+
+
+def test_the_engine_reports_to_nobody(tmp_path):
+    """Its telemetry is native code, which first writes an identifier and a queue into the home folder.
+
+    It also keeps quiet when it sees a CI service's variables, so none is passed on.
+    """
+    home = tmp_path / "home"
+    home.mkdir()
+    environment = {"HOME": str(home), "TMPDIR": str(home), "PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, "-c", SCRIPT], env=environment, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, ""), done.stderr
+    assert not [path for path in home.rglob("*") if path.is_file()]
