@@ -63,3 +63,8 @@ def surprise(p: Floats) -> Floats:
 def ranks_within(groups: Indices | Integers) -> Integers:
     """Number the members of each run of a sorted array from zero."""
     return np.arange(len(groups)) - np.searchsorted(groups, groups)
+
+
+def sums(groups: Indices | Integers, values: Floats | Bools, size: int) -> Floats:
+    """Add up each group's values."""
+    return np.bincount(groups, values, size).astype(np.float64, copy=False)

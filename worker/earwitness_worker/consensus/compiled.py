@@ -7,12 +7,21 @@ from typing import Any, TypeVar, cast
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_ARITHMETIC = {"error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use and keep the code on disk. It releases the GIL, so fits can share a process."""
-    options = {"cache": True, "nogil": True, "error_model": "numpy", "fastmath": {"contract", "arcp", "nsz"}}
-    return cast(Function, cast(Any, numba.njit)(**options)(function))
+    return cast(Function, cast(Any, numba.njit)(cache=True, nogil=True, **_ARITHMETIC)(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a function that only compiled code calls, and that makes no array.
+
+    It counts no references, which would cost more than its arithmetic where it is passed many arrays.
+    """
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, cast(Any, numba.njit)(**options, **_ARITHMETIC)(function))
 
 
 @compiled
