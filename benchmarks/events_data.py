@@ -33,7 +33,9 @@ def read_field(folder: Path, seed: int) -> tuple[Timed, list[str]]:
         return column.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.int64)
 
     def spans(rows):
-        return Spans.of(codes(rows["clip"], clips), rows["start"], rows["end"], codes(rows["tag"], field.TAGS))
+        return Spans.of(
+            codes(rows["clip"], clips), rows["start"], rows["end"], codes(rows["tag"], field.TAGS)
+        )
 
     marking = Marking(
         codes(listened["clip"], clips),

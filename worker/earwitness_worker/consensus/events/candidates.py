@@ -53,8 +53,14 @@ class Groups:
 
 
 @compiled
-def _read(links: Integers, first: Integers, readings: int, drawn: Drawn, model: Model) -> tuple[Floats, Floats, Floats]:
-    odds, event, faintness = np.empty(readings), np.empty((5, readings)), np.empty((readings, len(lk.FAINTNESS)))
+def _read(
+    links: Integers, first: Integers, readings: int, drawn: Drawn, model: Model
+) -> tuple[Floats, Floats, Floats]:
+    odds, event, faintness = (
+        np.empty(readings),
+        np.empty((5, readings)),
+        np.empty((readings, len(lk.FAINTNESS))),
+    )
     work, who, at = scratch(len(links)), np.empty(len(links), np.int64), 0
     for index in range(len(first) - 1):
         group = links[first[index] : first[index + 1]]
@@ -76,7 +82,9 @@ class Candidates:
 
     def __post_init__(self) -> None:
         groups, group = self.groups, self.groups.reading_group
-        odds, event, self.faintness = _read(groups.links, groups.first, len(group), self.problem.drawn, self.model)
+        odds, event, self.faintness = _read(
+            groups.links, groups.first, len(group), self.problem.drawn, self.model
+        )
         self.odds = odds  # (readings,): from the marks alone
         odds = odds + self.heard
         self.best = np.lexsort((-odds.round(6), group))[groups.first_reading[:-1]]
@@ -116,7 +124,9 @@ class Candidates:
         middle = middle.clip(0, limit)
         weight = np.isfinite(strokes.low) / self.model.band_scatter[groups.stroke_by] ** 2
         low, high = (
-            ratio(*(sums(groups.stroke_group, x, groups.size) for x in (np.nan_to_num(hertz) * weight, weight)))
+            ratio(
+                *(sums(groups.stroke_group, x, groups.size) for x in (np.nan_to_num(hertz) * weight, weight))
+            )
             for hertz in (strokes.low, strokes.high)
         )
         columns = (middle - half).clip(0), np.minimum(middle + half, limit), low, high

@@ -76,9 +76,13 @@ class Crowd:
             hit_rate=hit,
             tag_hit_rate=tag_hit,
             invented=invented,
-            inventions_per_hour=Figure(habit.shape * hourly, *(gammaincinv(habit.shape, q) * hourly for q in ENDS)),
+            inventions_per_hour=Figure(
+                habit.shape * hourly, *(gammaincinv(habit.shape, q) * hourly for q in ENDS)
+            ),
             confused=confused,
-            f1=np.where(checked, ratio(2 * right, events.sum(1) + right + slips.confused.cases + habit.cases), np.nan),
+            f1=np.where(
+                checked, ratio(2 * right, events.sum(1) + right + slips.confused.cases + habit.cases), np.nan
+            ),
             careless=_share(ratio(habit.cases + slips.confused.cases, marks), marks + 1.0, checked).low > 0.5,
             splits=slips.split.cases,
             merges=slips.merged.cases,

@@ -31,7 +31,9 @@ class Offset:
             return
         hold = 1 / self.spread**2
         beyond = off + self.with_gold[by] - self.crowd
-        self.own += 0.6 * (sums(by, precision * beyond, people) / (known + hold) - self.own)  # all move at once
+        self.own += 0.6 * (
+            sums(by, precision * beyond, people) / (known + hold) - self.own
+        )  # all move at once
         self.own[seen] -= self.own[seen].mean()
         self.variance = np.where(seen, 1 / (known + hold), np.nan)
         self.spread = np.sqrt(((self.own**2 + self.variance)[seen].sum() + self.spread**2) / (seen.sum() + 1))
@@ -50,7 +52,9 @@ class Scatter:
     def with_gold(self) -> Floats:
         return np.append(self.own, GOLD_SCATTER * self.crowd)
 
-    def learn(self, by: Integers, group: Integers, error: Floats, weight: Floats) -> tuple[Floats, Floats, Floats]:
+    def learn(
+        self, by: Integers, group: Integers, error: Floats, weight: Floats
+    ) -> tuple[Floats, Floats, Floats]:
         """Return each error's square in scatters, its precision, and the others' in its group."""
         scale, people = self.with_gold[by] ** 2, len(self.own)
         precision = (lk.TAILS + 1) / (lk.TAILS * scale + error**2)
@@ -91,7 +95,9 @@ class Drawing:
         group, by = groups.stroke_group, groups.stroke_by
         # A point tells where an event is only among other points.
         spans = found.event[lk.LENGTH, group] > 0
-        drawn = np.where((strokes.length == 0) & spans, np.nan, [strokes.start, np.where(spans, strokes.end, np.nan)])
+        drawn = np.where(
+            (strokes.length == 0) & spans, np.nan, [strokes.start, np.where(spans, strokes.end, np.nan)]
+        )
         outward = np.outer([-1.0, 1.0], spans)
         error = (drawn - found.event[:2, group]) / found.event[lk.UNIT, group]
         error -= self.lag.with_gold[by] + outward * self.margin.with_gold[by]

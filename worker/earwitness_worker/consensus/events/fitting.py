@@ -66,7 +66,9 @@ def _consensus(found: Candidates, crowd: Crowd, rounds: int, converged: bool) ->
 def _nothing(marking: Marking) -> EventConsensus:
     people, tags, none = marking.n_annotators, marking.n_tags, np.zeros(0, np.int64)
     zeros, unknown = np.zeros(people), np.full(people, np.nan)
-    figures = {field.name: Figure(unknown, unknown, unknown) for field in fields(Ratings) if field.type is Figure}
+    figures = {
+        field.name: Figure(unknown, unknown, unknown) for field in fields(Ratings) if field.type is Figure
+    }
     figures["tag_hit_rate"] = Figure(*np.full((3, people, tags), np.nan))
     ratings = Ratings(
         marks=zeros.astype(np.int64),
@@ -78,4 +80,6 @@ def _nothing(marking: Marking) -> EventConsensus:
         merges=zeros,
         **figures,
     )
-    return EventConsensus(Spans.of(), np.zeros(0), none > 0, none, none, ratings, np.zeros((tags, tags)), 0, True)
+    return EventConsensus(
+        Spans.of(), np.zeros(0), none > 0, none, none, ratings, np.zeros((tags, tags)), 0, True
+    )

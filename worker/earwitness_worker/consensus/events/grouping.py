@@ -57,7 +57,13 @@ def pair_gains(one: Integers, other: Integers, drawn: Drawn, model: Model) -> tu
 
 @compiled
 def group_marks(
-    one: Integers, other: Integers, value: Floats, first_inner: Integers, inner: Integers, drawn: Drawn, model: Model
+    one: Integers,
+    other: Integers,
+    value: Floats,
+    first_inner: Integers,
+    inner: Integers,
+    drawn: Drawn,
+    model: Model,
 ) -> tuple[Integers, Integers]:
     """Join the pairs, the best first, and then move and swap marks. Return the links, and each one's group.
 
@@ -114,8 +120,10 @@ def _split_or_merged(
     wide, rest, length = groups[own][:0], groups[own], drawn.end[mark] - drawn.start[mark]
     run, starts, ends = [own][:0], [0.0][:0], [0.0][:0]
     for piece in within:
-        free = home[piece] == own or (home[piece] >= 0 and _mark_by(groups[home[piece]], drawn.by[mark], drawn.by) < 0)
-        after = not ends or (drawn.start[piece] + drawn.end[piece]) / 2 > ends[-1]
+        free = home[piece] == own or (
+            home[piece] >= 0 and _mark_by(groups[home[piece]], drawn.by[mark], drawn.by) < 0
+        )
+        after = len(ends) == 0 or (drawn.start[piece] + drawn.end[piece]) / 2 > ends[-1]
         if free and after and home[piece] not in run:
             run.append(home[piece])
             starts.append(drawn.start[piece])

@@ -33,8 +33,8 @@ class EventHyperparameters:
     usual_edges: float = 6.0
     usual_marks: float = 15.0  # the same for a tag's lengths, inventions and confusions
     # Marks cannot reveal what all annotators share. In spreads of the habit among them, until gold says:
-    usual_margin: float = 0.7
-    usual_lag: float = 0.0
+    usual_margin: float = 0.5
+    usual_lag: float = 0.5
     tolerance: float = 1e-3
     max_rounds: int = 40
 

@@ -117,7 +117,9 @@ def _length(model: Model, tag: int, drawn: float, deviation: float) -> tuple[flo
 
 
 @subroutine
-def _gather(group: Integers, tag: int, drawn: Drawn, model: Model, work: Floats, who: Integers) -> tuple[int, float]:
+def _gather(
+    group: Integers, tag: int, drawn: Drawn, model: Model, work: Floats, who: Integers
+) -> tuple[int, float]:
     """Join each annotator's marks into one stroke. Return their number, and the odds of the tags and splits."""
     count, odds, last = 0, 0.0, -1
     for link in group:
@@ -207,7 +209,9 @@ def _bands(tag: int, model: Model, work: Floats, who: Integers, count: int) -> f
 
 
 @subroutine
-def _noticing(section: int, tag: int, drawn: Drawn, model: Model, work: Floats, who: Integers, count: int) -> float:
+def _noticing(
+    section: int, tag: int, drawn: Drawn, model: Model, work: Floats, who: Integers, count: int
+) -> float:
     """Return the log chance that just these annotators mark an event, and leave its faintness in `work`."""
     total = 1e-300
     for level in range(len(FAINTNESS)):

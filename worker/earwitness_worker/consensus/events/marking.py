@@ -29,7 +29,9 @@ class Marking:
         columns = self.clip, self.annotator, self.asked, self.start, self.end
         rows = {len(column) for column in columns if column is not None}
         if len(rows) > 1 or self.asked.ndim != 2 or len(self.marked_by) != len(self.marks):
-            raise InvalidInput("Give each answer a clip, annotator and row of `asked`, and each mark its maker.")
+            raise InvalidInput(
+                "Give each answer a clip, annotator and row of `asked`, and each mark its maker."
+            )
         _check_range("clip", self.n_clips, self.clip)
         _check_range("annotator", self.n_annotators, self.annotator, self.marked_by)
         self.check(self.marks)

@@ -53,7 +53,11 @@ class Problem:
         marks, length = self.marks, self.marks.length
         order = np.lexsort((marks.start, marks.clip, marks.tag))
         apart = np.full(len(marks) + 1, np.inf)
-        alike = (np.diff(marks.clip[order]) == 0) & (np.diff(marks.tag[order]) == 0) & (np.diff(self.by[order]) != 0)
+        alike = (
+            (np.diff(marks.clip[order]) == 0)
+            & (np.diff(marks.tag[order]) == 0)
+            & (np.diff(self.by[order]) != 0)
+        )
         apart[1:-1][alike] = np.diff(marks.start[order])[alike]
         nearest = np.empty(len(marks))
         nearest[order] = np.minimum(apart[1:], apart[:-1])
@@ -75,10 +79,14 @@ class Problem:
         borders = np.unique(moments(heard.clip * (self.gold + 1) + heard.annotator, heard.start))
         slack = 0.05 * np.minimum(marks.length, self.usual_length[marks.tag])
         border = np.searchsorted(borders, moments(who, marks.start - slack))
-        cut = np.flatnonzero((border < np.searchsorted(borders, moments(who, marks.start + slack))) & self.human)
+        cut = np.flatnonzero(
+            (border < np.searchsorted(borders, moments(who, marks.start + slack))) & self.human
+        )
         ends = Spans(who, marks.end, marks.end, marks.tag, marks.low, marks.high).padded(slack)
         at = borders[border[cut]].imag
-        later, earlier, _ = overlaps(Spans(who[cut], at, at, marks.tag[cut], marks.low[cut], marks.high[cut]), ends)
+        later, earlier, _ = overlaps(
+            Spans(who[cut], at, at, marks.tag[cut], marks.low[cut], marks.high[cut]), ends
+        )
         continues = np.full(len(marks), -1)
         continues[cut[later]] = earlier
         return continues
@@ -96,7 +104,9 @@ class Problem:
         seconds = time[last] - time[first] + self.usual_length[marks.tag[order]]
         others = ((last - first + 1) / listeners - 3).clip(0)
         crowding = np.empty(len(marks))
-        crowding[order] = np.log(np.maximum(others / seconds / np.maximum(usual, 1e-300)[marks.tag[order]], 1))
+        crowding[order] = np.log(
+            np.maximum(others / seconds / np.maximum(usual, 1e-300)[marks.tag[order]], 1)
+        )
         return crowding * self.human
 
     def _pairs(self) -> tuple[Integers, Integers]:

@@ -21,7 +21,12 @@ class Noticing:
         people, tags = problem.gold, problem.n_tags
         self.centre = logit(np.array(settings.hit_rate)) * np.sqrt(1 + np.pi / 8 * settings.faintness**2)
         self.effects = [np.zeros(shape) for shape in ((1, 1), (people, 1), (1, tags), (people, tags))]
-        self.spreads = settings.crowd_spread, settings.annotator_spread, settings.tag_spread, settings.speciality_spread
+        self.spreads = (
+            settings.crowd_spread,
+            settings.annotator_spread,
+            settings.tag_spread,
+            settings.speciality_spread,
+        )
         self.trials = np.zeros((people, tags, len(self.levels)))
         self.hits = np.zeros((people, tags))
         marks = sums(problem.marks.tag, problem.human, tags)
@@ -107,7 +112,8 @@ class Slips:
         self.mix = self.usual_mix = marked / np.maximum(self.exposure.sum(0), problem.usual_length)
         self.invented = Habit(people, settings.invented, settings.usual_inventions)
         self.confused, self.split, self.merged = (
-            Habit(people, usual, settings.usual_slips) for usual in (settings.confused, settings.split, settings.merged)
+            Habit(people, usual, settings.usual_slips)
+            for usual in (settings.confused, settings.split, settings.merged)
         )
         self.confusions = np.zeros((tags, tags))
         self.lengths = Lengths(problem, self.worth)
@@ -125,7 +131,9 @@ class Slips:
         hits = each(by, chance)
         self.confused.learn(each(by, chance * (said != true)), hits)
         self.split.learn(each(by, chance * (groups.pieces[stroke] > 1)), hits)
-        self.merged.learn(each(by, chance * np.isnan(groups.strokes.start[stroke])), self.merged_chances(hits))
+        self.merged.learn(
+            each(by, chance * np.isnan(groups.strokes.start[stroke])), self.merged_chances(hits)
+        )
         real = np.zeros(len(problem.marks))
         np.maximum.at(real, groups.mark, found.real[groups.group])
         false = (1 - real) * problem.human
@@ -172,13 +180,17 @@ class Lengths:
         return np.asarray(place.round().clip(0, self.steps - 1), np.int64)
 
     def _count(self, tag: Integers, length: Floats, weight: Floats, blur: float) -> Floats:
-        counts = sums(tag * self.steps + self._step(length), weight * (length > 0), self.problem.n_tags * self.steps)
+        counts = sums(
+            tag * self.steps + self._step(length), weight * (length > 0), self.problem.n_tags * self.steps
+        )
         return np.asarray(gaussian_filter1d(counts.reshape(-1, self.steps), blur / lk.LENGTH_STEP))
 
     def learn(self, found: Candidates, false: Floats) -> None:
         prior = self.worth * lk.LENGTH_STEP
         sure = found.real * (found.groups.voices > 1)
-        self.events = _density(self._count(found.tag, found.event[lk.LENGTH], sure, 0.25) + prior * self.vague)
+        self.events = _density(
+            self._count(found.tag, found.event[lk.LENGTH], sure, 0.25) + prior * self.vague
+        )
         invented = self._count(self.problem.marks.tag, self.length, false, 0.25)
         pooled = _density(invented.sum(0) + prior * self.vague)
         self.invented = _density(invented + prior * (pooled + self.vague))

@@ -51,7 +51,9 @@ class Sections:
         """Return the section of each span's middle. A point on a border belongs to a side that was heard."""
         middle = (spans.start + spans.end) / 2
         section = self.at(spans.clip, middle)
-        return np.asarray(section - ((np.diff(self.first)[section] == 0) & (self.start[section] == middle) & (middle > 0)))
+        return np.asarray(
+            section - ((np.diff(self.first)[section] == 0) & (self.start[section] == middle) & (middle > 0))
+        )
 
     def heard(self, section: Integers, annotator: Indices | Integers, tag: Integers) -> Bools:
         """Say whether each annotator listened there for that tag."""
