@@ -24,7 +24,7 @@ class Offset:
         return np.append(np.where(np.isnan(self.variance), 0, self.crowd + self.own), 0)
 
     def learn(self, by: Integers, off: Floats, precision: Floats, anchored: Floats) -> None:
-        """`off` is how far each edge lies from where the others put it, and `anchored` if gold is among them."""
+        """`off` is each edge's distance from where the others put it. If `anchored`, gold is among them."""
         people = len(self.own)
         known = sums(by, precision, people)
         if not (seen := known > 0).any():

@@ -115,7 +115,7 @@ def _split_or_merged(
     work: Floats,
     who: Integers,
 ) -> None:
-    """Where a mark covers a run of groups, see if they are pieces of its event, or it was drawn over several."""
+    """If a mark covers a run of groups, they may be pieces of its event, or it may span several events."""
     own = home[mark]
     wide, rest, length = groups[own][:0], groups[own], drawn.end[mark] - drawn.start[mark]
     run, starts, ends = [own][:0], [0.0][:0], [0.0][:0]

@@ -1,4 +1,4 @@
-"""Every setting of the model of events. None is in seconds or hertz. docs/event-model.md has the equations."""
+"""The settings of the model in docs/event-model.md. None is in seconds or hertz."""
 
 import math
 from dataclasses import dataclass

@@ -120,7 +120,7 @@ def _length(model: Model, tag: int, drawn: float, deviation: float) -> tuple[flo
 def _gather(
     group: Integers, tag: int, drawn: Drawn, model: Model, work: Floats, who: Integers
 ) -> tuple[int, float]:
-    """Join each annotator's marks into one stroke. Return their number, and the odds of the tags and splits."""
+    """Join each annotator's marks into one stroke. Return how many, and the odds of their tags and splits."""
     count, odds, last = 0, 0.0, -1
     for link in group:
         mark, hidden = link >> 2, link & 3

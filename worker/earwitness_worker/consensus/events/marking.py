@@ -77,7 +77,7 @@ class Marking:
 
 @dataclass(frozen=True)
 class Gold:
-    """What is known. An event that a lead moved is in `events` where it is, and in `rejected` where it was."""
+    """What is known. A moved event is in `events` where it is, and in `rejected` where it was."""
 
     events: Spans = field(default_factory=Spans.of)  # true, with exact edges
     complete: Spans = field(default_factory=Spans.of)  # stretches in which `events` has all of a tag
