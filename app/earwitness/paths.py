@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Collection
 from pathlib import PurePosixPath
 
+_TABLES = (".txt", ".csv", ".tsv", ".tab", ".lab", ".xlsx", ".parquet", ".json", ".jsonl")
 _UNIX, _UTF_8 = 3, 0x800
 
 
@@ -18,6 +19,16 @@ def files_in(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo]]:
     """List a zip's files with their paths, less the `./` that some programs write."""
     named = ((_spelling(entry).replace("\\", "/"), entry) for entry in archive.infolist())
     return [(str(PurePosixPath(name)), entry) for name, entry in named if not name.endswith("/")]
+
+
+def is_hidden(path: str) -> bool:
+    return any(part == "__MACOSX" or (part.startswith(".") and part != "..") for part in path.split("/"))
+
+
+def is_table(path: str) -> bool:
+    """Whether a file in a folder of annotations is read."""
+    name = path.rpartition("/")[2].lower()
+    return name.endswith(_TABLES) and not (is_hidden(path) or name.startswith(("readme", "license", "~$")))
 
 
 def left_out_folder(zip_name: str, paths: Collection[str]) -> str:

@@ -14,18 +14,20 @@ from earwitness.answers import NOT_ASKED, YES, Answers
 from earwitness.choices import Choice
 from earwitness.cli import outputs
 from earwitness.cli.terminal import note
+from earwitness.client.sources import zipped
 from earwitness.client.writing import table_format, writing
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.headers import by_key, header_key, is_result
 from earwitness.formats.cells.table import load_table
 from earwitness.formats.cells.tag_names import MEANS_NO_TAG, MISSING_WORDS, NO_TAG_WORDS
+from earwitness.formats.containers.archive import files_in_zip
 from earwitness.formats.containers.opening import open_file
 from earwitness.formats.exports.file_types import TABLES
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import Reading, read
 from earwitness.names import did_you_mean, tag_key, unknown_tag
-from earwitness.segments import MARK
+from earwitness.segments import MARK, split
 
 # With fewer answers than this, one tag in each can be chance.
 ANSWERS_TO_TELL_CHOICE = 30
@@ -34,6 +36,8 @@ _COLUMNS = ("clip_column", "tag_column", "value_column", "start_column", "end_co
 
 
 def load(path: Path) -> bytes:
+    if path.is_dir():
+        return zipped(path)
     check_limit(path.stat().st_size, MAX_BYTES, "bytes")
     return path.read_bytes()
 
@@ -52,14 +56,19 @@ def load_each(paths: Sequence[Path], options: ReadOptions) -> dict[str, bytes]:
 
 
 def read_new(
-    data: bytes | dict[str, bytes], options: ReadOptions, choice: Choice | None, listened: bytes | None = None
+    data: bytes | dict[str, bytes],
+    options: ReadOptions,
+    choice: Choice | None,
+    listened: bytes | None = None,
+    name: str = "",
 ) -> tuple[Reading, Choice]:
     """Read the file that starts a campaign, and settle its choice."""
-    reading = read(data, options, single=choice == "single", listened=listened)
+    reading = read(data, options, single=choice == "single", name=name, listened=listened)
     lists_hits = listened is not None or options.heard == "all" or reading.hits == "events"
-    if choice is None and not lists_hits and _picks_one(reading, data, options):
+    lists_hits |= any(part and part.events is not None for part in (reading.answers, reading.gold))
+    if choice is None and not lists_hits and _picks_one(reading, data, options, name):
         note("Every answer has one tag, so this is taken as single choice. If not, pass --choice multiple.")
-        return read_new(data, options, "single")
+        return read_new(data, options, "single", name=name)
     return reading, choice or "multiple"
 
 
@@ -69,10 +78,17 @@ def read_gold(
     """`own` holds the gold's options, as NAME=VALUE."""
     tags = votes.report["tags"]
     has_segments = bool(votes.answers and votes.answers.clips.str.contains(MARK, literal=True).any())
+    heard = {split(clip)[0] for clip in votes.answers.clips.unique()} if votes.answers else set()
     try:
         data = load(path)
         reading = read(
-            data, _of_gold(data, options, own), tags, choice == "single", has_segments=has_segments
+            data,
+            _of_gold(data, options, own),
+            tags,
+            choice == "single",
+            path.name,
+            has_segments=has_segments,
+            recordings=lambda: dict.fromkeys(heard, True),
         )
         for tag in reading.report["new_tags"]:
             raise InvalidInput(unknown_tag(tag, tags))
@@ -87,7 +103,10 @@ def read_gold(
 
 def _of_gold(data: bytes, options: ReadOptions, own: Sequence[str]) -> ReadOptions:
     """An option that names a column of the votes holds for the gold too, where that has the column."""
-    given: dict[str, Any] = {name: getattr(options, name) for name in _SHARED} | {"kind": "gold"}
+    given: dict[str, Any] = {name: getattr(options, name) for name in _SHARED} | {
+        "kind": "gold",
+        "audio_later": True,
+    }
     values = defaultdict(list)
     for name, _, value in (option.partition("=") for option in own):
         values[name.strip("-").replace("-", "_")].append(value)
@@ -98,6 +117,8 @@ def _of_gold(data: bytes, options: ReadOptions, own: Sequence[str]) -> ReadOptio
         of_gold = TypeAdapter(ReadOptions).validate_python(given)
     except ValidationError as error:
         raise InvalidInput("{loc[0]} cannot be {input!r}. {msg}.".format(**error.errors()[0])) from None
+    if files_in_zip(data) is not None or not data.strip():
+        return of_gold
     hinted = replace(of_gold, clip_column=of_gold.clip_column or options.clip_column)
     headers = by_key(load_table(open_file(data, hinted)))
     columns = {
@@ -116,9 +137,9 @@ def write_table(frames: list[pl.DataFrame], path: Path) -> None:
         file.writelines(TABLES[table_format(path)].write(frames))
 
 
-def _picks_one(reading: Reading, data: bytes | dict[str, bytes], options: ReadOptions) -> bool:
+def _picks_one(reading: Reading, data: bytes | dict[str, bytes], options: ReadOptions, name: str) -> bool:
     if any(remark.endswith(MEANS_NO_TAG) for remark in reading.report["remarks"]):
-        reading = read(data, options, NO_TAG_WORDS)  # `None` may be one of the choices
+        reading = read(data, options, NO_TAG_WORDS, name=name)  # `None` may be one of the choices
     answers = reading.answers or reading.gold
     if answers is None or len(answers) < ANSWERS_TO_TELL_CHOICE:
         return False

@@ -14,6 +14,7 @@ from typing import IO, Any, Protocol, runtime_checkable
 from earwitness import paths
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name
+from earwitness.printable import printable
 
 FilePath = str | os.PathLike[str]
 Recordings = FilePath | Iterable[FilePath] | Mapping[str, FilePath | bytes]
@@ -71,11 +72,24 @@ def one_file(data: FilePath | bytes, name: str | None = None) -> OutgoingFile:
 
 
 def one_table(table: Table) -> OutgoingFile:
+    if isinstance(table, str | os.PathLike) and Path(table).is_dir():
+        return one_file(zipped(Path(table)))
     if isinstance(table, str | os.PathLike | bytes):
-        return replace(one_file(table), name="table")  # the content decides the layout, so any name will do
+        file = one_file(table)  # The content decides the layout, but a label file's name is its recording's.
+        return file if file.name.isprintable() else replace(file, name="table")
     from earwitness.client.frames import to_parquet
 
     return one_file(to_parquet(table))
+
+
+def zipped(folder: Path) -> bytes:
+    """Pack a folder of annotations. Its other files go as their names only."""
+    packed, top = io.BytesIO(), Path(os.path.normpath(folder.absolute())).name.lstrip(".") or "folder"
+    with zipfile.ZipFile(packed, "w") as archive:
+        for file in _walk(folder, f"{top}/"):
+            content = file.path.read_bytes() if file.path and paths.is_table(file.name) else b""
+            archive.writestr(printable(file.name), content)
+    return packed.getvalue()
 
 
 @contextmanager
@@ -118,15 +132,11 @@ def batches(sources: Iterable[OutgoingFile], files: int, size: int) -> Iterator[
 def _keep_audio(sources: Iterable[OutgoingFile], found: Found, folder: str = "") -> None:
     for source in sources:
         name = PurePosixPath(source.name)
-        if not any(map(_is_hidden, name.parts)):
+        if not paths.is_hidden(source.name):
             if name.suffix.lower() in _SUFFIXES:
                 found.sources.append(replace(source, name=folder + source.name, folder=folder))
             else:
                 found.skipped.append(folder + source.name)
-
-
-def _is_hidden(part: str) -> bool:
-    return part == "__MACOSX" or (part.startswith(".") and part != "..")
 
 
 def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Iterator[OutgoingFile]:
@@ -137,7 +147,7 @@ def _walk(folder: Path, prefix: str = "", above: tuple[Path, ...] = ()) -> Itera
             yield one_file(path, prefix + path.name)
         elif not path.exists():
             yield OutgoingFile(prefix + path.name, 0, partial(io.FileIO, path), path)
-        elif path.is_dir() and not _is_hidden(path.name) and path.resolve() not in above:
+        elif path.is_dir() and not paths.is_hidden(path.name) and path.resolve() not in above:
             yield from _walk(path, f"{prefix}{path.name}/", above)
 
 

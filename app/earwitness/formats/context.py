@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from earwitness import segments
+from earwitness import segments, timed_marks
 from earwitness.answers import NO, NOT_ASKED, VoteArray
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.clip_names import cut_urls, with_extension
@@ -18,7 +18,8 @@ from earwitness.formats.options import ReadOptions
 from earwitness.formats.report import Skipped
 from earwitness.names import tag_key
 
-Hits = Literal["events", "windows"]  # what the rows are, in a file that has none for a clip with no tag
+# What a source lists, where it has nothing for a clip with no tag.
+Hits = Literal["events", "windows", "files"]
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,13 @@ class Draft:
     unticked: str
     is_gold: Mask | None = None
     unasked: Mask | None = None  # answers to other questions only
+    events: pl.DataFrame | None = None  # as in `Answers`, with each mark's row
 
-    def take(self, index: Mask | Rows) -> "Draft":
+    def take(self, index: Mask) -> "Draft":
         is_gold, unasked = (None if mask is None else mask[index] for mask in (self.is_gold, self.unasked))
         who, votes = self.who.take(index), self.votes[index]
-        return replace(self, who=who, votes=votes, is_gold=is_gold, unasked=unasked)
+        events = None if self.events is None else timed_marks.taken(self.events, index)
+        return replace(self, who=who, votes=votes, is_gold=is_gold, unasked=unasked, events=events)
 
 
 @dataclass
@@ -76,6 +79,7 @@ class Context:
     has_segments: bool = False  # whether the campaign is known to be about parts of recordings
     listened: bytes | None = None  # a table of who heard which clips
     hits: Hits | None = None
+    has_events: bool = False  # whether the rows are known to be marked events
     columns: dict[str, list[str]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)  # besides a table's unused columns
     skipped: list[Skipped] = field(default_factory=list)

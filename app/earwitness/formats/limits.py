@@ -6,6 +6,7 @@ MB = 2**20
 MAX_BYTES = 1024 * MB  # also what an xlsx, Parquet or npz file may unpack to
 MAX_JSON_BYTES = 256 * MB  # a document is parsed whole, into about six times its size
 MAX_YAML_BYTES = 64 * MB
+MAX_FILES = 200_000  # in a folder
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 10_000
 MAX_CELLS = 600_000_000  # rows times columns, and answers times tags

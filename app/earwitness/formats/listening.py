@@ -19,7 +19,9 @@ from earwitness.formats.context import Context, Hits
 from earwitness.formats.limits import MAX_ROWS, check_limit, check_votes
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.tables.name_columns import clip_columns, with_clip_names
+from earwitness.formats.timed.recordings import Recordings
 
+OF_LISTENED = "In the table of who listened"
 _PAIR = ["clip", "annotator"]
 
 
@@ -49,13 +51,18 @@ def with_silences(answers: Answers | None, people: Sequence[str], context: Conte
     given = _pairs(answers)
     everyone = pl.Series("annotator", people or given["annotator"].unique(), pl.String).to_frame()
     try:
-        heard = (
-            given.select("clip").unique()
-            if listened is None
-            else _read(listened, given, set(everyone["annotator"]), context)
-        )
+        heard = given.select("clip").unique()
+        if listened is not None:
+            heard, listed = _read(listened, given, set(everyone["annotator"]), context)
+            answers = (
+                answers
+                if answers.events is None
+                else Recordings(dict.fromkeys(listed, True)).renamed(answers)
+            )
+            given = _pairs(answers)
+            heard = _as_in_votes(heard, listed, given["clip"].unique())
     except InvalidInput as error:
-        raise InvalidInput(f"In the table of who listened: {error}") from None
+        raise InvalidInput(f"{OF_LISTENED}: {error}") from None
     if "annotator" not in heard:
         check_limit(len(heard) * len(everyone), MAX_ROWS, "answers (clips times annotators)")
         heard = heard.join(everyone, how="cross")
@@ -71,6 +78,7 @@ def with_silences(answers: Answers | None, people: Sequence[str], context: Conte
             f"Answers that count though their clips are not marked as heard: {unfinished:,}."
         )
     unticked = NO if answers.other_tags == NOT_ASKED else answers.other_tags
+    blank = pl.DataFrame({"answer": np.arange(len(silent)) + len(answers)})
     return replace(
         answers,
         clips=pl.concat([answers.clips, silent["clip"]]),
@@ -78,6 +86,7 @@ def with_silences(answers: Answers | None, people: Sequence[str], context: Conte
         votes=np.vstack([answers.votes, np.full((len(silent), len(answers.tags)), unticked, np.int8)]),
         rows=None if answers.rows is None else np.pad(answers.rows, (0, len(silent))),
         timing=timing.stacked([(len(answers), answers.timing), (len(silent), None)]),
+        events=None if answers.events is None else pl.concat([answers.events, blank], how="diagonal_relaxed"),
     )
 
 
@@ -97,7 +106,15 @@ def _check_who_heard(answers: Answers, hits: Hits, people: Sequence[str]) -> Non
     # Windows that were handed out to a crowd have a few answers each, too.
     few = voices.filter(pl.col("count") < (count if hits == "events" else min(count, 2)))
     table = "give `listened` a table of who listened to which"
-    if len(few):
+    if hits == "files":
+        if voices["count"].n_unique() > 1:
+            raise InvalidInput(
+                f"No file is empty, and {voices.sort('count')['clip'][0][:100]!r} has fewer files than other "
+                "recordings. If each annotator heard only those that they have a file for, set `heard` to "
+                "listed. If everyone heard every recording, and saved no file where there was nothing, set "
+                f"it to all. Otherwise {table}."
+            )
+    elif len(few):
         raise InvalidInput(
             f"The rows are only what was marked, and not everyone has one for {few['clip'][0][:100]!r}. Did "
             f"everyone hear every recording? If so, set `heard` to all. If each heard only those that they "
@@ -110,8 +127,10 @@ def _check_who_heard(answers: Answers, hits: Hits, people: Sequence[str]) -> Non
         )
 
 
-def _read(data: bytes, given: pl.DataFrame, voters: set[str], context: Context) -> pl.DataFrame:
-    """Return the clips that were heard, and by whom if the table says."""
+def _read(
+    data: bytes, given: pl.DataFrame, voters: set[str], context: Context
+) -> tuple[pl.DataFrame, pl.Series]:
+    """Return the clips that were heard, with their listeners if the table says, and all that it lists."""
     options = context.options
     shared = ("encoding", "url_folders", "clip_extension", "segment_seconds")
     own = Context(ReadOptions(**{name: getattr(options, name) for name in shared}), (), False, True)
@@ -156,7 +175,7 @@ def _read(data: bytes, given: pl.DataFrame, voters: set[str], context: Context) 
         raise InvalidInput(
             f"It lacks the annotator {absent[0]!r}, and has {listing(listed)}. Spell them alike."
         )
-    return _as_in_votes(heard, who.clips.values, given["clip"].unique())
+    return heard, who.clips.values
 
 
 def _names_voters(column: Column, voters: set[str]) -> bool:

@@ -17,6 +17,7 @@ Format = Literal[
     "list",
     "long",
     "wide",
+    "events",
     "by-annotator",
     "sonyc",
     "mace",
@@ -105,6 +106,12 @@ class ReadOptions:
         ";",
     )
     value_column: str | None = _tags(None, "The column that says yes or no to a row's tag.", "Value column")
+    unnamed_tag: str | None = _tags(
+        None,
+        "The tag of timed marks that have none. `none` leaves them out.",
+        "Tag of marks that have none",
+        "Stop",
+    )
     asked: Extent | None = _tags(
         None,
         "A tag with no mark is a no (all), or was not asked (listed).",
@@ -121,6 +128,12 @@ class ReadOptions:
         "Each sheet of the workbook is named after whose answers it holds.",
         "A sheet per annotator",
         {"": "No", "true": "Yes, named after them"},
+    )
+    paths: str | None = _people(
+        None,
+        "What the paths in a folder say, such as {recording}_{annotator}.",
+        "Paths in a folder",
+        "{annotator}/{recording}",
     )
     heard: Extent | None = _people(
         None,
@@ -146,6 +159,12 @@ class ReadOptions:
     url_folders: int = _clips(
         0, "How many of a URL's last folders stay in a clip's name.", "Folders kept from a URL", "0", most=100
     )
+    audio_later: bool = _clips(
+        False,
+        "Take timed marks on recordings that the project lacks, though it has others.",
+        "Marks on unknown recordings",
+        {"": "Stop", "true": "Take them"},
+    )
     join_namesakes: bool = _clips(
         False,
         "A tool's tasks that name the same file are one clip.",
@@ -167,6 +186,11 @@ class ReadOptions:
         self._check_annotator()
         if self.round is not None and clean_name(self.round, "round") and self.kind != "annotations":
             raise InvalidInput("`round` is for annotators' answers, and not for this `kind`. Leave it out.")
+        if self.paths is not None and (
+            self.paths.count("{") + self.paths.count("*") > 4
+            or re.search(r"\{(?!(annotator|recording)\})", self.paths)
+        ):
+            raise InvalidInput("`paths` is a pattern with {annotator}, {recording} and *, up to four in all.")
         if self.url_folders < 0:
             raise InvalidInput("`url_folders` is a number of folders. Give 0 or more.")
         if self.segment_seconds is not None and not 0.001 <= self.segment_seconds <= LONGEST_SECONDS:

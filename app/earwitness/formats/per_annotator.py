@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from earwitness import timing
+from earwitness import timed_marks, timing
 from earwitness.answers import Answers
 from earwitness.formats.limits import check_votes
 from earwitness.formats.report import Counts, Report, Skipped
@@ -33,9 +33,14 @@ def joined_answers(parts: Sequence[Answers], tags: list[str]) -> Answers | None:
     people = [part.annotators for part in parts if part.annotators is not None]
     clips = pl.concat([part.clips for part in parts])
     times = timing.stacked([(len(part), part.timing) for part in parts])
-    return Answers(
-        clips, pl.concat(people) if people else None, tags, votes, parts[0].other_tags, timing=times
-    )
+    events = timed_marks.stacked([(len(part), _spelt(part, tags, place)) for part in parts])
+    annotators = pl.concat(people) if people else None
+    return Answers(clips, annotators, tags, votes, parts[0].other_tags, timing=times, events=events)
+
+
+def _spelt(part: Answers, tags: list[str], place: Mapping[str, int]) -> pl.DataFrame | None:
+    names = {tag: tags[place[tag_key(tag)]] for tag in part.tags}
+    return None if part.events is None else part.events.with_columns(pl.col("tag").replace(names))
 
 
 def joined_clips(parts: Sequence[pl.DataFrame]) -> pl.DataFrame | None:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
+from pathlib import PurePath
 from typing import Any
 
 import polars as pl
@@ -19,12 +20,16 @@ from earwitness.formats.containers.opening import open_file
 from earwitness.formats.context import Context, Draft, Hits
 from earwitness.formats.exports.votes import is_export
 from earwitness.formats.gold import divide, no_votes
-from earwitness.formats.listening import with_silences
+from earwitness.formats.listening import OF_LISTENED, with_silences
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.per_annotator import distinct_tags, joined_answers, joined_clips, joined_report
 from earwitness.formats.report import Counts, Report
 from earwitness.formats.tables import plain
 from earwitness.formats.tables.layouts import matrix
+from earwitness.formats.timed import folders
+from earwitness.formats.timed.gathering import gather
+from earwitness.formats.timed.joining import open_folder
+from earwitness.formats.timed.recordings import Recordings
 from earwitness.formats.tools import mats
 from earwitness.formats.tools.label_studio.export import is_label_studio, read_flat, read_tasks
 from earwitness.formats.tools.mturk.export import is_mturk, read_mturk
@@ -53,17 +58,62 @@ def read(
     options: ReadOptions,
     project_tags: Sequence[str] = (),
     single: bool = False,
-    suffix: str = "",
+    name: str = "",
     *,
     listened: bytes | None = None,
     has_segments: bool = False,
+    recordings: Callable[[], Mapping[str, bool]] = dict,
 ) -> Reading:
     """Read a file for a project, or with no `project_tags`, for a new one.
 
     Tags that the project lacks are returned like the others, and listed in the report.
     `data` can also hold a file per annotator, under their names. `listened` says who heard which clips.
+    `recordings` gives the project's, each with whether it has answers. Only timed marks need them.
     """
     whole = Context(options, project_tags, single, has_segments, listened)
+    stored = cache(lambda: Recordings(recordings()))
+    if isinstance(data, bytes) and (files := folders.files_of(data, name, options)) is not None:
+        return _read_folder(files, whole, stored())
+    return _on_recordings(_read_file(data, PurePath(name).suffix or name, whole), stored, options)
+
+
+def _read_folder(files: Mapping[str, bytes], whole: Context, stored: Recordings) -> Reading:
+    tables, audio, others = folders.sorted_files(files)
+    folder = open_folder(tables, whole.options)
+    found = gather(folder, whole.options, stored, audio)
+    context = replace(whole, options=found.options, remarks=[found.remark] if found.remark else [])
+    if others:
+        context.remarks.append(
+            f"Files that were not read, by their names: {len(others):,}, as {listing(others, 3)}."
+        )
+    try:
+        reading = _read_one(lambda: found.contents, context)
+        if found.is_per_recording and reading.hits == "events":
+            reading = replace(reading, hits="files")
+        people = found.people or [whole.options.annotator or ""] * bool(whole.options.annotator)
+        reading = _on_recordings(_completed(reading, people, whole), lambda: stored, whole.options)
+    except InvalidInput as error:
+        raise (
+            error if str(error).startswith(OF_LISTENED) else type(error)(folder.placed(str(error)))
+        ) from None
+    folders.place_rows(reading.report, folder)
+    answers, gold = (part and folders.with_files(part, folder) for part in (reading.answers, reading.gold))
+    return replace(reading, answers=answers, gold=gold)
+
+
+def _on_recordings(reading: Reading, stored: Callable[[], Recordings], options: ReadOptions) -> Reading:
+    def placed(answers: Answers | None) -> Answers | None:
+        if answers is None or answers.events is None or reading.report["layout"] in _TOOLS:
+            return answers
+        if not options.audio_later:
+            stored().check_known(answers)
+        return stored().renamed(answers)
+
+    return replace(reading, answers=placed(reading.answers), gold=placed(reading.gold))
+
+
+def _read_file(data: bytes | Mapping[str, bytes], suffix: str, whole: Context) -> Reading:
+    options = whole.options
     if isinstance(data, Mapping):
         return _read_each({name: partial(open_file, data[name], options) for name in data}, "file", whole)
     if not options.sheet_per_annotator:
@@ -140,7 +190,12 @@ def _read_one(opener: Callable[[], Contents], context: Context) -> Reading:
     tags = draft.tags if draft else []
     if answers and answers.who.annotators:
         _remark_on_namesakes(answers.who.annotators.values, context)
-    if answers and options.annotator and (silent := int((answers.votes != YES).all(axis=1).sum())):
+    if (
+        answers
+        and answers.events is None
+        and options.annotator
+        and (silent := int((answers.votes != YES).all(axis=1).sum()))
+    ):
         # A person's own file often starts as a list of all the clips.
         context.remarks.append(
             f"Answers that tick no tag: {silent:,}. Remove any rows whose clips were not listened to."
@@ -224,6 +279,7 @@ def _answers(draft: Draft | None) -> Answers | None:
         draft.unlisted,
         who.rows,
         who.timing,
+        draft.events,
     )
 
 

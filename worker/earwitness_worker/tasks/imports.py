@@ -1,7 +1,10 @@
 """The job that imports a file."""
 
+from urllib.parse import unquote
+
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
+from earwitness.services.audio import audio_links
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import aliases
 from earwitness.services.projects.tagset import TagSet
@@ -17,7 +20,12 @@ def import_file(attempt: Attempt) -> None:
         beside = jobs.attached(session, attempt.job.id, "listened")
         has_segments = imports.has_segments(session, project)
         tags = [*TagSet(project.tags).names, *aliases.of_tags(session, project)]
-    for suffix, key in attached:  # there is none once the job has been cancelled
+
+    def recordings() -> dict[str, bool]:
+        with attempt.read() as (session, project):
+            return audio_links.recordings(session, project)
+
+    for name, key in attached:  # there is none once the job has been cancelled
         options = ReadOptions(**settings["reading"])
         listened = backend.storage.read(beside[0][1]) if beside else None
         reading = read(
@@ -25,9 +33,10 @@ def import_file(attempt: Attempt) -> None:
             options,
             tags,
             project.choice == "single",
-            suffix,
+            unquote(name),
             listened=listened,
             has_segments=has_segments,
+            recordings=recordings,
         )
         attempt.progress("checking" if settings["dry_run"] else "storing", 1, 2)
         with attempt.write():

@@ -17,7 +17,7 @@ from earwitness.formats.options import ReadOptions
 
 def aggregate(
     tables: Annotated[
-        list[Path], Argument(metavar="FILE...", help="A table of votes, or an export from a labelling tool.")
+        list[Path], Argument(metavar="FILE...", help="A table, a tool's export, or a folder of label files.")
     ],
     *,
     file_per_annotator: Annotated[
@@ -75,7 +75,7 @@ def aggregate(
         report(Progress("reading", 0, 0))
         data = local_files.load_each(tables, options) if file_per_annotator else local_files.load(tables[0])
         reading, choice = local_files.read_new(
-            data, options, choice, local_files.load(listened) if listened else None
+            data, options, choice, local_files.load(listened) if listened else None, tables[0].name
         )
         del data
         trusted = local_files.read_gold(gold, options, gold_option or [], reading, choice) if gold else None

@@ -19,6 +19,7 @@ from earwitness.cli.views import data as views
 from earwitness.cli.views import imports
 from earwitness.errors import EarwitnessError, InvalidInput, NotFound
 from earwitness.formats.options import ImportOptions
+from earwitness.paths import is_table
 
 if TYPE_CHECKING:
     from earwitness.client import Client
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 
 def import_(
     name: ProjectName,
-    file: Annotated[Path, Argument(help="A table, or an export from a labelling tool.")],
+    file: Annotated[Path, Argument(help="A table, a tool's export, or a folder of label files.")],
     *,
     listened: given.Listened = None,
     create: Annotated[bool, Option("--create", help="Create the project if it is missing.")] = False,
@@ -59,9 +60,9 @@ def import_(
 
 def _check_table_path(name: str, file: Path) -> None:
     """A wrong path is a likelier mistake than a wrong project, so it is named first."""
-    if file.is_dir():
+    if file.is_dir() and not any(is_table(path.name) for path in file.rglob("*")):
         raise InvalidInput(
-            f"{file} is a folder. Name one table, or for audio run `{command('upload', name)}`."
+            f"{file} is a folder with no tables or label files. For audio run `{command('upload', name)}`."
         )
     if not os.path.lexists(file) and os.path.isfile(name):  # noqa: PTH113 (Path raises for a long name)
         raise InvalidInput(f"There is no file {file}. The project's name comes first, and then the file.")
@@ -81,13 +82,16 @@ def _import_anew(
 
     data = local_files.load(file)
     found, choice = local_files.read_new(
-        data, options, choice, local_files.load(listened) if listened else None
+        data, options, choice, local_files.load(listened) if listened else None, file.name
     )
     if options.dry_run:
         return {"dry_run": True, "new_project": choice, "report": found.report}
     project = client.create_project(name, choice=choice)
     try:
-        return {**project.import_table(data, listened=listened, **vars(options)), "new_project": choice}
+        return {
+            **project.import_table(file if file.is_file() else data, listened=listened, **vars(options)),
+            "new_project": choice,
+        }
     except EarwitnessError:
         with suppress(EarwitnessError):
             if not any(project.get()["counts"].values()):

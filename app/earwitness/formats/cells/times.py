@@ -1,7 +1,7 @@
 """Columns that say where in its recording a row lies, and whether that makes it a segment."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -44,9 +44,7 @@ def read_seconds(column: Column, name: str) -> tuple[pl.Series, pl.Series]:
     texts = column.values.str.normalize("NFKC")
     parts = texts.str.extract_groups(_TIME).struct.unnest()
     numbers = parts.select(pl.all().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))
-    words = header_words(name).removeprefix("min ")
-    scale = next((scale for unit, scale in _SCALES.items() if re.search(rf"\b({unit})$", words)), 1.0)
-    plain = numbers["s"] * (scale if numbers["m"].is_null().all() else 1.0)
+    plain = numbers["s"] * (_scale(name) if numbers["m"].is_null().all() else 1.0)
     seconds = (plain + 60 * numbers["m"].fill_null(0) + 3600 * numbers["h"].fill_null(0)).round(6)
     is_wrong = (seconds > LONGEST_SECONDS).fill_null(False)
     if (may_be_thousands := texts.str.contains(r"^[1-9]\d{0,2},\d{3}$")).sum() == texts.str.contains(
@@ -109,13 +107,14 @@ def _mostly(tests: pl.Series) -> bool:
 def find_spans(table: Table, who: Who, context: Context) -> Spans | None:
     options = context.options
     names = [name for name in context.unused(table) if not context.knows(name)]
-    start = _times(table, names, _STARTS, options.start_column, "start_column")
+    is_sure = context.has_events  # even if no row has a time
+    start = _times(table, names, _STARTS, options.start_column, "start_column", is_sure)
     if start is None:
         if options.end_column:
             raise InvalidInput(f"No start was found among {listing(names)}. Set `start_column` too.")
         return None
     names.remove(start.name)
-    end = _times(table, names, _ENDS, options.end_column, "end_column")
+    end = _times(table, names, _ENDS, options.end_column, "end_column", is_sure)
     columns = [start.name, *([] if end is None else [end.name])]
     if end is not None and header_key(start.name).startswith("fileoffset"):
         begin = _times(table, names, _STARTS[1:2])
@@ -147,15 +146,35 @@ def _flaw(table: Table, columns: list[str]) -> str | None:
 
 
 def _times(
-    table: Table, names: Sequence[str], ranks: Sequence[str], chosen: str | None = None, option: str = ""
+    table: Table,
+    names: Sequence[str],
+    ranks: Sequence[str],
+    chosen: str | None = None,
+    option: str = "",
+    is_sure: bool = False,
 ) -> pl.Series | None:
     """Return each row's seconds, under the name of their column."""
-    usual = (name for rank in ranks for name in names if re.fullmatch(f"({rank}){_UNIT}", header_key(name)))
-    for name in [named(names, chosen, option)] if chosen else usual:
+    for name in [named(names, chosen, option)] if chosen else _headed(names, ranks):
         seconds, odd = read_seconds(table[name], name)
-        if chosen or seconds.count() > odd.sum():
+        if chosen or seconds.count() > odd.sum() or is_sure:
             return seconds.gather(table[name].codes).alias(name)
     return None
+
+
+def span_headers(names: Sequence[str]) -> dict[str, str | None]:
+    """Find the start and the end by their headers alone, if they are in seconds."""
+    ranks = {"start": _STARTS[1:2], "end": _ENDS}
+    plain = [name for name in names if _scale(name) == 1 and not header_key(name).startswith("fileoffset")]
+    return {role: next(_headed(plain, ranks[role]), None) for role in ranks}
+
+
+def _headed(names: Sequence[str], ranks: Sequence[str]) -> Iterator[str]:
+    return (name for rank in ranks for name in names if re.fullmatch(f"({rank}){_UNIT}", header_key(name)))
+
+
+def _scale(name: str) -> float:
+    words = header_words(name).removeprefix("min ")
+    return next((scale for unit, scale in _SCALES.items() if re.search(rf"\b({unit})$", words)), 1.0)
 
 
 def is_time(name: str) -> bool:
@@ -171,7 +190,8 @@ def may_be_start(name: str, column: Column) -> bool:
 
 def lists_events(table: Table) -> bool:
     """Whether the headers are those of a tool in which people mark sounds by hand."""
-    return any(_OF_EVENTS.fullmatch(header_key(name)) for name in table)
+    keys = set(map(header_key, table))
+    return any(map(_OF_EVENTS.fullmatch, keys)) or {"low", "high", "tag"} <= keys
 
 
 def in_segments(who: Who, spans: Spans, context: Context, are_windows: bool = False) -> Who | None:

@@ -7,8 +7,11 @@ from contextlib import contextmanager
 
 import polars as pl
 
+from earwitness import paths
 from earwitness.errors import EarwitnessError, InvalidInput
-from earwitness.formats.limits import MAX_BYTES, check_limit
+from earwitness.formats.limits import MAX_BYTES, MAX_FILES, check_limit
+
+_OF_WORKBOOKS = ("[Content_Types].xml", "mimetype")
 
 
 @contextmanager
@@ -21,6 +24,20 @@ def damaged(what: str) -> Iterator[None]:
     except (Exception, pl.exceptions.PanicException) as error:
         cause = str(error).partition("\n")[0][:150]
         raise InvalidInput(f"The {what} is damaged or cut short ({cause}). Save it again.") from error
+
+
+def files_in_zip(data: bytes) -> dict[str, bytes] | None:
+    """Return a zipped folder's files, of which audio comes empty. A workbook is a zip too, and no folder."""
+    if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")) or not zipfile.is_zipfile(io.BytesIO(data)):
+        return None
+    with damaged("zip"), zipfile.ZipFile(io.BytesIO(data)) as archive:
+        entries = dict(paths.files_in(archive))
+        if any(name in _OF_WORKBOOKS or name.startswith("xl/") for name in entries):
+            return None
+        check_limit(len(entries), MAX_FILES, "files in it")
+        tables = {name: entry for name, entry in entries.items() if paths.is_table(name)}
+        check_unpacked(sum(entry.file_size for entry in tables.values()))
+        return {name: archive.read(tables[name]) if name in tables else b"" for name in sorted(entries)}
 
 
 def check_unpacked(size: int) -> None:

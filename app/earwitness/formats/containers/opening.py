@@ -38,7 +38,7 @@ def open_file(data: bytes, options: ReadOptions, suffix: str = "") -> Contents:
         if data.startswith(magic):
             raise InvalidInput(f"The file is {cause}.")
 
-    text, encoding = _utf8_lines(data, options.encoding)
+    text, encoding = utf8_lines(data, options.encoding)
     if text.isspace():
         raise InvalidInput("The file is empty. Check that it is the right one.")
     if _JSON.match(text):
@@ -52,11 +52,15 @@ def open_file(data: bytes, options: ReadOptions, suffix: str = "") -> Contents:
     return replace(source, encoding=encoding)
 
 
+def is_text(data: bytes) -> bool:
+    return not data.startswith((b"PAR1", b"PK\x03\x04", *_OTHER_FILES))
+
+
 def _is_yaml(start: bytes) -> bool:
     return bool(_YAML_START.match(start) and _MATS_KEY.search(start) and b"annotations" in start)
 
 
-def _utf8_lines(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
+def utf8_lines(data: bytes, encoding: str | None) -> tuple[bytes, str | None]:
     """Return the text as UTF-8 with a line feed after every line, and the encoding that it had."""
     decoded = UnicodeDammit(
         data or b"\n", user_encodings=[encoding] if encoding else ["utf-8", "windows-1252"]

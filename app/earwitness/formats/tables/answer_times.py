@@ -46,7 +46,11 @@ def with_times(table: Table, who: Who, draft: Draft, context: Context) -> Draft:
 def _times(table: Table, who: Who, names: list[str], context: Context) -> Times:
     """Beside marked events, a plain `time` or `duration` is the event's."""
     places = (name for name in names if is_time(name) and not header_key(name).startswith("second"))
-    has_events = lists_events(table) or any(seconds_in(table[name], name) is not None for name in places)
+    has_events = (
+        "event" in context.columns
+        or lists_events(table)
+        or any(seconds_in(table[name], name) is not None for name in places)
+    )
     table, clocks = _with_clock(table, names)
     dated = [name for name in matching(names, *ANSWER_TIME, *SOME_TIME) if _holds_dates(name, table[name])]
     timed = matching((name for name in names if name not in dated), *WORK_TIME, *_SOME_LENGTH)

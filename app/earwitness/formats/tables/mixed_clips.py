@@ -58,7 +58,10 @@ def check_one_clip(
     `tags` is for a table whose rows are each about one tag. Rows that add up replace nothing.
     """
     names = spare_columns(table, context)
-    groups, are_events = GROUP.matches(names), rows_add_up and lists_events(table)
+    groups, are_events = (
+        GROUP.matches(names),
+        rows_add_up and (lists_events(table) or "event" in context.columns),
+    )
     for name in names:
         column, key, rows = table[name], header_key(name), None
         if len(column.values) < 2 or (key == "channel" and rows_add_up):

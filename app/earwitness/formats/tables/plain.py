@@ -1,5 +1,7 @@
 """Tables that no tool wrote: tell list, long and wide apart, and read them."""
 
+from dataclasses import replace
+
 import polars as pl
 
 from earwitness.errors import InvalidInput
@@ -12,8 +14,7 @@ from earwitness.formats.cells.stray_rows import (
     without_unfinished,
 )
 from earwitness.formats.cells.table import Column, Table
-from earwitness.formats.cells.tag_names import NO_TAG_WORDS
-from earwitness.formats.cells.times import find_spans, in_segments, lists_events
+from earwitness.formats.cells.times import Spans, find_spans, in_segments, lists_events
 from earwitness.formats.context import Context, Draft, Who
 from earwitness.formats.exports.votes import is_export
 from earwitness.formats.gold import no_votes
@@ -28,10 +29,12 @@ from earwitness.formats.tables.name_columns import naming_columns, spare_columns
 from earwitness.formats.tables.repeats import differing_rows, in_order_of_time
 from earwitness.formats.tables.splits import read_clips
 from earwitness.formats.tables.versions import check_same_tags, of_versions
+from earwitness.formats.timed import events, raven
 
 
 def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFrame | None]:
     """Return the table's answers, and its clips' splits and groups."""
+    table = _as_events(table, context)
     options, verbatim = context.options, is_export(table)
     clips, annotator = naming_columns(table, context)
     if not verbatim:
@@ -52,7 +55,30 @@ def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFra
         table, who, draft = _read_answers(table, who, context)
     if draft and options.kind == "annotations":
         draft = with_times(table, who, draft, context)
+    if context.has_events and not (draft and (draft.events is not None or draft.layout != "long")):
+        raise InvalidInput(
+            "`format` is events, which needs a multiple-choice project and a table with a start and a tag in "
+            "each row. Set `start_column` and `tag_column`, or leave `format` out."
+        )
     return draft, read_clips(table, who, [*clips[:-1], *context.unused(table)], context)
+
+
+def _as_events(table: Table, context: Context) -> Table:
+    """A table of events is a long one. Raven's may have its tags under any header, or have none."""
+    options = context.options
+    if options.format == "events":
+        context.has_events, options = True, replace(options, format="long")
+    has_tags = options.tag_column or options.tag_columns or any(map(context.knows, table))
+    if options.kind != "clips" and options.format in (None, "long") and not has_tags:
+        tag = raven.tag_column(table) if raven.is_raven(table.names) else None
+        if tag and not (TAG.matches([tag]) or OTHER_TAG.matches([tag])):
+            options = replace(options, tag_column=tag)
+        elif not (tag or TAG.matches(table) or OTHER_TAG.matches(table)) and (
+            options.unnamed_tag or raven.is_raven(table.names)
+        ):
+            table = Table(table.columns | {"tag": Column.of([""] * len(table.rows))}, table.rows)
+    context.options = options
+    return table
 
 
 def _accepted_work(table: Table, context: Context) -> Table:
@@ -86,25 +112,30 @@ def _placed(table: Table, who: Who, context: Context, is_checked: bool = False) 
     return in_segments(who, spans, context, are_given and is_everywhere) or who
 
 
-def _placed_ticks(table: Table, who: Who, tags: Column, context: Context) -> Who:
-    """For rows that add up. They are events unless they lie in windows, as one with no tag does."""
+def _placed_ticks(table: Table, who: Who, tags: Column, context: Context) -> tuple[Who, Spans | None]:
+    """For rows that add up. They are events, with spans, unless they lie in windows, as one with no tag does."""
     spans, options = find_spans(table, who, context), context.options
     if spans is None:
-        return who
-    silent = tags.where(tags.values.str.to_lowercase().is_in(["", *NO_TAG_WORDS]))
+        return who, None
+    silent = events.says_nothing(tags)
     is_told = options.start_column or options.end_column
     placed = None
-    if is_told or not lists_events(table):
+    if not context.has_events and (is_told or not lists_events(table)):
         placed = in_segments(
             who, spans, context, bool(spans.rows["start"].filter(silent).is_not_null().any())
         )
-    if placed is None and (lists_events(table) or (spans.several and not spans.may_be_clock)):
-        context.remarks.append("The rows' times are not kept: each is a tick for its whole recording.")
-        if not silent.any() and (lists_events(table) or len(spans.columns) > 1):
-            context.hits = "events"
-    elif placed and not silent.any():
-        context.hits = "windows"
-    return placed or who
+    if placed is None:
+        if events.can_be_events(table, spans, context):
+            return who, spans
+        context.hits = "events" if lists_events(table) and not silent.any() else None
+        return who, None
+    context.hits = None if silent.any() else "windows"
+    if not is_told:
+        context.remarks.append(
+            "The spans look set for the annotators, so each is a segment. If people marked them, "
+            "set `format` to events."
+        )
+    return placed, None
 
 
 def _read_answers(table: Table, who: Who, context: Context) -> tuple[Table, Who, Draft]:
@@ -152,13 +183,22 @@ def _read_one_column(
         mixed_clips.check_one_clip(table, who, table[tag], context)
         return table, who, read_long_with_value(who, table[tag], table[name], name, context)
 
-    is_list = options.format == "list" if options.format else lists_tags(who, tag, table[tag], context)
+    is_marked = raven.is_raven(table.names) and not context.single
+    is_list = (
+        options.format == "list" if options.format or is_marked else lists_tags(who, tag, table[tag], context)
+    )
     has_several = options.format == "list" or (is_list and is_joined)
     verdict_columns.check_no_verdict(table, who, spare_columns(table, context), table[tag], bool(has_several))
     if not options.tag_column:
         verdict_columns.check_no_correction(table, tag, spare_columns(table, context))
     add_up = not is_list and not context.single
-    who = _placed_ticks(table, who, table[tag], context) if add_up else _placed(table, who, context)
+    who, spans = (
+        _placed_ticks(table, who, table[tag], context) if add_up else (_placed(table, who, context), None)
+    )
+    if spans:
+        draft = events.read_events(table, who, tag, spans, context)
+        mixed_clips.check_one_clip(table, who, table[tag], context, add_up)
+        return table, who, draft
     table, who = in_order_of_time(table, who, context)
     mixed_clips.check_one_clip(table, who, table[tag] if add_up else None, context, add_up)
     if is_list and not (options.format or context.single or (is_plural(tag) and is_joined)):

@@ -1,8 +1,7 @@
-"""Stretches of a recording that annotators marked, as votes on the recording or on windows of it."""
+"""Stretches of a recording that annotators marked, as events or as votes on windows of it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,12 @@ import polars as pl
 
 from earwitness import segments
 from earwitness.answers import NOT_ASKED, UNTICKED, YES
-from earwitness.errors import InvalidInput
 from earwitness.formats.cells.table import Codes, Column
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.limits import LONGEST_SECONDS, MAX_ROWS, check_limit, check_votes
+from earwitness.formats.timed.events import with_marks
 from earwitness.names import tag_key
 
-APART = 30  # seconds. Marks that are closer fit in one short clip, on which they do agree.
-_IN_WINDOWS = "Set `segment_seconds` to 10, or another length, to compare the marks window by window."
 Times = tuple[float, float, float]  # a region's start and end, and its recording's length or 0
 Region = tuple[int, str, str, float, float, float]
 _REGION = ("form", "question", "label", "start", "end", "length")
@@ -55,40 +52,26 @@ def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context:
     )
     if context.options.segment_seconds:
         return _in_windows(draft, marks, context.options.segment_seconds, context)
-    _check_together(draft, marks)
-    if context.options.annotator and len(late := marks.filter(pl.col("start") > APART)):
-        raise InvalidInput(
-            f"Row {who.rows[late['answer'][0]]}: a region starts at {late['start'][0]:g} s. As a tick on the "
-            f"whole clip, it would agree with another person's mark of a different event. {_IN_WINDOWS}"
-        )
-    context.remarks.append(
-        "A marked region is a tick for its whole clip. Set `segment_seconds` to compare the times too."
-    )
-    return draft
+    if context.single:
+        context.remarks.append("In a single-choice project, a marked region is a tick for its whole clip.")
+        return draft
+    return _as_events(draft, marks, context)
 
 
-def _check_together(draft: Draft, marks: pl.DataFrame) -> None:
-    """Two people who marked a tag, but never near each other, do not agree on any sound."""
-    marks = marks.filter((pl.max("start") - pl.min("end")).over("clip") > APART)
-    gap = pl.col("start") - pl.col("end").cum_max().shift().over("clip", "tag")
-    bouts = marks.sort("clip", "tag", "start").with_columns(bout=(gap > APART).fill_null(False).cum_sum())
-    people = (
-        bouts.filter(pl.col("bout").n_unique().over("clip", "tag") > 1)
-        .group_by("clip", "tag", "person", maintain_order=True)
-        .agg(pl.col("bout").unique().sort(), pl.first("start", "answer"))
-        .unique(["clip", "tag", "bout"], keep="first", maintain_order=True)
-        .group_by("clip", "tag", maintain_order=True)
-        .agg("bout", "start", "answer")
+def _as_events(draft: Draft, marks: pl.DataFrame, context: Context) -> Draft:
+    answer, tag = marks["answer"].to_numpy(), marks["tag"].to_numpy()
+    bare = draft.votes == YES
+    bare[answer, tag] = False
+    # A region that is dragged to the edge can end just after it.
+    edge = pl.when(pl.col("length") > 0).then("length")
+    marks = marks.select(
+        *(pl.min_horizontal(time, edge).round(6) for time in ("start", "end")),
+        answer=answer.astype(np.int64),
+        tag=pl.Series(draft.tags).gather(tag),
+        row=draft.who.rows[answer],
     )
-    for _, tag, heard, starts, answers in people.iter_rows():
-        for one, other in combinations(range(len(heard)), 2):
-            if set(heard[one]).isdisjoint(heard[other]):
-                raise InvalidInput(
-                    f"Row {draft.who.rows[answers[one]]}: one annotator marks {draft.tags[tag]!r} in "
-                    f"{draft.who.clips.cell(answers[one])[:100]!r} at {starts[one]:g} s, and another at "
-                    f"{starts[other]:g} s. As ticks on one clip, these different events would agree. "
-                    f"{_IN_WINDOWS}"
-                )
+    context.remarks.append("Each marked region is an event. For votes on windows, set `segment_seconds`.")
+    return with_marks(draft, marks.unique(maintain_order=True), pl.Series(np.flatnonzero(bare.any(axis=1))))
 
 
 def _in_windows(draft: Draft, marks: pl.DataFrame, size: float, context: Context) -> Draft:

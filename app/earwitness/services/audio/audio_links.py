@@ -20,6 +20,7 @@ from earwitness.db.bulk import chunks, select_among, update_rows
 from earwitness.db.tables import Annotation, Clip, Gold, Project
 from earwitness.names import file_key
 from earwitness.paths import is_nested
+from earwitness.segments import MARK
 from earwitness.services.audio.namesakes import folders_of, pair_up
 
 Found = Row[*tuple[Any, ...]]
@@ -59,6 +60,14 @@ def resolved_clips(project: Project, *columns: str) -> Select[*tuple[Any, ...]]:
 
 def has_audio(session: Session, project: Project) -> bool:
     return session.scalar(_HAS_AUDIO, {"project": project.id}) is not None
+
+
+def recordings(session: Session, project: Project) -> dict[str, bool]:
+    """Name the clips that are no segments, each with whether it has answers. None, until there is audio."""
+    if not has_audio(session, project):
+        return {}
+    query = select(Clip.name, HAS_ANSWERS).where(Clip.project_id == project.id, NOT_LENT)
+    return {name: bool(voted) for name, voted in session.execute(query.where(~Clip.name.contains(MARK)))}
 
 
 def relink(session: Session, project: Project, clip_names: Iterable[str]) -> None:

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Mapping
 from dataclasses import asdict, fields
-from pathlib import PurePath
 from urllib.parse import quote
 
 import polars as pl
@@ -21,7 +20,7 @@ from earwitness.formats.cells.headers import listing
 from earwitness.formats.limits import MAX_BYTES, check_limit
 from earwitness.formats.options import ImportOptions, ReadOptions
 from earwitness.formats.reading import Reading
-from earwitness.names import unknown_tag
+from earwitness.names import file_name, unknown_tag
 from earwitness.services import files
 from earwitness.services.audio import audio_links, clips, matches
 from earwitness.services.audio.unpacking import Upload
@@ -52,7 +51,7 @@ def start(
             if table is not None:
                 with table.open() as file:
                     check_limit(file.seek(0, io.SEEK_END), MAX_BYTES, "bytes")
-                    keys[role] = quote(PurePath(table.name).suffix[:20]), staged.put(file)
+                    keys[role] = quote(file_name(table.name)[-255:], errors="replace"), staged.put(file)
         with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             limit = backend.settings.max_queued_jobs
@@ -146,6 +145,9 @@ def _add_tags(project: Project, reading: Reading, allowed: bool, max_tags: int) 
 def _place_of(tag: str, reading: Reading) -> str:
     """Name the first row that ticks a tag, unless the tag is a column's header."""
     answers = reading.answers or reading.gold
+    if answers and answers.events is not None and "row" in answers.events:
+        for mark in answers.events.filter(tag=tag).head(1).rows(named=True):
+            return f"Row {mark['row']}" + (f" of {mark['file']!r}: " if mark.get("file") else ": ")
     if answers is None or answers.rows is None or reading.report["layout"] in ("wide", "sonyc"):
         return ""
     rows = answers.rows[answers.votes[:, answers.tags.index(tag)] == YES]

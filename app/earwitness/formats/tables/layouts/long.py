@@ -18,15 +18,19 @@ def read_long(who: Who, labels: Column, context: Context, layout: str = "long") 
     if not context.single:
         index, labels = one_tag_each(labels, context)
         who = who if index is None else who.take(index)
+    return ticks_of(who, labels, context, layout)[0]
+
+
+def ticks_of(who: Who, labels: Column, context: Context, layout: str) -> tuple[Draft, Rows, Rows]:
+    """Return the answers, and each row's answer and tag."""
     # Two rows on one clip are two ticks, but in a single-choice project the later is a new answer.
     answers, answer_of = (who, np.arange(len(who.rows))) if context.single else _group(who)
     tags, places = index_tags(labels, who.rows, len(answers.rows), context)
     unlisted = context.unmarked(UNTICKED)
     votes = np.full((len(answers.rows), len(tags)), unlisted, np.int8)
     votes[answer_of[places != NO_TAG], places[places != NO_TAG]] = YES
-    return Draft(
-        layout, answers, tags, votes, unlisted, meaning("A tag that an answer does not name", unlisted)
-    )
+    unticked = meaning("A tag that an answer does not name", unlisted)
+    return Draft(layout, answers, tags, votes, unlisted, unticked), answer_of, places
 
 
 def read_long_with_value(who: Who, labels: Column, values: Column, name: str, context: Context) -> Draft:

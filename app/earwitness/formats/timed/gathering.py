@@ -1,0 +1,159 @@
+"""Give a folder's rows the recording and annotator that their paths name, under one set of headers."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from earwitness.errors import InvalidInput
+from earwitness.formats.cells.headers import ANNOTATOR, CLIP, OTHER_TAG, TAG, by_key, header_key, listing
+from earwitness.formats.cells.table import load_table
+from earwitness.formats.cells.times import span_headers
+from earwitness.formats.containers.contents import Block, Contents
+from earwitness.formats.options import ReadOptions
+from earwitness.formats.timed import raven
+from earwitness.formats.timed.arrangement import Lacks, Source, sources
+from earwitness.formats.timed.events import BAND
+from earwitness.formats.timed.joining import Folder
+from earwitness.formats.timed.recordings import Recordings
+
+
+@dataclass(frozen=True)
+class Gathered:
+    contents: Contents
+    options: ReadOptions  # for reading those
+    people: list[str]  # with those who have no row
+    is_per_recording: bool
+    remark: str
+
+
+def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Sequence[str]) -> Gathered:
+    """`beside` are the audio files in the folder."""
+    tables = [names for names in set(map(tuple, folder.headers.values())) if names]
+    lacks = Lacks(
+        recording=not tables or not all(_clip_column(names, options) for names in tables),
+        annotator=options.kind == "annotations"
+        and not options.annotator
+        and (not tables or not all(_annotator_column(names, options) for names in tables)),
+    )
+    written = {
+        cell
+        for _, frame in folder.blocks
+        if (name := _clip_column(frame.columns, options))
+        for cell in frame[name].drop_nulls().unique()
+    }
+    nearby = Recordings(written or {name.rpartition("/")[2] for name in beside})
+    found = sources(folder.paths, options.paths, lacks, Recordings([*stored.names, *nearby.names]))
+    for role in Lacks._fields:
+        if getattr(lacks, role) and not all(getattr(source, role) for source in found.values()):
+            raise InvalidInput(f"The files do not name their {role}. Put {{{role}}} in `paths`.")
+    named = pl.DataFrame([found[path] for path in folder.paths], list(Source._fields), orient="row")
+    completed = {name: nearby.completed(name) for name in named["recording"].unique()}
+    named = named.select(clip=pl.col("recording").replace(completed), annotator="annotator")
+    if not lacks.annotator:
+        named = named.drop("annotator")
+
+    usual: dict[str, str] = {}
+    blocks = [_aligned(block, named[folder.files_of(block[0])], options, usual) for block in folder.blocks]
+    blocks = _with_offsets([block for block in blocks if len(block[0])] or blocks)
+    has_rows = np.zeros(len(named), bool)
+    for rows, _ in blocks:
+        has_rows[folder.files_of(rows)] = True
+    # A table for many recordings that has no rows names none.
+    is_one = [
+        not _clip_column(folder.headers[path], options)
+        or raven.is_named_after_sound(path)
+        or bool(stored.like(clip) or nearby.like(clip))
+        for path, clip in zip(folder.paths, named["clip"], strict=True)
+    ]
+    silent = ~has_rows & np.array(is_one) & (named["clip"] != "").to_numpy()
+    blocks.append((np.array([0, *folder.ends])[:-1][silent] + 1, named.filter(silent)))
+    if not has_rows.any():
+        nothing = dict.fromkeys(("start", "end", usual.get("tag", "tag")), pl.lit(""))
+        blocks, options = (
+            [(blocks[-1][0], blocks[-1][1].with_columns(**nothing))],
+            replace(options, format="events"),
+        )
+
+    said = [
+        f"{role} {text!r}" for role, text in found[folder.paths[0]]._asdict().items() if getattr(lacks, role)
+    ]
+    remark = (
+        f"By its path, {folder.paths[0][:200]!r} is of the {' and the '.join(said)}. If not, set `paths`."
+    )
+    is_per_recording = lacks.recording or (
+        bool(written)
+        and all(map(raven.is_named_after_sound, folder.paths))
+        and all(map(nearby.like, named["clip"].filter(has_rows)))
+    )
+    people = named["annotator"].unique().sort().to_list() if lacks.annotator else []
+    renamed = {"clip_column": "clip", "annotator_column": None}
+    contents = Contents("folder", blocks, escaped=True, encoding=folder.encoding)
+    return Gathered(contents, replace(options, **renamed), people, is_per_recording, remark * bool(said))
+
+
+def _clip_column(names: Sequence[str], options: ReadOptions) -> str | None:
+    return _column(names, options.clip_column, CLIP.matches(names))
+
+
+def _annotator_column(names: Sequence[str], options: ReadOptions) -> str | None:
+    return _column(names, options.annotator_column, ANNOTATOR.matches(names))
+
+
+def _column(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> str | None:
+    return (chosen and by_key(names).get(header_key(chosen))) or next(iter(usual), None)
+
+
+def _aligned(block: Block, named: pl.DataFrame, options: ReadOptions, usual: dict[str, str]) -> Block:
+    """People name their columns in their own ways. The first header that is met for a role stands."""
+    rows, frame = block
+    names = frame.columns
+    tag = _column(names, options.tag_column, [])
+    if tag is None and raven.is_raven(names):
+        tag = raven.tag_column(load_table(Contents("", [block])))
+    roles = {
+        "tag": tag or _column(names, None, TAG.matches(names) or OTHER_TAG.matches(names)),
+        **span_headers(names),
+    }
+    for edge, pattern in BAND.items():
+        keys = by_key(names)
+        roles[edge] = next(
+            (
+                keys[key]
+                for key in keys
+                if re.fullmatch(pattern, key) and not re.search("khz|bottom|top", key)
+            ),
+            None,
+        )
+    if options.tag_column:
+        usual["tag"] = options.tag_column
+    elif tag and len(rows):
+        usual.setdefault("tag", tag if TAG.matches([tag]) or OTHER_TAG.matches([tag]) else "tag")
+    renames = {name: usual.setdefault(role, name) for role, name in roles.items() if name and len(rows)}
+    for role, name in (
+        ("clip", _clip_column(names, options)),
+        ("annotator", _annotator_column(names, options)),
+    ):
+        renames |= {name: role} if name else {}
+    renames |= {name: usual.setdefault(f" {header_key(name)}", name) for name in names if name not in renames}
+    if len(set(renames.values())) < len(renames):
+        raise InvalidInput(
+            f"The files' headers do not go together: some have {listing(names)}. Name the columns alike."
+        )
+    frame = frame.rename(renames)
+    return rows, frame.with_columns(column for column in named if column.name not in frame.columns)
+
+
+def _with_offsets(blocks: list[Block]) -> list[Block]:
+    """Beside tables that have Raven's File Offset, one on a single recording has its start for it."""
+    offsets = {
+        name for _, frame in blocks for name in frame.columns if header_key(name).startswith("fileoffset")
+    }
+    return [
+        (rows, frame.with_columns(frame[start].alias(name) for name in offsets - set(frame.columns)))
+        if (start := span_headers(frame.columns)["start"])
+        else (rows, frame)
+        for rows, frame in blocks
+    ]
