@@ -1,5 +1,8 @@
 """A table of hits, with the table of who listened beside it."""
 
+from tests.formats.test_containers import zipped
+from tests.sounds import sound
+
 HITS = "filename,annotator,label\na.wav,ann,siren\na.wav,bo,siren\nb.wav,ann,music\n"
 STATUS = "filename,ann,bo\na.wav,FINISHED,FINISHED\nb.wav,FINISHED,FINISHED\nc.wav,FINISHED,CREATED\n"
 
@@ -17,3 +20,19 @@ def test_a_project_of_segments_takes_one_more_part_of_a_recording(project):
     for rows in ("a.wav,0,3,ann,siren,1\na.wav,3,6,ann,siren,0\n", "a.wav,6.0,9.0,ann,siren,1\n"):
         project.run("/imports", files={"file": ("votes.csv", header + rows)})
     assert [each["clip"][5:] for each in project.all("/annotations")] == ["#t=0,3", "#t=3,6", "#t=6,9"]
+
+
+def test_label_files_find_their_recordings_and_keep_within_them(project):
+    project.upload({"site/r1.wav": sound(seconds=0.5)})
+
+    def send(name, text, **data):
+        files = {"file": ("marks.zip", zipped({f"ann/{name}": text, "bo/r1.txt": ""}))}
+        return project.wait(project.post("/imports", expect=202, files=files, data=data))
+
+    assert "Row 2 of 'ann/r1.txt'" in send("r1.txt", "0.1\t0.3\tsiren\n7\t9\tsiren\n")["error"]["detail"]
+    assert "Row 1 of 'ann/r1.txt': Unknown tag" in send("r1.txt", "0.1\t0.3\tsirren\n")["error"]["detail"]
+    assert "Unknown recording 'r2'" in send("r2.txt", "")["error"]["detail"]
+    assert send("r1.Table.1.selections.txt", "0.25\t0.5\tsiren\n")["result"]["created"] == 2
+    found = {(each["clip"], each["annotator"]): each["events"] for each in project.all("/annotations")}
+    assert found == {("r1.wav", "ann"): [{"start": 0.25, "end": 0.5, "tag": "siren"}], ("r1.wav", "bo"): []}
+    assert send("r2.txt", "", audio_later=True)["result"]["created"] == 1

@@ -33,3 +33,13 @@ def test_who_listened_reaches_the_service(run, server):
     Path("status.csv").write_text(STATUS)
     line = "import hits hits.csv --listened status.csv --json"
     assert run(f"{line} --create")["created"] == run(line)["unchanged"] == 9
+
+
+def test_a_folder_per_annotator_here_and_in_the_service(run, server):
+    for path, text in {"ada/r1": "0.1\t0.3\towl\n", "bo/r1": "0.1\t0.4\towl\n", "bo/r2": ""}.items():
+        Path("marks", path).parent.mkdir(parents=True, exist_ok=True)
+        Path("marks", f"{path}.txt").write_text(text)
+    run("aggregate marks --method majority -o labels.csv")
+    assert Path("labels.csv").read_text().split() == ["clip,tag:owl", "r1,1", "r2,0"]
+    assert run("import field marks --create --json")["created"] == 3
+    assert run("import field marks/ada/r1.txt --annotator ada --json")["unchanged"] == 1

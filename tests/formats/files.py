@@ -7,6 +7,7 @@ import json
 import numpy as np
 import polars as pl
 
+from earwitness import timed_marks
 from earwitness.answers import combine
 from earwitness.formats.exports.spreadsheet import escape
 from earwitness.formats.options import ReadOptions
@@ -53,6 +54,17 @@ def stored(answers, tags=TAGS, single=False):
 
 def votes(data, tags=TAGS, single=False, **options):
     return stored(reading(data, tags, single, **options).answers, tags, single)
+
+
+def marks(answers):
+    """Return {(clip, annotator): its (start, end, tag) and any band} of the timed answers."""
+    found = {}
+    for at, *mark in answers.events.select(timed_marks.SCHEMA.names()).sort("answer", "start", "tag").rows():
+        own = found.setdefault(
+            (answers.clips[at], None if answers.annotators is None else answers.annotators[at]), []
+        )
+        own += [tuple(cell for cell in mark if cell is not None)] if mark[2] else []
+    return found
 
 
 def skipped(result):

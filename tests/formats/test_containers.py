@@ -89,7 +89,7 @@ def test_the_sheet_with_the_table_is_found():
 
 
 def test_an_empty_file_is_an_empty_table_only_as_json_lines():
-    result = read(b"", ReadOptions(), suffix=".jsonl")
+    result = read(b"", ReadOptions(), name="votes.jsonl")
     assert (result.answers, result.report["remarks"]) == (None, ["The file holds an empty table."])
 
 
@@ -109,7 +109,8 @@ def zipped(members):
         ("\n" * 200 + HEADER, "no header"),
         (b"RIFF\0\0\0\0WAVE", "readable text"),
         (gzip.compress(HEADER.encode()), "gzip"),
-        (zipped({"votes.csv": HEADER}), "no xlsx workbook"),
+        (zipped({"mimetype": "spreadsheet"}), "no xlsx workbook"),
+        (zipped({"votes.pdf": HEADER}), "no tables or label files"),
         (workbook(may=SHEET, june=SHEET), "'may', 'june'. Set `sheet`"),
         (workbook(may=SHEET)[:-40], "damaged"),
         (b"PAR1 and so on", "damaged"),

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.formats.exports import POND, advised, batch, control, heard, misread, prodigy, refusal, studio
-from tests.formats.files import csv_of, reading, skipped
+from tests.formats.files import csv_of, marks, reading, skipped
 
 
 def tree(*paths):
@@ -51,9 +51,10 @@ def region(start, end, label="owl", length=None):
     return control("label", start=start, end=end, labels=[label]) | {"original_length": length}
 
 
-def test_regions_that_lie_apart_are_compared_in_windows():
+def test_regions_are_events_or_votes_on_windows():
     data = misread("ls-regions-apart.json")
-    found = heard(data, segment_seconds=float(advised(refusal(data), "segment_seconds")))
+    assert [marks(reading(data, POND).answers)["long.wav", who][0][0] // 10 for who in "123"] == [0, 30, 55]
+    found = heard(data, segment_seconds=10)
     assert {clip: votes for clip, votes in found.items() if "y" in votes} == {
         "long.wav#t=0,10": "yn nn nn",
         "long.wav#t=300,310": "nn yn nn",
@@ -80,21 +81,26 @@ def test_windows_cover_the_recording_and_take_no_untimed_tick():
     }
 
 
-def test_regions_apart_are_noticed_in_every_export():
-    marks = [[{"start": start, "end": start + 1, "labels": ["owl"], "label": "owl"}] for start in (1, 100)]
-    rows = ([at, at, 1, "a.wav", cell] for at, cell in enumerate(marks))
+def test_regions_are_events_in_every_export():
+    drawn = [[{"start": start, "end": start + 1, "labels": ["owl"], "label": "owl"}] for start in (1, 100)]
+    rows = ([at, at, 1, "a.wav", cell] for at, cell in enumerate(drawn))
     flat = csv_of(["annotation_id", "annotator", "lead_time", "audio", "label"], *rows)
-    lines = prodigy(*({"_annotator_id": str(at), "audio_spans": spans} for at, spans in enumerate(marks)))
+    lines = prodigy(*({"_annotator_id": str(at), "audio_spans": spans} for at, spans in enumerate(drawn)))
     for data in (flat, lines):
-        assert "`segment_seconds`" in refusal(data)
+        assert sorted(marks(reading(data, POND).answers).values()) == [[(1, 2, "owl")], [(100, 101, "owl")]]
         assert heard(data, segment_seconds=60) == {"a.wav#t=0,60": "yn nn", "a.wav#t=60,120": "nn yn"}
 
 
-def test_one_persons_regions_on_a_long_recording_need_windows():
+def test_one_persons_regions_on_a_long_recording_in_windows():
     early, late = (studio(({"audio": "a.wav"}, [region(start, start + 1)])) for start in (1, 40))
-    assert "`segment_seconds`" in refusal(late, annotator="Ann")
     assert heard(early, annotator="Bo", segment_seconds=30) == {"a.wav#t=0,30": "yn"}
     assert heard(late, annotator="Ann", segment_seconds=30) == {"a.wav#t=0,30": "nn", "a.wav#t=30,60": "yn"}
+
+
+def test_an_empty_result_is_nothing_there_and_a_choice_has_no_time():
+    answers = [region(9, 25.01, length=25)], [], [control("q", choices=["toad"])]
+    found = reading(studio(({"audio": "a.wav"}, *answers)), POND).answers
+    assert list(marks(found).values()) == [[(9, 25, "owl")], []] and len(found) == 3
 
 
 def test_a_region_that_is_marked_as_wrong_is_no_tick():

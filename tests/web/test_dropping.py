@@ -113,3 +113,14 @@ def test_a_table_of_who_listened_and_lists_of_columns_are_sent(project, page):
         "ann": ["siren"],
         "bob": [],
     }
+
+
+def test_a_folder_of_label_files_is_one_import(project, page, tmp_path):
+    (tmp_path / "marks").mkdir()
+    write(tmp_path / "marks/zoë", {"r1.txt": b"1\t2\tsiren\n", "r1.wav": sound()})
+    write(tmp_path / "marks/bob", {"r1.txt": b""})
+    drop(page, "#file-zone", tmp_path / "marks")
+    press(page, "Confirm import")
+    expect(page.get_by_role("heading", name="Imported")).to_be_visible()
+    found = {(each["clip"], each["annotator"]): len(each["events"]) for each in project.all("/annotations")}
+    assert found == {("r1.wav", "zoë"): 1, ("r1.wav", "bob"): 0}

@@ -79,6 +79,7 @@ class Context:
     has_segments: bool = False  # whether the campaign is known to be about parts of recordings
     listened: bytes | None = None  # a table of who heard which clips
     hits: Hits | None = None
+    is_folder: bool = False  # where a row with only a clip stands for an empty file
     has_events: bool = False  # whether the rows are known to be marked events
     columns: dict[str, list[str]] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)  # besides a table's unused columns

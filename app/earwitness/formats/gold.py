@@ -65,6 +65,11 @@ def _check_one_voice(gold: Draft) -> None:
     first = clips.first_rows[clips.codes]
     voices = annotators.codes if annotators else np.arange(len(first))
     later = np.flatnonzero(voices != voices[first])
+    if gold.events is not None and annotators and len(later):
+        raise InvalidInput(
+            f"Rows {gold.who.rows[first[later[0]]]} and {gold.who.rows[later[0]]} are two people's marks on "
+            "one clip, so they cannot both be gold. Keep one person's, or set `kind` to annotations."
+        )
     one, other = gold.votes[first[later]], gold.votes[later]
     differs = (((one == YES) != (other == YES)) & (one != NOT_ASKED) & (other != NOT_ASKED)).any(axis=1)
     if differs.any():

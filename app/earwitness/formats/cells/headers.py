@@ -153,6 +153,7 @@ def header_score(cells: Sequence[str], options: ReadOptions) -> tuple[int, int]:
         (ANNOTATOR, options.annotator_column),
     )
     known = sum(header_key(chosen) in keys if chosen else bool(keys & role.keys) for role, chosen in roles)
+    known = known or int(not keys.isdisjoint(("begintimes", "onset")))  # marks on one recording
     filled = [bool(cell.strip()) for cell in cells]
     # A data frame's index is written with no header.
     return known, sum(filled[1:]) + any(filled)

@@ -117,7 +117,7 @@ def without_notes(table: Table, clip: str, context: Context) -> Table:
     """
     names = table[clip].values
     is_file = names.str.contains(AUDIO.pattern)
-    if is_file.all() or not is_file.any() or context.options.clip_extension:
+    if is_file.all() or not is_file.any() or context.options.clip_extension or context.is_folder:
         return table
     others = ~table[clip].where(is_file | names.str.contains(r"\w\.[A-Za-z]\w{1,3}$"))
     filled = {name: ~table[name].take(others).is_empty for name in table}

@@ -107,7 +107,7 @@ def _mostly(tests: pl.Series) -> bool:
 def find_spans(table: Table, who: Who, context: Context) -> Spans | None:
     options = context.options
     names = [name for name in context.unused(table) if not context.knows(name)]
-    is_sure = context.has_events  # even if no row has a time
+    is_sure = context.has_events or lists_events(table)
     start = _times(table, names, _STARTS, options.start_column, "start_column", is_sure)
     if start is None:
         if options.end_column:
@@ -156,7 +156,8 @@ def _times(
     """Return each row's seconds, under the name of their column."""
     for name in [named(names, chosen, option)] if chosen else _headed(names, ranks):
         seconds, odd = read_seconds(table[name], name)
-        if chosen or seconds.count() > odd.sum() or is_sure:
+        # Among events, the column may be empty or mostly wrong, but dates are something else.
+        if chosen or seconds.count() > odd.sum() or (is_sure and (seconds.count() or not odd.any())):
             return seconds.gather(table[name].codes).alias(name)
     return None
 

@@ -1,16 +1,21 @@
-"""The files that Raven and Audacity read timed events from."""
+"""Timed events as one table, and as the files of Raven and Audacity. Each imports again unchanged."""
 
+import io
 import re
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
 from earwitness.formats.exports.spreadsheet import escape
+from earwitness.formats.limits import MAX_TAGS
 from earwitness.printable import printable
 
-# An event has no band, but Raven wants one, and crowsetta wants its decimals. No backbone hears higher.
-_HIGHEST_HZ = 16_000.0
+# An event may have no band, but Raven wants one, and crowsetta wants its decimals. No backbone hears higher.
+NO_BAND = (0.0, 16_000.0)
+ENDINGS = {"raven": "selections", "audacity": "labels"}
 _RAVEN_HEADER = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
     "\tAnnotation\tScore\n"
@@ -20,14 +25,50 @@ _RAVEN_HEADER = (
 def raven_table(events: Sequence[Mapping[str, Any]]) -> str:
     """Return a selection table: Raven's seven default columns, then the tag and its score."""
     return _RAVEN_HEADER + "".join(
-        f"{number}\tSpectrogram 1\t1\t{_times(event)}\t0.0\t{_HIGHEST_HZ}\t{tag}\t{event['score']:.4f}\n"
+        f"{number}\tSpectrogram 1\t1\t{_times(event)}\t{_band(event) or _hertz(*NO_BAND)}\t{tag}\t{_score(event)}\n"
         for number, (event, tag) in enumerate(_with_cells(events), 1)
     )
 
 
 def audacity_labels(events: Sequence[Mapping[str, Any]]) -> str:
-    """Return a label track in Audacity's standard format."""
-    return "".join(f"{_times(event)}\t{tag}\n" for event, tag in _with_cells(events))
+    """Return a label track. A band has a line of its own, as in Audacity's extended format."""
+    return "".join(
+        f"{_times(event)}\t{tag}\n" + (f"\\\t{band}\n" if (band := _band(event)) else "")
+        for event, tag in _with_cells(events)
+    )
+
+
+def event_table(events: pl.DataFrame, clips: Iterable[str]) -> pl.DataFrame:
+    """Each of the `clips` that has no event gets a row with only its name, which says that nothing was there."""
+    heard = pl.Series("clip", list(clips), pl.String).unique().to_frame()
+    rows = pl.concat([events, heard.join(events, "clip", "anti")], how="diagonal_relaxed")
+    absent = {edge: pl.lit(None, pl.Float64) for edge in ("low", "high") if edge not in rows}
+    return rows.with_columns(**absent).sort("clip", "start", "end", "tag")
+
+
+def event_files(events: pl.DataFrame, clips: Iterable[str], format: str) -> bytes:
+    """Return a zipped folder with a file for each clip, which is empty for one of `clips` with no event."""
+    write, packed = raven_table if format == "raven" else audacity_labels, io.BytesIO()
+    own = events.sort("start", "end", "tag").rows_by_key("clip", named=True)
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        for clip in sorted({*clips, *own}):
+            # No name may lead out of the folder that it is unpacked in.
+            path = "/".join(part for part in re.split(r"[/\\]", clip) if part.strip(". "))
+            archive.writestr(f"events/{path}.{ENDINGS[format]}.txt", write(own.get(clip, [])))
+    return packed.getvalue()
+
+
+def _band(event: Mapping[str, Any]) -> str:
+    return "" if event.get("high") is None else _hertz(event.get("low") or 0, event["high"])
+
+
+def _hertz(low: float, high: float) -> str:
+    return f"{round(float(low), 6)}\t{round(float(high), 6)}"
+
+
+def _score(event: Mapping[str, Any]) -> str:
+    score = event.get("score", event.get("probability"))
+    return "" if score is None else f"{score:.4f}"
 
 
 def _times(event: Mapping[str, Any]) -> str:
@@ -36,8 +77,11 @@ def _times(event: Mapping[str, Any]) -> str:
 
 def _with_cells(events: Sequence[Mapping[str, Any]]) -> Iterable[tuple[Mapping[str, Any], str]]:
     """Neither format can quote a tab or a line break, and users open both in spreadsheets."""
-    names = (re.sub(r"[^\S ]|[\x00-\x1f]", " ", event["tag"]) for event in events)
-    tags = pl.Series([printable(name) for name in names], dtype=pl.String)
+    return ((event, _cell(event["tag"])) for event in events)
+
+
+@lru_cache(MAX_TAGS)
+def _cell(tag: str) -> str:
+    name = printable(re.sub(r"[^\S ]|[\x00-\x1f]", " ", tag))
     # A spreadsheet would take a leading quote as the start of a quoted cell, and run what is inside it.
-    cells = pl.select(escape(pl.lit(tags)).str.replace('^"', "'\"")).to_series()
-    return zip(events, cells, strict=True)
+    return str(pl.select(escape(pl.lit(name)).str.replace('^"', "'\"")).item())

@@ -86,7 +86,10 @@ def _usual(names: Mapping[str, str], lacks: Lacks, known: Recordings) -> str:
                 "set `annotator` if all are one person's. If the files' names say it, set `paths` to their "
                 "pattern, such as {recording}_{annotator} or {annotator}_{recording}."
             )
-        raise InvalidInput(f"{path[:200]!r} is in no annotator's folder. Move it into one, or leave it out.")
+        raise InvalidInput(
+            f"{path[:200]!r} is in no annotator's folder. Move it into one, or out of the folder. "
+            "A table of who listened is sent as `listened`."
+        )
     tops, stems = ({name.split("/")[at] for name in names.values()} for at in (0, -1))
 
     def are_recordings(parts: set[str]) -> bool:

@@ -15,6 +15,7 @@ from earwitness.formats.cells.tag_names import NO_TAG, NO_TAG_WORDS
 from earwitness.formats.cells.times import Spans, lists_events
 from earwitness.formats.cells.timing import is_missing
 from earwitness.formats.context import Context, Draft, Who
+from earwitness.formats.exports.events import NO_BAND
 from earwitness.formats.tables.layouts.long import ticks_of
 from earwitness.formats.timed import aplose, raven
 
@@ -125,8 +126,9 @@ def _band(table: Table, context: Context) -> dict[str, pl.Series]:
         scale = 1000 if re.fullmatch(".*khz|(bottom|top)freq", header_key(name)) else 1
         edges[edge] = (hertz.fill_nan(None) * scale).round(6).gather(column.codes)
     low, high = edges["low"], edges["high"]
-    # Raven gives a selection in the waveform 0 to 0 when it has no band.
     is_open = high.is_null() | (high <= 0)
+    if raven.is_raven(table.names):
+        is_open |= ((low == NO_BAND[0]) & (high == NO_BAND[1])).fill_null(False)
     return {"low": low.clip(0).fill_null(0.0).set(is_open, None), "high": high.set(is_open, None)}
 
 

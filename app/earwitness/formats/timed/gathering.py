@@ -32,6 +32,7 @@ class Gathered:
 def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Sequence[str]) -> Gathered:
     """`beside` are the audio files in the folder."""
     tables = [names for names in set(map(tuple, folder.headers.values())) if names]
+    _check_all_timed(folder, tables, options)
     lacks = Lacks(
         recording=not tables or not all(_clip_column(names, options) for names in tables),
         annotator=options.kind == "annotations"
@@ -92,6 +93,18 @@ def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Seq
     renamed = {"clip_column": "clip", "annotator_column": None}
     contents = Contents("folder", blocks, escaped=True, encoding=folder.encoding)
     return Gathered(contents, replace(options, **renamed), people, is_per_recording, remark * bool(said))
+
+
+def _check_all_timed(folder: Folder, tables: Sequence[Sequence[str]], options: ReadOptions) -> None:
+    """A stray note among label files would otherwise say that nothing was heard."""
+    untimed = [names for names in tables if not _column(names, options.start_column, [*filter(None, [span_headers(names)["start"]])])]
+    is_per_recording = any(not _clip_column(names, options) and len(names) < 2 for names in untimed)
+    if untimed and (len(untimed) < len(tables) or is_per_recording):
+        path = next(path for path, names in folder.headers.items() if tuple(names) in untimed)
+        raise InvalidInput(
+            f"{path[:200]!r} has no column of starts in seconds among {listing(folder.headers[path], 5)}. Name "
+            "the columns as in the other files, or move it out. A table of who listened is sent as `listened`."
+        )
 
 
 def _clip_column(names: Sequence[str], options: ReadOptions) -> str | None:

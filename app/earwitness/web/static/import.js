@@ -2,6 +2,7 @@
 
 import { finished, guardLeaving, report, send, update } from "./calls.js";
 import { addLine, onFiles, smallButton } from "./files.js";
+import { withFoldersZipped } from "./zipping.js";
 
 const element = (id) => document.getElementById(id);
 const options = element("options");
@@ -99,7 +100,9 @@ function skip() {
   moveOn("skipped");
 }
 
-onFiles(element("file-zone"), (files) => {
+onFiles(element("file-zone"), async (dropped) => {
+  const files = await withFoldersZipped(dropped).catch((error) => report(status, error));
+  if (!files) return;
   const current = waiting.splice(0, storing ? 1 : 0);
   const isCorrected = ([name]) => files.some(([other]) => other === name);
   for (const [name] of waiting.filter(isCorrected)) outcomes.push(`${name}: replaced by the file that you dropped later`);
