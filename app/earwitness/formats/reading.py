@@ -81,7 +81,9 @@ def _read_folder(files: Mapping[str, bytes], whole: Context, stored: Recordings)
     tables, audio, others = folders.sorted_files(files)
     folder = open_folder(tables, whole.options)
     found = gather(folder, whole.options, stored, audio)
-    context = replace(whole, options=found.options, is_folder=True, remarks=[found.remark] if found.remark else [])
+    context = replace(
+        whole, options=found.options, is_folder=True, remarks=[found.remark] if found.remark else []
+    )
     if others:
         context.remarks.append(
             f"Files that were not read, by their names: {len(others):,}, as {listing(others, 3)}."

@@ -119,7 +119,7 @@ def without_notes(table: Table, clip: str, context: Context) -> Table:
     is_file = names.str.contains(AUDIO.pattern)
     if is_file.all() or not is_file.any() or context.options.clip_extension or context.is_folder:
         return table
-    others = ~table[clip].where(is_file | names.str.contains(r"\w\.[A-Za-z]\w{1,3}$"))
+    others = ~table[clip].where(is_file | names.str.contains(r"\w\.[A-Za-z]\w{1,3}$|#t="))
     filled = {name: ~table[name].take(others).is_empty for name in table}
     # A lone tag is the next tick below merged cells.
     places = {clip} if TAG.is_like(table.names[0]) else {clip, table.names[0]}

@@ -97,7 +97,11 @@ def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Seq
 
 def _check_all_timed(folder: Folder, tables: Sequence[Sequence[str]], options: ReadOptions) -> None:
     """A stray note among label files would otherwise say that nothing was heard."""
-    untimed = [names for names in tables if not _column(names, options.start_column, [*filter(None, [span_headers(names)["start"]])])]
+    untimed = [
+        names
+        for names in tables
+        if not _column(names, options.start_column, [*filter(None, [span_headers(names)["start"]])])
+    ]
     is_per_recording = any(not _clip_column(names, options) and len(names) < 2 for names in untimed)
     if untimed and (len(untimed) < len(tables) or is_per_recording):
         path = next(path for path, names in folder.headers.items() if tuple(names) in untimed)
