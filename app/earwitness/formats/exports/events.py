@@ -25,7 +25,8 @@ _RAVEN_HEADER = (
 def raven_table(events: Sequence[Mapping[str, Any]]) -> str:
     """Return a selection table: Raven's seven default columns, then the tag and its score."""
     return _RAVEN_HEADER + "".join(
-        f"{number}\tSpectrogram 1\t1\t{_times(event)}\t{_band(event) or _hertz(*NO_BAND)}\t{tag}\t{_score(event)}\n"
+        f"{number}\tSpectrogram 1\t1\t{_times(event)}\t{_band(event) or _hertz(*NO_BAND)}"
+        f"\t{tag}\t{_score(event)}\n"
         for number, (event, tag) in enumerate(_with_cells(events), 1)
     )
 
@@ -39,7 +40,7 @@ def audacity_labels(events: Sequence[Mapping[str, Any]]) -> str:
 
 
 def event_table(events: pl.DataFrame, clips: Iterable[str]) -> pl.DataFrame:
-    """Each of the `clips` that has no event gets a row with only its name, which says that nothing was there."""
+    """One of `clips` that has no event gets a row with only its name, which says that nothing was there."""
     heard = pl.Series("clip", list(clips), pl.String).unique().to_frame()
     rows = pl.concat([events, heard.join(events, "clip", "anti")], how="diagonal_relaxed")
     absent = {edge: pl.lit(None, pl.Float64) for edge in ("low", "high") if edge not in rows}

@@ -113,7 +113,7 @@ def _placed(table: Table, who: Who, context: Context, is_checked: bool = False) 
 
 
 def _placed_ticks(table: Table, who: Who, tags: Column, context: Context) -> tuple[Who, Spans | None]:
-    """For rows that add up. They are events, with spans, unless they lie in windows, as one with no tag does."""
+    """For rows that add up. Only events keep their spans. A row with no tag shows that they are windows."""
     spans, options = find_spans(table, who, context), context.options
     if spans is None:
         return who, None

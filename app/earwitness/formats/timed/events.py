@@ -77,7 +77,7 @@ def read_events(table: Table, who: Who, tag: str, spans: Spans, context: Context
             f"Tags that are ticked for a whole recording, with no mark, as in row {bare['row'].min()!r}: "
             f"{len(bare):,}. They count for its labels, and give no event."
         )
-    if layout == "events" and not context.has_events:
+    if not (context.has_events or lists_events(table)):
         context.remarks.append(
             "Each row is an event that someone marked. If the spans were set for the annotators, "
             f"set `start_column` to {spans.columns[0][:60]!r} to make them segments."

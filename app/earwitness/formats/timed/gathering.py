@@ -90,9 +90,9 @@ def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Seq
         and all(map(nearby.like, named["clip"].filter(has_rows)))
     )
     people = named["annotator"].unique().sort().to_list() if lacks.annotator else []
-    renamed = {"clip_column": "clip", "annotator_column": None}
+    options = replace(options, clip_column="clip", annotator_column=None)
     contents = Contents("folder", blocks, escaped=True, encoding=folder.encoding)
-    return Gathered(contents, replace(options, **renamed), people, is_per_recording, remark * bool(said))
+    return Gathered(contents, options, people, is_per_recording, remark * bool(said))
 
 
 def _check_all_timed(folder: Folder, tables: Sequence[Sequence[str]], options: ReadOptions) -> None:
@@ -106,8 +106,8 @@ def _check_all_timed(folder: Folder, tables: Sequence[Sequence[str]], options: R
     if untimed and (len(untimed) < len(tables) or is_per_recording):
         path = next(path for path, names in folder.headers.items() if tuple(names) in untimed)
         raise InvalidInput(
-            f"{path[:200]!r} has no column of starts in seconds among {listing(folder.headers[path], 5)}. Name "
-            "the columns as in the other files, or move it out. A table of who listened is sent as `listened`."
+            f"{path[:200]!r} has no column of starts in seconds among {listing(folder.headers[path], 5)}. "
+            "Name the columns as in the others, or move it out. Send a table of who listened as `listened`."
         )
 
 

@@ -38,7 +38,7 @@ class Folder:
         return np.searchsorted(self.ends, rows)
 
     def own_rows(self, rows: Rows) -> Rows:
-        return rows - np.array([0, *self.ends])[self.files_of(rows)]
+        return np.asarray(rows - np.array([0, *self.ends])[self.files_of(rows)], np.int64)
 
     def place(self, row: int) -> str:
         at = min(bisect_left(self.ends, row), len(self.ends) - 1)

@@ -49,7 +49,7 @@ def tag_column(table: Table) -> str | None:
 
 
 def may_run_on(table: Table, spans: Spans) -> bool:
-    """Whether one person's files may be timed as one sound, with no File Offset to place a mark in its own."""
+    """Whether one person's files may be timed as one sound, with no File Offset to place a mark."""
     keys = by_key(table)
     if not is_raven(table.names) or keys.keys().isdisjoint(("beginfile", "beginpath")):
         return False
