@@ -45,11 +45,11 @@ class Answers:
             votes=self.votes[kept],
             rows=None if self.rows is None else self.rows[kept],
             timing=None if self.timing is None else self.timing.filter(kept),
-            events=None if self.events is None else _events_of(self.events, kept),
+            events=None if self.events is None else events_of(self.events, kept),
         )
 
 
-def _events_of(events: "pl.DataFrame", kept: NDArray[np.bool_]) -> "pl.DataFrame | None":
+def events_of(events: "pl.DataFrame", kept: NDArray[np.bool_]) -> "pl.DataFrame | None":
     """Keep the rows of some answers, and number those anew."""
     answer = events["answer"].to_numpy()
     left = events.with_columns(answer=(np.cumsum(kept) - 1)[answer]).filter(kept[answer])

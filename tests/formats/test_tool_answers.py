@@ -103,6 +103,16 @@ def test_an_empty_result_is_nothing_there_and_a_choice_has_no_time():
     assert list(marks(found).values()) == [[(9, 25, "owl")], []] and len(found) == 3
 
 
+def test_regions_that_are_ground_truth_are_timed_gold():
+    data = studio(({"audio": "a.wav"}, [region(1, 2)], [region(3, 4, "toad")]))
+    data[0]["annotations"][0]["ground_truth"] = True
+    found = reading(data, POND)
+    assert [*marks(found.gold).values(), *marks(found.answers).values()] == [
+        [(1, 2, "owl")],
+        [(3, 4, "toad")],
+    ]
+
+
 def test_a_region_that_is_marked_as_wrong_is_no_tick():
     marks = [region(1, 2), control("check", start=1, end=2, choices=["Incorrect"]), region(3, 4, "toad")]
     assert heard(studio(({"audio": "a.wav"}, marks))) == {"a.wav": "ny"}

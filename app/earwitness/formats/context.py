@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from earwitness import segments, timed_marks
-from earwitness.answers import NO, NOT_ASKED, VoteArray
+from earwitness import segments
+from earwitness.answers import NO, NOT_ASKED, VoteArray, events_of
 from earwitness.errors import InvalidInput
 from earwitness.formats.cells.clip_names import cut_urls, with_extension
 from earwitness.formats.cells.table import Column, Mask, Table
@@ -65,7 +65,7 @@ class Draft:
     def take(self, index: Mask) -> "Draft":
         is_gold, unasked = (None if mask is None else mask[index] for mask in (self.is_gold, self.unasked))
         who, votes = self.who.take(index), self.votes[index]
-        events = None if self.events is None else timed_marks.taken(self.events, index)
+        events = None if self.events is None else events_of(self.events, index)
         return replace(self, who=who, votes=votes, is_gold=is_gold, unasked=unasked, events=events)
 
 
