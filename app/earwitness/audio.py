@@ -2,9 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, BinaryIO
 
 import av
@@ -27,6 +27,11 @@ MEDIA_TYPES = {
     "mov": "audio/mp4",
     "matroska": "audio/webm",
 }
+_OPTIONS = {
+    "format_whitelist": ",".join(MEDIA_TYPES),
+    "protocol_whitelist": "none",
+    "max_probe_packets": "1",  # or FFmpeg searches a 16-bit WAV's samples for every other codec
+}
 MAX_RATE = 2_000_000  # twice the fastest bat recorders; the resampler's filter grows with the rate
 MAX_AMPLITUDE = 2.0**32  # some float files keep an integer scale; far more overflows a spectrogram
 MAX_DAMAGED_PACKETS = 10  # a cut-off end or a tag between MP3 frames costs one each
@@ -41,6 +46,7 @@ class AudioInfo:
     rate: int
     channels: int
     media_type: str
+    seekable: bool  # a seek finds exactly the samples that a decode from the start does
 
 
 def probe(file: BinaryIO, max_seconds: float) -> AudioInfo:
@@ -61,39 +67,64 @@ def decode(file: BinaryIO, rate: int, max_seconds: float) -> Wave:
     return np.concatenate(list(stream(file, rate, max_seconds)))
 
 
-def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[tuple[Wave, AudioInfo]]:
-    """Yield each block in mono, and the recording's description up to its end."""
+@contextmanager
+def opened(file: BinaryIO) -> Iterator[InputContainer]:
     file.seek(0)
-    seconds = 0.0
     try:
-        with av.open(
-            file,
-            mode="r",
-            container_options={"format_whitelist": ",".join(MEDIA_TYPES), "protocol_whitelist": "none"},
-            **_ANY_METADATA,
-        ) as container:
-            media_type = MEDIA_TYPES[container.format.name.partition(",")[0]]
-            # Joined files can change their rate or channels part way.
-            for (rate, channels, *_), frames in groupby(_frames(container), key=_shape):
-                before, samples = seconds, 0
-                for frame in _gather(frames, rate, channels):
-                    samples += frame.samples
-                    seconds = before + samples / rate
-                    if seconds > max_seconds:
-                        raise TooLarge(
-                            f"The audio is longer than the limit of {max_seconds:g} seconds. "
-                            "Split it into shorter recordings."
-                        )
-                    yield _mono(frame), AudioInfo(seconds, rate, channels, media_type)
+        with av.open(file, mode="r", container_options=_OPTIONS, **_ANY_METADATA) as container:
+            if not container.streams.audio:
+                raise InvalidInput(f"The file has no audio track. {_FIX}")
+            yield container
     except av.FFmpegError as error:
         raise InvalidInput(f"The file cannot be decoded as audio. {_FIX}") from error
+
+
+def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[tuple[Wave, AudioInfo]]:
+    """Yield each block in mono, and the recording's description up to its end."""
+    seconds, counted = 0.0, 0
+
+    def counting(group: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+        nonlocal counted, seekable
+        for frame in group:
+            seekable = seekable and frame.pts == counted
+            counted += frame.samples
+            yield frame
+
+    with opened(file) as container:
+        kind, codec = container.format.name.partition(",")[0], container.streams.audio[0].codec_context
+        # The samples of these codecs do not depend on earlier ones.
+        seekable = kind in ("wav", "flac") and bool(codec) and codec.name.startswith(("pcm_", "flac"))
+        # Joined files can change their rate or channels part way.
+        for (rate, channels, *_), group in groupby(frames(container), key=shape_of):
+            before, samples, seekable = seconds, 0, seekable and not seconds
+            for frame in gather(counting(group), rate, channels):
+                samples += frame.samples
+                seconds = before + samples / rate
+                if seconds > max_seconds:
+                    raise TooLarge(
+                        f"The audio is longer than the limit of {max_seconds:g} seconds. "
+                        "Split it into shorter recordings."
+                    )
+                yield _mono(frame), AudioInfo(seconds, rate, channels, MEDIA_TYPES[kind], seekable)
     if not seconds:
         raise InvalidInput("The audio has no samples. Export the recording again.")
 
 
-def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
-    if not container.streams.audio:
-        raise InvalidInput(f"The file has no audio track. {_FIX}")
+def frames_from(container: InputContainer, seconds: float) -> Iterator[av.AudioFrame]:
+    """Start at or before that time, in a recording that is `seekable`. Each `pts` then counts samples."""
+    track = container.streams.audio[0]
+    wanted = round(seconds * track.rate)
+    # FFmpeg's search of a FLAC file may fail or overshoot among the last frames.
+    for target in (max(0, wanted - back * track.rate) for back in (0, 2, 30, wanted)):
+        with suppress(av.FFmpegError):
+            container.seek(target, stream=track)
+            first = next(found := frames(container), None)
+            if first is not None and first.pts is not None and first.pts <= wanted:
+                return chain([first], found)
+    raise InvalidInput("The audio is damaged and cannot be decoded. Export it again.")
+
+
+def frames(container: InputContainer) -> Iterator[av.AudioFrame]:
     damaged = 0
     with suppress(av.EOFError):  # how the Ogg demuxer reports a page that is cut off
         for count, packet in enumerate(container.demux(container.streams.audio[0])):
@@ -109,11 +140,11 @@ def _frames(container: InputContainer) -> Iterator[av.AudioFrame]:
                     ) from error
 
 
-def _shape(frame: av.AudioFrame) -> tuple[int, int, str, str]:
+def shape_of(frame: av.AudioFrame) -> tuple[int, int, str, str]:
     return frame.sample_rate, frame.layout.nb_channels, frame.layout.name, frame.format.name
 
 
-def _gather(frames: Iterator[av.AudioFrame], rate: int, channels: int) -> Iterator[av.AudioFrame]:
+def gather(frames: Iterator[av.AudioFrame], rate: int, channels: int) -> Iterator[av.AudioFrame]:
     """Join a codec's small frames into blocks of at most a second, which stay small at any other rate."""
     if not 0 < rate <= MAX_RATE:
         raise InvalidInput(f"The sample rate of {rate} Hz is not between 1 and {MAX_RATE}. Resample it.")
@@ -128,14 +159,20 @@ def _gather(frames: Iterator[av.AudioFrame], rate: int, channels: int) -> Iterat
         yield rest
 
 
-def _mono(frame: av.AudioFrame) -> Wave:
-    """Average the channels. FFmpeg's own downmix of identical stereo is 1.41 times too loud."""
+def samples_of(frame: av.AudioFrame) -> NDArray[Any]:
+    """Return (channels, samples) in the frame's own type."""
     kind = {"u": "u", "s": "i"}.get(frame.format.name[0], "f")
     count = frame.samples * frame.layout.nb_channels // len(frame.planes)
     planes: Any = frame.planes  # buffers, though not typed as such
     samples = np.stack([np.frombuffer(plane, f"{kind}{frame.format.bytes}", count) for plane in planes])
-    by_channel = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
-    if kind == "f" and not np.abs(samples).max() <= MAX_AMPLITUDE:
+    return samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+
+
+def _mono(frame: av.AudioFrame) -> Wave:
+    """Average the channels. FFmpeg's own downmix of identical stereo is 1.41 times too loud."""
+    by_channel = samples_of(frame)
+    kind = by_channel.dtype.kind
+    if kind == "f" and not np.abs(by_channel).max() <= MAX_AMPLITUDE:
         raise InvalidInput("The audio holds NaN, infinite or absurdly large samples. Export it again.")
     mono: Wave = np.ascontiguousarray(by_channel, np.float32).mean(axis=0)
     if kind != "f":

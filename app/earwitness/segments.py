@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from earwitness.names import file_key
+
 MARK = "#t="
 _TIME = r"(?:[0-9]{1,6}:){0,2}(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)"  # 90.5, 01:30.5 or 0:01:30.5
 _NAME = re.compile(rf"(.+){MARK}(?:npt:)?({_TIME})?, ?({_TIME})")
@@ -27,6 +29,12 @@ def split(name: str) -> tuple[str, Span | None]:
         return name, None
     span = Span(_seconds(match[2] or "0"), _seconds(match[3]))
     return (match[1], span) if span.start < span.end else (name, None)
+
+
+def whole_key(name: str) -> str | None:
+    """Return the file name by which a segment finds its recording."""
+    recording, span = split(name)
+    return file_key(recording) if span else None
 
 
 def canonical(name: str) -> str:

@@ -2,15 +2,16 @@
 
 import errno
 import hashlib
+import io
 import logging
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from obstore.exceptions import BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
@@ -20,6 +21,7 @@ from earwitness.settings import Settings
 
 logger = logging.getLogger(__name__)
 IN_MEMORY_BYTES = 8 * 2**20
+RANGE_BYTES = 2**18
 SILENT_SECONDS = 30
 LONGEST_WAITS = 20  # ten minutes, within the fifteen for which S3 accepts a signature
 
@@ -52,14 +54,8 @@ class Storage:
                 _flush_to_disk(store.prefix / _path(key))
 
     def stream(self, key: str) -> Iterator[bytes]:
-        with _reporting_outages():
-            try:
-                result = self._store.get(_path(key))
-            except FileNotFoundError:
-                raise NotFound(
-                    f"The file {key} is not in the object store. Either it was deleted meanwhile, "
-                    "or this process has another EARWITNESS_STORAGE_URL than the one that stored it."
-                ) from None
+        with _reading(key):
+            result = self._store.get(_path(key))
         return map(bytes, result.stream(min_chunk_size=2**20))
 
     def read(self, key: str) -> bytes:
@@ -75,6 +71,10 @@ class Storage:
         file.seek(0)
         return file
 
+    def ranged(self, key: str) -> BinaryIO:
+        """Return a file that fetches only the parts that are read."""
+        return cast(BinaryIO, _Ranges(self._store, key))
+
     def delete(self, keys: Sequence[str]) -> None:
         for key in keys:
             with _reporting_outages(), suppress(FileNotFoundError):
@@ -83,6 +83,40 @@ class Storage:
     def check(self) -> None:
         with _reporting_outages():
             self._store.list_with_delimiter("nothing")
+
+
+class _Ranges(io.RawIOBase):
+    def __init__(self, store: ObjectStore, key: str) -> None:
+        with _reading(key):
+            size = store.head(_path(key))["size"]
+
+        @lru_cache(8)  # a search of a file comes back to the same places
+        def block(start: int) -> memoryview:
+            with _reading(key):
+                return memoryview(
+                    store.get_range(_path(key), start=start, end=min(start + RANGE_BYTES, size))
+                )
+
+        self._block, self._size, self._at = block, size, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._at = max(0, offset + (0, self._at, self._size)[whence])
+        return self._at
+
+    def readinto(self, buffer: Any) -> int:
+        if self._at >= self._size:
+            return 0
+        skipped = self._at % RANGE_BYTES
+        data = self._block(self._at - skipped)[skipped : skipped + len(buffer)]
+        buffer[: len(data)] = data
+        self._at += len(data)
+        return len(data)
 
 
 def _connect(settings: Settings, silent_seconds: float) -> ObjectStore:
@@ -114,6 +148,18 @@ def _reporting_outages() -> Iterator[None]:
         if os.strerror(errno.ENOSPC) in str(error):
             raise DiskFull from error
         raise Outage("The object store cannot be used now. Try again; the log has the cause.") from error
+
+
+@contextmanager
+def _reading(key: str) -> Iterator[None]:
+    with _reporting_outages():
+        try:
+            yield
+        except FileNotFoundError:
+            raise NotFound(
+                f"The file {key} is not in the object store. Either it was deleted meanwhile, "
+                "or this process has another EARWITNESS_STORAGE_URL than the one that stored it."
+            ) from None
 
 
 def _flush_to_disk(path: Path) -> None:

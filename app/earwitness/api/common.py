@@ -37,6 +37,8 @@ Name = Annotated[str, BeforeValidator(_as_name)]
 Seed = Annotated[int, Field(ge=0, lt=2**31, description="The same seed and data give the same result.")]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 OptionalId = Annotated[int | None, Field(ge=1, le=LARGEST_ID)]
+Start = Annotated[float | None, Query(ge=0, le=1e9, description="In seconds from the clip's start.")]
+End = Annotated[float | None, Query(gt=0, le=1e9, description="By default, and at most, the clip's end.")]
 RunId = Annotated[
     int | None,
     Query(alias="consensus", ge=1, le=LARGEST_ID, description="A run's id. The newest by default."),

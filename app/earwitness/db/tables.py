@@ -111,6 +111,7 @@ class Clip(Base):
         Index(None, "project_id", "id"),
         Index(None, "project_id", "file_name"),
         Index(None, "project_id", "file_id"),
+        Index(None, "project_id", "whole_key"),
         Index(
             "ix_clips_visible",  # made last, by its name, so that SQLite prefers it
             "project_id",
@@ -130,6 +131,9 @@ class Clip(Base):
     audio: Mapped[Document | None]  # duration, rate, channels and media type
     # The clip whose audio this one uses for sharing its file name. See `services/audio/audio_links.py`.
     recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
+    # A segment's recording: its file name, and its row. See `services/audio/segment_links.py`.
+    whole_key: Mapped[str | None]
+    whole_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
 
 
 class Vector(Base):

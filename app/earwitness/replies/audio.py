@@ -22,6 +22,12 @@ class Changed(TypedDict):
     clips: int
 
 
+class Cut(TypedDict):
+    created: int
+    unchanged: int
+    """Segments that were there already."""
+
+
 class Audio(TypedDict):
     name: str
     """The name that it was uploaded under, which may differ from the clip's by its folders."""
@@ -30,6 +36,9 @@ class Audio(TypedDict):
     rate: int
     channels: int
     media_type: str
+    start: NotRequired[float]
+    """Where a segment lies in its recording, in seconds. `name` and `sha256` are then the recording's."""
+    end: NotRequired[float]
 
 
 class Clip(TypedDict):

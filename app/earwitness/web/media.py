@@ -9,9 +9,10 @@ from fastapi import Header, Response, UploadFile
 
 from earwitness import audio
 from earwitness.api.bodies.downloads import ClosingStream
-from earwitness.api.common import Scope
+from earwitness.api.common import End, Scope, Start
 from earwitness.services.audio import clips
 from earwitness.services.jobs import periodic
+from earwitness.spans import shared_cutter
 from earwitness.storage import Storage
 from earwitness.web import spectrogram
 from earwitness.web.playback import Rendition
@@ -26,13 +27,19 @@ _RANGE = re.compile(r"bytes=([0-9]{1,18})-([0-9]{0,18})|bytes=-([0-9]{1,18})")
 
 
 @router.get("/sound")
-def play_clip(scope: Scope, clip: str, range: Annotated[str, Header()] = "") -> Response:
+def play_clip(
+    scope: Scope, clip: str, start: Start = None, end: End = None, range: Annotated[str, Header()] = ""
+) -> Response:
     with scope.read() as (session, project):
-        stored = clips.audio_of(session, project, clip)
+        key, stored = clips.audio_of(session, project, clip, start, end)
     render = _kept_rendition if stored["duration"] > LONG_SECONDS else _rendition
-    rendition = render(scope.backend.storage, stored["sha256"], stored["rate"], stored["duration"])
+    rendition = render(scope.backend.storage, key, stored["rate"], stored["duration"])
+    return _ranged(rendition, key, range)
+
+
+def _ranged(rendition: Rendition, key: str, range: str) -> Response:
     size, wanted = rendition.size, _RANGE.fullmatch(range)
-    start, stop, headers = 0, size, {**CACHED, "Accept-Ranges": "bytes", "ETag": f'"{stored["sha256"]}"'}
+    start, stop, headers = 0, size, {**CACHED, "Accept-Ranges": "bytes", "ETag": f'"{key}"'}
     if wanted:
         first, last, tail = wanted.groups()
         start = max(size - int(tail), 0) if tail else int(first)
@@ -45,10 +52,10 @@ def play_clip(scope: Scope, clip: str, range: Annotated[str, Header()] = "") -> 
 
 
 @router.get("/spectrogram")
-def draw_clip(scope: Scope, clip: str) -> Response:
+def draw_clip(scope: Scope, clip: str, start: Start = None, end: End = None) -> Response:
     with scope.read() as (session, project):
-        stored = clips.audio_of(session, project, clip)
-    picture = _kept_picture(scope.backend.storage, stored["sha256"], stored["rate"], stored["duration"])
+        key, stored = clips.audio_of(session, project, clip, start, end)
+    picture = _kept_picture(scope.backend.storage, key, stored["rate"], stored["duration"])
     return Response(picture, headers=CACHED, media_type="image/png")
 
 
@@ -68,11 +75,13 @@ def draw_file(scope: Scope, file: UploadFile) -> Response:
 
 def forgetting() -> AbstractContextManager[None]:
     """Drop what is kept now and then, so that a deleted clip's sound and picture do not stay."""
-    return periodic.repeating(KEPT_SECONDS, _kept_rendition.cache_clear, _kept_picture.cache_clear)
+    return periodic.repeating(
+        KEPT_SECONDS, _kept_rendition.cache_clear, _kept_picture.cache_clear, shared_cutter.cache_clear
+    )
 
 
 def _rendition(storage: Storage, key: str, rate: int, duration: float) -> Rendition:
-    return Rendition(storage.open(key), rate, duration)
+    return Rendition(shared_cutter(storage).open(key), rate, duration)
 
 
 _kept_rendition = lru_cache(maxsize=3)(_rendition)
@@ -80,7 +89,7 @@ _kept_rendition = lru_cache(maxsize=3)(_rendition)
 
 @lru_cache(maxsize=100)  # at most 256 kB each
 def _kept_picture(storage: Storage, key: str, rate: int, duration: float) -> bytes:
-    with storage.open(key) as file:
+    with shared_cutter(storage).open(key) as file:
         return _picture(file, rate, duration)
 
 

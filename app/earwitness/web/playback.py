@@ -1,7 +1,6 @@
 """Any accepted recording as a 16-bit mono WAV, which every browser plays and seeks."""
 
 import os
-import struct
 import tempfile
 import threading
 import weakref
@@ -11,10 +10,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from earwitness import audio
+from earwitness import audio, wav
 
-_HEADER = struct.Struct("<4sI4s4sIHHIIHH4sI")
-_MOST_SAMPLES = 2**30 - _HEADER.size  # some readers take a WAV's sizes as signed
+_MOST_SAMPLES = 2**30 - wav.HEADER_BYTES  # some readers take a WAV's sizes as signed
 _SENT_AT_ONCE = 2**18
 
 
@@ -26,7 +24,7 @@ class Rendition:
 
     def __init__(self, source: BinaryIO, own_rate: int, duration: float) -> None:
         self._rate = min(max(own_rate, 8_000), 48_000, int(_MOST_SAMPLES / duration))
-        self.size = _HEADER.size + 2 * max(1, round(self._rate * duration))
+        self.size = wav.HEADER_BYTES + 2 * max(1, round(self._rate * duration))
         self._source, self._lock = source, threading.Lock()
         weakref.finalize(self, source.close)
         self._start_over()
@@ -59,8 +57,7 @@ class Rendition:
 
 
 def _blocks(source: BinaryIO, rate: int, size: int) -> Iterator[bytes]:
-    layout = 1, 1, rate, 2 * rate, 2, 16
-    yield _HEADER.pack(b"RIFF", size - 8, b"WAVE", b"fmt ", 16, *layout, b"data", size - _HEADER.size)
+    yield wav.header(size - wav.HEADER_BYTES, rate, 1, 2)
     peak = 1.0  # some float files go far beyond full scale, and clipped they would be a roar
     for wave in audio.stream(source, rate, np.inf):
         peak = max(peak, float(np.abs(wave).max(initial=0)))

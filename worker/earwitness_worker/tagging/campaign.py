@@ -32,6 +32,7 @@ class Campaign:
     groups: list[str | None]
     vectors: Floats | None = None  # (clips, d) for the `embeddings` backbone; a NaN row where there is none
     scored_gold: NDArray[np.int8] | None = None  # what metrics use, if only part of `gold` is a fair sample
+    recordings: list[int] | None = None  # equal for the clips that are parts of one recording
 
 
 class Library(Protocol):

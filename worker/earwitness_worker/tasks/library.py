@@ -11,6 +11,7 @@ from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
 from earwitness.services.models import embedding_cache
 from earwitness.settings import Settings
+from earwitness.spans import Cutter
 from earwitness_worker.consensus import Votes
 from earwitness_worker.tagging.campaign import Campaign, Floats, History
 from earwitness_worker.tagging.runtime import Runtime
@@ -25,7 +26,14 @@ def runtime_of(settings: Settings) -> Runtime:
 
 def campaign_of(snapshot: Snapshot, votes: Votes) -> Campaign:
     clips = snapshot.audio, snapshot.splits, snapshot.groups, snapshot.vectors
-    return Campaign(snapshot.tags.names, votes, snapshot.gold, *clips, scored_gold=snapshot.unruled_gold)
+    return Campaign(
+        snapshot.tags.names,
+        votes,
+        snapshot.gold,
+        *clips,
+        scored_gold=snapshot.unruled_gold,
+        recordings=snapshot.recordings,
+    )
 
 
 class JobLibrary:
@@ -33,9 +41,10 @@ class JobLibrary:
         self._attempt, self._backend = attempt, attempt.backend
         self.max_seconds = attempt.backend.settings.max_audio_seconds
         self._shown_at = -math.inf
+        self._cutter = Cutter(attempt.backend.storage)
 
     def open(self, key: str) -> BinaryIO:
-        return self._backend.storage.open(key)
+        return self._cutter.open(key)
 
     def cached(self, fingerprint: str, keys: Sequence[str]) -> dict[str, Floats]:
         with self._backend.read() as session:

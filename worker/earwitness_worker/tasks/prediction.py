@@ -17,9 +17,10 @@ from earwitness.errors import EarwitnessError, GpuFull, InvalidInput, Outage, To
 from earwitness.formats.vectors.feature_names import aligned
 from earwitness.formats.vectors.reading import read_vectors
 from earwitness.remedies import Remedy
-from earwitness.services.audio import audio_links, vectors
+from earwitness.services.audio import audio_links, resolved, vectors
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models, predictions
+from earwitness.spans import Cutter
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.library import runtime_of
@@ -94,7 +95,8 @@ def _score(backend: Backend, tagger: Tagger, inputs: list[_Input]) -> Iterator[D
         return iter([])
     if takes_vectors(tagger.backbone):
         return iter(tagger.predict_vectors(np.array([entry.vector for entry in inputs])))
-    openers = (partial(backend.storage.open, str(entry.key)) for entry in inputs)
+    cutter = Cutter(backend.storage)
+    openers = (partial(cutter.open, str(entry.key)) for entry in inputs)
     return tagger.predict_many(openers, backend.settings.max_audio_seconds)
 
 
@@ -119,17 +121,19 @@ def _files(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator
 def _clips(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator[_Input]:
     chosen, own_vectors = set(attempt.job.settings["clips"] or []), takes_vectors(tagger.backbone)
     with attempt.read() as (session, project):
-        query = audio_links.resolved_clips(project, "file_id").order_by(Clip.id)
+        query = resolved.query(project).order_by(Clip.id)
         parts = [query.where(Clip.id.in_(part)) for part in chunks(sorted(chosen))]
         clips = [
-            clip for part in parts or [query.where(audio_links.NOT_LENT)] for clip in session.execute(part)
+            resolved.of(clip)
+            for part in parts or [query.where(audio_links.NOT_LENT)]
+            for clip in session.execute(part)
         ]
         values = vectors.load(session, project, [clip.id for clip in clips]) if own_vectors else None
         if values is not None and values.size:  # They may have been replaced since the training.
             values = _for_model(values, project.features, tagger)
     for row, clip in enumerate(clips):
         if values is None and clip.file_id:
-            yield _Input(clip.id, clip.name, clip.id, key=clip.file_id)
+            yield _Input(clip.id, clip.name, clip.id, key=clip.key)
         elif values is not None and np.isfinite(values[row]).any():
             yield _Input(clip.id, clip.name, clip.id, vector=values[row])
         elif chosen:

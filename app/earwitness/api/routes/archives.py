@@ -21,6 +21,7 @@ class _Audio(Body):
     rate: int
     channels: int
     media_type: Annotated[str, Field(pattern=f"^({'|'.join(MEDIA_TYPES.values())})$")]
+    seekable: bool = False
 
 
 class _RunSettings(BaseModel):

@@ -1,13 +1,16 @@
-from typing import Annotated
+from collections.abc import Iterator
+from typing import Annotated, BinaryIO
 
 from fastapi import Query, Response, UploadFile
 from fastapi.responses import StreamingResponse
+from pydantic import Field
 
 from earwitness import replies
 from earwitness.api.bodies.downloads import ClosingStream, file_reply
-from earwitness.api.common import Body, Name, Paging, Scope, project_router
+from earwitness.api.common import Body, End, Name, Paging, Scope, Start, project_router
 from earwitness.choices import Split
-from earwitness.services.audio import clip_renaming, clips, uploads
+from earwitness.services.audio import clip_renaming, clips, cutting, uploads
+from earwitness.spans import shared_cutter
 
 router = project_router("clips")
 
@@ -28,6 +31,22 @@ class NamedClipChange(ClipChange):
 
 class ClipChanges(Body):
     clips: list[NamedClipChange]
+
+
+class NewSegments(Body):
+    seconds: Annotated[float, Field(ge=0.01, le=1e6)]
+    """Each segment's length. A recording's last one may be shorter."""
+    hop: Annotated[float, Field(ge=0.01, le=1e6)] | None = None
+    """From one start to the next. By default `seconds`, so that they neither overlap nor leave gaps."""
+    clips: Annotated[list[Name], Field(min_length=1)] | None = None
+    """By default every clip that has audio and is not a segment."""
+
+
+@router.post("/segments")
+def cut_recordings(scope: Scope, wanted: NewSegments) -> replies.Cut:
+    """Cut recordings into clips named `RECORDING#t=START,END`. No audio is copied."""
+    with scope.write() as (session, project):
+        return cutting.cut(session, project, wanted.seconds, wanted.hop, wanted.clips)
 
 
 @router.post("/clips")
@@ -85,9 +104,17 @@ def delete_clip(scope: Scope, clip: str) -> None:
 
 
 @router.get("/audio/{clip:path}", response_class=StreamingResponse, responses=file_reply("audio/*"))
-def download_audio(scope: Scope, clip: str) -> Response:
-    """A clip's audio, byte for byte as it was uploaded."""
+def download_audio(scope: Scope, clip: str, start: Start = None, end: End = None) -> Response:
+    """A clip's audio, byte for byte as it was uploaded. A segment or a span comes as a WAV file."""
     with scope.read() as (session, project):
-        audio = clips.audio_of(session, project, clip)
-    headers = {"ETag": f'"{audio["sha256"]}"', "X-Content-Type-Options": "nosniff"}
-    return ClosingStream(scope.backend.storage.stream(audio["sha256"]), 200, headers, audio["media_type"])
+        key, audio = clips.audio_of(session, project, clip, start, end)
+    storage = scope.backend.storage
+    blocks = _blocks(shared_cutter(storage).open(key)) if "start" in audio else storage.stream(key)
+    headers = {"ETag": f'"{key}"', "X-Content-Type-Options": "nosniff"}
+    return ClosingStream(blocks, 200, headers, audio["media_type"])
+
+
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while block := file.read(2**20):
+            yield block

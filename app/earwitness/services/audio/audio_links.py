@@ -21,6 +21,7 @@ from earwitness.db.tables import Annotation, Clip, Gold, Project
 from earwitness.names import file_key
 from earwitness.paths import is_nested
 from earwitness.segments import MARK
+from earwitness.services.audio import segment_links
 from earwitness.services.audio.namesakes import folders_of, pair_up
 
 Found = Row[*tuple[Any, ...]]
@@ -36,9 +37,16 @@ def has_answers(clip_id: InstrumentedAttribute[int]) -> ColumnElement[bool]:
 
 HAS_ANSWERS = has_answers(Clip.id)
 NOT_LENT = Clip.recording_id.is_distinct_from(Clip.id)  # the condition of an index
+TO_LABEL = NOT_LENT & (~segment_links.IS_CUT | HAS_ANSWERS)  # a recording's segments take its place
 
 _NAMESAKES = select(
-    Clip.id, Clip.name, Clip.file_name, Clip.file_id, Clip.recording_id, HAS_ANSWERS.label("voted")
+    Clip.id,
+    Clip.name,
+    Clip.file_name,
+    Clip.file_id,
+    Clip.recording_id,
+    Clip.whole_id,
+    HAS_ANSWERS.label("voted"),
 )
 _HAS_AUDIO = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.file_id > "").limit(1)
 
@@ -72,12 +80,13 @@ def recordings(session: Session, project: Project) -> dict[str, bool]:
 
 def relink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
     """Decide anew among these clips' namesakes. Call it once they have gained or lost audio or answers."""
+    folders, clip_names = _Folders(session, project), list(clip_names)
+    clip_names += segment_links.relink(session, project, clip_names, folders.allow)
     if not has_audio(session, project):
         return
     own = Clip.project_id == project.id
     shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
     found = select_among(session, shared, Clip.file_name, sorted(set(map(file_key, clip_names))))
-    folders = _Folders(session, project)
     for chunk in chunks([name for rows in found for (name,) in rows]):
         namesakes = defaultdict(list)
         for clip in session.execute(_NAMESAKES.where(own, Clip.file_name.in_(chunk))):
@@ -90,20 +99,32 @@ def relink(session: Session, project: Project, clip_names: Iterable[str]) -> Non
                 or folders.allow(clip.name, lender.name)
             ):
                 links |= {clip.id: lender.id} | ({} if lender.voted else {lender.id: lender.id})
+        for group in namesakes.values():
+            links = _one_segment(group) | links
         _set_links(session, project, chain.from_iterable(namesakes.values()), links)
+
+
+def _one_segment(namesakes: list[Found]) -> dict[int, int]:
+    """Votes on `a.wav#t=0,3` are about the `site1/a.wav#t=0,3` that was cut from the same recording."""
+    if any(clip.file_id for clip in namesakes):
+        return {}
+    cut = {clip.whole_id: clip.id for clip in namesakes if clip.whole_id and not clip.voted}
+    voted = {clip.id: cut[clip.whole_id] for clip in namesakes if clip.voted and clip.whole_id in cut}
+    return voted | {number: number for number in voted.values()}
 
 
 def recheck_folders(session: Session, project: Project) -> None:
     """After an upload or an import: what it brought may show that two folders are different places."""
     own, lent = _folder(Clip.name), _folder(_Recording.name)
-    links = select(own, lent).join(_Recording, Clip.recording_id == _Recording.id)
-    links = links.where(Clip.project_id == project.id, NOT_LENT, own != "", lent != "")
     folders = _Folders(session, project)
-    for pair in session.execute(links.distinct()).all():
-        if not is_nested(*pair) and not folders.allow(*pair):
-            names = links.with_only_columns(Clip.name).where(own == pair[0], lent == pair[1])
-            unlink(session, project, wrong := session.scalars(names).all())
-            relink(session, project, wrong)
+    for link in (Clip.recording_id, Clip.whole_id):
+        links = select(own, lent).join(_Recording, link == _Recording.id)
+        links = links.where(Clip.project_id == project.id, NOT_LENT, own != "", lent != "")
+        for pair in session.execute(links.distinct()).all():
+            if not is_nested(*pair) and not folders.allow(*pair):
+                names = links.with_only_columns(_Recording.name).where(own == pair[0], lent == pair[1])
+                unlink(session, project, wrong := set(session.scalars(names)))
+                relink(session, project, wrong)
 
 
 def unlink(session: Session, project: Project, clip_names: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ import polars as pl
 from sqlalchemy import delete, null, select, update
 from sqlalchemy.orm import Session
 
+from earwitness import segments
 from earwitness.answers import Answers
 from earwitness.db.bulk import chunks, select_among, update_rows
 from earwitness.db.tables import (
@@ -25,7 +26,7 @@ from earwitness.db.tables import (
 from earwitness.errors import Conflict
 from earwitness.names import clean_name, file_key
 from earwitness.paths import is_nested
-from earwitness.services.audio import audio_links
+from earwitness.services.audio import audio_links, segment_links
 from earwitness.services.audio.audio_links import HAS_ANSWERS
 from earwitness.services.models import model_answers
 from earwitness.services.projects import aliases, name_lookup, projects
@@ -44,6 +45,10 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
     other = session.scalar(select(Clip).where(Clip.project_id == project.id, Clip.name == new_name))
     if lender and lender is not other and not is_nested(clip.name, lender.name):
         lender = None  # it stood in, but is not surely the same recording
+    if clip.whole_id and not (clip.file_id or other or segments.whole_key(new_name)):
+        raise Conflict(
+            f"{clip.name!r} is a segment, whose name says where its audio is. Rename its recording instead."
+        )
     if other and other is not lender:
         if lender or not (_only_completes(session, other, clip) or _only_completes(session, clip, other)):
             raise Conflict(f"Another clip is named {new_name!r}. Choose another name.")
@@ -66,7 +71,44 @@ def _only_completes(session: Session, recording: Clip, clip: Clip) -> bool:
 
 
 def _change(session: Session, project: Project, names: Mapping[int, str], joined: Mapping[int, int]) -> None:
-    """`names` has the new names by id, and `joined` the id that stays for each that goes."""
+    """`names` has the new names by id, and `joined` the id that stays for each that goes.
+
+    Segments follow their recording, whose alias serves for them all.
+    """
+    old = name_lookup.names_of(session, Clip, [*names, *joined])
+    parts = segment_links.of_recordings(session, old)
+    following, spellings = {}, {}
+    for number, name, whole in parts:
+        (recording, span), kept = segments.split(name), joined.get(whole, whole)
+        # Another folder's recording may stand in, but is not surely the same.
+        if span and is_nested(recording, old[whole]):
+            following[number] = clean_name(
+                segments.name_of(names.get(kept, old.get(kept, "")), *span), "clip"
+            )
+            spellings[recording] = kept
+    audio_links.unlink(session, project, [name for _, name, _ in parts])
+    update_rows(session, Clip, ("id", "whole_id"), [(number, None) for number, _, _ in parts])
+    _apply(session, project, names, joined)
+    if not parts:
+        return
+    holders = name_lookup.find(session, project, Clip, following.values())
+    same = {i: holders[name] for i, name in following.items() if holders.setdefault(name, i) != i}
+    _apply(session, project, {number: name for name, number in holders.items()}, same, aliased=False)
+    known = {
+        *name_lookup.find(session, project, Clip, spellings),
+        *aliases.find(session, project, "clip", spellings),
+    }
+    aliases.add(session, project, "clip", (pair for pair in spellings.items() if pair[0] not in known))
+    audio_links.relink(session, project, [name for _, name, _ in parts])
+
+
+def _apply(
+    session: Session,
+    project: Project,
+    names: Mapping[int, str],
+    joined: Mapping[int, int],
+    aliased: bool = True,
+) -> None:
     old = name_lookup.names_of(session, Clip, [*names, *joined])
     if joined:
         for table in (Annotation, Gold):
@@ -77,9 +119,10 @@ def _change(session: Session, project: Project, names: Mapping[int, str], joined
         _join_rows(session, project, joined)
     taken = set(names.values())
     aliases.release(session, project, "clip", taken)
-    update_rows(session, Clip, ("id", "name", "file_name"), [(i, n, file_key(n)) for i, n in names.items()])
+    renamed = [(i, name, file_key(name), segments.whole_key(name), None) for i, name in names.items()]
+    update_rows(session, Clip, ("id", "name", "file_name", "whole_key", "whole_id"), renamed)
     gone = ((name, joined.get(number, number)) for number, name in old.items() if name not in taken)
-    aliases.add(session, project, "clip", gone)
+    aliases.add(session, project, "clip", gone if aliased else ())
     project.audio_revision += 1
     audio_links.relink(session, project, touched)
 

@@ -1,21 +1,23 @@
 """Listing, describing and deleting clips."""
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
-from sqlalchemy import Row, func, select
+from sqlalchemy import Row, delete, func, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
 from earwitness.db.bulk import select_among, update_rows
-from earwitness.db.tables import Alias, Annotation, Clip, Project
-from earwitness.errors import NotFound
+from earwitness.db.tables import Alias, Annotation, Clip, Project, Vector
+from earwitness.errors import InvalidInput, NotFound
 from earwitness.names import clean_name
 from earwitness.paths import is_nested
 from earwitness.remedies import Remedy
+from earwitness.segments import Span
 from earwitness.services import paging
-from earwitness.services.audio import audio_links
+from earwitness.services.audio import audio_links, resolved, segment_links
 from earwitness.services.jobs import jobs
 from earwitness.services.models import model_answers
 from earwitness.services.paging import Page
@@ -26,26 +28,38 @@ _ANSWERS = select(func.count()).where(Annotation.clip_id == Clip.id).scalar_subq
 
 
 def listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.Clip]:
-    query = (
-        audio_links.resolved_clips(project, "file_id", "audio")
-        .add_columns(_ANSWERS)
-        .where(audio_links.NOT_LENT)
-    )
+    query = resolved.query(project).add_columns(_ANSWERS).where(audio_links.NOT_LENT)
     rows, cursor = paging.fetch(session, query, page, Clip.id)
     return {"items": [_item(row) for row in rows], "next": cursor}
 
 
 def describe(session: Session, project: Project, name: str) -> replies.Clip:
     clip = projects.named(session, project, Clip, name)
-    query = audio_links.resolved_clips(project, "file_id", "audio").add_columns(_ANSWERS)
+    query = resolved.query(project).add_columns(_ANSWERS)
     return _item(session.execute(query.where(Clip.id == clip.id)).one())
 
 
-def audio_of(session: Session, project: Project, name: str) -> replies.Audio:
-    audio = describe(session, project, name)["audio"]
-    if audio is None:
+def audio_of(
+    session: Session, project: Project, name: str, start: float | None = None, end: float | None = None
+) -> tuple[str, replies.Audio]:
+    """Return the key and description of a clip's audio, or of a span in seconds from the clip's start."""
+    number = projects.named(session, project, Clip, name).id
+    clip = resolved.of(session.execute(resolved.query(project).where(Clip.id == number)).one())
+    if clip.facts is None:
         raise NotFound(f"{name!r} has no audio.", Remedy.SEND_AUDIO.on(project.name))
-    return audio
+    if clip.duration is None:
+        raise NotFound(f"{name!r} starts past the end of its recording, at {clip.facts['duration']:g} s.")
+    if start or (end is not None and end < clip.duration):
+        offset, stop = (
+            clip.span.start if clip.span else 0,
+            min(clip.duration, math.inf if end is None else end),
+        )
+        span = Span(round(offset + (start or 0), 6), round(offset + stop, 6))
+        if span.start >= span.end or not resolved.clipped(span, clip.facts):
+            raise InvalidInput(f"`start` must come before `end`, and the clip ends at {clip.duration:g} s.")
+        clip = clip._replace(span=span)
+    assert clip.key and clip.audio
+    return clip.key, clip.audio
 
 
 def annotate(session: Session, project: Project, changes: Sequence[Mapping[str, Any]]) -> int:
@@ -89,7 +103,10 @@ def set_fields(session: Session, project: Project, changes: Sequence[Mapping[str
 
 
 def remove(session: Session, project: Project, name: str) -> None:
-    """Delete a clip with its answers and its audio, also where that was uploaded under a longer name."""
+    """Delete a clip with its answers and its audio, also where that was uploaded under a longer name.
+
+    Segments that have answers or a vector stay, and get audio again if the recording comes back.
+    """
     clip = projects.named(session, project, Clip, name)
     rows, lender = [clip], audio_links.hidden_lender(session, clip)
     # `site2/a.wav` may stand in for `site1/a.wav`, but is not surely the same recording.
@@ -101,20 +118,33 @@ def remove(session: Session, project: Project, name: str) -> None:
     answered = session.scalars(select(Annotation.annotator_id).where(Annotation.clip_id == clip.id))
     name_lookup.count_answers(session, project, dict.fromkeys(answered, -1))
     jobs.release_audio(session, project, [doomed.id for doomed in rows])
+    parts = _remove_bare_segments(session, project, [doomed.id for doomed in rows])
     for doomed in rows:
         session.delete(doomed)
         project.clip_count -= 1
     project.revision += 1
-    audio_links.relink(session, project, [clip.name])
+    session.flush()
+    audio_links.relink(session, project, [clip.name, *parts])
     model_answers.forget_soon(session, project)
 
 
+def _remove_bare_segments(session: Session, project: Project, ids: list[int]) -> list[str]:
+    """Return the names that these recordings' segments had."""
+    if names := [name for _, name, _ in segment_links.of_recordings(session, ids)]:
+        audio_links.unlink(session, project, names)
+        has_vector = select(Vector.clip_id).where(Vector.clip_id == Clip.id).exists()
+        bare = delete(Clip).where(Clip.whole_id.in_(ids), Clip.file_id.is_(None), ~has_vector)
+        gone = session.connection().execute(bare.where(~audio_links.HAS_ANSWERS))
+        project.clip_count -= gone.rowcount
+    return names
+
+
 def _item(row: Row[*tuple[Any, ...]]) -> replies.Clip:
-    audio: Any = row.audio and {**row.audio, "sha256": row.file_id, "name": row.recording or row.name}
+    clip = resolved.of(row)
     return {
         "name": row.name,
-        "split": row.split,
-        "group": row.group,
+        "split": clip.split,
+        "group": clip.group,
         "annotations": row.annotations,
-        "audio": audio,
+        "audio": clip.audio,
     }

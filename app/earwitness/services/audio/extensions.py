@@ -1,14 +1,13 @@
 """Votes on `park` and on `park.wav` are on one clip, which takes the name with the extension."""
 
-from itertools import chain
-
 import polars as pl
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import select_among
+from earwitness.db.bulk import chunks
 from earwitness.db.tables import Alias, Clip, Project
 from earwitness.names import AUDIO_EXTENSION
+from earwitness.services.audio import resolved
 from earwitness.services.audio.audio_links import HAS_ANSWERS
 
 _EXTENSION = rf"(?i){AUDIO_EXTENSION}(?<span>#t=[^#]*)?$"
@@ -26,10 +25,10 @@ def twins(session: Session, project: Project, sent: pl.Series) -> tuple[dict[str
     others = known.filter(~known.replace(current).is_in(sent.implode()))
     gaining, lacking = _with_extension(others, sent), _with_extension(sent, others)
     involved = {current.get(name, name) for pair in (*gaining.items(), *lacking.items()) for name in pair}
-    query = select(Clip.name, Clip.file_id, Clip.recording_id, HAS_ANSWERS).where(own)
-    rows = list(chain.from_iterable(select_among(session, query, Clip.name, involved)))
-    stored, voted = {row[0] for row in rows}, {row[0] for row in rows if row[3]}
-    audible = {row[0] for row in rows if row[1] or row[2]}
+    query = resolved.query(project).add_columns(HAS_ANSWERS)
+    rows = [row for chunk in chunks(involved) for row in session.execute(query.where(Clip.name.in_(chunk)))]
+    stored, voted = {row.name for row in rows}, {row.name for row in rows if row[-1]}
+    audible = {row.name for row in rows if resolved.of(row).file_id}
 
     moves, redirects = {}, {}
     for bare, full in gaining.items():

@@ -6,11 +6,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Row
-
 from earwitness.paths import is_nested
 
-Namesake = Row[*tuple[Any, ...]]  # with `name`, `file_id` and `voted`
+Namesake = Any  # a row with `name`, `file_id` and `voted`
 Pair = tuple[Namesake, Namesake]
 
 

@@ -20,7 +20,7 @@ from earwitness.db.bulk import select_among
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
-from earwitness.services.audio import audio_links, vectors
+from earwitness.services.audio import audio_links, resolved, vectors
 from earwitness.services.consensus import exclusions
 from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
@@ -58,6 +58,7 @@ class Snapshot:
     vectors: NDArray[np.float32] | None
     features: list[str] | None
     excluded: list[int] = field(default_factory=list)  # annotators, by the project or the request
+    recordings: list[int] | None = None  # equal for a recording and its segments
     dropped_clips: int = 0  # those that only they heard, and that have no gold
 
     @property
@@ -106,6 +107,8 @@ def require_inputs(session: Session, project: Project, backbone: str) -> None:
             raise Conflict("No clip has a vector.", Remedy.SEND_VECTORS.on(project.name))
         return
     with_audio = Clip.file_id.is_not(None) | Clip.recording_id.is_not(None)
+    if audio_links.has_audio(session, project):
+        with_audio |= Clip.whole_id.is_not(None)
     voted = exists().where(Annotation.clip_id == Clip.id)
     if not session.scalar(select(exists().where(Clip.project_id == project.id, with_audio, voted))):
         raise Conflict("No clip has both audio and votes.", Remedy.SEND_AUDIO.on(project.name))
@@ -118,11 +121,9 @@ def take(
     require_votes(project)
     excluded = sorted({*excluded, *exclusions.of(session, project)})
     tags, connection = TagSet(project.tags), session.connection()
-    clips = connection.execute(
-        audio_links.resolved_clips(project, "file_id", "audio").where(audio_links.NOT_LENT)
-    ).all()
-    clips = sorted(clips, key=lambda clip: clip[1])
-    clip_ids, _, _, audio, facts, splits, groups = map(list, zip(*clips, strict=True))
+    rows = connection.execute(resolved.query(project).where(audio_links.TO_LABEL))
+    clips = sorted(map(resolved.of, rows), key=lambda clip: clip.name)
+    clip_ids = [clip.id for clip in clips]
     people = connection.execute(
         select(Annotator.name, Annotator.id).where(Annotator.project_id == project.id)
     )
@@ -157,15 +158,21 @@ def take(
         **as_arrays(timing[order])._asdict(),
         gold=gold,
         unruled_gold=_without_rulings(session, project, np.array(clip_ids), gold),
-        audio=audio,
-        duration=np.array([each["duration"] if each else np.nan for each in facts]),
-        splits=splits,
-        groups=groups,
+        audio=[each.key for each in clips],
+        duration=np.array([each.duration for each in clips], np.float64),
+        splits=[each.split for each in clips],
+        groups=[each.group for each in clips],
+        recordings=_recordings(clips),
         vectors=vectors.load(session, project, clip_ids) if with_vectors else None,
         features=project.features if with_vectors else None,
         excluded=excluded,
         dropped_clips=int(dropped.sum()),
     )
+
+
+def _recordings(clips: Sequence[resolved.Resolved]) -> list[int]:
+    numbers: dict[str, int] = {}
+    return [numbers.setdefault(clip.recording, len(numbers)) for clip in clips]
 
 
 def _without_rulings(session: Session, project: Project, clip_ids: Ids, gold: VoteArray) -> VoteArray:

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from earwitness import replies
 from earwitness.db.tables import Clip, Document, Job, Prediction, Project
-from earwitness.services.audio import audio_links, vectors
+from earwitness.services.audio import resolved, vectors
 from earwitness.services.jobs import jobs
 
 SHOWN_JOBS = 20
@@ -46,8 +46,8 @@ def has_vectors(session: Session, project: Project) -> bool:
 
 def audio_keys(session: Session, project: Project, clip_names: Sequence[str]) -> dict[str, str]:
     """Return the content keys of those of the clips that have audio."""
-    query = audio_links.resolved_clips(project, "file_id").where(Clip.name.in_(clip_names))
-    return {clip.name: clip.file_id for clip in session.execute(query) if clip.file_id}
+    query = resolved.query(project).where(Clip.name.in_(clip_names))
+    return {clip.name: clip.file_id for clip in map(resolved.of, session.execute(query)) if clip.file_id}
 
 
 def latest_predictions(session: Session, project: Project, limit: int) -> list[Prediction]:

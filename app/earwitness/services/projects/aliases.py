@@ -40,6 +40,28 @@ def find(session: Session, project: Project, kind: Named, names: Iterable[str]) 
 
 def changes(session: Session, project: Project, kind: Member, names: Collection[str]) -> dict[str, str]:
     """Return the name to store each under, where that is another: an alias's, or its own made tidy."""
+    found = _own_changes(session, project, kind, names)
+    marked = [name for name in names if segments.MARK in name] if kind == "clip" else []
+    return found | _following(session, project, {name: found.get(name, name) for name in marked})
+
+
+def _following(session: Session, project: Project, names: Mapping[str, str]) -> dict[str, str]:
+    """A segment that is not stored goes where its recording's name does."""
+    parts = {sent: name.rpartition(segments.MARK) for sent, name in names.items() if segments.whole_key(name)}
+    if not (current := find(session, project, "clip", {recording for recording, _, _ in parts.values()})):
+        return {}
+    query = select(Clip.name).where(Clip.project_id == project.id)
+    stored = {name for rows in select_among(session, query, Clip.name, names.values()) for (name,) in rows}
+    moved = {
+        sent: current[recording] + mark + times
+        for sent, (recording, mark, times) in parts.items()
+        if recording in current and names[sent] not in stored
+    }
+    again = find(session, project, "clip", moved.values())
+    return {sent: again.get(name, name) for sent, name in moved.items()}
+
+
+def _own_changes(session: Session, project: Project, kind: Member, names: Collection[str]) -> dict[str, str]:
     found, table = find(session, project, kind, names), _TABLES[kind]
     odd = [name for name in names if _is_untidy(name) and name not in found]
     if not odd:

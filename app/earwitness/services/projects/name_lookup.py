@@ -11,6 +11,7 @@ from earwitness.db.bulk import insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Document, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import MAX_NAME_LENGTH, clean_name, did_you_mean, file_key
+from earwitness.segments import whole_key
 from earwitness.services.projects import aliases
 
 T = TypeVar("T")
@@ -43,6 +44,7 @@ def ensure(session: Session, project: Project, table: Table, names: Sequence[str
     columns: dict[str, Iterable[object]] = {"id": numbers, "project_id": repeat(project.id), "name": new}
     if table is Clip:
         columns["file_name"] = map(file_key, new)
+        columns["whole_key"] = map(whole_key, new)
         project.clip_count += len(new)
     else:
         project.annotator_count += len(new)

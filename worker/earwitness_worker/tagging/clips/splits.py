@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from earwitness.segments import MARK
 from earwitness_worker.consensus import YES
 from earwitness_worker.tagging.campaign import Campaign, Indices, Mask
 
@@ -31,7 +32,7 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
     """Keep the user's splits, and deal the other usable clips by tag and by group."""
     given = np.array([NAMES.index(name) for name in campaign.splits], np.intp)
     contents, present = _contents(campaign), likely_tags(campaign)
-    unit = _linked(*contents, campaign.groups)
+    unit = _linked(*contents, *_origins(campaign))
     side = np.where(usable & (given == _UNSET), _highest(given, unit), given)
     copies = usable & (side < _highest(side, _linked(*contents)))
     usable = usable & ~copies
@@ -53,8 +54,8 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
 
 
 def related(campaign: Campaign) -> Indices:
-    """Number the sets of clips that are tied by a group or by identical audio or vectors."""
-    return _linked(*_contents(campaign), campaign.groups)
+    """Number the sets of clips that are tied by a group, by a recording, or by identical audio or vectors."""
+    return _linked(*_contents(campaign), *_origins(campaign))
 
 
 def likely_tags(campaign: Campaign) -> Mask:
@@ -88,6 +89,12 @@ def deal(unit: Indices, present: Mask, shares: Sequence[float], seed: int) -> In
         part[index] = np.argmin((filled + held / 2) @ held / share)
         filled[part[index]] += held
     return part[unit]
+
+
+def _origins(campaign: Campaign) -> list[Sequence[Hashable]]:
+    """Segments of one recording stay together whatever their groups, also if it has two names."""
+    files = [key and key.partition(MARK)[0] for key in campaign.audio]
+    return [campaign.groups, files, *([campaign.recordings] if campaign.recordings else [])]
 
 
 def _contents(campaign: Campaign) -> list[Sequence[Hashable]]:

@@ -7,7 +7,7 @@ from sqlalchemy import func, select
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
 from earwitness.formats.exports.votes import CLIP_COLUMNS, votes_frame
-from earwitness.services.audio import audio_links
+from earwitness.services.audio import audio_links, resolved
 from earwitness.services.paging import Page
 from earwitness.services.projects.aliases import listing as list_aliases
 from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
@@ -40,11 +40,12 @@ def gold(source: ExportScope) -> Frames:
 
 
 def clips(source: ExportScope) -> Frames:
-    query = audio_links.resolved_clips(source.project, "file_id", "audio").where(audio_links.NOT_LENT)
-    for _, names, _, keys, audio, splits, groups in source.parts(query.order_by(Clip.id), per_tag=0):
-        durations = pl.Series([facts and facts["duration"] for facts in audio], dtype=pl.Float64)
-        columns = text(names), text(splits), text(groups), durations, text(keys)
-        yield pl.DataFrame(dict(zip(CLIP_COLUMNS, columns, strict=True)))
+    query = resolved.query(source.project).where(audio_links.NOT_LENT)
+    schema = dict(zip(CLIP_COLUMNS, (pl.String, pl.String, pl.String, pl.Float64, pl.String), strict=True))
+    for columns in source.parts(query.order_by(Clip.id), per_tag=0):
+        found = map(resolved.of, zip(*columns, strict=True))
+        rows = [(clip.name, clip.split, clip.group, clip.duration, clip.file_id) for clip in found]
+        yield pl.DataFrame(rows, schema, orient="row")
 
 
 def aliases(source: ExportScope) -> Frames:

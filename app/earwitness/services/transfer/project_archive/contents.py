@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from earwitness import conduct
 from earwitness.formats.containers.archive import open_archive
 from earwitness.names import file_key
+from earwitness.segments import whole_key
 from earwitness.rates import RATE_FIELDS
 from earwitness.services.consensus import annotator_table, consensus, label_terms
 from earwitness.services.models.model_answers import Record
@@ -37,8 +38,9 @@ class Contents:
     def clips(self, batch: Batch) -> None:
         for name, key, audio in zip(batch["name"], batch["file_id"], batch["audio"], strict=True):
             require((key is None) == (audio is None), f"{name!r} has half of its audio's description")
-            self.recordings += [name] if key else []
+            self.recordings += [name] if key or whole_key(name) else []
         batch["file_name"] = list(map(file_key, batch["name"]))
+        batch["whole_key"] = list(map(whole_key, batch["name"]))
 
     def vectors(self, batch: Batch) -> None:
         self._vector_sizes.update(map(len, batch["values"]))

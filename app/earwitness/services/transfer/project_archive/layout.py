@@ -50,7 +50,16 @@ ADDED: dict[int, dict[str, Any]] = {
     },
 }
 # Restoring works these out, so that they cannot disagree with the rest.
-_DERIVED = ("project_id", "file_name", "recording_id", "annotation_count", "forget_at", "held_until")
+_DERIVED = (
+    "project_id",
+    "file_name",
+    "recording_id",
+    "whole_key",
+    "whole_id",
+    "annotation_count",
+    "forget_at",
+    "held_until",
+)
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Time = Annotated[float, Field(ge=0, le=1e11)]

@@ -1,0 +1,86 @@
+"""A clip as users see it, with what it borrows from a namesake or, as a segment, from its recording."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from sqlalchemy import Select, func
+from sqlalchemy.orm import aliased
+
+from earwitness import replies, segments, spans
+from earwitness.choices import Split
+from earwitness.db.tables import Clip, Document, Project
+from earwitness.segments import Span
+from earwitness.services.audio import audio_links
+
+_Whole, _Lender = aliased(Clip, name="whole"), aliased(Clip, name="whole_lender")
+
+
+class Resolved(NamedTuple):
+    id: int
+    name: str
+    split: Split | None
+    group: str | None
+    recording: str  # a segment's, or else the clip's own name
+    uploaded_as: str
+    file_id: str | None  # None also for a segment that starts past its recording's end
+    facts: Document | None  # of the whole file
+    span: Span | None  # the part of the file that it is, if not all
+
+    @property
+    def duration(self) -> float | None:
+        if self.span:
+            return round(self.span.end - self.span.start, 6)
+        return self.facts["duration"] if self.file_id and self.facts else None
+
+    @property
+    def key(self) -> str | None:
+        """What `spans.Cutter` opens. Equal keys are identical audio."""
+        return self.key_of(self.span) if self.span else self.file_id
+
+    def key_of(self, span: Span) -> str:
+        """`span` counts from the start of the file."""
+        assert self.file_id and self.facts
+        return spans.key_of(self.file_id, span, self.facts.get("seekable", False))
+
+    @property
+    def audio(self) -> replies.Audio | None:
+        if not (self.file_id and self.facts):
+            return None
+        audio: Any = {"name": self.uploaded_as, "sha256": self.file_id, **self.facts}
+        audio.pop("seekable", None)
+        if self.span:
+            audio.update(self.span._asdict(), duration=self.duration, media_type="audio/wav")
+        return replies.Audio(**audio)
+
+
+def query(project: Project) -> Select[*tuple[Any, ...]]:
+    """Select rows for `of`. Further columns may be added."""
+    borrowed = ("file_id", "audio", "split", "group")
+    return (
+        audio_links.resolved_clips(project, "file_id", "audio")
+        .add_columns(_Whole.name.label("whole"), _Lender.name.label("whole_lender"))
+        .add_columns(*(func.coalesce(getattr(_Whole, name), getattr(_Lender, name)) for name in borrowed))
+        .outerjoin(_Whole, Clip.whole_id == _Whole.id)
+        .outerjoin(_Lender, _Whole.recording_id == _Lender.id)
+    )
+
+
+def of(row: Sequence[Any]) -> Resolved:
+    number, name, lender, file_id, facts, split, group = row[:7]
+    recording, span = segments.split(name)
+    if span is None:
+        return Resolved(number, name, split, group, name, lender or name, file_id, facts, None)
+    whole, whole_lender, whole_file, whole_facts, whole_split, whole_group = row[7:13]
+    recording = whole or recording
+    shared = number, name, split or whole_split, group or whole_group or recording, recording
+    if file_id:  # it was cut elsewhere, and uploaded under this name
+        return Resolved(*shared, lender or name, file_id, facts, None)
+    part = clipped(span, whole_facts) if whole_file else None
+    return Resolved(*shared, whole_lender or recording, part and whole_file, whole_facts, part)
+
+
+def clipped(span: Span, facts: Document) -> Span | None:
+    """Return the part of a span that a file has, if that is a sample or more."""
+    if round(span.start * facts["rate"]) >= round(facts["duration"] * facts["rate"]):
+        return None
+    return span if span.end <= facts["duration"] else Span(span.start, round(facts["duration"], 6))

@@ -1,0 +1,175 @@
+import io
+from unittest import mock
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+import soundfile
+
+from earwitness import spans
+from tests.service import TAGS
+from tests.sounds import RATE, encode, sound, wave
+
+NIGHT = sound(seconds=10)
+
+
+def names(project):
+    found = sorted(clip["name"] for clip in project.all("/clips"))
+    assert project.get()["counts"]["clips"] == len(found)
+    return found
+
+
+def clip(project, name):
+    return project.get(f"/clips/{quote(name)}")
+
+
+def samples(data):
+    return soundfile.read(io.BytesIO(data), dtype="int16")[0]
+
+
+def plays(project, name, recording, start, end, **query):
+    heard = samples(project.get(f"/audio/{quote(name)}", **query).content)
+    return np.array_equal(heard, samples(recording)[round(start * RATE) : round(end * RATE)])
+
+
+@pytest.mark.parametrize(
+    ("length", "body", "times"),
+    [
+        (10, {"seconds": 4}, ["0,4", "4,8", "8,10"]),
+        (10, {"seconds": 6, "hop": 3}, ["0,6", "3,9", "6,10"]),
+        (10, {"seconds": 1, "hop": 5}, ["0,1", "5,6"]),
+        (6.05, {"seconds": 3}, ["0,3", "3,6"]),
+        (0.3, {"seconds": 0.1}, ["0,0.1", "0.1,0.2", "0.2,0.3"]),
+        (2, {"seconds": 3, "hop": 1}, ["0,2"]),
+    ],
+)
+def test_cutting_covers_a_recording_once(project, length, body, times):
+    project.upload({"a.wav": sound(seconds=length)})
+    assert project.post("/segments", body) == {"created": len(times), "unchanged": 0}
+    assert project.post("/segments", body) == {"created": 0, "unchanged": len(times)}
+    assert names(project) == ["a.wav", *(f"a.wav#t={each}" for each in times)]
+
+
+def test_what_cannot_be_cut_is_refused_whole(project):
+    assert "No recording" in project.post("/segments", {"seconds": 3}, 409)["detail"]
+    project.upload({"a.wav": NIGHT})
+    project.annotate(("b.wav", "ann", []))
+    assert "b.wav" in project.post("/segments", {"seconds": 3, "clips": ["a.wav", "b.wav"]}, 409)["detail"]
+    for body in ({"seconds": 0}, {"seconds": 3, "clips": []}, {"seconds": 3, "clips": ["c.wav"]}):
+        project.post("/segments", body, 422)
+    with mock.patch("earwitness.services.audio.cutting.MAX_SEGMENTS", 3):
+        assert "4 segments" in project.post("/segments", {"seconds": 3}, 413)["detail"]
+    assert names(project) == ["a.wav", "b.wav"]
+
+
+@pytest.mark.parametrize("uploaded", ["a.wav", "site/a.wav"])
+@pytest.mark.parametrize("audio_first", [True, False])
+def test_a_segment_finds_its_recording(project, uploaded, audio_first):
+    steps = [
+        lambda: project.upload({uploaded: NIGHT}),
+        lambda: project.annotate(("a.wav#t=3.0,6", "ann", [])),
+    ]
+    for step in steps if audio_first else steps[::-1]:
+        step()
+    found = clip(project, "a.wav#t=3,6")
+    assert (found["group"], found["audio"]["duration"], found["audio"]["name"]) == (uploaded, 3, uploaded)
+    assert plays(project, "a.wav#t=3,6", NIGHT, 3, 6)
+    assert plays(project, "a.wav#t=3,6", NIGHT, 4, 6, start=1, end=50)
+    assert project.post("/segments", {"seconds": 3}) == {"created": 3, "unchanged": 1}
+    matches = project.get("/matches")
+    assert (matches["matched"], matches["audio_without_votes"]["count"]) == (1, 0)
+    project.patch(f"/clips/{uploaded}", {"group": "marsh", "split": "test"})
+    assert [(each["group"], each["split"]) for each in project.all("/clips")] == [("marsh", "test")] * 5
+
+
+def test_a_second_namesake_undoes_the_link(project):
+    project.annotate(("a.wav#t=0,3", "ann", []))
+    project.upload({"site1/a.wav": NIGHT, "site2/a.wav": sound(seconds=5)})
+    assert clip(project, "a.wav#t=0,3")["audio"] is None
+    project.delete("/clips/site2/a.wav")
+    assert plays(project, "a.wav#t=0,3", NIGHT, 0, 3)
+
+
+def test_segments_follow_a_renamed_recording(project):
+    project.upload({"a.wav": NIGHT})
+    project.annotate(
+        ("a.wav#t=0,3", "ann", ["siren"]), ("b.wav#t=0,3", "bob", []), ("b.wav#t=1,2", "bob", [])
+    )
+    project.patch("/clips/a.wav", {"name": "b.wav"})
+    project.annotate(("a.wav#t=0,3", "cy", []), ("a.wav#t=3,6.0", "cy", []))
+    assert names(project) == ["b.wav", "b.wav#t=0,3", "b.wav#t=1,2", "b.wav#t=3,6"]
+    assert clip(project, "b.wav#t=0,3")["annotations"] == 3
+    assert [alias["name"] for alias in project.all("/aliases")] == ["a.wav"]
+    assert all(plays(project, f"b.wav#t={a},{b}", NIGHT, a, b) for a, b in [(0, 3), (1, 2), (3, 6)])
+    project.patch("/clips/b.wav", {"name": "a.wav"})
+    assert plays(project, "a.wav#t=3,6", NIGHT, 3, 6)
+    assert "recording" in project.patch(f"/clips/{quote('a.wav#t=3,6')}", {"name": "owl"}, 409)["detail"]
+
+
+def test_replaced_and_deleted_recordings(project):
+    project.upload({"a.wav": NIGHT})
+    project.post("/segments", {"seconds": 3})
+    project.annotate(("a.wav#t=3,6", "ann", []), ("a.wav#t=6,9", "ann", []))
+    project.upload({"a.wav": (shorter := sound(seconds=5, seed=1))}, replace=True)
+    assert plays(project, "a.wav#t=3,6", shorter, 3, 5)
+    assert clip(project, "a.wav#t=6,9")["audio"] is None
+    assert "past the end" in project.get(f"/audio/{quote('a.wav#t=6,9')}", 404)["detail"]
+    (cause,) = project.get("/matches")["votes_without_audio"]["causes"]
+    assert (cause["cause"], cause["count"]) == ("past-the-end", 1)
+    project.delete("/clips/a.wav")
+    assert names(project) == ["a.wav#t=3,6", "a.wav#t=6,9"]
+    assert clip(project, "a.wav#t=3,6")["audio"] is None
+    project.upload({"a.wav": NIGHT})
+    assert plays(project, "a.wav#t=6,9", NIGHT, 6, 9)
+
+
+def test_a_missing_extension_is_reported_and_mended(project):
+    project.upload({"a.wav": NIGHT})
+    project.post("/segments", {"seconds": 5})
+    table = {"file": ("votes.csv", b"clip,annotator,tag,start,end\na,ann,siren,0,5\na,bob,siren,0,5\n")}
+    (cause,) = project.run("/imports", files=table)["matches"]["votes_without_audio"]["causes"]
+    assert (cause["cause"], cause["examples"][0]["similar"]) == ("missing-extension", "a.wav")
+    project.run("/imports", files=table, data={"clip_extension": ".wav"})
+    assert names(project) == ["a.wav", "a.wav#t=0,5", "a.wav#t=5,10"]
+    assert clip(project, "a.wav#t=0,5")["annotations"] == 2
+
+
+def test_audio_uploaded_under_a_segments_name_is_its_own(project):
+    project.upload({"a.wav": NIGHT, "a.wav#t=0,3": (own := sound(seed=4))})
+    assert project.get(f"/audio/{quote('a.wav#t=0,3')}").content == own
+
+
+def test_segments_train_predict_and_survive_an_archive(api, project):
+    heard = {f"r{n}.flac": [[TAGS[(n + part) % 3]] for part in range(4)] for n in range(10)}
+    files = {
+        name: encode(np.concatenate([wave(each, seed=seed) for each in tags]), format="FLAC")
+        for seed, (name, tags) in enumerate(heard.items())
+    }
+    project.upload(files)
+    project.post("/segments", {"seconds": 0.5})
+    parts = {
+        f"{name}#t={at / 2:g},{at / 2 + 0.5:g}": each for name in heard for at, each in enumerate(heard[name])
+    }
+    project.annotate(*((name, who, tags) for name, tags in parts.items() for who in ("ann", "bob")))
+    project.patch("/clips", {"clips": [{"name": name, "group": name} for name in parts]})
+    result = project.run("/models", {"backbone": "spectrogram"})
+    assert sum(result["clips"].values()) == len(parts)
+    assert not any(result["left_out"].values())
+    sides = {
+        (each["clip"].partition("#")[0], each["split"])
+        for each in project.all(f"/models/{result['model']}/splits")
+    }
+    assert len(sides) == len(heard)
+    with mock.patch.object(spans.Cutter, "open", side_effect=AssertionError("not cached")):
+        project.run("/models", {"backbone": "spectrogram"})
+
+    project.run("/predictions/batch", {"clips": list(parts)})
+    found = {each["name"]: each for each in project.all("/predictions")}
+    assert {name: each["tags"] for name, each in found.items()} == parts
+    alone = project.predict(project.get(f"/audio/{quote('r0.flac#t=1,1.5')}").content)
+    assert alone["scores"] == pytest.approx(found["r0.flac#t=1,1.5"]["scores"], abs=1e-4)
+
+    archive = {"file": ("p.zip", project.get("/archive").content)}
+    copy = api.post("/v1/archives", expect=201, files=archive, params={"name": project.get()["name"] + "2"})
+    assert api.all(f"/v1/projects/{copy['name']}/clips") == project.all("/clips")
+    assert b'"r0.flac#t=1,1.5",,"r0.flac#t=1,1.5",0.5,' in project.get("/exports/clips").content
