@@ -91,7 +91,9 @@ def test_a_late_span_fetches_little_of_the_file(stored):
     store, _, _, key = stored("wav-double")
     with mock.patch.object(store, "_store", wraps=store._store) as watched:
         spans.Cutter(store).open(key(7.5, 7.6))
-    assert 0 < watched.get_range.call_count <= 5 < 24 * len(NOISE) / storage.RANGE_BYTES / 2
+    seconds = [call.kwargs["start"] / (24 * RATE) for call in watched.get_range.call_args_list]
+    assert max(seconds) > 7
+    assert not [at for at in seconds if 3 < at < 6]
 
 
 @pytest.mark.parametrize("kind", ["wav", "flac", "flac-damaged"])

@@ -113,9 +113,9 @@ def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[tuple[Wave, AudioInf
 def frames_from(container: InputContainer, seconds: float) -> Iterator[av.AudioFrame]:
     """Start at or before that time, in a recording that is `seekable`. Each `pts` then counts samples."""
     track = container.streams.audio[0]
-    wanted = round(seconds * track.rate)
+    wanted = round(seconds * (rate := track.codec_context.sample_rate))
     # FFmpeg's search of a FLAC file may fail or overshoot among the last frames.
-    for target in (max(0, wanted - back * track.rate) for back in (0, 2, 30, wanted)):
+    for target in (max(0, wanted - back * rate) for back in (0, 2, 30, wanted)):
         with suppress(av.FFmpegError):
             container.seek(target, stream=track)
             first = next(found := frames(container), None)

@@ -23,6 +23,7 @@ Mismatch = Literal[
     "letter-case",
     "spelling",
     "shared-file-name",
+    "past-the-end",
     "no-similar-name",
 ]
 OnConflict = Literal["fail", "replace", "keep"]

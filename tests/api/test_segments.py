@@ -157,13 +157,13 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     assert not any(result["left_out"].values())
     sides = {
         (each["clip"].partition("#")[0], each["split"])
-        for each in project.all(f"/models/{result['model']}/splits")
+        for each in project.all(f"/models/{result['model']}/clips")
     }
     assert len(sides) == len(heard)
     with mock.patch.object(spans.Cutter, "open", side_effect=AssertionError("not cached")):
         project.run("/models", {"backbone": "spectrogram"})
 
-    project.run("/predictions/batch", {"clips": list(parts)})
+    project.run("/predictions/clips", {"clips": list(parts)})
     found = {each["name"]: each for each in project.all("/predictions")}
     assert {name: each["tags"] for name, each in found.items()} == parts
     alone = project.predict(project.get(f"/audio/{quote('r0.flac#t=1,1.5')}").content)
