@@ -27,7 +27,7 @@ def samples(data):
     return soundfile.read(io.BytesIO(data), dtype="int16")[0]
 
 
-def plays(project, name, recording, start, end, **query):
+def plays(project, name, recording, start, end, /, **query):
     heard = samples(project.get(f"/audio/{quote(name)}", **query).content)
     return np.array_equal(heard, samples(recording)[round(start * RATE) : round(end * RATE)])
 
@@ -152,7 +152,7 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     }
     project.annotate(*((name, who, tags) for name, tags in parts.items() for who in ("ann", "bob")))
     project.patch("/clips", {"clips": [{"name": name, "group": name} for name in parts]})
-    result = project.run("/models", {"backbone": "spectrogram"})
+    result = project.run("/models", {"backbone": "mel-cnn", "epochs": 2})
     assert sum(result["clips"].values()) == len(parts)
     assert not any(result["left_out"].values())
     sides = {
@@ -161,7 +161,7 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     }
     assert len(sides) == len(heard)
     with mock.patch.object(spans.Cutter, "open", side_effect=AssertionError("not cached")):
-        project.run("/models", {"backbone": "spectrogram"})
+        project.run("/models", {"backbone": "mel-cnn", "epochs": 2})
 
     project.run("/predictions/clips", {"clips": list(parts)})
     found = {each["name"]: each for each in project.all("/predictions")}
