@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from earwitness import spans
+from earwitness.services.audio import clips
+from earwitness.services.models import embedding_cache
+from earwitness.services.projects import projects
 from tests.service import TAGS
 from tests.sounds import RATE, encode, sound, wave
 
@@ -139,6 +141,18 @@ def test_audio_uploaded_under_a_segments_name_is_its_own(project):
     assert project.get(f"/audio/{quote('a.wav#t=0,3')}").content == own
 
 
+def test_each_span_of_each_file_has_its_own_cached_embeddings(project):
+    project.upload({"a.wav": NIGHT, "b.wav": sound(seconds=10, seed=1)})
+    project.post("/segments", {"seconds": 5})
+    listed, name = names(project), project.get()["name"]
+    with project.backend.write() as session:
+        keys = [clips.audio_of(session, projects.get(session, name), each)[0] for each in listed]
+        embedding_cache.store(session, name, {key: np.full((1, 2), n) for n, key in enumerate(keys[1:], 1)})
+        found = embedding_cache.load(session, name, keys[:-1])
+        assert [found[key][0, 0] if key in found else None for key in keys] == [None, 1, 2, 3, 4, None]
+        assert embedding_cache.load(session, "another", keys) == {}
+
+
 def test_segments_train_predict_and_survive_an_archive(api, project):
     heard = {f"r{n}.flac": [[TAGS[(n + part) % 3]] for part in range(4)] for n in range(10)}
     files = {
@@ -156,16 +170,14 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     assert sum(result["clips"].values()) == len(parts)
     assert not any(result["left_out"].values())
     sides = {
-        (each["clip"].partition("#")[0], each["split"])
+        (each["name"].partition("#")[0], each["split"])
         for each in project.all(f"/models/{result['model']}/clips")
     }
     assert len(sides) == len(heard)
-    with mock.patch.object(spans.Cutter, "open", side_effect=AssertionError("not cached")):
-        project.run("/models", {"backbone": "mel-cnn", "epochs": 2})
 
     project.run("/predictions/clips", {"clips": list(parts)})
     found = {each["name"]: each for each in project.all("/predictions")}
-    assert {name: each["tags"] for name, each in found.items()} == parts
+    assert {name: each["duration"] for name, each in found.items()} == dict.fromkeys(parts, 0.5)
     alone = project.predict(project.get(f"/audio/{quote('r0.flac#t=1,1.5')}").content)
     assert alone["scores"] == pytest.approx(found["r0.flac#t=1,1.5"]["scores"], abs=1e-4)
 

@@ -36,6 +36,8 @@ def assert_holds(now, then, place="", renumbered=False):
     if isinstance(then, dict):
         if "of" in then and (" tags " not in place or (then["of"] or 0) < FEWEST_CASES):
             then = {"count": then["count"]}  # a rate that is pooled, or has no case, is worked out on reading
+        if "#t=" in str(then.get("name")) and then.get("group", "") is None:
+            then = {**then, "group": then["name"].partition("#t=")[0]}  # a segment's default
         for key in set(then).difference(IDS if renumbered else ()):
             assert key in now, f"{place} lost {key}"
             assert_holds(now[key], then[key], f"{place} {key}", renumbered)

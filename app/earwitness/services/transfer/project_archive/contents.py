@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from earwitness import conduct
 from earwitness.formats.containers.archive import open_archive
 from earwitness.names import file_key
-from earwitness.segments import whole_key
 from earwitness.rates import RATE_FIELDS
+from earwitness.segments import whole_key
 from earwitness.services.consensus import annotator_table, consensus, label_terms
 from earwitness.services.models.model_answers import Record
 from earwitness.services.projects.tagset import FLOAT, TagSet
