@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import polars as pl
 
-from earwitness.names import file_key
+from earwitness.names import AUDIO_EXTENSION, file_key
 
 MARK = "#t="
+FILE_SUFFIX = ".wav"  # of a segment that is written out, which other tools then name in their answers
 _TIME = r"(?:[0-9]{1,6}:){0,2}(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)"  # 90.5, 01:30.5 or 0:01:30.5
-_NAME = re.compile(rf"(.+){MARK}(?:npt:)?({_TIME})?, ?({_TIME})")
+_NAME = re.compile(rf"(.+){MARK}(?:npt:)?({_TIME})?, ?({_TIME})({re.escape(FILE_SUFFIX)})?")
 
 
 class Span(NamedTuple):
@@ -26,6 +27,8 @@ def name_of(recording: str, start: float, end: float) -> str:
 def split(name: str) -> tuple[str, Span | None]:
     """Return the recording and the span. A name that gives no span of some length is a whole recording's."""
     if MARK not in name or not (match := _NAME.fullmatch(name)):
+        return name, None
+    if match[4] and not re.search(rf"(?i){AUDIO_EXTENSION}$", match[1]):
         return name, None
     span = Span(_seconds(match[2] or "0"), _seconds(match[3]))
     return (match[1], span) if span.start < span.end else (name, None)

@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, BinaryIO, NamedTuple
 
 import av
@@ -154,17 +154,12 @@ def _blocks(file: BinaryIO, seek_to: float | None) -> Generator[_Block]:
     """Yield interleaved samples, from the start or from a little before `seek_to`."""
     with audio.opened(file) as container:
         frames = audio.frames(container) if seek_to is None else audio.frames_from(container, seek_to)
-        first: av.AudioFrame | None = None
-        for shape, group in groupby(frames, key=audio.shape_of):
-            if first is None:
-                first = next(group)
-                layout = _layout_of(first, container.streams.audio[0])
-                skipped = 0 if seek_to is None else first.pts or 0
-                at = skipped * layout.channels * layout.width
-                yield layout, at, (data := _interleaved(first, layout))
-                at += len(data)
-            same = group if shape == audio.shape_of(first) else _converted(group, first)
-            for frame in audio.gather(same, layout.rate, layout.channels):
+        if (first := next(frames, None)) is None:
+            return
+        layout, usual = _layout_of(first, container.streams.audio[0]), audio.shape_of(first)
+        at = (0 if seek_to is None else first.pts or 0) * layout.channels * layout.width
+        for shape, group in groupby(chain([first], frames), key=audio.shape_of):
+            for frame in audio.gather(_like(first, group, shape != usual), layout.rate, layout.channels):
                 yield layout, at, (data := _interleaved(frame, layout))
                 at += len(data)
 
@@ -185,9 +180,12 @@ def _interleaved(frame: av.AudioFrame, layout: _Layout) -> bytes:
     return bytes(samples.tobytes())
 
 
-def _converted(frames: Iterator[av.AudioFrame], like: av.AudioFrame) -> Iterator[av.AudioFrame]:
+def _like(first: av.AudioFrame, frames: Iterator[av.AudioFrame], differ: bool) -> Iterator[av.AudioFrame]:
     """Joined files can change their rate or channels part way, which a WAV file cannot."""
-    resampler = av.AudioResampler(like.format, like.layout, like.sample_rate)
+    if not differ:
+        yield from frames
+        return
+    resampler = av.AudioResampler(first.format, first.layout, first.sample_rate)
     for frame in frames:
         frame.pts = None
         yield from resampler.resample(frame)

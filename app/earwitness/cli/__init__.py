@@ -18,6 +18,7 @@ from earwitness.cli.commands import (
     jobs,
     predicting,
     projects,
+    recordings,
     results,
     serving,
     tagging,
@@ -70,6 +71,7 @@ _panel("Start here", aggregate.aggregate, demo.demo, serving.serve)
 _panel("Projects", projects.create, projects.projects, projects.status, projects.add_tags)
 _panel("Projects", editing.rename, editing.aliases, editing.delete)
 _panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)
+_panel("Data", recordings.cut, recordings.download)
 _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)

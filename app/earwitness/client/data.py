@@ -3,11 +3,12 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, cast
 
 from earwitness import replies
 from earwitness.choices import Named
-from earwitness.client import uploads
+from earwitness.client import downloads, uploads
 from earwitness.client.connection import segment
 from earwitness.client.errors import FilesRejected
 from earwitness.client.forms import Form
@@ -87,8 +88,28 @@ class Clips(Renamable[Clip]):
         """Set the `split` and `group` of the clips with each record's `name`. Returns their number."""
         return int(self._api.call("PATCH", self._path, {"clips": clips}, repeatable=True)["clips"])
 
-    def download(self, clip: str, to: Destination) -> None:
-        self._api.download(f"{self._parent}/audio/{segment(clip, 'clip')}", to)
+    def download(
+        self, clip: str, to: Destination, *, start: float | None = None, end: float | None = None
+    ) -> None:
+        """A segment, or a span in seconds from the clip's start, comes as a WAV file."""
+        self._api.download(f"{self._parent}/audio/{segment(clip, 'clip')}", to, start=start, end=end)
+
+    def download_many(self, to: str | os.PathLike[str], clips: Sequence[str] | None = None) -> list[str]:
+        """Write these clips, or all that have audio, into a folder or a .zip. Returns the files' paths there.
+
+        A recording that has segments is written as those.
+        """
+        names = [clips] if isinstance(clips, str) else clips
+        return downloads.save(
+            self._api, downloads.chosen(self.list(), names, self.get), Path(to), self.download
+        )
+
+    def cut(
+        self, seconds: float, *, hop: float | None = None, clips: Sequence[str] | None = None
+    ) -> replies.Cut:
+        """Cut these recordings, or all, into segments. No audio is copied."""
+        body = {"seconds": seconds, "hop": hop, "clips": [clips] if isinstance(clips, str) else clips}
+        return cast(replies.Cut, self._api.call("POST", f"{self._parent}/segments", body, repeatable=True))
 
     def matches(self) -> replies.Matches:
         """Count the votes without audio and the audio without votes, with the likely causes."""

@@ -80,5 +80,8 @@ class Unmatched(TypedDict):
 class Matches(TypedDict):
     matched: int
     """Clips that have both audio and votes or gold."""
+    cut_recordings: int
+    """Those that have audio and segments, and no votes of their own. They are no mismatch."""
     votes_without_audio: Unmatched
     audio_without_votes: Unmatched
+    """With the cause `no-similar-name`, it is only waiting for its votes."""

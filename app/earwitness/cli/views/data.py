@@ -76,15 +76,23 @@ def skipped(names: Sequence[str]) -> None:
 
 
 def has_audio(found: replies.Matches) -> bool:
-    return bool(found["matched"] or found["audio_without_votes"]["count"])
+    return bool(found["matched"] or found["cut_recordings"] or found["audio_without_votes"]["count"])
 
 
 def matches(found: replies.Matches) -> None:
     say(f"Clips with both votes and audio: {found['matched']:,}.")
-    for side in ("votes_without_audio", "audio_without_votes"):
-        if found[side]["count"]:
-            say(f"{side.replace('_', ' ').capitalize()}: {count(found[side]['count'], 'clip')}.", "yellow")
-        for cause in found[side]["causes"]:
+    if found["cut_recordings"]:
+        say(f"Recordings that are cut into segments: {found['cut_recordings']:,}.", "dim")
+    unheard = found["audio_without_votes"]["causes"]
+    if waiting := sum(cause["count"] for cause in unheard if cause["cause"] == "no-similar-name"):
+        say(f"Audio that has no votes yet: {count(waiting, 'clip')}.", "dim")
+    for title, causes in {
+        "Votes without audio": found["votes_without_audio"]["causes"],
+        "Audio without votes": [cause for cause in unheard if cause["cause"] != "no-similar-name"],
+    }.items():
+        if causes:
+            say(f"{title}: {count(sum(cause['count'] for cause in causes), 'clip')}.", "yellow")
+        for cause in causes:
             examples = [
                 example["name"] + (f" (like {example['similar']})" if example["similar"] else "")
                 for example in cause["examples"][:3]

@@ -54,7 +54,7 @@ def describe(session: Session, project: Project) -> replies.Matches:
     if not audio_links.has_audio(session, project):  # usual at a large import, and needs no names compared
         total, first = count(silent), connection.scalars(silent.order_by(Clip.name).limit(EXAMPLES)).all()
         causes = [cause | {"count": total} for cause in _side(_explain(first, [], {}))["causes"]]
-        return _summary(0, {"count": total, "causes": causes}, _side([]))
+        return _summary(0, 0, {"count": total, "causes": causes}, _side([]))
 
     is_whole = Clip.whole_key.is_(None)
     heard = names.where(Clip.file_id.is_not(None) | Clip.recording_id.is_not(None), HAS_ANSWERS, is_whole)
@@ -75,18 +75,24 @@ def describe(session: Session, project: Project) -> replies.Matches:
         else:
             unplayable.append(part.name)
     if not unplayable and not unheard:
-        return _summary(matched, _side(sorted(late)), _side([]))
+        return _summary(matched, len(cut), _side(sorted(late)), _side([]))
     unplayable.sort()
     beside = {_place(name): name for name in sorted(connection.scalars(heard))}
     return _summary(
         matched,
+        len(cut),
         _side(chain(_explain(unplayable, unheard + cut, beside), sorted(late))),
         _side(_explain(unheard, unplayable, beside)),
     )
 
 
-def _summary(matched: int, votes: replies.Unmatched, audio: replies.Unmatched) -> replies.Matches:
-    return {"matched": matched, "votes_without_audio": votes, "audio_without_votes": audio}
+def _summary(matched: int, cut: int, votes: replies.Unmatched, audio: replies.Unmatched) -> replies.Matches:
+    return {
+        "matched": matched,
+        "cut_recordings": cut,
+        "votes_without_audio": votes,
+        "audio_without_votes": audio,
+    }
 
 
 def _explain(names: Sequence[str], lonely: Sequence[str], paired: Mapping[Place, str]) -> Iterable[_Finding]:

@@ -25,8 +25,13 @@ def show_projects(
 
 
 @router.get("/projects/{project}/import")
-def show_import(request: Request, scope: Scope, job: OptionalId = None, check: bool = False) -> Response:
-    """`job` adds an import's report. `check` matches audio to votes, which reads every clip's name."""
+def show_import(
+    request: Request, scope: Scope, job: OptionalId = None, check: bool = False, cut: int | None = None
+) -> Response:
+    """`job` adds an import's report. `check` matches audio to votes, which reads every clip's name.
+
+    `cut` is the number of segments that were just made.
+    """
     with scope.read() as (session, project):
         result, on_conflict, has_audio = None, None, audio_links.has_audio(session, project)
         if job is not None:
@@ -44,6 +49,7 @@ def show_import(request: Request, scope: Scope, job: OptionalId = None, check: b
             if check and has_audio
             else result and result["matches"],
             has_audio=has_audio,
+            cut=cut,
             options=declared(),
             decimal=float | None,
             refresh=REFRESH,

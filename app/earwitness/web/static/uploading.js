@@ -29,7 +29,7 @@ async function storeAll() {
     done += waiting.shift().length;
   }
   report(status, `${counts.created} stored, ${counts.unchanged} already here, ${counts.rejected} rejected.`);
-  await update("?check=true", ["matches"]).catch((error) => report(document.getElementById("status"), error));
+  await update("?check=true", ["matches", "cutting"]).catch((error) => report(document.getElementById("status"), error));
   document.dispatchEvent(new Event("uploaded"));
 }
 
