@@ -54,7 +54,8 @@ def main() -> None:
             peak = Path(f"/proc/{api.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]
             took = time.perf_counter() - began
             print(
-                f"{path.name}: {path.stat().st_size / 1e9:.2f} GB uploaded in {took:.0f} s, peak {int(peak) // 1024} MB"
+                f"{path.name}: {path.stat().st_size / 1e9:.2f} GB uploaded in {took:.0f} s; "
+                f"the service's peak is {int(peak) // 1024} MB"
             )
             project.clips.cut(SECONDS, clips=[path.name])
             sha256 = project.clips.get(path.name)["audio"]["sha256"]

@@ -10,7 +10,7 @@ from earwitness import audio, spans, storage
 from earwitness.errors import InvalidInput, Outage
 from earwitness.segments import Span
 from earwitness.settings import Settings
-from tests.test_audio import LIMIT, encoded, written
+from tests.test_audio import LIMIT, encoded, pitch_and_level, tone, written
 
 RATE, SECONDS = 16_000, 8
 NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, (SECONDS * RATE, 3)).astype(np.float32)
@@ -19,6 +19,14 @@ NOISE = np.random.default_rng(0).uniform(-0.5, 0.5, (SECONDS * RATE, 3)).astype(
 def damaged_flac():
     data = written(NOISE, RATE, format="FLAC").getvalue()
     return io.BytesIO(data[:200_000] + data[260_000:])
+
+
+def joined():
+    parts = [
+        encoded(tone(2, rate, hertz), rate, "mp3", "libmp3lame", piped=True)
+        for rate, hertz in [(RATE, 440), (2 * RATE, 880)]
+    ]
+    return io.BytesIO(b"".join(part.getvalue() for part in parts))
 
 
 MAKERS = {
@@ -50,7 +58,7 @@ def stored(tmp_path_factory):
 
     @cache
     def put(kind):
-        file = MAKERS[kind]()
+        file = (MAKERS | {"joined": joined})[kind]()
         store.put(key := storage.content_key(file), file)
         info = audio.probe(file, LIMIT)
         return (
@@ -109,6 +117,13 @@ def test_an_outage_is_not_taken_for_the_end_and_passes(stored, kind):
     with mock.patch.object(store, "_store", head=real.head, get_range=failing), pytest.raises(Outage):
         cutter.open(key(1, 6))
     np.testing.assert_array_equal(audio.decode(cutter.open(key(1, 6)), RATE, LIMIT), whole[RATE : 6 * RATE])
+
+
+def test_a_span_goes_on_where_a_joined_file_changes_its_rate(stored):
+    store, info, _, key = stored("joined")
+    part = audio.decode(spans.Cutter(store).open(key(1, 3.5)), RATE, LIMIT)
+    assert (len(part), info.rate) == (2.5 * RATE, 2 * RATE)
+    assert pitch_and_level(part[-RATE:], RATE)[0] == 880
 
 
 def test_a_span_past_the_end_is_refused(stored):

@@ -182,6 +182,6 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     assert alone["scores"] == pytest.approx(found["r0.flac#t=1,1.5"]["scores"], abs=1e-4)
 
     archive = {"file": ("p.zip", project.get("/archive").content)}
-    copy = api.post("/v1/archives", expect=201, files=archive, params={"name": project.get()["name"] + "2"})
+    copy = api.post("/v1/archives", expect=201, files=archive, data={"name": project.get()["name"] + "2"})
     assert api.all(f"/v1/projects/{copy['name']}/clips") == project.all("/clips")
     assert b'"r0.flac#t=1,1.5",,"r0.flac#t=1,1.5",0.5,' in project.get("/exports/clips").content

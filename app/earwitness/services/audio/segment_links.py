@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, aliased
 
 from earwitness import segments
@@ -20,6 +20,7 @@ from earwitness.services.audio.namesakes import pair_up
 
 Allow = Callable[[str, str], bool]  # whether a name may mean a recording in other folders
 _Segment = aliased(Clip, name="segment")
+_ANY = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.whole_key > "").limit(1)
 IS_CUT = select(_Segment.id).where(_Segment.whole_id == Clip.id).limit(1).scalar_subquery().is_not(None)
 
 
@@ -30,8 +31,7 @@ class _Whole(NamedTuple):
 
 
 def has_segments(session: Session, project: Project) -> bool:
-    first = select(Clip.id).where(Clip.project_id == project.id, Clip.whole_key > "").limit(1)
-    return session.scalar(first) is not None
+    return session.scalar(_ANY, {"project": project.id}) is not None
 
 
 def relink(session: Session, project: Project, names: Collection[str], allow: Allow) -> list[str]:
