@@ -40,4 +40,3 @@ def test_a_recording_is_cut_on_the_page_that_took_it(site, page):
     page.get_by_label("Seconds each").fill("0.5")
     page.get_by_role("button", name="Cut").click()
     expect(page.locator("#cutting")).to_contain_text("Made 4 new segments.")
-    page.screenshot(path="/tmp/seg.png")
