@@ -33,6 +33,7 @@ def measure(side: str, arguments: argparse.Namespace) -> tuple[float, int]:
         network = load_backbone("passt", runtime).trainable()
     else:
         network = hear21passt_model(checkpoint(arguments), s_patchout_t=40, s_patchout_f=4)
+        torch.backends.cudnn.allow_tf32 = True  # as shipped
     network.to(device).train()
     half = autocast_dtype(device) if side == AUTOCAST else None
     head = torch.nn.Linear(768, 10, device=device)
