@@ -7,7 +7,7 @@ had to wait, the bytes go to helper processes. Those import no torch, and end wh
 import io
 import logging
 import os
-import subprocess
+import pickle
 import sys
 import time
 from collections import deque
@@ -15,8 +15,8 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 from itertools import islice
-from multiprocessing.connection import Connection, Pipe
-from typing import BinaryIO
+from subprocess import PIPE, Popen
+from typing import IO, BinaryIO
 
 import numpy as np
 
@@ -32,6 +32,8 @@ _CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_cou
 DECODERS = min(_CORES, 16)
 PATIENCE_SECONDS = 0.5  # of waiting for audio: about what it takes to start the helpers
 SHORT_SECONDS, _SHORT_BYTES = 65, 32 << 20  # anything longer is left to be streamed
+# glibc would hand each clip's memory back, and fault it in again for the next.
+_HELPER_VARIABLES = {"OPENBLAS_NUM_THREADS": "1", "MALLOC_TOP_PAD_": str(32 << 20)}
 
 
 def decode_ahead(
@@ -62,8 +64,8 @@ class _Decoder:
     def __init__(self, rate: int, max_seconds: float) -> None:
         self.waited = 0.0
         self._limits, self._may_use_helpers = (rate, max_seconds), DECODERS > 1
-        self._idle: list[Connection] = []
-        self._processes: list[subprocess.Popen[bytes]] = []
+        self._idle: list[Popen[bytes]] = []
+        self._processes: list[Popen[bytes]] = []
 
     def read(self, opener: Opener) -> Recording | EarwitnessError:
         try:
@@ -78,11 +80,9 @@ class _Decoder:
             return error
 
     def close(self) -> None:
-        for line in self._idle:
-            line.close()
-        for process in self._processes:
-            process.kill()
-            process.wait()
+        for helper in self._processes:
+            with suppress(BrokenPipeError), helper:
+                helper.kill()
 
     def _decode(self, file: BinaryIO) -> Wave | None:
         if (
@@ -94,25 +94,22 @@ class _Decoder:
             data = file.read()
             try:
                 return self._ask_helper(data)
-            except (EOFError, OSError) as error:
+            except (EOFError, OSError, pickle.UnpicklingError) as error:
                 logger.warning("A decoding process was lost, so threads decode the rest: %r", error)
                 self._may_use_helpers = False
         return _decode_short(file, *self._limits)
 
     def _ask_helper(self, data: bytes) -> Wave | None:
         try:
-            line = self._idle.pop()
+            helper = self._idle.pop()
         except IndexError:
-            line, far_end = Pipe()
-            with far_end:
-                command = [sys.executable, "-P", "-m", __name__]
-                quiet = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
-                self._processes.append(
-                    subprocess.Popen(command, stdin=far_end.fileno(), env=quiet, process_group=0)
-                )
-        line.send((data, *self._limits))
-        reply: Wave | EarwitnessError | None = line.recv()
-        self._idle.append(line)
+            command, variables = [sys.executable, "-P", "-m", __name__], os.environ | _HELPER_VARIABLES
+            helper = Popen(command, stdin=PIPE, stdout=PIPE, env=variables, process_group=0, pipesize=1 << 19)
+            self._processes.append(helper)
+        assert helper.stdin and helper.stdout
+        _send((data, *self._limits), helper.stdin)
+        reply: Wave | EarwitnessError | None = pickle.load(helper.stdout)
+        self._idle.append(helper)
         if isinstance(reply, EarwitnessError):
             raise reply
         return reply
@@ -127,15 +124,20 @@ def _decode_short(file: BinaryIO, rate: int, max_seconds: float) -> Wave | None:
     return np.concatenate(blocks)
 
 
-def _help(line: Connection) -> None:
-    with suppress(EOFError, ConnectionError):
+def _send(message: object, pipe: IO[bytes]) -> None:
+    pickle.dump(message, pipe, protocol=5)  # which does not copy an array
+    pipe.flush()
+
+
+def _help() -> None:
+    with suppress(EOFError, BrokenPipeError, pickle.UnpicklingError):
         while True:
-            data, rate, max_seconds = line.recv()
+            data, rate, max_seconds = pickle.load(sys.stdin.buffer)
             try:
-                line.send(_decode_short(io.BytesIO(data), rate, max_seconds))
+                _send(_decode_short(io.BytesIO(data), rate, max_seconds), sys.stdout.buffer)
             except EarwitnessError as error:
-                line.send(error)
+                _send(error, sys.stdout.buffer)
 
 
 if __name__ == "__main__":
-    _help(Connection(sys.stdin.fileno()))
+    _help()
