@@ -64,3 +64,14 @@ def _write_stand_in(path):
             for name, vit_name in _VIT_NAMES.items():
                 weights[f"blocks.{index}.{name}.{kind}"] = vit[f"{layer}.{vit_name}.{kind}"]
     torch.save({name: tensor.clone() for name, tensor in weights.items()}, path)
+
+
+def random_checkpoint(path, depth=12, frames=998):
+    """Write untrained weights in the official format, which needs no download."""
+    import torch
+    from hear21passt.models.passt import PaSST
+
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        torch.save(PaSST(img_size=(128, frames), stride=10, distilled=True, depth=depth).state_dict(), path)
+    return path
