@@ -26,7 +26,9 @@ from earwitness_worker.tagging.runtime import Runtime
 
 def read_batch(paths: list[Path]) -> torch.Tensor:
     files = (soundfile.read(path, dtype="float32") for path in paths)
-    return pad_sequence([resample(torch.from_numpy(wave), rate, 32_000) for wave, rate in files], batch_first=True)
+    return pad_sequence(
+        [resample(torch.from_numpy(wave), rate, 32_000) for wave, rate in files], batch_first=True
+    )
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""What a GPU does. The CPU takes the same path where it can. No download and no web stack is needed."""
+"""What a GPU does. The CPU takes the same path where it can. The GPU's tests need no download."""
 
 import subprocess
 import sys
@@ -8,12 +8,14 @@ import numpy as np
 import pytest
 import torch
 
+from earwitness.errors import Unavailable
 from earwitness_worker.tagging.backbones import batching, devices, load_backbone
 from earwitness_worker.tagging.backbones.batching import LengthBatcher, embed_together
 from earwitness_worker.tagging.backbones.passt.weights import load_network
 from earwitness_worker.tagging.fitting import network as fine_tuning
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.tagger import Tagger
+from tests.support import missing
 from tests.tagging.campaigns import tone_campaign, trained
 from tests.weights import random_checkpoint
 
@@ -39,8 +41,20 @@ def test_unequal_waves_share_a_batch_and_get_what_they_would_alone(weights, monk
     expected, batches, encode = alone(network), [], network.encode
     monkeypatch.setattr(batching, "pads", lambda *_: True)
     monkeypatch.setattr(network, "encode", lambda *given: batches.append(len(given[0])) or encode(*given))
-    np.testing.assert_allclose(LengthBatcher(network, torch.device("cpu"), 320_000)(WAVES), expected, atol=2e-5)
+    np.testing.assert_allclose(
+        LengthBatcher(network, torch.device("cpu"), 320_000)(WAVES), expected, atol=2e-5
+    )
     assert batches == [5, 1]
+
+
+def test_whisper_leaves_padding_out_of_its_statistics():
+    try:
+        network = load_backbone("whisper", Runtime("cpu"), precision="fp32").network
+    except Unavailable as error:
+        missing(str(error))
+    with torch.no_grad():
+        together = embed_together(network, WAVES, torch.device("cpu"))
+    np.testing.assert_allclose(together, alone(network), atol=2e-4)
 
 
 def test_padding_adds_nothing_to_a_gradient(weights):

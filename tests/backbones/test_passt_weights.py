@@ -8,11 +8,13 @@ import pytest
 import torch
 from hear21passt.models.passt import default_cfgs
 
+from benchmarks.passt_peer import hear21passt_model
 from earwitness.errors import InvalidInput, Unavailable
 from earwitness_worker.tagging.backbones import load_backbone
 from earwitness_worker.tagging.backbones.passt import weights
 from earwitness_worker.tagging.backbones.passt.weights import PASST_VARIANTS, load_network
 from earwitness_worker.tagging.runtime import Runtime
+from tests.weights import random_checkpoint
 
 OFFICIAL_URLS = [variant.url for variant in PASST_VARIANTS.values()]
 
@@ -109,3 +111,19 @@ def test_another_variant_never_runs_on_the_configured_file(tmp_path, shallow):
     assert load_network("stride-16", tmp_path / "mine.pt").stride == 16
     with pytest.raises(InvalidInput, match="distilled"):
         load_network("huge", None)
+
+
+@pytest.mark.parametrize("seconds", [20, 30])
+def test_the_checkpoints_for_longer_clips_hear_that_long_as_in_hear21passt(tmp_path, seconds):
+    path = random_checkpoint(tmp_path / PASST_VARIANTS[f"{seconds}s"].file_name, 1, 100 * seconds)
+    backbone = load_backbone("passt", Runtime("cpu", tmp_path / "other.pt"), f"{seconds}s", "fp32")
+    wave = torch.randn(1, seconds * 32_000, generator=torch.Generator().manual_seed(0)) / 10
+    with torch.no_grad():
+        expected = hear21passt_model(path, img_size=(128, 100 * seconds))(wave)
+    assert backbone.window_seconds == seconds
+    torch.testing.assert_close(torch.from_numpy(backbone.embed(wave.numpy())), expected, atol=1e-3, rtol=0)
+
+
+def test_a_checkpoint_for_another_spectrogram_is_refused(tmp_path):
+    with pytest.raises(Unavailable, match="finer spectrogram"):
+        load_network("standard", tmp_path / "passt-s-f128-stfthop160-p16-s10-ap.473-swa.pt")
