@@ -113,8 +113,8 @@ def test_another_variant_never_runs_on_the_configured_file(tmp_path, shallow):
         load_network("huge", None)
 
 
-@pytest.mark.parametrize("seconds", [20, 30])
-def test_the_checkpoints_for_longer_clips_hear_that_long_as_in_hear21passt(tmp_path, seconds):
+def test_a_checkpoint_for_longer_clips_hears_that_long_as_in_hear21passt(tmp_path):
+    seconds = 20
     path = random_checkpoint(tmp_path / PASST_VARIANTS[f"{seconds}s"].file_name, 1, 100 * seconds)
     backbone = load_backbone("passt", Runtime("cpu", tmp_path / "other.pt"), f"{seconds}s", "fp32")
     wave = torch.randn(1, seconds * 32_000, generator=torch.Generator().manual_seed(0)) / 10

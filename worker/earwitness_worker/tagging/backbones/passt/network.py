@@ -3,6 +3,8 @@
 The embedding is hear21passt's `embed_only` one, the mean of the class and distillation tokens.
 """
 
+from contextlib import nullcontext
+
 import torch
 from hear21passt.models.passt import PaSST
 from torch import Tensor, nn
@@ -44,16 +46,16 @@ class Passt(nn.Module):
         return fresh
 
     def forward(self, waves: Tensor) -> Tensor:
-        half = self.training_dtype if self.training else None
-        tokens = self.tokens(waves)
-        with torch.autocast(waves.device.type, half, enabled=half is not None):
-            return self.encode(tokens)
+        return self.encode(self.tokens(waves))
 
     def encode(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
         *body, last = self.net.blocks
-        for block in body:
-            tokens = block(tokens, real=real)
-        embeddings: Tensor = self.net.norm(last(tokens, keep=2, real=real)).mean(1)
+        half = self.training_dtype if self.training else None
+        with torch.autocast(tokens.device.type, half) if half else nullcontext():
+            for block in body:
+                tokens = block(tokens, real=real)
+            tokens = last(tokens, keep=2, real=real)
+        embeddings: Tensor = self.net.norm(tokens).mean(1)
         return embeddings
 
     def tokens(self, waves: Tensor) -> Tensor:
