@@ -41,7 +41,8 @@ def decode_ahead(
 ) -> Generator[Recording | EarwitnessError]:
     """Yield in order each recording's wave, its error, or if it is long its file, which the caller closes."""
     pending: deque[Future[Recording | EarwitnessError]] = deque()
-    with closing(_Decoder(rate, max_seconds)) as decoder, ThreadPoolExecutor(DECODERS, "decode") as threads:
+    threads = ThreadPoolExecutor(DECODERS + 1, "decode")  # the spare one works while another's wave is sent
+    with closing(_Decoder(rate, max_seconds)) as decoder, threads:
         started = (threads.submit(decoder.read, opener) for opener in openers)
         try:
             pending.extend(islice(started, ahead := 1))
