@@ -46,7 +46,7 @@ def test_aplose_ticks_have_no_time():
     data = (
         "dataset,filename,start_time,end_time,start_frequency,end_frequency,annotation,annotator,is_box\n"
         "d,a.wav,0,10,0,8000,owl,ada,0\nd,a.wav,1,2,50,90,owl,ada,1\nd,a.wav,0,10,0,8000,toad,ada,0\n"
-        "d,a.wav,0,10,0,8000,owl,bo,0\n"
+        "d,a.wav,0,10,0,8000,owl,bo,0.0\n"
     )
     status = b"dataset,filename,ada,bo\nd,a.wav,FINISHED,FINISHED\nd,b.wav,FINISHED,CREATED\n"
     answers = read(data.encode(), ReadOptions(), TAGS, listened=status).answers
@@ -63,6 +63,16 @@ def test_the_report_says_how_to_get_the_other_reading():
     assert marks(reading(grid, TAGS, format="events", heard="listed").answers) == {
         ("a.wav", "ada"): [(0, 3, "owl"), (3, 6, "toad")]
     }
+
+
+def test_a_mark_may_have_several_tags():
+    found = marks(reading(PLAIN.replace("tag", "labels") + "a.wav,bo,5,6,owl|toad", TAGS).answers)
+    assert found["a.wav", "bo"] == [(1.3, 2.4, "owl"), (5, 6, "owl"), (5, 6, "toad")]
+
+
+def test_times_that_could_be_thousands_are_not_dropped():
+    with pytest.raises(InvalidInput, match="Row 2: '1,248'"):
+        gold("clip;start;end;tag\na;1,248;2,500;owl\na;3,248;4,500;owl\n")
 
 
 def test_a_mark_with_no_tag_is_asked_about():

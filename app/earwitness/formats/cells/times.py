@@ -28,6 +28,7 @@ _TIME = (
     r"^(?:1899-12-3\d |1900-01-00 )?(?:(?:(?<h>\d+):)?(?<m>\d+):)?"
     r"(?<s>\d+(?:[.,]\d*)?|[.,]\d+|\d\.?\d*[eE][-+]?\d\d?) ?s?$"
 )
+_THOUSANDS = r"^[1-9]\d{0,2},\d{3}$"  # or a decimal comma
 _OF_EVENTS = re.compile(r"selection|onset\w*|eventlabel|\w*freq(uency)?(k?hz)?|(low|high|min|max)k?hz")
 _CUT_ALREADY = re.compile("clip|slice|segment|chunk|snippet|excerpt")
 _MOST = 0.75
@@ -47,9 +48,7 @@ def read_seconds(column: Column, name: str) -> tuple[pl.Series, pl.Series]:
     plain = numbers["s"] * (_scale(name) if numbers["m"].is_null().all() else 1.0)
     seconds = (plain + 60 * numbers["m"].fill_null(0) + 3600 * numbers["h"].fill_null(0)).round(6)
     is_wrong = (seconds > LONGEST_SECONDS).fill_null(False)
-    if (may_be_thousands := texts.str.contains(r"^[1-9]\d{0,2},\d{3}$")).sum() == texts.str.contains(
-        ","
-    ).sum():
+    if (may_be_thousands := texts.str.contains(_THOUSANDS)).sum() == texts.str.contains(",").sum():
         is_wrong |= may_be_thousands
     seconds = seconds.set(is_wrong, None)
     return seconds, seconds.is_null() & ~texts.str.to_lowercase().is_in(["", *MISSING_WORDS])
@@ -157,7 +156,8 @@ def _times(
     for name in [named(names, chosen, option)] if chosen else _headed(names, ranks):
         seconds, odd = read_seconds(table[name], name)
         # Among events, the column may be empty or mostly wrong, but dates are something else.
-        if chosen or seconds.count() > odd.sum() or (is_sure and (seconds.count() or not odd.any())):
+        numbers = seconds.count() + (odd & table[name].values.str.contains(_THOUSANDS)).sum()
+        if chosen or 2 * numbers > seconds.count() + odd.sum() or (is_sure and (numbers or not odd.any())):
             return seconds.gather(table[name].codes).alias(name)
     return None
 

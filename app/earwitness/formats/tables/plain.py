@@ -31,6 +31,10 @@ from earwitness.formats.tables.splits import read_clips
 from earwitness.formats.tables.versions import check_same_tags, of_versions
 from earwitness.formats.timed import events, raven
 
+_AS_SEGMENTS = (
+    "Each span is taken for a segment. If they are events that people marked, set `format` to events."
+)
+
 
 def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFrame | None]:
     """Return the table's answers, and its clips' splits and groups."""
@@ -131,11 +135,20 @@ def _placed_ticks(table: Table, who: Who, tags: Column, context: Context) -> tup
         return who, None
     context.hits = None if silent.any() else "windows"
     if not is_told:
-        context.remarks.append(
-            "The spans look set for the annotators, so each is a segment. If people marked them, "
-            "set `format` to events."
-        )
+        context.remarks.append(_AS_SEGMENTS)
     return placed, None
+
+
+def _are_marks(table: Table, who: Who, context: Context) -> bool:
+    """People's own marks add up, also where a cell may hold several tags."""
+    spans = None if context.options.start_column else find_spans(table, who, context)
+    if spans is None or not spans.several or len(spans.columns) < 2 or spans.may_be_clock:
+        return False
+    is_lone = who.annotators is None or len(who.annotators.values) == 1
+    if spans.are_windows or (is_lone and not lists_events(table)):
+        context.remarks.append(_AS_SEGMENTS)
+        return False
+    return True
 
 
 def _read_answers(table: Table, who: Who, context: Context) -> tuple[Table, Who, Draft]:
@@ -187,6 +200,8 @@ def _read_one_column(
     is_list = (
         options.format == "list" if options.format or is_marked else lists_tags(who, tag, table[tag], context)
     )
+    if is_list and not (options.format or context.single):
+        is_list = not _are_marks(table, who, context)
     has_several = options.format == "list" or (is_list and is_joined)
     verdict_columns.check_no_verdict(table, who, spare_columns(table, context), table[tag], bool(has_several))
     if not options.tag_column:

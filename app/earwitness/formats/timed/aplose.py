@@ -17,7 +17,7 @@ def with_boxes_only(table: Table, marks: pl.DataFrame, context: Context) -> pl.D
     keys = by_key(table)
     name = keys.get("type") or keys["isbox"]
     context.use("event", name)
-    kinds = table[name].text().str.to_lowercase()
+    kinds = table[name].text().str.to_lowercase().str.strip_suffix(".0")
     is_tick, is_point = kinds.is_in(["weak", "0", "false"]), kinds.is_in(["point", "2"])
     marks = marks.with_columns(end=pl.when(is_point).then("start").otherwise("end"))
     return marks.with_columns(pl.when(~is_tick).then(pl.col("start", "end", "low", "high")))

@@ -40,7 +40,7 @@ def can_be_events(table: Table, spans: Spans, context: Context) -> bool:
         advice += "count from each file's start, set `format` to events."
     elif len(spans.columns) < 2:
         advice = "To keep them as events, set `format` to events, and any `end_column`."
-    elif lists_events(table) or (spans.several and not spans.may_be_clock):
+    elif lists_events(table) or ((spans.several or spans.flaw) and not spans.may_be_clock):
         return True
     else:
         advice = "If they are events that people marked in the clips, set `format` to events."
