@@ -3,14 +3,15 @@
 import numpy as np
 from scipy.special import betaincinv, gammaincinv
 
-from earwitness_worker.consensus.arrays import Bools, Floats, ratio, sigmoid
+from earwitness_worker.consensus.arrays import Bools, Floats, ratio, sigmoid, sums
 from earwitness_worker.consensus.events.candidates import Candidates
 from earwitness_worker.consensus.events.drawing import Drawing, Offset
 from earwitness_worker.consensus.events.hyperparameters import EventHyperparameters
 from earwitness_worker.consensus.events.likelihood import FAINTNESS_SHARES, Model
+from earwitness_worker.consensus.events.noticing import Noticing
 from earwitness_worker.consensus.events.problem import Problem
-from earwitness_worker.consensus.events.rates import Noticing, Slips
 from earwitness_worker.consensus.events.result import Figure, Ratings
+from earwitness_worker.consensus.events.slips import Slips
 
 ENDS, Z = (0.05, 0.95), 1.645  # of an interval
 
@@ -52,20 +53,18 @@ class Crowd:
         seconds = problem.marking.sections.seconds_heard
         marks = np.bincount(problem.by, minlength=problem.gold + 1)[:-1]
         # Somebody whom nobody else checked has only the prior's figures, which are not shown.
-        shared = np.zeros((problem.gold + 1, problem.n_tags), bool)
-        for tag in range(problem.n_tags):
-            shared[:, tag] = (problem.sections.listeners[:, tag] > 1) @ problem.sections.table(tag) > 0
-        shared, checked = shared[:-1], shared[:-1].any(1)
-
+        shared = problem.checked_seconds > 0
+        checked = shared.any(1)
+        compared = sums(problem.by, problem.listeners > 1, problem.gold + 1)[:-1]
         events, chance = noticing.trials.sum(2), sigmoid(noticing.logits) @ FAINTNESS_SHARES
         tag_hit = _share(chance, events + 4 / noticing.spreads[3] ** 2 * _ballast(events), shared)
         hit = _share(ratio((chance * events).sum(1), events.sum(1)), events.sum(1) + 3, checked)
         habit = slips.invented
-        hourly = ratio(3600 * habit.chances, seconds) / habit.exposure
+        hourly = ratio(3600 * problem.sections.exposure[:-1] @ slips.mix, seconds) / habit.exposure
         hourly = np.where(checked, hourly, np.nan)
-        invented = _share(ratio(habit.cases, marks), marks + 1.0, checked)
-        confused = _share(slips.confused.with_gold[:-1], slips.confused.exposure, checked & (marks > 0))
-        right = slips.confused.chances - slips.confused.cases
+        invented = _share(ratio(habit.cases, compared), compared + 1, checked)
+        confused = _share(slips.confused.with_gold[:-1], slips.confused.exposure, checked & (compared > 0))
+        wrong = habit.cases + (compared - habit.cases) * slips.confused.with_gold[:-1]
         unit = float(np.median(drawing.unit[problem.marks.tag]))
         scatter = np.where(drawing.scatter.edges > 0, drawing.scatter.own * unit, np.nan)
         doubt = np.exp(Z / np.sqrt(0.6 * drawing.scatter.edges + drawing.scatter.worth))
@@ -80,10 +79,8 @@ class Crowd:
                 habit.shape * hourly, *(gammaincinv(habit.shape, q) * hourly for q in ENDS)
             ),
             confused=confused,
-            f1=np.where(
-                checked, ratio(2 * right, events.sum(1) + right + slips.confused.cases + habit.cases), np.nan
-            ),
-            careless=_share(ratio(habit.cases + slips.confused.cases, marks), marks + 1.0, checked).low > 0.5,
+            f1=np.where(checked, ratio(2 * (compared - wrong), events.sum(1) + compared), np.nan).clip(0, 1),
+            careless=_share(ratio(wrong, compared), compared + 1, checked).low > 0.5,
             splits=slips.split.cases,
             merges=slips.merged.cases,
             lag=_seconds(drawing.lag, unit),

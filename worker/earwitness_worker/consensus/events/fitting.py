@@ -1,12 +1,14 @@
 """From marks to events: group the marks, weigh each group, learn the crowd from them, and again."""
 
+from collections.abc import Callable
 from dataclasses import fields
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import DECIMALS, Progress
-from earwitness_worker.consensus.events.candidates import Candidates, Groups
+from earwitness_worker.consensus.arrays import DECIMALS, Floats, Progress
+from earwitness_worker.consensus.events.candidates import Candidates
 from earwitness_worker.consensus.events.crowd import Crowd
+from earwitness_worker.consensus.events.groups import Groups
 from earwitness_worker.consensus.events.hyperparameters import EventHyperparameters
 from earwitness_worker.consensus.events.marking import Gold, Marking
 from earwitness_worker.consensus.events.problem import Problem
@@ -15,6 +17,10 @@ from earwitness_worker.consensus.events.spans import Spans
 
 DEFAULTS = EventHyperparameters()
 REGROUP = (3, 7, 12, 18)  # the rounds in which the marks are grouped anew
+ROUNDS_WITH_AUDIO = 6
+
+# From possible events and their probabilities by the marks alone, to the audio's log likelihood ratios.
+Listen = Callable[[Spans, Floats], Floats]
 
 
 def fit_events(
@@ -22,6 +28,7 @@ def fit_events(
     gold: Gold | None = None,
     *,
     hyperparameters: EventHyperparameters = DEFAULTS,
+    listen: Listen | None = None,
     progress: Progress | None = None,
 ) -> EventConsensus:
     gold, settings = gold or Gold(), hyperparameters
@@ -41,6 +48,10 @@ def fit_events(
         found = Candidates(problem, Groups(problem, model) if rounds in REGROUP else found.groups, model)
         if converged := rounds > REGROUP[-1] and abs(found.chance - before).mean() < settings.tolerance:
             break
+    if listen and (heard := listen(found.readings, found.chance)).any():
+        for _ in range(ROUNDS_WITH_AUDIO):
+            crowd.learn(Candidates(problem, found.groups, crowd.model(), heard))
+        found = Candidates(problem, found.groups, crowd.model(), heard)
     return _consensus(found, crowd, rounds, bool(converged))
 
 
@@ -60,6 +71,7 @@ def _consensus(found: Candidates, crowd: Crowd, rounds: int, converged: bool) ->
         confusions=crowd.slips.confusions,
         rounds=rounds,
         converged=converged,
+        used_audio=bool(np.any(found.heard)),
     )
 
 

@@ -22,7 +22,7 @@ class EventHyperparameters:
     scatter: float = 0.15  # of an edge, in lengths of the event
     band_scatter: float = 0.15  # of a band's limit, in widths of the band
     # Spreads of the logit of marking an event
-    faintness: float = 1.0  # among events
+    faintness: float = 1.3  # among events
     crowd_spread: float = 1.0
     annotator_spread: float = 1.0
     tag_spread: float = 0.5

@@ -28,6 +28,8 @@ class Problem:
         self.sections = sections = Sections.cut(heard, marking.n_clips, self.gold + 1)
         section = sections.of(self.marks)
         self.listeners = sections.listeners[section, self.marks.tag].clip(1)
+        self.checked = sections.listeners > 1  # (sections, tags)
+        self.checked_seconds = sections.seconds_within(self.checked)[:-1]
         self.usual_length, self.has_length = self._usual_lengths()
         self.drawn = Drawn(
             self.by,
@@ -115,7 +117,9 @@ class Problem:
         wide = marks.padded(reach)
         one, other = starting_within(wide, wide, NEIGHBOURS * self.listeners)
         once = (wide.start[one] < wide.start[other]) | (one < other)
-        return one[once], other[once]
+        once &= self.by[one] != self.by[other]
+        later = np.flatnonzero(self.drawn.continues >= 0)
+        return np.append(one[once], self.drawn.continues[later]), np.append(other[once], later)
 
     def _inner(self) -> tuple[Integers, Integers]:
         marks, middle = self.marks, (self.marks.start + self.marks.end) / 2

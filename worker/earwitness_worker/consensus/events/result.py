@@ -21,7 +21,7 @@ class Ratings:
 
     marks: Integers
     hours: Floats  # heard
-    events: Floats  # expected in what they heard, with those that everyone missed
+    events: Floats  # expected where somebody else listened too, with those that all missed
     hit_rate: Figure  # the share of events that they mark, under any tag
     tag_hit_rate: Figure  # (annotators, tags)
     invented: Figure  # the share of their marks with no event behind them
@@ -46,7 +46,7 @@ class EventConsensus:
     link_candidate: Integers  # sorted; with `link_mark`, the marks behind each candidate
     link_mark: Integers  # rows of `Marking.marks`; a merged mark has several links
     ratings: Ratings
-    confusions: Floats  # (true tags, marked tags): expected numbers of marks
+    confusions: Floats  # (true tags, marked tags): expected marks, on events that several people marked
     rounds: int
     converged: bool
     used_audio: bool = False

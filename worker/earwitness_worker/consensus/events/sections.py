@@ -75,13 +75,16 @@ class Sections:
         np.cumsum(self.asked, 0, out=before[1:])
         return np.asarray(np.diff(before[self.first], axis=0), np.int64)
 
-    @cached_property
-    def exposure(self) -> Floats:
-        """(annotators, tags): the seconds that each listened for each tag."""
+    def seconds_within(self, wanted: Bools) -> Floats:
+        """Return (annotators, tags): how long each listened for each tag, in the wanted (sections, tags)."""
         seconds = np.zeros((self.n_annotators, self.asked.shape[1]))
         for tag in range(seconds.shape[1]):
-            seconds[:, tag] = self.seconds @ self.table(tag)
+            seconds[:, tag] = (self.seconds * wanted[:, tag]) @ self.table(tag)
         return seconds
+
+    @cached_property
+    def exposure(self) -> Floats:
+        return self.seconds_within(self.listeners > 0)
 
     @property
     def seconds_heard(self) -> Floats:

@@ -60,14 +60,16 @@ def group_marks(
     one: Integers,
     other: Integers,
     value: Floats,
+    shortest: Integers,
     first_inner: Integers,
     inner: Integers,
     drawn: Drawn,
+    unsplit: Model,
     model: Model,
 ) -> tuple[Integers, Integers]:
     """Join the pairs, the best first, and then move and swap marks. Return the links, and each one's group.
 
-    `inner` lists, for each mark and by start, the marks of its tag that lie within it.
+    `inner` lists for each mark, in order of time, the marks of its tag within it. `shortest` orders all.
     """
     size = len(drawn.by)
     work, who, home = scratch(2 * size), np.empty(2 * size, np.int64), np.arange(size)
@@ -86,15 +88,15 @@ def group_marks(
                     right = _joined(groups[new], np.full(1, 4 * mark) if move else groups[old])
                     if move == 2:
                         left, right = _joined(left, np.full(1, 4 * rival)), _without(right, rival)
-                    kept = worth(left, drawn, model, work, who)
-                    grown = worth(right, drawn, model, work, who)
+                    kept = worth(left, drawn, unsplit, work, who)
+                    grown = worth(right, drawn, unsplit, work, who)
                     if kept + grown > value[old] + value[new] + CLEAR:
                         groups[old], groups[new], value[old], value[new] = left, right, kept, grown
                         for index in (old, new):
                             for link in groups[index]:
                                 home[link >> 2] = index
                         break
-    for mark in range(size):
+    for mark in shortest:
         if first_inner[mark + 1] - first_inner[mark] > 1 and home[mark] >= 0:
             within = inner[first_inner[mark] : first_inner[mark + 1]]
             _split_or_merged(mark, within, groups, home, value, drawn, model, work, who)
