@@ -81,9 +81,7 @@ def field(folders, backbone):
             print(
                 f"seed {seed}  {name:18} F1 {score.f1:.3f}  edge error {score.edge_error:.3f} s", flush=True
             )
-        print(
-            f"seed {seed}  hit rates' rank correlation {spearmanr(found.ratings.hit_rate.value, timed.hit_rate)[0]:.3f}"
-        )
+        print(f"seed {seed}  hit rates' rho {spearmanr(found.ratings.hit_rate.value, timed.hit_rate)[0]:.3f}")
     print(f"calibration error {calibration_error(fits):.3f}")
 
 

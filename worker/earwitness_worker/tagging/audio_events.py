@@ -84,7 +84,7 @@ class Listener:
 
 
 def _folds(clip: Doubles) -> Indices:
-    """Deal runs of excerpts, which are in order of time. A clip stays whole unless it is longer than a run."""
+    """Deal runs of excerpts, in order of time. A clip stays whole unless it is longer than a run."""
     place, run = np.arange(len(clip)), len(clip) / (3 * FOLDS)
     first, last = np.searchsorted(clip, clip), np.searchsorted(clip, clip, "right")
     return np.asarray(np.where(last - first <= run, first, place) // run % FOLDS, np.intp)
