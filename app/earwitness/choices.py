@@ -39,9 +39,15 @@ Export = Literal[
     "reliability",
     "rounds",
     "review",
+    "events",
+    "raven",
+    "audacity",
     "predictions",
     "annotations",
+    "marks",
     "gold",
+    "gold-events",
+    "event-rulings",
     "clips",
     "aliases",
     "crowd-kit",
@@ -50,5 +56,6 @@ Export = Literal[
 ]
 FROM_A_RUN: tuple[Export, ...] = (
     *("labels", "probabilities", "annotators", "reliability", "rounds", "review"),
-    *("mace-predictions", "mace-competence"),
+    *("events", "raven", "audacity", "mace-predictions", "mace-competence"),
 )
+ZIPPED: tuple[Export, ...] = ("raven", "audacity")

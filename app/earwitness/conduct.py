@@ -30,6 +30,7 @@ class Record(TypedDict, total=False):
     crowd_accuracy: float
     rounds: list[Round]
     pace: replies.Pace
+    events: replies.EventRating
     number: int  # what the run's labels call them: see `services/consensus/label_terms.py`
     earlier_weights: list[list[float]]  # (tags, 2), for their votes before `changed_at`
 
@@ -44,10 +45,10 @@ def describe(
 
     record = record or {}
     gold, changed_at = _score(record.get("gold")), record.get("changed_at")
-    return {
+    found: replies.Conduct = {
         "evidence": [
-            {**found, "sentence": re.sub(r"{(\d{1,9})}", tag, found["sentence"])}
-            for found in record.get("evidence", [])
+            {**each, "sentence": re.sub(r"{(\d{1,9})}", tag, each["sentence"])}
+            for each in record.get("evidence", [])
         ],
         "copies": sorted(names[other] for other in record.get("copies", []) if other in names),
         "changed_at": None
@@ -65,6 +66,9 @@ def describe(
         ],
         "pace": record.get("pace"),
     }
+    if "events" in record:
+        found["events"] = record["events"]
+    return found
 
 
 def _score(tally: Tally | None) -> replies.Score | None:

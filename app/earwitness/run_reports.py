@@ -12,10 +12,14 @@ from earwitness.conduct import COUNTS
 from earwitness.formats.exports.votes import TAG_PREFIX
 from earwitness.json_templates import JsonTemplate
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
-from earwitness.replies import Conduct, Convergence, Rate, Rates, TagRates
+from earwitness.replies import Conduct, Convergence, Estimate, EventRating, EventScore, Rate, Rates, TagRates
 
 Floats = NDArray[np.floating]
 _SCORE = {**dict.fromkeys(COUNTS, pl.Int64), "accuracy": pl.Float64}
+_ESTIMATES = [name for name, kind in EventRating.__annotations__.items() if kind is Estimate]
+_EVENT_SCORE = {
+    name: pl.Int64 if kind is int else pl.Float64 for name, kind in EventScore.__annotations__.items()
+}
 _PACE = {"median_seconds": pl.Float64, "with_audio": pl.Int64, "faster_than_clip": pl.Int64}
 
 
@@ -47,8 +51,9 @@ def annotators(
     flags: Sequence[str],
     rates: Floats,
     conduct: Sequence[Conduct],
+    timed: bool = False,
 ) -> pl.DataFrame:
-    """`rates` is (annotators, RATES)."""
+    """`rates` is (annotators, RATES). A run that is `timed` has further columns."""
     return pl.DataFrame(
         {
             "annotator": pl.Series(names, dtype=pl.String),
@@ -63,8 +68,19 @@ def annotators(
             "changed_at": _text([each["changed_at"] for each in conduct]),
             **_spread("gold_", [each["gold"] for each in conduct], _SCORE | {"crowd_accuracy": pl.Float64}),
             **_spread("", [each["pace"] for each in conduct], _PACE),
+            **(_on_events([each.get("events") for each in conduct]) if timed else {}),
         }
     ).fill_nan(None)
+
+
+def _on_events(ratings: Sequence[Any]) -> dict[str, pl.Series]:
+    values = [own and {name: own[name]["value"] for name in _ESTIMATES} for own in ratings]
+    return {
+        **_spread("", ratings, {"marks": pl.Int64, "hours": pl.Float64}),
+        **_spread("event_", values, dict.fromkeys(_ESTIMATES, pl.Float64)),
+        **_spread("event_", ratings, dict.fromkeys(("f1", "splits", "merges", "matched"), pl.Float64)),
+        **_spread("event_gold_", [own and own["gold"] for own in ratings], _EVENT_SCORE),
+    }
 
 
 def rounds(names: Sequence[str], conduct: Sequence[Conduct]) -> pl.DataFrame:

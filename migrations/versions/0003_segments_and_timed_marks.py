@@ -17,6 +17,7 @@ INTEGER = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 def upgrade() -> None:
     op.add_column("annotations", sa.Column("marks", sa.LargeBinary()))
     op.add_column("gold", sa.Column("marks", sa.LargeBinary()))
+    op.add_column("consensus", sa.Column("doubts", sa.LargeBinary()))
     op.add_column("labels", sa.Column("events", sa.LargeBinary()))
     op.create_table(
         "event_rulings",

@@ -71,7 +71,7 @@ def everything(project):
     """All that can be read of a project."""
     seen = {"": {**project.get(), "name": None}}
     paths = ["/clips", "/annotations", "/gold", "/rulings", "/embeddings", "/matches", "/labels/clip-003.wav"]
-    paths += ["/aliases", "/event-rulings"]
+    paths += ["/aliases", "/event-rulings", "/events", "/event-review"]
     below = {
         "/consensus": [],
         "/plans": ["/assignments"],

@@ -2,14 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.marking import mark
 from tests.service import TAGS
 from tests.sounds import sound
 
 DOG, SIREN, MUSIC = TAGS
-
-
-def mark(start, end, tag=DOG, **band):
-    return {"start": start, "end": end, "tag": tag, **band}
 
 
 def send(project, *answers, expect=200):

@@ -15,6 +15,7 @@ from earwitness.cli.commands import (
     admin,
     aggregate,
     editing,
+    events,
     jobs,
     predicting,
     projects,
@@ -75,6 +76,7 @@ _panel("Data", recordings.cut, recordings.download)
 _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)
+_panel("Results", events.events, events.rule_event)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
 _panel("Jobs", jobs.jobs, jobs.cancel, jobs.workers)
 _panel("Running the service", serving.worker, admin.backup, admin.restore)

@@ -8,16 +8,21 @@ import orjson
 import polars as pl
 from numpy.typing import NDArray
 
-from earwitness import conduct, replies, run_reports, timing
+from earwitness import conduct, replies, run_reports, segments, timed_marks, timing
 from earwitness.answers import NOT_ASKED, Answers, VoteArray, combine
+from earwitness.cli.local_marks import Numbered, timeline_of
 from earwitness.cli.views.annotators import ranked
 from earwitness.errors import InvalidInput, NotFound, TooLarge
+from earwitness.formats.exports.events import event_table
 from earwitness.formats.reading import Reading
 from earwitness.rates import RATES, stacked
+from earwitness.timeline import GOLD
 from earwitness_worker import consensus
 from earwitness_worker.consensus import memory
 from earwitness_worker.tasks import conduct as records
 from earwitness_worker.tasks import gold_check
+from earwitness_worker.timelines.derived_votes import derived_gold, with_derived
+from earwitness_worker.timelines.fitting import fit_timed
 
 _RECORD_BYTES = 1_200  # at least, for an annotator's rates on one tag as dictionaries and then as text
 
@@ -57,17 +62,40 @@ class Aggregation:
         times = timing.as_arrays(given.filter(kept))
         self._votes = consensus.Votes(clip[kept], annotator[kept], marks[kept], *shape, single, times.time)
         gold = self._gold(golds)
-        self._fitted = consensus.fit(self._votes, method, gold=gold if use_gold else None, seed=seed)
+        self._answered = np.bincount(self._votes.annotator, minlength=len(self._people))
+        parts = [
+            Numbered(
+                answers, _numbers(answers.clips, self._clips), _numbers(answers.annotators, self._people)
+            )
+        ]
+        parts += [
+            Numbered(part, _numbers(part.clips, self._clips), np.full(len(part), GOLD)) for part in golds
+        ]
+        if line := timeline_of(self._clips, self._tags, parts, self._votes, gold):
+            derived = with_derived(line, self._votes)
+            self._votes, line, times = derived.votes, derived.line, derived.times(times)
+            gold = derived_gold(line, gold, single, rulings=False)
+        used, self.timed = gold if use_gold else None, None
+        self._fitted = consensus.fit(self._votes, method, gold=used, seed=seed)
+        if line:
+            self._fitted, self.timed = fit_timed(
+                self._fitted, self._votes, line, used, np.ones(gold.shape, bool)
+            )
         self.convergence = run_reports.convergence(self._fitted)
-        self.gold_check = gold_check.check(self._votes, gold, seed) if method == "hierarchical" else None
+        self.gold_check = (
+            gold_check.check(self._votes, gold, seed) if method == "hierarchical" and not line else None
+        )
         numbers = np.arange(len(self._people)), np.arange(len(self._tags))
         self._records = records.records(self._votes, self._fitted, gold, times, *numbers)
         records.add_pace(self._records, self._votes, times.seconds, np.full(len(self._clips), np.nan))
-        self._labelled = (self._votes.by_clip[1] > 0).any(1) | (gold != NOT_ASKED).any(1)
-        self._answered = np.bincount(self._votes.annotator, minlength=len(self._people))
+        for who, rating in (self.timed.annotators if self.timed else {}).items():
+            self._records[who]["events"] = rating
+        self._labelled = ~np.isnan(self._fitted.probabilities).all(1) | (gold != NOT_ASKED).any(1)
 
     def table(self, what: str) -> pl.DataFrame:
-        """Return `labels`, `probabilities`, `annotators` or `rounds`, as the service's exports have them."""
+        """Return `labels`, `probabilities`, `annotators`, `rounds` or `events`, as the service does."""
+        if what == "events":
+            return self._events()
         if what == "rounds":
             people = self.annotators()
             return run_reports.rounds([person["name"] for person in people], people)
@@ -80,6 +108,7 @@ class Aggregation:
                 [" ".join(person["flags"]) for person in people],
                 np.array([[person[rate]["value"] for rate in RATES] for person in people], float),
                 people,
+                timed=self.timed is not None,
             )
         chances, labels = self._fitted.probabilities, self._fitted.labels
         if what == "labels":
@@ -88,10 +117,24 @@ class Aggregation:
             table = run_reports.per_tag(self._clips, self._tags, chances.round(6).astype(float))
         return table.filter(self._labelled)
 
+    def _events(self) -> pl.DataFrame:
+        assert self.timed
+        names = pl.Series([segments.split(name)[0] for name in self._clips])
+        found = self.timed.candidates.filter(pl.col("probability") >= 0.5)
+        found = found.with_columns(
+            pl.col("probability").round(6),
+            clip=names[found["clip"]],
+            tag=pl.Series(self._tags)[found["column"]],
+        )
+        return event_table(found["clip", *timed_marks.MARK, "probability"], names[self.timed.clips])
+
     def tags(self) -> dict[str, replies.TagCounts]:
         health = consensus.health(self._votes)
-        figures = {"prevalence": self._fitted.prevalence.round(6), "alpha": health.alpha.round(6)}
+        alpha = self.timed.alpha(health.alpha) if self.timed else health.alpha
+        figures = {"prevalence": self._fitted.prevalence.round(6), "alpha": alpha.round(6)}
         table = pl.DataFrame(figures | {"yes": health.yes, "votes": health.votes, "clips": health.clips})
+        if self.timed:
+            table = table.with_columns(events=pl.Series(self.timed.tags))
         return dict(
             zip(self._tags, cast(list[replies.TagCounts], table.fill_nan(None).to_dicts()), strict=True)
         )

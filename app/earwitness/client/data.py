@@ -125,7 +125,8 @@ class Annotations(_Answers):
     def add(self, annotations: Records | Frame) -> Stored:
         """Store `{clip, annotator, tags, asked?}` records, or a data frame in any layout; all or none.
 
-        A record may also have `answered_at`, `seconds` and `round`.
+        A record may also have `answered_at`, `seconds` and `round`. A timed one has `events`, a list of
+        `{start, end, tag, low?, high?}`, in place of `tags`.
         """
         return self._add("annotations", annotations)
 

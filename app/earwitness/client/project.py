@@ -3,8 +3,8 @@
 import io
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from earwitness.choices import FROM_A_RUN, Export, TableFormat
-from earwitness.client import data, replies, results, tagging
+from earwitness.choices import FROM_A_RUN, ZIPPED, Export, TableFormat
+from earwitness.client import data, events, replies, results, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
@@ -32,6 +32,8 @@ class Project:
         self.embeddings = data.Embeddings(api, path)
         self.consensus = results.Runs(api, path)
         self.labels = results.Labels(api, path)
+        self.events = events.Events(api, path)
+        self.event_rulings = events.EventRulings(api, path)
         self.annotators = results.Annotators(api, path)
         self.plans = results.Plans(api, path)
         self.models = tagging.Models(api, path)
@@ -71,7 +73,7 @@ class Project:
         **options: Unpack[ExportOptions],
     ) -> None:
         """By default the format goes by the path's suffix, and is otherwise CSV."""
-        format = format or table_format(to)
+        format = format or (None if what in ZIPPED else table_format(to))
         if what in FROM_A_RUN and not options.get("consensus"):
             options["consensus"] = self.consensus.current()["id"]
         self._api.download(f"{self._path}/exports/{what}", to, format=format, **options)

@@ -67,7 +67,9 @@ class Runs(Renamable[replies.Consensus]):
 
     def health(self, *, consensus: int | None = None) -> replies.Health:
         """Prevalence, coverage and agreement per tag."""
-        return cast(replies.Health, self._api.get(f"{self._parent}/health", consensus=_run(self, consensus)))
+        return cast(
+            replies.Health, self._api.get(f"{self._parent}/health", consensus=run_of(self, consensus))
+        )
 
     def compare_methods(self, *, include_rulings: bool = False, seed: int = 0) -> replies.Item:
         """Score every method on gold that it did not see."""
@@ -88,12 +90,12 @@ def _was_pruned(error: ApiError) -> bool:
     return error.status == NotFound.status and not isinstance(error, JobFailed)
 
 
-def _hold(limit: int | None) -> int:
+def hold_for(limit: int | None) -> int:
     """Ask that the run be kept only if we may come back for a second page."""
     return HOLD_SECONDS if limit is None or limit > PAGE_SIZE else 0
 
 
-def _run(reader: Resource, chosen: int | None) -> int:
+def run_of(reader: Resource, chosen: int | None) -> int:
     """A read names its run, so that one that ends between two pages cannot mix in."""
     return chosen or Runs(reader._api, reader._parent).current()["id"]
 
@@ -104,17 +106,17 @@ class Labels(Resource):
     def explain(
         self, clip: str, *, tag: str | None = None, consensus: int | None = None
     ) -> replies.ExplainedLabel:
-        reply = self._api.get(self._at(clip), tag=tag, consensus=_run(self, consensus))
+        reply = self._api.get(self._at(clip), tag=tag, consensus=run_of(self, consensus))
         return cast(replies.ExplainedLabel, reply)
 
     def review(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.ReviewItem]:
         """The least certain labels first."""
         return self._api.items(
-            f"{self._parent}/review", limit, consensus=_run(self, consensus), hold=_hold(limit)
+            f"{self._parent}/review", limit, consensus=run_of(self, consensus), hold=hold_for(limit)
         )
 
     def list(self, *, consensus: int | None = None, limit: int | None = None) -> list[replies.Label]:
-        return self._list(limit, consensus=_run(self, consensus), hold=_hold(limit))
+        return self._list(limit, consensus=run_of(self, consensus), hold=hold_for(limit))
 
 
 class Annotators(Renamable[replies.AnnotatorReport]):
@@ -122,7 +124,7 @@ class Annotators(Renamable[replies.AnnotatorReport]):
 
     def get(self, name: str | int, /, *, consensus: int | None = None) -> replies.AnnotatorReport:
         """One annotator's rates, flags with their evidence, scores and likeliest mistakes."""
-        return cast(replies.AnnotatorReport, self._api.get(self._at(name), consensus=_run(self, consensus)))
+        return cast(replies.AnnotatorReport, self._api.get(self._at(name), consensus=run_of(self, consensus)))
 
     def leave_out(self, name: str | int, /) -> replies.AnnotatorReport:
         """Keep their answers out of all labels, plans and models. The reply counts the `dropped_clips`."""
@@ -135,7 +137,7 @@ class Annotators(Renamable[replies.AnnotatorReport]):
         self, *, per_tag: bool = False, consensus: int | None = None, limit: int | None = None
     ) -> list[replies.Annotator]:
         """`per_tag` fills in each one's `tags`, which is most of the reply."""
-        return self._list(limit, per_tag=per_tag, consensus=_run(self, consensus), hold=_hold(limit))
+        return self._list(limit, per_tag=per_tag, consensus=run_of(self, consensus), hold=hold_for(limit))
 
 
 def plan_format(to: Destination) -> PlanFormat:

@@ -329,6 +329,7 @@ class Consensus(Base):
     counts: Mapped[Document]
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
+    doubts: Mapped[bytes | None] = mapped_column(deferred=True)  # the same for its events, if it has any
     roster: Mapped[bytes] = mapped_column(deferred=True)  # see `services/consensus/annotator_table.py`
     created_at: Mapped[Now]
 

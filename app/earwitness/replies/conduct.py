@@ -1,8 +1,9 @@
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from earwitness.replies.common import Time
+from earwitness.replies.events import EventRating
 
 Flag = Literal["copying", "changed", "careless", "always-no", "tick-everything", "same-answer"]
 
@@ -66,3 +67,5 @@ class Conduct(TypedDict):
     rounds: list[RoundResult]
     """In the order in which the rounds began."""
     pace: Pace | None
+    events: NotRequired[EventRating]
+    """For those who gave timed answers."""

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 from earwitness.choices import Method
 from earwitness.replies.common import Counts, Paged, Time
 from earwitness.replies.conduct import Conduct, Flag
+from earwitness.replies.events import ConsensusEvent, EventScore, TagEvents
 
 
 class FromRun(TypedDict):
@@ -69,7 +70,10 @@ class TagCounts(TypedDict):
     clips: int
     """The clips on which somebody was asked about it."""
     alpha: float | None
-    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same."""
+    """Krippendorff's alpha. Null where no two votes meet, or all that do are the same.
+    Where most votes on the tag are timed, it is the agreement in time."""
+    events: NotRequired[TagEvents]
+    """In a project with timed answers."""
 
 
 class TagHealth(TagCounts):
@@ -83,6 +87,8 @@ class Health(FromRun):
     tags: dict[str, TagHealth]
     isolated_annotators: list[str]
     """Those who overlap with nobody, so that other votes cannot check theirs."""
+    events_on_gold: NotRequired[EventScore]
+    """With timed gold: the score of a consensus of events that did not see it."""
 
 
 class Label(TypedDict):
@@ -145,6 +151,10 @@ class ReviewList(FromRun, Paged):
     items: list[ReviewItem]
 
 
+class Events(FromRun, Paged):
+    items: list[ConsensusEvent]
+
+
 class Difference(ReviewItem):
     other_label: bool
     other_probability: float | None
@@ -179,7 +189,8 @@ class Annotator(TagRates, Conduct):
     excluded: bool
     """Whether the project leaves their answers out."""
     competence: float | None
-    """Hit rate minus false-alarm rate. Under MACE, the chance that an answer comes from knowledge."""
+    """Hit rate minus false-alarm rate. Under MACE, the chance that an answer comes from knowledge.
+    On timed answers: the share of events found and tagged rightly, times that of marks that are real."""
     flags: list[Flag]
     """Raised only where the evidence supports it."""
 

@@ -17,7 +17,7 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.memory import Size, require_room
-from earwitness_worker.tasks import gold_check
+from earwitness_worker.tasks import events, gold_check
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.findings import pack_findings
 
@@ -29,11 +29,13 @@ def snapshot_for(
     *,
     excluded: Sequence[int] = (),
     with_vectors: bool = False,
+    for_training: bool = False,
 ) -> Snapshot:
     """Take a snapshot, unless the project's counts already show that fitting it cannot succeed."""
     counts = project.clip_count, project.annotator_count, project.annotation_count
     require_room(Size(*counts, len(TagSet(project.tags)), project.choice == "single"), method)
-    return snapshots.take(session, project, excluded=excluded, with_vectors=with_vectors)
+    snapshot = snapshots.take(session, project, excluded=excluded, with_vectors=with_vectors)
+    return events.completed(snapshot, votes_of(snapshot), for_training) if snapshot.timeline else snapshot
 
 
 def votes_of(snapshot: Snapshot) -> Votes:
@@ -51,11 +53,12 @@ def aggregate(attempt: Attempt) -> None:
         check, earlier = None, runs.report_of(runs.newest(session, project)).get("gold_check")
     votes = votes_of(snapshot)
     fitted = _fit_with_audio(attempt, snapshot) if settings["backbone"] else _fit(attempt, snapshot, votes)
-    if runs.is_default(settings):
+    fitted, timed = events.fit(attempt, snapshot, votes, fitted)
+    if runs.is_default(settings) and not timed:  # the check knows only of votes
         progress = partial(attempt.progress, "checking on gold")
         check = gold_check.check(votes, snapshot.unruled_gold, settings["seed"], earlier, progress)
     attempt.progress("storing", 1, 1)
-    findings = pack_findings(snapshot, votes, fitted, check)
+    findings = pack_findings(snapshot, votes, fitted, check, timed)
     with attempt.finish() as (session, project, result):
         result["consensus"] = runs.store(session, project, attempt.job, snapshot, findings)
         if snapshot.dropped_clips:
@@ -136,6 +139,7 @@ def warm_up() -> None:
         for method in consensus.METHODS:
             fitted = consensus.fit(votes, method)
         consensus.plan_answers(votes, fitted, budget=1, pending=votes)
+    events.warm_up()
 
 
 def _fit(attempt: Attempt, snapshot: Snapshot, votes: Votes) -> Consensus:

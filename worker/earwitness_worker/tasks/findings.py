@@ -16,15 +16,24 @@ from earwitness.timing import Arrays
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.arrays import Singles
-from earwitness_worker.tasks import conduct
+from earwitness_worker.tasks import conduct, events
+from earwitness_worker.timelines.fitting import TimedFit
 
 
 def pack_findings(
-    snapshot: Snapshot, votes: Votes, fitted: Consensus, check: replies.GoldCheck | None
+    snapshot: Snapshot,
+    votes: Votes,
+    fitted: Consensus,
+    check: replies.GoldCheck | None,
+    timed: TimedFit | None,
 ) -> runs.Findings:
     tags, health = TagSet(snapshot.tags.names), consensus.health(votes)  # deleted tags take no room
     voted = np.bincount(votes.clip, minlength=votes.n_clips) > 0
-    clips = np.flatnonzero(voted | (snapshot.gold != NOT_ASKED).any(axis=1))
+    packed_events, doubts = events.pack(snapshot, timed) if timed else ({}, None)
+    voted[list(packed_events)] = True
+    clips = np.flatnonzero(
+        voted | (snapshot.gold != NOT_ASKED).any(axis=1) | ~np.isnan(fitted.probabilities).all(1)
+    )
     clips = clips[np.argsort(snapshot.clip_ids[clips])]  # the order of the table's key, which inserts fastest
     priors, terms = _priors_and_terms(fitted)
     packed_terms = _label_terms(votes, fitted, list(terms.values()))
@@ -33,22 +42,31 @@ def pack_findings(
         tags.pack(fitted.labels[clips]),
         tags.pack_floats(fitted.probabilities[clips]),
         [packed_terms[clip] for clip in clips.tolist()],
+        list(map(packed_events.get, clips.tolist())),
     )
     review_clips, review_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
     slots = snapshot.tags.slots
     review = np.rec.fromarrays([snapshot.clip_ids[review_clips], slots[review_tags]], runs.REVIEW_ITEM)
-    reliabilities = _reliabilities(snapshot, tags, votes, fitted, health.isolated.tolist())
+    reliabilities = _reliabilities(snapshot, tags, votes, fitted, health.isolated.tolist(), timed)
+    report: runs.Report = {
+        "terms": list(terms),
+        "priors": priors,
+        "convergence": run_reports.convergence(fitted),
+        "gold_check": check,
+    }
+    alpha, given = health.alpha, votes.annotator
+    if timed and (line := snapshot.timeline):
+        alpha, report["events"] = timed.alpha(alpha), timed.tags
+        given = given[((votes.answer != NOT_ASKED) & ~line.derived).any(1)]
+        if timed.gold:
+            report["events_on_gold"] = timed.gold
     return runs.Findings(
-        counts={"clips": votes.n_clips, "annotators": len(reliabilities), "annotations": len(votes.clip)},
-        health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, health.alpha]),
+        counts={"clips": votes.n_clips, "annotators": len(reliabilities), "annotations": len(given)},
+        health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, alpha]),
         review=review,
-        annotator_table=annotator_table.pack(snapshot.annotator_ids, snapshot.annotator, reliabilities),
-        report={
-            "terms": list(terms),
-            "priors": priors,
-            "convergence": run_reports.convergence(fitted),
-            "gold_check": check,
-        },
+        doubts=doubts,
+        annotator_table=annotator_table.pack(snapshot.annotator_ids, given, reliabilities),
+        report=report,
         labels=list(map(runs.LabelRow._make, zip(*labels, strict=True))),
         reliabilities=reliabilities,
     )
@@ -91,7 +109,12 @@ def _records(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> list[Record
 
 
 def _reliabilities(
-    snapshot: Snapshot, tags: TagSet, votes: Votes, fitted: Consensus, isolated: list[bool]
+    snapshot: Snapshot,
+    tags: TagSet,
+    votes: Votes,
+    fitted: Consensus,
+    isolated: list[bool],
+    timed: TimedFit | None,
 ) -> list[runs.ReliabilityRow]:
     slots, wrong = snapshot.tags.slots, consensus.mistakes(votes, fitted, runs.MISTAKES_PER_ANNOTATOR)
     columns: list[Any] = [snapshot.clip_ids[wrong.clip], slots[wrong.tag], wrong.vote, wrong.probability]
@@ -101,6 +124,8 @@ def _reliabilities(
     weights = [b""] * votes.n_annotators if fitted.weights is None else tags.pack_floats(fitted.weights)
     ids, competence = snapshot.annotator_ids.tolist(), fitted.competence.round(6).tolist()
     records = _records(snapshot, votes, fitted)
+    for who, rating in (timed.annotators if timed else {}).items():
+        records[who]["events"] = rating
     return [
         runs.ReliabilityRow(
             annotator_id=ids[who],

@@ -66,6 +66,8 @@ def _snapshot(attempt: Attempt, library: JobLibrary, excluded: list[int]) -> Sna
         return Snapshot.from_bytes(attempt.backend.storage.read(key))
     with attempt.read() as (session, project):
         own_vectors = takes_vectors(attempt.job.settings["model"]["backbone"])
-        snapshot = snapshot_for(session, project, excluded=excluded, with_vectors=own_vectors)
+        snapshot = snapshot_for(
+            session, project, excluded=excluded, with_vectors=own_vectors, for_training=True
+        )
     library.keep("snapshot", snapshot.to_bytes())
     return snapshot

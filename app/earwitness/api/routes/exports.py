@@ -12,7 +12,11 @@ router = project_router("exports")
 MEDIA_TYPES = [writer.media_type for writer in TABLES.values()]
 
 
-@router.get("/exports/{what}", response_class=Response, responses=file_reply(*MEDIA_TYPES, "text/plain"))
+@router.get(
+    "/exports/{what}",
+    response_class=Response,
+    responses=file_reply(*MEDIA_TYPES, "text/plain", "application/zip"),
+)
 def export_table(
     scope: Scope,
     what: Export,
@@ -26,6 +30,9 @@ def export_table(
     `labels` are hard and `probabilities` soft. `annotators` has a row per annotator, and `reliability` one
     per annotator and tag. `annotations`, `gold` and `clips` import again unchanged. `model` and `job` choose
     among `predictions`. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
+
+    `events` are the consensus's, and `raven` and `audacity` are the same as a zip with a file per recording.
+    `marks` and `gold-events` have the times of timed answers and gold.
     """
     ids = {name: number for name, number in {"consensus": run, "model": model, "job": job}.items() if number}
     return DownloadStream(exports.table(scope.backend, scope.name, what, format, ids))

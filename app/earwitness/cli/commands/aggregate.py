@@ -6,10 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from earwitness.choices import ZIPPED
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
 from earwitness.cli.terminal import note, progress_bar, rows_wanted, say, show
 from earwitness.cli.views import annotators as annotator_views
+from earwitness.cli.views import events as event_views
 from earwitness.cli.views import imports, results
 from earwitness.errors import InvalidInput
 from earwitness.formats.options import ReadOptions
@@ -30,6 +32,11 @@ def aggregate(
     probabilities: Annotated[Path | None, Option(help="A file for each tag's probability.")] = None,
     annotators: Annotated[Path | None, Option(help="A file for the annotator report.")] = None,
     rounds: Annotated[Path | None, Option(help="A file for each annotator's results by round.")] = None,
+    events: Annotated[
+        Path | None, Option(help="A file for the events of timed marks.", show_default="beside the labels")
+    ] = None,
+    raven: Annotated[Path | None, Option(help="A zip for them, with a Raven table per recording.")] = None,
+    audacity: Annotated[Path | None, Option(help="The same, with Audacity's label tracks.")] = None,
     gold: Annotated[Path | None, Option(help="A table of trusted answers.")] = None,
     gold_option: Annotated[
         list[str] | None,
@@ -51,7 +58,8 @@ def aggregate(
     from earwitness.cli import local_files
     from earwitness.cli.local_consensus import Aggregation
     from earwitness.client import Progress
-    from earwitness.client.writing import table_format
+    from earwitness.client.writing import is_replaced, table_format, writing
+    from earwitness.formats.exports.events import event_zip
 
     if len(tables) > 1 and not file_per_annotator:
         raise InvalidInput(
@@ -61,15 +69,18 @@ def aggregate(
         raise InvalidInput("--gold-option is about the file that --gold names. Pass that too.")
     stem = tables[0].stem if len(tables) == 1 else "all"
     named = {"labels": output, "probabilities": probabilities, "annotators": annotators, "rounds": rounds}
+    named |= {"events": events, "raven": raven, "audacity": audacity}
     paths = {
-        what: outputs.choose(path, f"{stem}-{what}.csv", [*tables, gold, listened])
+        what: outputs.choose(
+            path, f"{stem}-{what}.{'zip' if what in ZIPPED else 'csv'}", [*tables, gold, listened]
+        )
         for what, path in named.items()
         if path or what == "labels"
     }
     if len({path.resolve() for path in paths.values()}) < len(paths):
         raise InvalidInput("Two outputs have the same path. Give each its own.")
-    for path in paths.values():
-        table_format(path)  # refuses a wrong suffix before the work
+    for what in paths.keys() - ZIPPED:
+        table_format(paths[what])  # refuses a wrong suffix before the work
 
     with progress_bar() as report:
         report(Progress("reading", 0, 0))
@@ -81,13 +92,29 @@ def aggregate(
         trusted = local_files.read_gold(gold, options, gold_option or [], reading, choice) if gold else None
         report(Progress("fitting (the first run also compiles)", 0, 0))
         found = Aggregation(reading, trusted, choice == "single", exclude or [], method, use_gold, seed)
+    if (events or raven or audacity) and not found.timed:
+        raise InvalidInput("No answer in the file has times, so there are no events to write.")
+    if (
+        found.timed
+        and not events
+        and not (raven or audacity)
+        and is_replaced(outputs.destination(paths["labels"]))
+    ):
+        beside = paths["labels"].with_stem(paths["labels"].stem.removesuffix("-labels") + "-events")
+        paths["events"] = outputs.choose(None, str(beside), [*tables, gold, listened])
     for what, path in paths.items():
-        local_files.write_table([found.table(what)], path)
+        if what in ZIPPED:
+            with writing(outputs.destination(path)) as file:
+                file.writelines(event_zip(what).write([found.table("events")]))
+        else:
+            local_files.write_table([found.table(what)], path)
 
+    on_gold = found.timed.gold if found.timed else None
     if outputs.STANDARD_OUTPUT not in paths.values() and as_json:
         files = {what: str(path) for what, path in paths.items()}
         summary = {"choice": choice, "method": method, "report": reading.report, "files": files}
-        fit = {"convergence": found.convergence, "gold_check": found.gold_check}
+        fit: dict[str, object] = {"convergence": found.convergence, "gold_check": found.gold_check}
+        fit |= {"events_on_gold": on_gold} if on_gold else {}
         show(
             {**summary, **fit, "tags": found.tags(), "annotators": found.annotators(per_tag=True)},
             as_json,
@@ -97,6 +124,7 @@ def aggregate(
         imports.reading(reading.report, columns=False)
         say()
         results.tags(found.tags())
+        event_views.on_gold(on_gold)
         say()
         annotator_views.annotators(found.annotators(), rows_wanted(limit, as_json))
         results.convergence(found.convergence)

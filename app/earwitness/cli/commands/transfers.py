@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from earwitness.choices import FROM_A_RUN, Choice, Export, TableFormat
+from earwitness.choices import FROM_A_RUN, ZIPPED, Choice, Export, TableFormat
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Output, ProjectName, Run, Url
@@ -146,8 +146,8 @@ def export(
     as_json: Json = False,
     url: Url = None,
 ) -> None:
-    """Write labels, reliability, votes or predictions to a file."""
-    suffix = format or ("txt" if what.startswith("mace-") else "csv")
+    """Write labels, events, reliability, votes or predictions to a file."""
+    suffix = format or ("zip" if what in ZIPPED else "txt" if what.startswith("mace-") else "csv")
     path = outputs.choose(output, f"{name}-{what}.{suffix}")
     with opened(name, url) as project:
         run = current_run(project, run) if what in FROM_A_RUN else run

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from earwitness import replies
 from earwitness.cli.terminal import Cell, count, figure, plain, say, some, table
+from earwitness.cli.views import events
 
 
 def ranked(people: Sequence[replies.Annotator]) -> list[replies.Annotator]:
@@ -40,6 +41,11 @@ def annotators(people: Sequence[replies.Annotator], limit: int | None) -> None:
         rows,
     )
     say("Competence is 1 for someone who is always right, and 0 for someone who guesses.", "dim")
+    events.markers(
+        [*rated[: (limit + 1) // 2], *rated[len(rated) - limit // 2 :]]
+        if limit and len(rated) > limit
+        else rated
+    )
     for flag in sorted({flag for person in people for flag in person["flags"]}):
         names = [person["name"] for person in reversed(people) if flag in person["flags"]]
         say(f"Flagged as {flag} ({len(names):,}): {some(names, 8)}", "yellow")
@@ -93,6 +99,8 @@ def annotator(person: replies.AnnotatorReport) -> None:
     flags = f" Flagged as {some(person['flags'])}." if person["flags"] else ""
     answers = count(person["annotations"], "answer")
     say(f"{person['name']}: {answers}, competence {figure(person['competence'])}.{flags}", "bold")
+    if "events" in person:
+        events.marker(person["events"])
     _conduct(person)
     table(
         ("Tag", "Hit rate (90%)", "Hits", "False alarms (90%)", "Alarms"),

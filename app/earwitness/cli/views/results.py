@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some, table
-from earwitness.cli.views import Record
+from earwitness.cli.views import Record, events
 
 NEAR_MISS = 0.2  # a tag that is not chosen is still shown from this probability up
 
@@ -40,19 +40,34 @@ def left_out(names: Sequence[str]) -> None:
 
 def health(found: replies.Health) -> None:
     tags(found["tags"])
+    events.on_gold(found.get("events_on_gold"))
     if alone := found["isolated_annotators"]:
         say(f"Annotators who overlap with nobody, so that nothing checks them: {some(alone)}.", "yellow")
 
 
 def tags(found: Mapping[str, replies.TagCounts]) -> None:
     table(
-        ("Tag", "Prevalence", "Yes", "Votes", "Clips", "Agreement"),
+        ("Tag", "Prevalence", "Yes", "Votes", "Clips", "Marks", "Events", "Agreement"),
         (
-            (tag, _percent(row["prevalence"]), row["yes"], row["votes"], row["clips"], row["alpha"])
+            (
+                tag,
+                _percent(row["prevalence"]),
+                row["yes"],
+                row["votes"],
+                row["clips"],
+                *_timed(row),
+                row["alpha"],
+            )
             for tag, row in found.items()
         ),
     )
     say("Agreement is Krippendorff's alpha: 1 is full, and 0 is chance.", "dim")
+    if any("events" in row for row in found.values()):
+        say("For a tag that is mostly marked in time, it is the agreement from instant to instant.", "dim")
+
+
+def _timed(tag: replies.TagCounts) -> tuple[int | str, int | str]:
+    return (tag["events"]["marks"], tag["events"]["events"]) if "events" in tag else ("", "")
 
 
 def labels(found: Sequence[replies.Label]) -> None:

@@ -3,12 +3,13 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import polars as pl
 
+from earwitness.formats.exports.file_types import Frames, Writer
 from earwitness.formats.exports.spreadsheet import escape
 from earwitness.formats.limits import MAX_TAGS
 from earwitness.printable import printable
@@ -57,6 +58,16 @@ def event_files(events: pl.DataFrame, clips: Iterable[str], format: str) -> byte
             path = "/".join(part for part in re.split(r"[/\\]", clip) if part.strip(". "))
             archive.writestr(f"events/{path}.{ENDINGS[format]}.txt", write(own.get(clip, [])))
     return packed.getvalue()
+
+
+def event_zip(format: str) -> Writer:
+    """Write the parts of an `event_table` as `event_files`."""
+
+    def write(frames: Frames) -> Iterator[bytes]:
+        table = pl.concat(frames)
+        yield event_files(table.drop_nulls("tag"), table["clip"].unique(), format)
+
+    return Writer(write, "application/zip", "zip")
 
 
 def _band(event: Mapping[str, Any]) -> str:

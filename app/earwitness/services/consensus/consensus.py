@@ -31,6 +31,7 @@ MISTAKES_PER_ANNOTATOR = 20
 HEALTH_FIELDS = ("prevalence", "yes", "votes", "clips", "alpha")
 MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("probability", "<f4")])
 REVIEW_ITEM = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
+DOUBT = np.dtype([("clip_id", "<i8"), ("place", "<i4")])  # an event, by its place among a label's
 
 
 class Report(TypedDict, total=False):
@@ -38,6 +39,8 @@ class Report(TypedDict, total=False):
     priors: list[float]  # each tag's, for the labels that keep none of their own
     convergence: replies.Convergence | None
     gold_check: replies.GoldCheck | None
+    events: list[replies.TagEvents]  # each tag's
+    events_on_gold: replies.EventScore
 
 
 class LabelRow(NamedTuple):
@@ -45,6 +48,7 @@ class LabelRow(NamedTuple):
     yes: bytes
     probabilities: bytes
     terms: bytes | None
+    events: bytes | None
 
 
 class ReliabilityRow(NamedTuple):
@@ -65,6 +69,7 @@ class Findings:
     counts: dict[str, int]
     health: NDArray[np.float64]  # (tags, HEALTH_FIELDS)
     review: NDArray[Any]  # of REVIEW_ITEM
+    doubts: bytes | None  # of DOUBT
     annotator_table: bytes
     report: Report
     labels: Sequence[LabelRow]
@@ -90,7 +95,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         created_at=job.created_at,  # the default is the newest request, not the last to finish
         settings=job.settings,
         revision=snapshot.revision,
-        audio_revision=snapshot.audio_revision if job.settings["backbone"] else None,
+        audio_revision=snapshot.audio_revision if job.settings["backbone"] or snapshot.timeline else None,
         automatic=job.automatic,
         slots=snapshot.tags.slots.tolist(),
         left_out={"annotators": snapshot.excluded, "clips": snapshot.dropped_clips},
@@ -98,6 +103,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         report=findings.report,
         health=findings.health.astype("<f8").tobytes(),
         review=findings.review.tobytes(),
+        doubts=findings.doubts,
         roster=findings.annotator_table,
     )
     session.add(run)
@@ -208,18 +214,23 @@ def health(session: Session, project: Project, run_id: int | None) -> replies.He
             "votes_per_clip": round(votes / clips, 3) if clips else None,
             "alpha": round(alpha, 6),
         }
+        if slot < len(timed := report_of(run).get("events", [])):
+            by_tag[name]["events"] = timed[slot]
     alone = (
         select(Annotator.name)
         .join(Reliability)
         .where(Reliability.consensus_id == run.id, Reliability.isolated == true())
     )
     isolated = sorted(session.scalars(alone))
-    return {
+    found: replies.Health = {
         **source(project, run),
         "counts": cast(replies.Counts, run.counts),
         "tags": by_tag,
         "isolated_annotators": isolated,
     }
+    if score := report_of(run).get("events_on_gold"):
+        found["events_on_gold"] = score
+    return found
 
 
 def remove(session: Session, project: Project, run_id: int) -> None:

@@ -27,6 +27,7 @@ MEANINGS = {
     "rival tags": "Which other tags were chosen",
     "shared errors": "Votes that agree may share a mistake",
     "lone vote": "A vote that nothing can check is taken on trust",
+    "events": "When the marks were made, and how well those who made them find events",
     REST: "All else, such as the parts of the model that were not kept apart",
 }
 

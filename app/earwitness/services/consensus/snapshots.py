@@ -21,13 +21,15 @@ from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Rul
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, resolved, vectors
-from earwitness.services.consensus import exclusions
+from earwitness.services.consensus import exclusions, timelines
 from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import answer_times
+from earwitness.timeline import Timeline
 from earwitness.timing import STORED, as_arrays
 
 FORMAT_VERSION = 2
+_TIMELINE = "timeline_"
 Ids = NDArray[np.int64]
 
 
@@ -60,6 +62,7 @@ class Snapshot:
     excluded: list[int] = field(default_factory=list)  # annotators, by the project or the request
     recordings: list[int] | None = None  # equal for a recording and its segments
     dropped_clips: int = 0  # those that only they heard, and that have no gold
+    timeline: Timeline | None = None  # where any answer or gold is timed
 
     @property
     def tags(self) -> TagSet:
@@ -73,6 +76,8 @@ class Snapshot:
 
     def to_bytes(self) -> bytes:
         values = {each.name: getattr(self, each.name) for each in fields(self)}
+        if line := values.pop("timeline"):
+            values |= {_TIMELINE + name: array for name, array in line._asdict().items()}
         arrays: dict[str, Any] = {
             name: value for name, value in values.items() if isinstance(value, np.ndarray)
         }
@@ -91,6 +96,8 @@ class Snapshot:
             untimed = {"time": 0.0, "timed": False, "seconds": np.nan, "round": np.int32(-1)}
             arrays |= {name: np.full(answers, value) for name, value in untimed.items()}
             header["fields"] |= {"rounds": [], "duration": np.full(clips, np.nan)}
+        if line := [arrays.pop(_TIMELINE + name) for name in Timeline._fields if _TIMELINE + name in arrays]:
+            header["fields"]["timeline"] = Timeline(*line)
         return cls(**header["fields"], **arrays)
 
 
@@ -145,6 +152,7 @@ def take(
     gold[positions(np.array(clip_ids), ids[:, 0])] = known
     dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
     dropped[clip[order]] = False
+    given = clip[order], annotator[order], answer[order]
     return Snapshot(
         revision=project.revision,
         audio_revision=project.audio_revision,
@@ -152,9 +160,9 @@ def take(
         tag_slots=project.tags,
         clip_ids=np.array(clip_ids, np.int64),
         annotator_ids=annotator_ids,
-        clip=clip[order],
-        annotator=annotator[order],
-        answer=answer[order],
+        clip=given[0],
+        annotator=given[1],
+        answer=given[2],
         **as_arrays(timing[order])._asdict(),
         gold=gold,
         unruled_gold=_without_rulings(session, project, np.array(clip_ids), gold),
@@ -167,6 +175,7 @@ def take(
         features=project.features if with_vectors else None,
         excluded=excluded,
         dropped_clips=int(dropped.sum()),
+        timeline=timelines.load(session, project, clips, annotator_ids, given, gold),
     )
 
 

@@ -11,6 +11,7 @@ from earwitness import replies, timed_marks
 from earwitness.db.tables import Clip, EventRuling, Project
 from earwitness.errors import InvalidInput
 from earwitness.services import paging
+from earwitness.services.audio import audio_links, recordings
 from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -25,6 +26,11 @@ def make(session: Session, project: Project, record: Mapping[str, Any]) -> repli
     if not any(record.get(part) for part in PARTS):
         raise InvalidInput("Give an `event` to accept or add, a `rejected` one, or both to move one.")
     (name,) = aliases.resolve(session, project, "clip", [record["clip"].strip()])
+    # An event is listed under its recording, which may be known only by its segments.
+    name = recordings.find(session, project, name).name
+    if not name_lookup.find(session, project, Clip, [name]):
+        name_lookup.ensure(session, project, Clip, [name])
+        audio_links.relink(session, project, [name])
     clip, tags = projects.named(session, project, Clip, name), aliases.SentTags(session, project)
     items = [{"events": [record[part]] if record.get(part) else []} for part in PARTS]
     events = timed_answers.of_records(items, tags, _place)
@@ -71,7 +77,7 @@ def marks_of(session: Session, project: Project, clip_ids: Sequence[int] | None 
     )
     marks = marks.hstack(ids[marks["row"] // 2]).with_columns(present=pl.col("row") % 2 == 0)
     overruled = alike(marks, marks, "clip_id").filter(pl.col("ruling") < pl.col("ruling_right"))
-    return marks.join(overruled, "row", "anti", maintain_order="left").drop("row")
+    return marks.join(overruled, "row", "anti", maintain_order="left").drop("row", "place")
 
 
 def alike(ones: pl.DataFrame, others: pl.DataFrame, *keys: str) -> pl.DataFrame:

@@ -21,25 +21,29 @@ EVENT = np.dtype([*_PLACE, ("slot", "<i4"), ("probability", "<f4")])
 
 
 def unpack(blobs: Sequence[bytes | None], tags: TagSet, dtype: np.dtype[Any] = MARK) -> pl.DataFrame:
-    """Return the fields of `dtype`, with each blob's place as `row`, and a tag's `column` for its slot."""
+    """Return the fields, with each blob's `row`, the `place` in it, and a `column` for the slot."""
     records = np.frombuffer(b"".join(filter(None, blobs)), dtype)
     sizes = np.fromiter((len(blob or b"") // dtype.itemsize for blob in blobs), np.int64, len(blobs))
     marks = pl.DataFrame({name: np.ascontiguousarray(records[name]) for name in dtype.names or ()})
-    marks = marks.with_columns(
-        row=np.repeat(np.arange(len(blobs)), sizes), column=np.searchsorted(tags.slots, records["slot"])
-    )
+    row = np.repeat(np.arange(len(blobs)), sizes)
+    place = np.arange(len(row)) - (sizes.cumsum() - sizes)[row]
+    marks = marks.with_columns(row=row, place=place, column=np.searchsorted(tags.slots, records["slot"]))
     return marks.filter(np.isin(records["slot"], tags.slots)).drop("slot").fill_nan(None)
 
 
 def pack(marks: pl.DataFrame, count: int, tags: TagSet, dtype: np.dtype[Any] = MARK) -> list[bytes]:
     """Undo `unpack` for `count` rows. The same marks, in any order, give the same bytes."""
-    marks = marks.sort("row", "start", "end", "column", "low", "high")
+    marks = in_order(marks)
     records = np.empty(len(marks), dtype)
     for name in dtype.names or ():
         records[name] = tags.slots[marks["column"].to_numpy()] if name == "slot" else marks[name].to_numpy()
     bounds = (np.searchsorted(marks["row"].to_numpy(), np.arange(count + 1)) * dtype.itemsize).tolist()
     data = records.tobytes()
     return [data[start:stop] for start, stop in pairwise(bounds)]
+
+
+def in_order(marks: pl.DataFrame) -> pl.DataFrame:
+    return marks.sort("row", "start", "end", "column", "low", "high", maintain_order=True)
 
 
 def counting(marks: pl.DataFrame, votes: VoteArray) -> pl.DataFrame:

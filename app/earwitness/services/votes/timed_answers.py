@@ -132,7 +132,7 @@ def laid_over(
     `existing` is the row there of each stored answer, and `rows` of each given one. On each tag, the last
     answer that gives marks or a no stands. A yes with no times leaves the marks as they are.
     """
-    was = stored_marks.unpack(stored, tags)
+    was = stored_marks.unpack(stored, tags).drop("place")
     before = stored_marks.counting(was, old).with_columns(row=pl.lit(existing).gather("row"))
     was = was.with_columns(row=pl.lit(existing).gather("row"), answer=pl.lit(-1, pl.Int64))
     events = timed_marks.SCHEMA.to_frame() if answers.events is None else answers.events

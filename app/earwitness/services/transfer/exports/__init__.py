@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from earwitness.backend import Backend
-from earwitness.choices import FROM_A_RUN, Export
+from earwitness.choices import FROM_A_RUN, ZIPPED, Export
 from earwitness.errors import InvalidInput
 from earwitness.formats.exports import file_types
+from earwitness.formats.exports.events import event_zip
 from earwitness.services.projects import projects
-from earwitness.services.transfer.exports import plans, predictions, runs, votes
+from earwitness.services.transfer.exports import events, plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
 
 Table = Callable[[ExportScope], Frames]
@@ -20,6 +21,12 @@ EXPORTS: dict[Export, Table] = {
     "reliability": runs.reliability,
     "rounds": runs.rounds,
     "review": runs.review,
+    "events": events.events,
+    "raven": events.events,
+    "audacity": events.events,
+    "marks": events.marks,
+    "gold-events": events.gold,
+    "event-rulings": events.rulings,
     "predictions": predictions.predictions,
     "annotations": votes.annotations,
     "gold": votes.gold,
@@ -53,6 +60,12 @@ def table(backend: Backend, project_name: str, what: Export, format: str, chosen
         if format != "csv":
             raise InvalidInput("MACE's files are plain text. Leave out `format`.")
         writer = file_types.MACE
+    if what in ZIPPED:
+        if format != "csv":
+            raise InvalidInput(
+                f"The export {what!r} is a zip with a file for each recording. Leave out `format`."
+            )
+        writer = event_zip(what)
     return _download(backend, project_name, what, EXPORTS[what], writer, chosen)
 
 

@@ -37,12 +37,15 @@ def probabilities(source: ExportScope) -> Frames:
 def annotators(source: ExportScope, chosen: ColumnElement[bool] = _RATED_OR_EXCLUDED) -> Frames:
     """Those whom the project leaves out have the flag `excluded`."""
     columns = Annotator.annotation_count, Annotator.excluded, Reliability.competence, Reliability.flags
+    timed = "events" in consensus.report_of(consensus.get(source.session, source.project, source.run_id))
     for rates, (names, counts, excluded, competence, flags, records) in _rates(
         source, chosen, *columns, Reliability.report
     ):
         overall = readable(pooled(rates)[..., 0])
         words = [f"{own or ''}{' excluded' * out}".strip() for own, out in zip(flags, excluded, strict=True)]
-        yield run_reports.annotators(names, counts, competence, words, overall, _conduct(source, records))
+        yield run_reports.annotators(
+            names, counts, competence, words, overall, _conduct(source, records), timed
+        )
 
 
 def rounds(source: ExportScope) -> Frames:

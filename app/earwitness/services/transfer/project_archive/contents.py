@@ -81,6 +81,9 @@ class Contents:
         batch["review"] = [
             self._records(blob, consensus.REVIEW_ITEM, "clip_id", "clips") for blob in batch["review"]
         ]
+        batch["doubts"] = [
+            blob and self._records(blob, consensus.DOUBT, "clip_id", "clips") for blob in batch["doubts"]
+        ]
         batch["roster"] = [
             self._records(blob, annotator_table.LINE, "id", "annotators") for blob in batch["roster"]
         ]

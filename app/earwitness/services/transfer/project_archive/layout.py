@@ -45,6 +45,7 @@ ADDED: dict[int, dict[str, Any]] = {
         "assignments.asked": None,
         "annotations.marks": None,
         "gold.marks": None,
+        "consensus.doubts": None,
         "labels.events": None,
         "event_rulings": None,
     },

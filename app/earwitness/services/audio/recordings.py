@@ -1,0 +1,79 @@
+"""The clips that are one recording or parts of it, and so share a time line."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+import polars as pl
+from sqlalchemy import ColumnElement
+from sqlalchemy.orm import Session
+
+from earwitness import segments
+from earwitness.db.bulk import chunks
+from earwitness.db.tables import Clip, Project
+from earwitness.errors import NotFound
+from earwitness.names import file_key
+from earwitness.services.audio import resolved
+from earwitness.services.audio.resolved import Resolved
+from earwitness.services.projects import name_lookup
+from earwitness.timeline import FOREVER
+
+
+class Place(NamedTuple):
+    """A clip, or a span of a recording that is no clip."""
+
+    name: str
+    recording: str  # see `of`
+    start: float
+    end: float
+
+
+def of(clip: Resolved) -> str:
+    """Name a clip's recording, in the same way for votes on `a.wav` and for a cut of `site1/a.wav`."""
+    return clip.recording if segments.MARK in clip.uploaded_as else clip.uploaded_as
+
+
+def span_of(name: str) -> segments.Span:
+    return segments.split(name)[1] or segments.Span(0, FOREVER)
+
+
+def by_id(session: Session, project: Project, ids: Iterable[int]) -> dict[int, Resolved]:
+    parts = (session.execute(resolved.query(project).where(Clip.id.in_(chunk))) for chunk in chunks(set(ids)))
+    return {row[0]: resolved.of(row) for rows in parts for row in rows}
+
+
+def find(session: Session, project: Project, name: str) -> Place:
+    """A recording may be known only by its segments, and any span of a known one will do."""
+    name = segments.canonical(name.strip())
+    whole = segments.split(name)[0]
+    for condition in (Clip.name == name, Clip.name == whole, _named_like(whole)):
+        for clip in map(resolved.of, session.execute(resolved.query(project).where(condition))):
+            if clip.name == name or segments.split(clip.name)[0] == whole:
+                return Place(name, of(clip), *span_of(name))
+    raise NotFound(name_lookup.unknown(session, project, Clip, name))
+
+
+def members(session: Session, project: Project, recording: str, *conditions: Any) -> dict[int, Resolved]:
+    rows = session.execute(resolved.query(project).where(_named_like(recording), *conditions))
+    return {clip.id: clip for clip in map(resolved.of, rows) if of(clip) == recording}
+
+
+def placed(session: Session, project: Project, marks: pl.DataFrame) -> pl.DataFrame:
+    """Give marks with a `clip_id` their `recording`, and count their times from its start."""
+    clips = by_id(session, project, marks["clip_id"])
+    places = [(number, of(clip), span_of(clip.name).start) for number, clip in clips.items()]
+    frame = pl.DataFrame(
+        places, {"clip_id": pl.Int64, "recording": pl.String, "offset": pl.Float64}, orient="row"
+    )
+    marks = marks.join(frame, "clip_id", maintain_order="left")
+    return marks.with_columns((pl.col("start", "end") + pl.col("offset")).round(6)).drop("offset")
+
+
+def within(marks: pl.DataFrame, place: Place) -> pl.DataFrame:
+    """Keep the part of each mark that lies in a place, and count from its start."""
+    start, end = pl.col("start"), pl.col("end")
+    inside = marks.filter(start < place.end, (end > place.start) | (start >= place.start))
+    return inside.with_columns((pl.col("start", "end").clip(place.start, place.end) - place.start).round(6))
+
+
+def _named_like(recording: str) -> ColumnElement[bool]:
+    return (Clip.file_name == file_key(recording)) | (Clip.whole_key == file_key(recording))

@@ -1,0 +1,80 @@
+"""The part of the votes' jobs that concerns timed marks."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from earwitness.services.consensus import consensus as runs
+from earwitness.services.consensus.snapshots import Snapshot
+from earwitness.services.votes import stored_marks
+from earwitness.timing import Arrays
+from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
+from earwitness_worker.consensus.events import EventConsensus, Gold, Marking, Spans, fit_events
+from earwitness_worker.tasks.attempt import Attempt
+from earwitness_worker.timelines.derived_votes import derived_gold, stood_for, with_derived
+from earwitness_worker.timelines.fitting import TimedFit, fit_timed
+
+
+def completed(snapshot: Snapshot, votes: Votes, for_training: bool) -> Snapshot:
+    """Add the votes and gold that follow from marks. In training, segments replace their recording."""
+    if snapshot.timeline is None:
+        return snapshot
+    derived = with_derived(snapshot.timeline, votes)
+    votes, line = derived.votes, derived.line
+    times = derived.times(Arrays(*(getattr(snapshot, name) for name in Arrays._fields)))
+    gold = derived_gold(line, snapshot.gold, snapshot.single, rulings=True)
+    unruled = derived_gold(line, snapshot.unruled_gold, snapshot.single, rulings=False)
+    kept = np.ones(len(votes.clip), bool)
+    if for_training:
+        cut = stood_for(line)
+        kept = ~(cut[votes.clip] & ((line.heard | line.derived) == (votes.answer != NOT_ASKED)).all(1))
+        cut[votes.clip[kept]] = False
+        gold, unruled = (
+            np.where(cut[:, None] & line.gold_heard, np.int8(NOT_ASKED), each) for each in (gold, unruled)
+        )
+    return replace(
+        snapshot,
+        **{name: getattr(votes, name)[kept] for name in ("clip", "annotator", "answer")},
+        **{name: getattr(times, name)[kept] for name in ("time", "timed", "seconds", "round")},
+        gold=gold,
+        unruled_gold=unruled,
+        timeline=line._replace(heard=line.heard[kept], derived=line.derived[kept]),
+    )
+
+
+def fit(
+    attempt: Attempt, snapshot: Snapshot, votes: Votes, fitted: Consensus
+) -> tuple[Consensus, TimedFit | None]:
+    if snapshot.timeline is None:
+        return fitted, None
+    gold = snapshot.gold if attempt.job.settings["use_gold"] else None
+    unruled = snapshot.gold == snapshot.unruled_gold
+    return fit_timed(fitted, votes, snapshot.timeline, gold, unruled, partial(_fit_events, attempt, snapshot))
+
+
+def _fit_events(attempt: Attempt, snapshot: Snapshot, marking: Marking, gold: Gold | None) -> EventConsensus:
+    """The marking's clips are the recordings that `snapshot.timeline.recording` counts."""
+    return fit_events(marking, gold, progress=partial(attempt.progress, "fitting events"))
+
+
+def pack(snapshot: Snapshot, timed: TimedFit) -> tuple[dict[int, bytes], bytes]:
+    """Return the events by the clip that keeps them, and the list of the least certain."""
+    clips = np.sort(timed.clips)
+    events = timed.candidates.with_columns(row=np.searchsorted(clips, timed.candidates["clip"].to_numpy()))
+    events = stored_marks.in_order(events).with_columns(place=pl.int_range(pl.len()).over("row"))
+    doubt = (pl.col("probability") - 0.5).abs()
+    least = events.filter(doubt < 0.5).sort(doubt, maintain_order=True).head(runs.REVIEW_LENGTH)
+    doubts = np.rec.fromarrays(
+        [snapshot.clip_ids[least["clip"].to_numpy()], least["place"].to_numpy()], runs.DOUBT
+    )
+    blobs = stored_marks.pack(events, len(clips), snapshot.tags, stored_marks.EVENT)
+    return dict(zip(clips.tolist(), blobs, strict=True)), doubts.tobytes()
+
+
+def warm_up() -> None:
+    who, none = np.arange(2), np.zeros(2, np.int64)
+    fit_events(
+        Marking(none, who, np.ones((2, 1), bool), Spans.of(none, who, who + 3, none), who, np.full(1, 9.0), 2)
+    )

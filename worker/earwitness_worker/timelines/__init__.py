@@ -1,0 +1,1 @@
+"""Between timed marks and the votes, labels and ratings of whole clips."""
