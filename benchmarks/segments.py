@@ -70,8 +70,10 @@ def main() -> None:
 
             for action in (play, decode):
                 times = [[], []]
-                for turn in range(REPEATS):  # the very first segment, against each of the last
-                    for kept, start in zip(times, (0, 60 * MINUTES - SECONDS * (turn + 1)), strict=True):
+                for turn in range(
+                    REPEATS
+                ):  # a minute apart, so that no segment's bytes are kept from the last
+                    for kept, start in zip(times, (60 * turn, 60 * (MINUTES - turn) - SECONDS), strict=True):
                         began = time.perf_counter()
                         action(start)
                         kept.append(time.perf_counter() - began)

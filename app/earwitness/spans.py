@@ -7,9 +7,9 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from itertools import chain, groupby
 from typing import Any, BinaryIO, NamedTuple
 
@@ -56,6 +56,7 @@ class Cutter:
 
     def __init__(self, storage: Storage) -> None:
         self._storage, self._lock = storage, threading.Lock()
+        self._ranged = storage.ranged_opener()
         self._kept: dict[str, _Decoded] = {}
 
     def open(self, key: str) -> BinaryIO:
@@ -64,7 +65,7 @@ class Cutter:
         if span is None:
             return self._storage.open(key)
         if key.endswith(_SEEK):
-            with self._storage.ranged(file_key) as file, closing(_blocks(file, span.start)) as blocks:
+            with self._ranged(file_key) as file, closing(_blocks(file, span.start)) as blocks:
                 return _written(_within(blocks, span))
         try:
             return _written(self._decoded(file_key).read(span))
@@ -77,7 +78,7 @@ class Cutter:
 
     def _decoded(self, key: str) -> "_Decoded":
         with self._lock:
-            found = self._kept.pop(key, None) or _Decoded(self._storage, key)
+            found = self._kept.pop(key, None) or _Decoded(partial(self._ranged, key))
             while len(self._kept) >= KEPT_RECORDINGS or sum(d.size for d in self._kept.values()) > KEPT_BYTES:
                 del self._kept[next(iter(self._kept))]
             self._kept[key] = found
@@ -93,9 +94,9 @@ def shared_cutter(storage: Storage) -> Cutter:
 class _Decoded:
     """Lossy codecs are exact only from their start, so what has been decoded is kept for the next span."""
 
-    def __init__(self, storage: Storage, key: str) -> None:
+    def __init__(self, opener: Callable[[], BinaryIO]) -> None:
         def blocks() -> Iterator[_Block]:
-            with storage.ranged(key) as file:
+            with opener() as file:
                 yield from _blocks(file, None)
 
         self._blocks, self._lock = blocks(), threading.Lock()

@@ -5,7 +5,7 @@ import hashlib
 import io
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache, lru_cache, partial
@@ -21,7 +21,7 @@ from earwitness.settings import Settings
 
 logger = logging.getLogger(__name__)
 IN_MEMORY_BYTES = 8 * 2**20
-RANGE_BYTES = 2**18
+RANGE_BYTES, KEPT_RANGES = 2**18, 128
 SILENT_SECONDS = 30
 LONGEST_WAITS = 20  # ten minutes, within the fifteen for which S3 accepts a signature
 
@@ -71,9 +71,21 @@ class Storage:
         file.seek(0)
         return file
 
-    def ranged(self, key: str) -> BinaryIO:
-        """Return a file that fetches only the parts that are read."""
-        return cast(BinaryIO, _Ranges(self._store, key))
+    def ranged_opener(self) -> Callable[[str], BinaryIO]:
+        """Its files fetch only the parts that are read, and share the last few: neighbours read the same."""
+
+        @lru_cache(KEPT_RANGES)
+        def size(key: str) -> int:
+            with _reading(key):
+                return self._store.head(_path(key))["size"]
+
+        @lru_cache(KEPT_RANGES)
+        def block(key: str, start: int) -> memoryview:
+            end = min(start + RANGE_BYTES, size(key))
+            with _reading(key):
+                return memoryview(self._store.get_range(_path(key), start=start, end=end))
+
+        return lambda key: cast(BinaryIO, _Ranges(partial(block, key), size(key)))
 
     def delete(self, keys: Sequence[str]) -> None:
         for key in keys:
@@ -86,17 +98,7 @@ class Storage:
 
 
 class _Ranges(io.RawIOBase):
-    def __init__(self, store: ObjectStore, key: str) -> None:
-        with _reading(key):
-            size = store.head(_path(key))["size"]
-
-        @lru_cache(8)  # a search of a file comes back to the same places
-        def block(start: int) -> memoryview:
-            with _reading(key):
-                return memoryview(
-                    store.get_range(_path(key), start=start, end=min(start + RANGE_BYTES, size))
-                )
-
+    def __init__(self, block: Callable[[int], memoryview], size: int) -> None:
         self._block, self._size, self._at = block, size, 0
 
     def readable(self) -> bool:

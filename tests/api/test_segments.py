@@ -185,3 +185,23 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     copy = api.post("/v1/archives", expect=201, files=archive, data={"name": project.get()["name"] + "2"})
     assert api.all(f"/v1/projects/{copy['name']}/clips") == project.all("/clips")
     assert b'"r0.flac#t=1,1.5",,"r0.flac#t=1,1.5",0.5,' in project.get("/exports/clips").content
+
+
+def test_a_segment_that_votes_name_without_its_folder_stays_one_clip(project):
+    project.upload({"site/a.wav": NIGHT})
+    project.post("/segments", {"seconds": 5})
+    project.annotate(("a.wav#t=0,5", "ann", []), ("a.wav", "ann", []))
+    assert names(project) == ["a.wav", "a.wav#t=0,5", "site/a.wav#t=5,10"]
+    project.patch("/clips/a.wav", {"name": "b.wav"})
+    project.annotate(("a.wav#t=0,5", "bob", []), ("site/a.wav#t=0,5", "cy", []))
+    assert names(project) == ["b.wav", "b.wav#t=0,5", "b.wav#t=5,10"]
+    assert clip(project, "b.wav#t=0,5")["annotations"] == 3
+    assert plays(project, "b.wav#t=0,5", NIGHT, 0, 5)
+
+
+def test_deleting_a_recording_takes_the_segments_cut_under_its_longer_name(project):
+    project.upload({"site/a.wav": NIGHT})
+    project.post("/segments", {"seconds": 5})
+    project.annotate(("a.wav#t=0,5", "ann", []), ("a.wav", "ann", []))
+    project.delete("/clips/a.wav")
+    assert names(project) == ["a.wav#t=0,5"]
