@@ -39,13 +39,18 @@ HAS_ANSWERS = has_answers(Clip.id)
 NOT_LENT = Clip.recording_id.is_distinct_from(Clip.id)  # the condition of an index
 TO_LABEL = NOT_LENT & (~segment_links.IS_CUT | HAS_ANSWERS)  # a recording's segments take its place
 
+_WHOLE = (
+    select(func.coalesce(_Recording.recording_id, _Recording.id))
+    .where(_Recording.id == Clip.whole_id)
+    .scalar_subquery()
+)
 _NAMESAKES = select(
     Clip.id,
     Clip.name,
     Clip.file_name,
     Clip.file_id,
     Clip.recording_id,
-    Clip.whole_id,
+    _WHOLE.label("whole_id"),
     HAS_ANSWERS.label("voted"),
 )
 _HAS_AUDIO = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.file_id > "").limit(1)
@@ -82,8 +87,13 @@ def relink(session: Session, project: Project, clip_names: Iterable[str]) -> Non
     """Decide anew among these clips' namesakes. Call it once they have gained or lost audio or answers."""
     folders, clip_names = _Folders(session, project), list(clip_names)
     clip_names += segment_links.relink(session, project, clip_names, folders.allow)
-    if not has_audio(session, project):
-        return
+    if has_audio(session, project):
+        # Recordings first, since their links say which segments are one.
+        for marked in (False, True):
+            _pair(session, project, [name for name in clip_names if (MARK in name) == marked], folders)
+
+
+def _pair(session: Session, project: Project, clip_names: list[str], folders: "_Folders") -> None:
     own = Clip.project_id == project.id
     shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
     found = select_among(session, shared, Clip.file_name, sorted(set(map(file_key, clip_names))))
