@@ -8,7 +8,6 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from earwitness.segments import MARK
 from earwitness_worker.consensus import YES
 from earwitness_worker.tagging.campaign import Campaign, Indices, Mask
 
@@ -93,7 +92,7 @@ def deal(unit: Indices, present: Mask, shares: Sequence[float], seed: int) -> In
 
 def _origins(campaign: Campaign) -> list[Sequence[Hashable]]:
     """Segments of one recording stay together whatever their groups, also if it has two names."""
-    files = [key and key.partition(MARK)[0] for key in campaign.audio]
+    files = [key and key.partition("#t=")[0] for key in campaign.audio]  # without the span
     return [campaign.groups, files, *([campaign.recordings] if campaign.recordings else [])]
 
 
