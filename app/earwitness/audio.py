@@ -81,7 +81,7 @@ def opened(file: BinaryIO) -> Iterator[InputContainer]:
 
 def _blocks(file: BinaryIO, max_seconds: float) -> Iterator[tuple[Wave, AudioInfo]]:
     """Yield each block in mono, and the recording's description up to its end."""
-    seconds, counted = 0.0, 0
+    seconds, counted, seekable = 0.0, 0, False
 
     def counting(group: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
         nonlocal counted, seekable
