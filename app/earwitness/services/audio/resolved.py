@@ -1,7 +1,7 @@
 """A clip as users see it, with what it borrows from a namesake or, as a segment, from its recording."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from sqlalchemy import Select, func
 from sqlalchemy.orm import aliased
@@ -50,7 +50,7 @@ class Resolved(NamedTuple):
         audio.pop("seekable", None)
         if self.span:
             audio.update(self.span._asdict(), duration=self.duration, media_type="audio/wav")
-        return replies.Audio(**audio)
+        return cast(replies.Audio, audio)
 
 
 def query(project: Project) -> Select[*tuple[Any, ...]]:
