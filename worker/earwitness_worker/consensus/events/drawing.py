@@ -38,7 +38,7 @@ class Offset:
         self.variance = np.where(seen, 1 / (known + hold), np.nan)
         self.spread = np.sqrt(((self.own**2 + self.variance)[seen].sum() + self.spread**2) / (seen.sum() + 1))
         expected, weight = self.usual * self.own[seen].std(), precision * anchored
-        self.crowd = (weight @ (beyond - self.own[by]) + expected * hold) / (weight.sum() + hold)
+        self.crowd = (weight @ (self.crowd + beyond - self.own[by]) + expected * hold) / (weight.sum() + hold)
 
 
 class Scatter:

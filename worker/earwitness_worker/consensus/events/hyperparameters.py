@@ -31,7 +31,7 @@ class EventHyperparameters:
     usual_inventions: float = 1.5
     usual_slips: float = 0.7  # confusions, splits or merges
     usual_edges: float = 6.0
-    usual_marks: float = 15.0  # the same for a tag's lengths, inventions and confusions
+    usual_marks: float = 10.0  # the same for a tag's lengths, inventions and confusions
     # Marks cannot reveal what all annotators share. In spreads of the habit among them, until gold says:
     usual_margin: float = 0.5
     usual_lag: float = 0.5

@@ -125,7 +125,7 @@ def _gather(
     for link in group:
         mark, hidden = link >> 2, link & 3
         by, said = drawn.by[mark], drawn.tag[mark]
-        odds -= model.invention[mark] * (not hidden & NO_START)
+        odds -= model.invention[mark] * (2 - (hidden & 1) - (hidden >> 1)) / 2  # half for each edge
         if count and who[count - 1] == by:
             if hidden or said != drawn.tag[last] or not work[START, count - 1] < work[END, count - 1]:
                 return 0, IMPOSSIBLE
