@@ -65,23 +65,23 @@ def field(folders, backbone):
         marking, truth = timed.marking, timed.truth
         found = fit_events(marking)
         fits.append((found, truth))
-        unshifted = EventHyperparameters(usual_lag=0, usual_margin=0)
-        rows = {method: by_frame(marking, method, 0.05) for method in ("majority", "dawid-skene")}
-        rows |= {
-            "events": found.events,
-            "no shared habit": fit_events(marking, hyperparameters=unshifted).events,
-        }
+        rho = spearmanr(found.ratings.hit_rate.value, timed.hit_rate)[0]
+        rows = {"events": found.events}
         if backbone:
             from benchmarks.events_audio import listeners
 
             for name, listen in listeners(marking, folder, names, backbone).items():
                 rows[name] = fit_events(marking, listen=listen).events
+        else:
+            unshifted = EventHyperparameters(usual_lag=0, usual_margin=0)
+            rows["no shared habit"] = fit_events(marking, hyperparameters=unshifted).events
+            rows |= {method: by_frame(marking, method, 0.05) for method in ("majority", "dawid-skene")}
         for name, events in rows.items():
             score = score_events(events, truth)
             print(
                 f"seed {seed}  {name:18} F1 {score.f1:.3f}  edge error {score.edge_error:.3f} s", flush=True
             )
-        print(f"seed {seed}  hit rates' rho {spearmanr(found.ratings.hit_rate.value, timed.hit_rate)[0]:.3f}")
+        print(f"seed {seed}  hit rates' rho {rho:.3f}", flush=True)
     print(f"calibration error {calibration_error(fits):.3f}")
 
 

@@ -36,3 +36,16 @@ def api(new_settings):
 @pytest.fixture
 def project(api):
     return api.project()
+
+
+@pytest.fixture(scope="session")
+def whisper():
+    from earwitness.errors import Unavailable
+    from earwitness_worker.tagging.backbones import load_backbone
+    from earwitness_worker.tagging.runtime import Runtime
+    from tests.support import missing
+
+    try:
+        return load_backbone("whisper", Runtime("cpu"))
+    except Unavailable as error:
+        missing(str(error))

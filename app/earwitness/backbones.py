@@ -10,15 +10,17 @@ class Entry(NamedTuple):
     module: str | None  # in the worker's tagging/backbones/; None if users upload vectors in place of audio
     can_finetune: bool = False
     has_variants: bool = False
+    pretrained: bool = False  # it embeds any audio without training
 
 
 BACKBONES = {
-    "passt": Entry("PaSST", "passt", can_finetune=True, has_variants=True),
-    "whisper": Entry("Whisper", "whisper"),
+    "passt": Entry("PaSST", "passt", can_finetune=True, has_variants=True, pretrained=True),
+    "whisper": Entry("Whisper", "whisper", pretrained=True),
     "mel-cnn": Entry("Mel CNN", "mel_cnn"),
     "embeddings": Entry("Your own vectors", None),
 }
 FINETUNABLE = [name for name, entry in BACKBONES.items() if entry.can_finetune]
+PRETRAINED = [name for name, entry in BACKBONES.items() if entry.pretrained]
 TITLES = {
     name + suffix: entry.title + (suffix and ", fine-tuned")
     for name, entry in BACKBONES.items()

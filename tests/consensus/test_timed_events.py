@@ -21,8 +21,10 @@ NAN = float("nan")
 
 
 def marking(rows, people=3, seconds=100.0, tags=2):
-    """Everybody hears one clip. A row is (annotator, start, end, tag, low, high), or the first few of those."""
-    by, *columns = zip(*(row + (0, NAN, NAN)[len(row) - 3 :] for row in rows), strict=True) if rows else [[]] * 6
+    """Everybody hears one clip. A row is (annotator, start, end), and perhaps tag, low and high."""
+    by, *columns = (
+        zip(*(row + (0, NAN, NAN)[len(row) - 3 :] for row in rows), strict=True) if rows else [[]] * 6
+    )
     heard = np.zeros(people, int), np.arange(people), np.ones((people, tags), bool)
     return Marking(*heard, Spans.of([0] * len(by), *columns), np.array(by, int), np.array([seconds]), people)
 
@@ -30,7 +32,9 @@ def marking(rows, people=3, seconds=100.0, tags=2):
 def agreed(people=3):
     """Five events of a second before 50 s, which everybody marks."""
     jitter = np.random.default_rng(0).normal(0, 0.05, (5, people, 2))
-    return [(who, *(10 * at + np.array([1, 2]) + jitter[at, who])) for at in range(5) for who in range(people)]
+    return [
+        (who, *(10 * at + np.array([1, 2]) + jitter[at, who])) for at in range(5) for who in range(people)
+    ]
 
 
 def late(found):
@@ -132,7 +136,9 @@ def test_complete_gold_is_the_answer_and_reveals_what_all_annotators_share():
     blind, taught = (fit_events(timed.marking, given).events for given in (None, gold))
     known = score_events(taught[taught.clip < 4], gold.events)
     assert (known.f1, known.edge_error) == (1, 0)
-    before, after = (score_events(x[x.clip >= 4], timed.truth[timed.truth.clip >= 4]) for x in (blind, taught))
+    before, after = (
+        score_events(x[x.clip >= 4], timed.truth[timed.truth.clip >= 4]) for x in (blind, taught)
+    )
     assert after.edge_error < 0.6 * before.edge_error
 
 
@@ -163,7 +169,9 @@ def test_ratings_follow_the_annotators():
 
 def test_a_late_and_a_wide_hand_are_measured():
     moves = {0: (0, 0), 1: (0.3, 0.3), 2: (-0.2, 0.2)}
-    ratings = fit_events(marking([(who, a + moves[who][0], b + moves[who][1]) for who, a, b in agreed()])).ratings
+    ratings = fit_events(
+        marking([(who, a + moves[who][0], b + moves[who][1]) for who, a, b in agreed()])
+    ).ratings
     assert ratings.lag.value - ratings.lag.value[0] == pytest.approx([0, 0.3, 0], abs=0.08)
     assert ratings.margin.value - ratings.margin.value[0] == pytest.approx([0, 0, 0.2], abs=0.08)
 
@@ -171,7 +179,10 @@ def test_a_late_and_a_wide_hand_are_measured():
 @pytest.mark.parametrize("seed", range(25))
 def test_any_small_input_gives_valid_events(seed):
     rng = np.random.default_rng(seed)
-    people, times = rng.integers(1, 4), np.sort(rng.choice([0, 0, 1e-4, 1, 2, 2.5, 10], (rng.integers(1, 12), 2)))
+    people, times = (
+        rng.integers(1, 4),
+        np.sort(rng.choice([0, 0, 1e-4, 1, 2, 2.5, 10], (rng.integers(1, 12), 2))),
+    )
     rows = [(rng.integers(people), *pair, rng.integers(2)) for pair in times]
     given = marking(rows, people, rng.choice([10, NAN]), 3)
     found = fit_events(given, Gold(spans((1, 2, 0), (1, 2.5, 0))) if seed % 3 == 0 else None)

@@ -51,6 +51,8 @@ def test_useless_audio_changes_nothing(seed):
 
 
 def test_some_recordings_may_lack_audio_but_not_all():
-    assert fit(Embedded(3), lambda clip, *span: "{} {} {}".format(clip, *span) if clip % 3 else None).used_audio
+    assert fit(
+        Embedded(3), lambda clip, *span: "{} {} {}".format(clip, *span) if clip % 3 else None
+    ).used_audio
     with pytest.raises(Conflict, match="No recording with marks has audio"):
         fit(Embedded(3), lambda *span: None)

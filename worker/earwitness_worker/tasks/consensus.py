@@ -52,7 +52,8 @@ def aggregate(attempt: Attempt) -> None:
         )
         check, earlier = None, runs.report_of(runs.newest(session, project)).get("gold_check")
     votes = votes_of(snapshot)
-    fitted = _fit_with_audio(attempt, snapshot) if settings["backbone"] else _fit(attempt, snapshot, votes)
+    listens = events.needs_clip_audio(snapshot, settings["backbone"])
+    fitted = _fit_with_audio(attempt, snapshot) if listens else _fit(attempt, snapshot, votes)
     fitted, timed = events.fit(attempt, snapshot, votes, fitted)
     if runs.is_default(settings) and not timed:  # the check knows only of votes
         progress = partial(attempt.progress, "checking on gold")

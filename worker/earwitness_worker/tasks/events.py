@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from earwitness.backbones import PRETRAINED
+from earwitness.errors import InvalidInput
 from earwitness.services.consensus import consensus as runs
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.votes import stored_marks
@@ -56,7 +58,25 @@ def fit(
 
 def _fit_events(attempt: Attempt, snapshot: Snapshot, marking: Marking, gold: Gold | None) -> EventConsensus:
     """The marking's clips are the recordings that `snapshot.timeline.recording` counts."""
-    return fit_events(marking, gold, progress=partial(attempt.progress, "fitting events"))
+    listen = None
+    if attempt.job.settings["backbone"] in PRETRAINED:
+        # Imported here to keep torch out of the workers that only see votes.
+        from earwitness_worker.tasks.event_audio import listener
+
+        listen = listener(attempt, snapshot, marking)
+    return fit_events(marking, gold, listen=listen, progress=partial(attempt.progress, "fitting events"))
+
+
+def needs_clip_audio(snapshot: Snapshot, backbone: str | None) -> bool:
+    """Where every vote follows from marks, the events decide, and only they are listened to."""
+    line = snapshot.timeline
+    if not backbone or line is None or ((snapshot.answer != NOT_ASKED) & ~(line.heard | line.derived)).any():
+        return bool(backbone)
+    if backbone not in PRETRAINED:
+        raise InvalidInput(
+            f"{backbone} cannot judge timed marks. Use {' or '.join(PRETRAINED)}, or leave it out."
+        )
+    return False
 
 
 def pack(snapshot: Snapshot, timed: TimedFit) -> tuple[dict[int, bytes], bytes]:
