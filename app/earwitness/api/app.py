@@ -33,6 +33,7 @@ from earwitness.api.routes import (
     plans,
     predictions,
     projects,
+    rounds,
     rulings,
     tags,
 )
@@ -42,7 +43,7 @@ from earwitness.web import media
 
 RESOURCES = (
     *(projects, tags, aliases, clips, embeddings, annotations),
-    *(consensus, labels, events, annotators, rulings, plans),
+    *(consensus, labels, events, annotators, rounds, rulings, plans),
     *(imports, exports, archives),
     *(models, experiments, predictions, jobs, operations),
 )

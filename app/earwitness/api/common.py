@@ -1,5 +1,6 @@
 """What all routes share: parameters, bodies, and the way to the project."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from earwitness.api.bodies.routing import Route
 from earwitness.api.router import Router
 from earwitness.backend import Backend
 from earwitness.db.tables import Document, Job, Project
+from earwitness.errors import Unavailable
 from earwitness.names import MAX_NAME_LENGTH, clean_name
 from earwitness.services.audio import unpacking
 from earwitness.services.jobs import jobs
@@ -97,6 +99,9 @@ async def _page(
     return Page(limit, cursor or None)
 
 
+IMPORT_WAIT_SECONDS = 120
+
+
 @dataclass(frozen=True)
 class ProjectScope:
     """Routes open their own transactions, so a failed commit fails the request."""
@@ -110,14 +115,25 @@ class ProjectScope:
             yield session, projects.get(session, self.name)
 
     @contextmanager
-    def write(self) -> Iterator[tuple[Session, Project]]:
-        with self.backend.write(self.name) as session:
-            yield session, projects.get(session, self.name, lock=True)
+    def write(self, *, beside_import: bool = False) -> Iterator[tuple[Session, Project]]:
+        """Wait while a large import is being stored, unless the write may go on `beside_import`.
+
+        It may if it changes no tag, and renames or deletes no clip, annotator or alias.
+        """
+        deadline = time.monotonic() + IMPORT_WAIT_SECONDS
+        while time.monotonic() < deadline:
+            with self.backend.write(self.name) as session:
+                project = projects.get(session, self.name, lock=True)
+                if beside_import or project.storing is None:
+                    yield session, project
+                    return
+            time.sleep(0.2)
+        raise Unavailable("A large import is being stored, and this change has to wait for it. Try again.")
 
     def start(
         self, starter: Callable[[Session, Project, Document, Settings], Job], request: Document
     ) -> replies.Job:
-        with self.write() as (session, project):
+        with self.write(beside_import=True) as (session, project):
             return jobs.describe(starter(session, project, request, self.backend.settings), project.name)
 
     def unpack(self, files: list[UploadFile]) -> list[unpacking.Upload]:

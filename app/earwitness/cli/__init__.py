@@ -16,6 +16,7 @@ from earwitness.cli.commands import (
     aggregate,
     editing,
     events,
+    history,
     jobs,
     predicting,
     projects,
@@ -73,6 +74,7 @@ _panel("Projects", projects.create, projects.projects, projects.status, projects
 _panel("Projects", editing.rename, editing.aliases, editing.delete)
 _panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)
 _panel("Data", recordings.cut, recordings.download)
+_panel("Data", history.imports, history.undo_import, history.rounds)
 _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)

@@ -4,7 +4,7 @@ import io
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from earwitness.choices import FROM_A_RUN, ZIPPED, Export, TableFormat
-from earwitness.client import data, events, replies, results, tagging
+from earwitness.client import data, events, history, replies, results, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
@@ -29,6 +29,8 @@ class Project:
         self.annotations = data.Annotations(api, path)
         self.gold = data.GoldLabels(api, path)
         self.rulings = data.Rulings(api, path)
+        self.imports = history.Imports(api, path)
+        self.rounds = history.Rounds(api, path)
         self.embeddings = data.Embeddings(api, path)
         self.consensus = results.Runs(api, path)
         self.labels = results.Labels(api, path)

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar
 
 import orjson
+import polars as pl
 from sqlalchemy import ARRAY, Select, func, literal, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import InstrumentedAttribute, Session
@@ -45,6 +46,17 @@ def select_among(
         with session.connection().execute(query.where(chosen)) as result:
             while rows := result.cursor.fetchmany(_SELECTED_AT_ONCE):
                 yield list(rows)
+
+
+def select_frame(
+    session: Session,
+    query: Query,
+    column: InstrumentedAttribute[Any],
+    values: Iterable[int],
+    schema: pl.Schema,
+) -> pl.DataFrame:
+    parts = select_among(session, query, column, values)
+    return pl.concat([schema.to_frame(), *(pl.DataFrame(rows, schema, orient="row") for rows in parts)])
 
 
 def insert_rows(
@@ -103,19 +115,52 @@ def update_rows(
     session: Session, table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> None:
     """Like `insert_rows`, for stored rows. `columns` include the primary key."""
-    stored, cursor = Base.metadata.tables[table.__tablename__], session.connection().connection.cursor()
+    keys = {key.name for key in Base.metadata.tables[table.__tablename__].primary_key}
+    pairs, source = _given(session, table, columns)
+    match = " AND ".join(pairs.pop(name) for name in columns if name in keys)
+    change = f"UPDATE {table.__tablename__} SET {', '.join(pairs.values())}"
+    _run_for_rows(session, f"{change} {source and 'FROM'} {source} WHERE {match}", rows)
+
+
+def copy_rows(
+    session: Session,
+    table: type[Base],
+    target: type[Base],
+    columns: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    changed: Mapping[str, int],
+) -> None:
+    """Copy the stored rows whose `columns` have these values, unless the target has them."""
+    values = {f'"{name}"': f'"{name}"' for name in table.__table__.columns.keys()}  # noqa: SIM118
+    values |= {f'"{name}"': str(number) for name, number in changed.items()}
+    pairs, source = _given(session, table, columns)
+    _run_for_rows(
+        session,
+        f"INSERT INTO {target.__tablename__} ({', '.join(values)}) SELECT {', '.join(values.values())} "
+        f"FROM {table.__tablename__}{source and ','} {source} WHERE {' AND '.join(pairs.values())} "
+        "ON CONFLICT DO NOTHING",
+        rows,
+    )
+
+
+def _given(session: Session, table: type[Base], columns: Sequence[str]) -> tuple[dict[str, str], str]:
+    """Return `column = its given value` for each, and on PostgreSQL the table that those values come from."""
     place = "?{}" if _is_sqlite(session) else "new.c{}"
     pairs = {name: f'"{name}" = {place.format(number)}' for number, name in enumerate(columns, 1)}
-    match = " AND ".join(pairs.pop(key.name) for key in stored.primary_key)
-    change = f"UPDATE {stored.name} SET {', '.join(pairs.values())}"
     if _is_sqlite(session):
-        cursor.executemany(f"{change} WHERE {match}", rows)  # type: ignore[arg-type]
-        return
-    arrays = ", ".join(f"%b::{stored.c[name].type.compile(session.get_bind().dialect)}[]" for name in columns)
+        return pairs, ""
+    types = (table.__table__.c[name].type.compile(session.get_bind().dialect) for name in columns)
     names = ", ".join(f"c{number}" for number in range(1, len(columns) + 1))
+    return pairs, f"unnest({', '.join(f'%b::{each}[]' for each in types)}) AS new ({names})"
+
+
+def _run_for_rows(session: Session, statement: str, rows: Iterable[Sequence[Any]]) -> None:
+    cursor: Any = session.connection().connection.cursor()
+    if _is_sqlite(session):
+        cursor.executemany(statement, rows)
+        return
     for chunk in chunks(rows):
-        values = list(map(list, zip(*chunk, strict=True)))
-        cursor.execute(f"{change} FROM unnest({arrays}) AS new ({names}) WHERE {match}", values)
+        cursor.execute(statement, list(map(list, zip(*chunk, strict=True))))
 
 
 def stream_columns(session: Session, query: Query, size: int) -> Iterator[list[Sequence[Any]]]:

@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
@@ -18,6 +19,8 @@ from earwitness.errors import DiskFull, Outage
 logger = logging.getLogger(__name__)
 SQLITE_BUSY_SECONDS = 120
 CLOSING_BUSY_SECONDS = 1
+_POLL_MILLISECONDS = 3
+_BEGIN_WRITING = "BEGIN IMMEDIATE"
 _PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
@@ -61,7 +64,7 @@ class Database:
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
-            self._writer = self.engine.execution_options(sqlite_begin="BEGIN IMMEDIATE")
+            self._writer = self.engine.execution_options(sqlite_begin=_BEGIN_WRITING)
             self._peeker = self.engine.execution_options(sqlite_begin=None)
             # SQLite's own wait sleeps and polls. A lock hands over at once.
             self._turn = threading.Lock()
@@ -108,6 +111,11 @@ class Database:
         except self.engine.dialect.loaded_dbapi.OperationalError as error:  # bulk writes go around SQLAlchemy
             raise exc.OperationalError(None, None, error) from error
 
+    def give_way(self) -> None:
+        """Call between the transactions of a long write. SQLite has no queue, so waiters need a gap."""
+        if self.is_sqlite:
+            time.sleep(4 * _POLL_MILLISECONDS / 1000)
+
     def close(self) -> None:
         """Leave SQLite's one file with all that is stored, and with no trace of what was erased."""
         if self.is_sqlite:
@@ -153,5 +161,25 @@ def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    if begin := connection.get_execution_options().get("sqlite_begin", "BEGIN"):
+    begin = connection.get_execution_options().get("sqlite_begin", "BEGIN")
+    if begin == _BEGIN_WRITING:
+        _take_write_lock(connection.connection.dbapi_connection)
+    elif begin:
         connection.exec_driver_sql(begin)
+
+
+def _take_write_lock(driver: Any) -> None:
+    """Left to itself SQLite soon tries only ten times a second, and misses the gaps in a long write."""
+    (patience,) = driver.execute("PRAGMA busy_timeout").fetchone()
+    deadline = time.monotonic() + patience / 1000
+    driver.execute(f"PRAGMA busy_timeout={_POLL_MILLISECONDS}")
+    try:
+        while True:
+            try:
+                driver.execute(_BEGIN_WRITING)
+                return
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > deadline:
+                    raise exc.OperationalError(None, None, error) from error
+    finally:
+        driver.execute(f"PRAGMA busy_timeout={patience}")

@@ -12,6 +12,7 @@ from sqlalchemy import (
     BigInteger,
     Double,
     ForeignKey,
+    ForeignKeyConstraint,
     Index,
     Integer,
     MetaData,
@@ -101,6 +102,8 @@ class Project(Base):
     features: Mapped[list[Any] | None] = mapped_column(deferred=True)  # the names of a vector's values
     pinned_model_id: Mapped[int | None]
     salt: Mapped[str | None]  # of its erasures
+    storing: Mapped[int | None]  # the import whose rows are hidden. See `db/hiding.py`
+    hidden_until: Mapped[float | None]  # see `services/projects/hidden_projects.py`
     created_at: Mapped[Now]
 
 
@@ -129,6 +132,7 @@ class Clip(Base):
     group: Mapped[str | None]
     file_id: Mapped[str | None] = stored_file()
     audio: Mapped[Document | None]  # duration, rate, channels and media type
+    import_id: Mapped[int | None]  # the one that made it
     # The clip whose audio this one uses for sharing its file name. See `services/audio/audio_links.py`.
     recording_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
     # A segment's recording: its file name, and its row. See `services/audio/segment_links.py`.
@@ -156,6 +160,13 @@ class Annotator(Base):
     name: Mapped[str]
     annotation_count: Mapped[int] = mapped_column(server_default="0")
     excluded: Mapped[Flag]  # left out of every consensus, plan and model
+    import_id: Mapped[int | None]  # the one that made it
+
+
+class ExcludedRound(Base):
+    __tablename__ = "excluded_rounds"
+    annotator_id: Mapped[int] = owner("annotators", primary_key=True)
+    round: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Alias(Base):
@@ -184,28 +195,31 @@ class Erasure(Base):
     project_id: Mapped[int] = owner("projects", primary_key=True, index=True)
 
 
-class Annotation(Base):
-    __tablename__ = "annotations"
-    __table_args__ = (Index(None, "annotator_id", "clip_id"), CLUSTERED)
-    clip_id: Mapped[int] = owner("clips", primary_key=True)
-    annotator_id: Mapped[int] = owner("annotators", primary_key=True)
+class _Votes:
     yes: Mapped[bytes]
     asked: Mapped[bytes]
     revision: Mapped[int]  # the project's, when its votes last changed
+    marks: Mapped[bytes | None]  # see `services/votes/stored_marks.py`
+    import_id: Mapped[int | None]  # the one that wrote it last. None after a request
+
+
+class _Answer(_Votes):
     sent_at: Mapped[float | None]  # read it through `services/votes/answer_times.py`
     answered_at: Mapped[float | None]
     seconds: Mapped[float | None]
     round: Mapped[str | None]
-    marks: Mapped[bytes | None]  # see `services/votes/stored_marks.py`
 
 
-class Gold(Base):
+class Annotation(_Answer, Base):
+    __tablename__ = "annotations"
+    __table_args__ = (Index(None, "annotator_id", "clip_id"), CLUSTERED)
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    annotator_id: Mapped[int] = owner("annotators", primary_key=True)
+
+
+class Gold(_Votes, Base):
     __tablename__ = "gold"
     clip_id: Mapped[int] = owner("clips", primary_key=True)
-    yes: Mapped[bytes]
-    asked: Mapped[bytes]
-    revision: Mapped[int]
-    marks: Mapped[bytes | None]
 
 
 class EventRuling(Base):
@@ -229,6 +243,77 @@ class Ruling(Base):
     slot: Mapped[int] = mapped_column(primary_key=True)
     earlier: Mapped[int]  # the gold vote that undoing it restores
     created_at: Mapped[Now]
+
+
+class Import(Base):
+    """It outlives its job. Rows name it by a plain number, because a foreign key would slow every import."""
+
+    __tablename__ = "imports"
+    __table_args__ = NEVER_REUSE_IDS
+    id: Mapped[Id]
+    project_id: Mapped[int] = owner("projects", index=True)
+    job_id: Mapped[int | None]  # with `attempt`, whose it is while it is being stored
+    attempt: Mapped[int | None]
+    file: Mapped[str]
+    counts: Mapped[Document]
+    written: Mapped[int]  # the answers and gold that name it, or did before a later change
+    slots: Mapped[list[Any]]  # of the tags that it added
+    created_at: Mapped[Now]
+    undone_at: Mapped[float | None]
+
+
+class Repeats(Base):
+    """Some of the answers that an import gave just as they were stored. See `services/votes/replaced.py`."""
+
+    __tablename__ = "repeats"
+    __table_args__ = NEVER_REUSE_IDS
+    import_id: Mapped[int] = owner("imports", index=True)
+    id: Mapped[Id]
+    keys: Mapped[bytes]
+
+
+def _earlier_than(table: str, *key: str) -> ForeignKeyConstraint:
+    """What a row held before goes with the row, and so with its annotator and its clip."""
+    return ForeignKeyConstraint(
+        key, [f"{table}.{name}" for name in key], ondelete="CASCADE", onupdate="CASCADE"
+    )
+
+
+class ReplacedAnnotation(_Answer, Base):
+    __tablename__ = "replaced_annotations"
+    __table_args__ = (_earlier_than("annotations", "clip_id", "annotator_id"), CLUSTERED)
+    clip_id: Mapped[Id]
+    annotator_id: Mapped[Id]
+    replaced_by: Mapped[Id]  # an import
+
+
+class ReplacedGold(_Votes, Base):
+    __tablename__ = "replaced_gold"
+    __table_args__ = (_earlier_than("gold", "clip_id"),)
+    clip_id: Mapped[Id]
+    replaced_by: Mapped[Id]
+
+
+class ReplacedRuling(Base):
+    __tablename__ = "replaced_rulings"
+    clip_id: Mapped[int] = mapped_column(ForeignKey("gold.clip_id", ondelete="CASCADE"), primary_key=True)
+    slot: Mapped[Id]
+    replaced_by: Mapped[Id]
+    earlier: Mapped[int]
+    created_at: Mapped[Now]
+
+
+class ReplacedSplit(Base):
+    """A clip's split and group before an import, and those that it set."""
+
+    __tablename__ = "replaced_splits"
+    __table_args__ = CLUSTERED
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    replaced_by: Mapped[Id]
+    split: Mapped[str | None]
+    group: Mapped[str | None]
+    new_split: Mapped[str | None]
+    new_group: Mapped[str | None]
 
 
 class Correction(Base):

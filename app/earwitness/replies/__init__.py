@@ -11,6 +11,7 @@ from earwitness.replies.conduct import *
 from earwitness.replies.consensus import *
 from earwitness.replies.events import *
 from earwitness.replies.experiments import *
+from earwitness.replies.imports import *
 from earwitness.replies.jobs import *
 from earwitness.replies.models import *
 from earwitness.replies.predictions import *

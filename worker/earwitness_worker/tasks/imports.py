@@ -8,7 +8,8 @@ from earwitness.services.audio import audio_links
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import aliases
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import imports
+from earwitness.services.votes import imports, staging
+from earwitness.services.votes.importer import Importer
 from earwitness_worker.tasks.attempt import Attempt
 
 
@@ -38,8 +39,26 @@ def import_file(attempt: Attempt) -> None:
             has_segments=has_segments,
             recordings=recordings,
         )
-        attempt.progress("checking" if settings["dry_run"] else "storing", 1, 2)
-        with attempt.write():
-            pass  # publishes the stage, which no heartbeat can do during the one long transaction
-        with attempt.finish() as (session, project, result):
-            result.update(imports.store(session, project, reading, attempt.job, backend.settings))
+        _store(attempt, Importer(reading, unquote(name), attempt.job, backend.settings))
+
+
+def _store(attempt: Attempt, importer: Importer) -> None:
+    stage = "checking" if attempt.job.settings["dry_run"] else "storing"
+    attempt.progress(stage, 1, 2)
+    while True:
+        with attempt.write() as (session, project, _):
+            if project.storing is None:
+                if importer.is_large:
+                    importer.begin_in_parts(session, project)
+                break
+        staging.discard_abandoned(attempt.backend)
+    if importer.is_large:
+        with attempt.read() as (session, project):
+            parts = importer.divide(session, project)
+        while part := parts.take():
+            with attempt.write() as (session, project, _):
+                parts.store(session, project, part)
+            attempt.progress(stage, parts.done, len(parts.answers))
+            attempt.backend.database.give_way()
+    with attempt.finish() as (session, project, result):
+        result.update(importer.finish(session, project))

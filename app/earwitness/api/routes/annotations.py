@@ -77,7 +77,7 @@ def list_annotations(
 @router.delete("/annotations", status_code=204)
 def delete_annotation(scope: Scope, clip: str, annotator: str) -> None:
     """Delete one annotator's answer on one clip."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         annotations.remove(session, project, clip, annotator)
 
 
@@ -85,7 +85,7 @@ def delete_annotation(scope: Scope, clip: str, annotator: str) -> None:
 def add_gold(scope: Scope, new: NewLabels) -> replies.Stored:
     """Store trusted answers, all or none. A consensus never overturns them."""
     max_votes = scope.backend.settings.max_batch_votes
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         answers = ingest.from_records(new.labels, SentTags(session, project), max_votes, gold=True)
         return ingest.store(session, project, answers, max_votes)
 
@@ -107,5 +107,5 @@ def read_gold(scope: Scope, clip: str) -> replies.Gold:
 @router.delete("/gold/{clip:path}", status_code=204)
 def delete_gold(scope: Scope, clip: str) -> None:
     """Delete a clip's gold. Its votes stay."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         annotations.remove_gold(session, project, clip)

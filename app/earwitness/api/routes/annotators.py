@@ -56,7 +56,7 @@ def change_annotator(
 
     Counting someone again who is in the newest run's own `exclude` starts a run that counts them.
     """
-    with scope.write() as (session, project):
+    with scope.write(beside_import=change.name is None) as (session, project):
         if change.excluded is not None:
             limits = scope.backend.settings
             annotators.set_excluded(session, project, annotator, change.excluded, refresh, limits)

@@ -33,7 +33,13 @@ class _RunSettings(BaseModel):
 
 class _LeftOut(Body):
     annotators: list[int]
+    rounds: list[tuple[int, str]] = []
     clips: Annotated[int, Field(ge=0)]
+
+
+class _ImportCounts(Body):
+    annotations: replies.Stored
+    gold: replies.Stored
 
 
 class _ModelSettings(models.NewModel):
@@ -70,6 +76,8 @@ DOCUMENTS: dict[str, Any] = {
     "reliabilities.report": conduct.Record,
     "consensus.left_out": _LeftOut,
     "consensus.counts": replies.Counts,
+    "imports.counts": _ImportCounts,
+    "imports.slots": list[Annotated[int, Field(ge=0)]],
     "plans.settings": plans.NewPlan,
     "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],
     "models.settings": Annotated[_ModelSettings, AfterValidator(_complete)],

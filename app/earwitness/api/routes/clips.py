@@ -66,7 +66,7 @@ def upload_clips(
 def change_clips(scope: Scope, changes: ClipChanges) -> replies.Changed:
     """Set the split and group of many clips."""
     records = changes.model_dump(exclude_unset=True)["clips"]
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         return {"clips": clips.annotate(session, project, records)}
 
 

@@ -96,7 +96,7 @@ def read_consensus(scope: Scope, run: Id) -> replies.Consensus:
 @router.patch("/consensus/{run}")
 def name_consensus(scope: Scope, run: Id, title: Title) -> replies.Consensus:
     """Give a run a name. One that has a name is never deleted automatically."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         stored = consensus.get(session, project, run)
         stored.name = title.name
         return consensus.describe(session, project, stored)
@@ -105,7 +105,7 @@ def name_consensus(scope: Scope, run: Id, title: Title) -> replies.Consensus:
 @router.delete("/consensus/{run}", status_code=204)
 def delete_consensus(scope: Scope, run: Id) -> None:
     """Delete a run and its labels."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         consensus.remove(session, project, run)
 
 

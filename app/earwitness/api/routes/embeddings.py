@@ -13,7 +13,7 @@ router = project_router("embeddings")
 def upload_embeddings(scope: Scope, file: UploadFile) -> replies.UploadedEmbeddings:
     """Store your own vectors for the `embeddings` backbone, from a table or an .npz file."""
     sent = read_vectors(file.file.read(MAX_BYTES + 1))  # enough to be refused
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         vectors.store(session, project, sent.clips, sent.values, sent.features)
         return {**vectors.describe(session, project), "ignored_columns": sent.ignored}
 
@@ -28,5 +28,5 @@ def read_embeddings(scope: Scope) -> replies.Embeddings:
 @router.delete("/embeddings", status_code=204)
 def delete_embeddings(scope: Scope) -> None:
     """Delete all uploaded vectors."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         vectors.remove(session, project)

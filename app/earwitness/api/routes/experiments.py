@@ -71,7 +71,7 @@ def read_experiment(
 @router.patch("/experiments/{experiment}")
 def name_experiment(scope: Scope, experiment: Id, title: Title) -> replies.Experiment:
     """Give an experiment a name."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         projects.numbered(session, project, tables.Experiment, experiment).name = title.name
         return experiments.describe(session, project, experiment)
 
@@ -79,5 +79,5 @@ def name_experiment(scope: Scope, experiment: Id, title: Title) -> replies.Exper
 @router.delete("/experiments/{experiment}", status_code=204)
 def delete_experiment(scope: Scope, experiment: Id) -> None:
     """Stop an experiment, and delete it with its models."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         experiments.remove(session, project, experiment)

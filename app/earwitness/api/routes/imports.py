@@ -5,10 +5,10 @@ from fastapi import Form, UploadFile
 from pydantic import Field, create_model
 
 from earwitness import replies
-from earwitness.api.common import Body, Scope, project_router
+from earwitness.api.common import Body, Id, Paging, Scope, project_router
 from earwitness.formats.options import ImportOptions, Option, declared
 from earwitness.services.audio import matches, unpacking
-from earwitness.services.votes import imports
+from earwitness.services.votes import import_history, imports, undoing
 
 router = project_router("imports")
 Text = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
@@ -48,6 +48,29 @@ def import_file(
     listened = unpacking.Upload.of(new.listened.filename or "", new.listened.file) if new.listened else None
     options = ImportOptions(**new.model_dump(exclude={"file", "listened"}))
     return imports.start(scope.backend, scope.name, upload, options, listened)
+
+
+@router.get("/imports")
+def list_imports(scope: Scope, page: Paging) -> replies.Listing[replies.Import]:
+    """The imports that were stored, newest first."""
+    with scope.read() as (session, project):
+        return import_history.listing(session, project, page)
+
+
+class Undo(Body):
+    dry_run: bool = False
+    """Only say what would change."""
+
+
+@router.post("/imports/{number}/undo")
+def undo_import(scope: Scope, number: Id, undo: Undo | None = None) -> replies.Undone:
+    """Take an import back, whole or not at all: restore what it replaced, and remove what only it made.
+
+    What has been changed since is left alone, and counted in `left`.
+    """
+    dry_run = undo is not None and undo.dry_run
+    with scope.read() if dry_run else scope.write() as (session, project):
+        return undoing.take_back(session, project, number, dry_run)
 
 
 @router.get("/matches")

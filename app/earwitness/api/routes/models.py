@@ -74,7 +74,7 @@ def read_model(scope: Scope, model: Id) -> replies.Model:
 @router.patch("/models/{model}")
 def name_model(scope: Scope, model: Id, title: Title) -> replies.Model:
     """Give a model a name."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         stored = models.get(session, project, model)
         stored.name = title.name
         return models.describe(session, project, stored)
@@ -83,7 +83,7 @@ def name_model(scope: Scope, model: Id, title: Title) -> replies.Model:
 @router.delete("/models/{model}", status_code=204)
 def delete_model(scope: Scope, model: Id) -> None:
     """Delete a model. Its predictions stay."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         models.remove(session, project, model)
 
 

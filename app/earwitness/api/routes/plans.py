@@ -54,5 +54,5 @@ def list_assignments(scope: Scope, plan: Id, page: Paging) -> replies.Listing[re
 @router.delete("/plans/{plan}", status_code=204)
 def delete_plan(scope: Scope, plan: Id) -> None:
     """Delete a plan. Later ones may then assign the answers that it was waiting for."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         plans.remove(session, project, plan)

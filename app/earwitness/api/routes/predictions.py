@@ -71,7 +71,7 @@ def predict_files(scope: Scope, files: list[UploadFile], model: ModelId = None) 
 def predict_clips(scope: Scope, chosen: StoredClips | None = None) -> replies.Job:
     """Tag stored clips. The job's result is the same as for files."""
     chosen = chosen or StoredClips()
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         job = predictions.start_on_clips(session, project, chosen.model, chosen.clips, scope.backend.settings)
         return jobs.describe(job, project.name)
 
@@ -106,5 +106,5 @@ def export_events(scope: Scope, prediction: Id, format: EventFormat = "raven") -
 @router.delete("/predictions/{prediction}", status_code=204)
 def delete_prediction(scope: Scope, prediction: Id) -> None:
     """Delete a prediction."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         predictions.remove(session, project, prediction)

@@ -3,10 +3,9 @@ from earwitness.api.bodies.routing import Route
 from earwitness.api.common import BackendDep, Body, Caller, Name, OptionalId, Paging, Scope
 from earwitness.api.router import Router
 from earwitness.choices import Choice
-from earwitness.db.engine import note_erasure
 from earwitness.errors import Forbidden
 from earwitness.services.models import models
-from earwitness.services.projects import projects
+from earwitness.services.projects import hidden_projects, projects
 
 router = Router(prefix="/v1/projects", tags=["projects"], route_class=Route)
 
@@ -53,7 +52,7 @@ def change_project(scope: Scope, access: Caller, change: ProjectChange) -> repli
     # Whether a new name is free would tell the names of the other projects.
     if access.project_id is not None and change.name and change.name.strip() != access.project_name:
         raise Forbidden("A project's own key cannot rename it. Use a key for all projects.")
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         if change.name is not None:
             projects.rename(session, project, change.name)
         if "pinned_model" in change.model_fields_set:
@@ -66,6 +65,4 @@ def change_project(scope: Scope, access: Caller, change: ProjectChange) -> repli
 @router.delete("/{project}", status_code=204)
 def delete_project(scope: Scope) -> None:
     """Delete a project and all that is in it. Audio that another project also holds is kept."""
-    with scope.write() as (session, project):
-        projects.remove(session, project)
-        note_erasure(session)
+    hidden_projects.remove(scope.backend, scope.name)

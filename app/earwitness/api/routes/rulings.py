@@ -29,7 +29,7 @@ def make_ruling(scope: Scope, new: NewRuling) -> replies.Ruling:
     Method comparisons leave rulings out by default, because disputed clips are a biased sample.
     """
     record, max_votes = new.model_dump(exclude={"replace", "seen"}), scope.backend.settings.max_batch_votes
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         return rulings.make(session, project, record, max_votes, new.replace, new.seen)
 
 
@@ -50,5 +50,5 @@ def undo_ruling(
     ] = None,
 ) -> None:
     """Undo a clip's rulings, which puts back any gold that they replaced."""
-    with scope.write() as (session, project):
+    with scope.write(beside_import=True) as (session, project):
         rulings.undo(session, project, clip, tag, seen)

@@ -14,6 +14,7 @@ from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, plain, rows_wanted, say, show, table
 from earwitness.errors import InvalidInput
 
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
 _WITH = {
     "clip": "clip {} with its audio and votes",
     "annotator": "annotator {} with their answers",
@@ -89,7 +90,7 @@ def aliases(
 def delete(
     name: ProjectName,
     part: Part,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first.")] = False,
+    yes: Yes = False,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
@@ -100,15 +101,15 @@ def delete(
         noun, which = part.chosen() or ("project", name)
         if noun == "project":
             what = f"the project {name!r} with its {count(project.get()['counts']['annotations'], 'answer')}"
-            _confirm(what, yes)
+            confirm(what, yes)
             project.delete()
         elif noun == "vectors":
-            _confirm(what := f"{count(project.embeddings.get()['clips'], 'vector')} from {name!r}", yes)
+            confirm(what := f"{count(project.embeddings.get()['clips'], 'vector')} from {name!r}", yes)
             project.embeddings.delete()
         else:
             resource = _resource(project, noun)
             Members.get(resource, which)  # nobody is asked about what is not there, and no consensus is run
-            _confirm(what := f"{_WITH.get(noun, noun + ' {}').format(repr(which))} from {name!r}", yes)
+            confirm(what := f"{_WITH.get(noun, noun + ' {}').format(repr(which))} from {name!r}", yes)
             resource.delete(which)
     show({"deleted": what}, as_json, lambda _: say(f"Deleted {what}."))
 
@@ -117,7 +118,7 @@ def _resource(project: object, noun: str) -> Any:
     return getattr(project, noun if noun in ("consensus", "gold") else f"{noun}s")
 
 
-def _confirm(what: str, confirmed: bool) -> None:
+def confirm(what: str, confirmed: bool) -> None:
     if confirmed:
         return
     if not sys.stdin.isatty():

@@ -71,7 +71,9 @@ def annotate(session: Session, project: Project, changes: Sequence[Mapping[str, 
     return set_fields(session, project, changes)
 
 
-def set_fields(session: Session, project: Project, changes: Sequence[Mapping[str, Any]]) -> int:
+def set_fields(
+    session: Session, project: Project, changes: Sequence[Mapping[str, Any]], import_id: int | None = None
+) -> int:
     """Set `split` and `group` where a change has them; None clears one. Returns the number of clips."""
     merged: dict[str, dict[str, Any]] = {}
     for change in changes:
@@ -79,7 +81,7 @@ def set_fields(session: Session, project: Project, changes: Sequence[Mapping[str
         fields.update({field: change[field] for field in ("split", "group") if field in change})
         if fields.get("group") is not None:
             fields["group"] = clean_name(fields["group"], "group")
-    ids = name_lookup.ensure(session, project, Clip, list(merged))
+    ids = name_lookup.ensure(session, project, Clip, list(merged), import_id)
     audio_links.relink(session, project, merged)
     wanted = {ids[name]: fields for name, fields in merged.items()}
     # A clip and the row that lends it audio are one clip to the user, whichever name they use.

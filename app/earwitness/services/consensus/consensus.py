@@ -98,7 +98,11 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         audio_revision=snapshot.audio_revision if job.settings["backbone"] or snapshot.timeline else None,
         automatic=job.automatic,
         slots=snapshot.tags.slots.tolist(),
-        left_out={"annotators": snapshot.excluded, "clips": snapshot.dropped_clips},
+        left_out={
+            "annotators": snapshot.excluded,
+            "rounds": snapshot.excluded_rounds,
+            "clips": snapshot.dropped_clips,
+        },
         counts=findings.counts,
         report=findings.report,
         health=findings.health.astype("<f8").tobytes(),

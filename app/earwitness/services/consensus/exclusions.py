@@ -1,9 +1,11 @@
 """Annotators whom the project leaves out. Their answers stay stored, and no snapshot holds them."""
 
+from typing import Any
+
 from sqlalchemy import exists, false, func, select, true
 from sqlalchemy.orm import Session, aliased
 
-from earwitness.db.tables import Annotation, Annotator, Gold, Project
+from earwitness.db.tables import Annotation, Annotator, ExcludedRound, Gold, Project
 
 
 def of(session: Session, project: Project) -> dict[int, str]:
@@ -12,6 +14,12 @@ def of(session: Session, project: Project) -> dict[int, str]:
         Annotator.project_id == project.id, Annotator.excluded == true()
     )
     return dict(sorted(session.execute(query), key=lambda row: row.name))
+
+
+def rounds(session: Session, project: Project) -> list[list[Any]]:
+    """Return the annotator's id and the name of each round that is left out."""
+    query = select(ExcludedRound.annotator_id, ExcludedRound.round).join(Annotator)
+    return sorted(map(list, session.execute(query.where(Annotator.project_id == project.id))))
 
 
 def dropped_clips(session: Session, annotator: Annotator) -> int:

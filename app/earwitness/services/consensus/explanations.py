@@ -92,6 +92,7 @@ def explain(
 def _answers(session: Session, run: Consensus, clip: Clip) -> list[Row[Any]]:
     in_run = and_(Reliability.consensus_id == run.id, Reliability.annotator_id == Annotator.id)
     query = select(Annotator.name, Annotation.yes, Annotation.asked, Annotation.revision).join(Annotation)
+    query = query.add_columns(Annotation.annotator_id, Annotation.round)
     query = query.add_columns(Reliability.weights, Reliability.report).outerjoin(Reliability, in_run)
     return sorted(session.execute(query.where(Annotation.clip_id == clip.id)), key=lambda row: row.name)
 
@@ -113,6 +114,7 @@ class _Ballot:
         weights = []
         for row in rows:
             record, in_run = row.report or {}, row.weights is not None and row.revision <= run.revision
+            in_run &= [row.annotator_id, row.round] not in (run.left_out or {}).get("rounds", [])
             voter = replies.Voter(annotator=row.name, counted=in_run, note=None, copy_of=None)
             own, original = row.weights if in_run else b"", unusual.get(record.get("number", -1))
             if in_run and original not in (None, label_terms.EARLIER):

@@ -61,6 +61,7 @@ class Snapshot:
     features: list[str] | None
     excluded: list[int] = field(default_factory=list)  # annotators, by the project or the request
     recordings: list[int] | None = None  # equal for a recording and its segments
+    excluded_rounds: list[list[Any]] = field(default_factory=list)  # each an annotator and a round
     dropped_clips: int = 0  # those that only they heard, and that have no gold
     timeline: Timeline | None = None  # where any answer or gold is timed
 
@@ -141,8 +142,12 @@ def take(
     clip, annotator = positions(np.array(clip_ids), ids[:, 0]), positions(annotator_ids, ids[:, 1])
     speaks = (answer == YES if project.choice == "single" else answer != NOT_ASKED).any(axis=1)
     order = np.argsort(clip.astype(np.int64) * len(annotator_ids) + annotator)
-    order = order[(speaks & ~np.isin(ids[:, 1], excluded))[order]]
-    if excluded and len(order) == 0:
+    counts, rounds = ~np.isin(ids[:, 1], excluded), exclusions.rounds(session, project)
+    for name in {name for _, name in rounds}:
+        whose = [who for who, each in rounds if each == name]
+        counts &= ~(timing["round"].eq_missing(name).to_numpy() & np.isin(ids[:, 1], whose))
+    order = order[(speaks & counts)[order]]
+    if (excluded or rounds) and len(order) == 0:
         raise InvalidInput(
             "No votes are left without the excluded annotators. Exclude fewer, or count some again."
         )
@@ -174,6 +179,7 @@ def take(
         vectors=vectors.load(session, project, clip_ids) if with_vectors else None,
         features=project.features if with_vectors else None,
         excluded=excluded,
+        excluded_rounds=rounds,
         dropped_clips=int(dropped.sum()),
         timeline=timelines.load(session, project, clips, annotator_ids, given, gold),
     )

@@ -8,6 +8,8 @@ from earwitness.backend import Backend
 from earwitness.services import files
 from earwitness.services.jobs import jobs, leases, periodic
 from earwitness.services.models import model_answers
+from earwitness.services.projects import hidden_projects
+from earwitness.services.votes import staging
 
 EVERY_SECONDS = 1.0
 POLL_SECONDS = 0.25
@@ -16,8 +18,10 @@ POLL_SECONDS = 0.25
 @contextmanager
 def running(backend: Backend) -> Iterator[None]:
     work = leases.sweep, model_answers.forget, files.collect
+    slow = staging.discard_abandoned, hidden_projects.clear_abandoned
     with (
         periodic.repeating(EVERY_SECONDS, *(partial(task, backend) for task in work)),
+        periodic.repeating(EVERY_SECONDS, *(partial(task, backend) for task in slow)),
         periodic.repeating(EVERY_SECONDS, partial(_listen, backend)),
         periodic.repeating(POLL_SECONDS, partial(_poll_awaited, backend)),
     ):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlalchemy import ColumnElement, bindparam, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
-from earwitness.db.bulk import insert_rows, reserve_ids, select_among
+from earwitness.db.bulk import chunks, insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Document, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import MAX_NAME_LENGTH, clean_name, did_you_mean, file_key
@@ -33,10 +33,14 @@ def find(session: Session, project: Project, table: Table, names: Iterable[str])
     return dict(chain.from_iterable(select_among(session, query, table.name, names)))
 
 
-def ensure(session: Session, project: Project, table: Table, names: Sequence[str]) -> dict[str, int]:
+def ensure(
+    session: Session, project: Project, table: Table, names: Sequence[str], import_id: int | None = None
+) -> dict[str, int]:
     """Return the ids of these distinct names. The caller has the project's lock, and resolves aliases."""
     names = sorted(names)  # the order of the index
     ids = find(session, project, table, names)
+    if project.storing not in (None, import_id):
+        ids |= _adopt(session, project, table, [name for name in names if name not in ids])
     new = [name for name in names if name not in ids]
     if not new:
         return ids
@@ -45,11 +49,31 @@ def ensure(session: Session, project: Project, table: Table, names: Sequence[str
     if table is Clip:
         columns["file_name"] = map(file_key, new)
         columns["whole_key"] = map(whole_key, new)
-        project.clip_count += len(new)
-    else:
-        project.annotator_count += len(new)
-    insert_rows(session, table, list(columns), zip(*columns.values(), strict=False))
+    _count_new(project, table, len(new))
+    made_by = {} if import_id is None else {"import_id": import_id}
+    insert_rows(session, table, list(columns), zip(*columns.values(), strict=False), made_by)
     return ids | dict(zip(new, numbers, strict=True))
+
+
+def _adopt(session: Session, project: Project, table: Table, names: list[str]) -> dict[str, int]:
+    """Take those that the import which is being stored has made, and which are still hidden."""
+    taken = update(table).filter_by(project_id=project.id, import_id=project.storing).values(import_id=None)
+    ids: dict[str, int] = {}
+    for chunk in chunks(names):
+        ids.update(
+            session.connection()
+            .execute(taken.where(table.name.in_(chunk)).returning(table.name, table.id))
+            .all()
+        )
+    _count_new(project, table, len(ids))
+    return ids
+
+
+def _count_new(project: Project, table: Table, count: int) -> None:
+    if table is Clip:
+        project.clip_count += count
+    else:
+        project.annotator_count += count
 
 
 def count_answers(session: Session, project: Project, changes: Mapping[int, int]) -> None:

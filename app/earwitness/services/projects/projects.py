@@ -12,12 +12,14 @@ from sqlalchemy.orm import Session
 
 from earwitness import replies, segments
 from earwitness.choices import Choice
+from earwitness.db import hiding
 from earwitness.db.tables import (
     Annotator,
     Clip,
     Consensus,
     EventRuling,
     Experiment,
+    Import,
     Job,
     JobFile,
     Key,
@@ -35,8 +37,9 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, tags
 from earwitness.services.projects.tagset import TagSet
 
-Numbered = TypeVar("Numbered", Consensus, EventRuling, Experiment, Model, Plan, Prediction)
+Numbered = TypeVar("Numbered", Consensus, Import, EventRuling, Experiment, Model, Plan, Prediction)
 Named = TypeVar("Named", Clip, Annotator)
+_SHOWN = Project.hidden_until.is_(None)
 
 
 def create(session: Session, name: str, tag_names: Sequence[str], choice: str, max_tags: int) -> Project:
@@ -66,13 +69,15 @@ def get(session: Session, name_or_id: str | int, *, lock: bool = False) -> Proje
     project = session.scalar(_lookup(by, lock), {"value": value})
     if project is None:
         hint = (
-            did_you_mean(str(value), session.scalars(select(Project.name).limit(1_000)))
+            did_you_mean(str(value), session.scalars(select(Project.name).where(_SHOWN).limit(1_000)))
             if by == "name"
             else ""
         )
         raise NotFound(
             f"There is no project {name_or_id!r}.{hint}", None if hint else Remedy.LIST_PROJECTS.on()
         )
+    if project.storing:
+        hiding.hide(session, project.storing)
     return project
 
 
@@ -80,6 +85,7 @@ def get(session: Session, name_or_id: str | int, *, lock: bool = False) -> Proje
 def _lookup(by: str, lock: bool) -> Select[Project]:
     """Nearly every request runs one of these, and building it costs as much as running it."""
     query = select(Project).where(getattr(Project, by) == bindparam("value"))
+    query = query.where(_SHOWN) if by == "name" else query
     return query.with_for_update(key_share=True) if lock else query
 
 
@@ -112,12 +118,18 @@ def rename_member(session: Session, annotator: Annotator, name: str) -> None:
     aliases.release(session, project, "annotator", [name])
 
 
-def remove(session: Session, project: Project) -> None:
-    files.release(session, select(Clip.file_id).where(Clip.project_id == project.id))
+def close(session: Session, project: Project) -> None:
+    """Revoke its keys, and stop its jobs by deleting them."""
     files.release(session, select(JobFile.file_id).join(Job).where(Job.project_id == project.id))
+    session.execute(update(Key).where(Key.project_id == project.id).values(revoked_at=time.time()))
+    session.execute(delete(Job).where(Job.project_id == project.id))
+
+
+def remove(session: Session, project: Project) -> None:
+    """Delete a project that is closed. See `hidden_projects.py`."""
+    files.release(session, select(Clip.file_id).where(Clip.project_id == project.id))
     for column in (Model.file_id, Model.answers_id):
         files.release(session, select(column).where(Model.project_id == project.id))
-    session.execute(update(Key).where(Key.project_id == project.id).values(revoked_at=time.time()))
     session.execute(delete(Project).where(Project.id == project.id))
 
 
@@ -138,7 +150,7 @@ def describe(session: Session, project: Project) -> replies.Project:
 
 def listing(session: Session, page: Page, only_id: int | None = None) -> Listing[replies.Project]:
     query = select(Project) if only_id is None else select(Project).where(Project.id == only_id)
-    rows, cursor = paging.fetch(session, query, page, Project.id)
+    rows, cursor = paging.fetch(session, query.where(_SHOWN), page, Project.id)
     return {"items": [describe(session, row[0]) for row in rows], "next": cursor}
 
 

@@ -15,7 +15,7 @@ from earwitness.services.audio import audio_links
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import corrections, stored_marks
+from earwitness.services.votes import corrections, replaced, stored_marks
 
 
 def listing(
@@ -106,6 +106,8 @@ def _gold(session: Session, project: Project, clip_name: str) -> tuple[Clip, Gol
 
 
 def _remove(session: Session, project: Project, clip: Clip, answer: Annotation | Gold) -> None:
+    if project.storing:
+        replaced.restore(session, type(answer), project.storing, [clip.id])
     session.delete(answer)
     project.revision += 1
     audio_links.relink(session, project, [clip.name])

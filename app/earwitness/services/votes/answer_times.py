@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, select_among, update_rows
+from earwitness.db.bulk import chunks, select_frame
 from earwitness.db.tables import Annotation, Project
 from earwitness.timing import STORED
 
@@ -29,16 +29,17 @@ def keep_order(session: Session, project: Project, clip_ids: list[int]) -> None:
         session.connection().execute(pinned.where(Annotation.clip_id.in_(chunk)))
 
 
-def revise(session: Session, given: pl.DataFrame, overwrite: bool) -> tuple[NDArray[np.bool_], int]:
-    """Lay what is given over stored answers, or only fill in what they lack. `given` also has their ids.
+def revised(
+    session: Session, given: pl.DataFrame, overwrite: bool
+) -> tuple[NDArray[np.bool_], pl.DataFrame, int]:
+    """Lay what is given over stored times, or only fill in what they lack. `given` also has their ids.
 
-    Returns which of them changed, and how many had another value than the given one.
+    Returns which of them change, the rows to store for those, and how many had another value than the given.
     """
     names = [name for name in STORED if name in given]
     schema = pl.Schema({**_KEY, **{name: STORED[name] for name in names}})
     query = select(*(getattr(Annotation, name) for name in schema))
-    parts = select_among(session, query, Annotation.clip_id, given["clip_id"].unique().sort())
-    stored = pl.concat([schema.to_frame(), *(pl.DataFrame(rows, schema, orient="row") for rows in parts)])
+    stored = select_frame(session, query, Annotation.clip_id, given["clip_id"].unique().sort(), schema)
     both = given.join(stored, list(_KEY), "left", suffix="_old", maintain_order="left")
     pairs = [(pl.col(name), pl.col(f"{name}_old")) for name in names]
     differs, gains = both.select(
@@ -47,5 +48,4 @@ def revise(session: Session, given: pl.DataFrame, overwrite: bool) -> tuple[NDAr
     )
     changed = gains | (differs & overwrite)
     values = (new.fill_null(old) if overwrite else old.fill_null(new) for new, old in pairs)
-    update_rows(session, Annotation, list(schema), both.filter(changed).select(*_KEY, *values).iter_rows())
-    return changed.to_numpy(), int(differs.sum())
+    return changed.to_numpy(), both.filter(changed).select(*_KEY, *values), int(differs.sum())

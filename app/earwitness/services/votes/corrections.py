@@ -67,6 +67,14 @@ class Later:
         self._notes = notes.with_columns(clip=aliases.applied(session, project, "clip", notes["clip"]))
         self._tags, self.count = TagSet(project.tags), 0
 
+    def touches(self, clips: pl.Series) -> pl.Series:
+        """Mark the clips on which something has been changed since."""
+        if self._notes.is_empty():
+            return pl.repeat(False, len(clips), eager=True)
+        deleted = self._notes.filter(part="clip")["clip"]
+        touched = clips.is_in(self._notes["clip"].implode())
+        return touched | extensions.removed(clips).is_in(deleted.implode()) if len(deleted) else touched
+
     def answers(self, answers: Answers) -> Answers:
         """Leave out the votes that were set since. `answers` has a column for each of the project's tags."""
         if self._notes.is_empty():

@@ -17,7 +17,7 @@ from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Jo
 from earwitness.services.audio import audio_links
 from earwitness.services.models import model_answers
 from earwitness.services.projects import projects
-from earwitness.services.votes import redaction
+from earwitness.services.votes import import_history, redaction
 
 
 def erase(session: Session, project: Project, name: str) -> None:
@@ -28,6 +28,7 @@ def erase(session: Session, project: Project, name: str) -> None:
     session.execute(upsert(session, Erasure).on_conflict_do_nothing(), rows)
 
     redaction.redact_jobs(session, project, names)
+    import_history.forget(session, project, names)
     for job in session.scalars(select(Job).filter_by(project_id=project.id, kind="import", ended_at=None)):
         job.settings = {**job.settings, "include_deleted": False}  # this is the later request
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import compress
 from operator import itemgetter
 from typing import Any
@@ -16,47 +16,20 @@ from sqlalchemy.orm import Session
 from earwitness import replies, timing
 from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
 from earwitness.choices import OnConflict
-from earwitness.db.bulk import chunks, select_among
-from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
+from earwitness.db.bulk import chunks, copy_rows, select_among, update_rows
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, ReplacedRuling, Ruling
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import answer_times, corrections, timed_answers
+from earwitness.services.votes import answer_times, corrections, replaced, timed_answers
+from earwitness.services.votes.merged import CONFLICT_EXAMPLES, CREATED, FATES, UNCHANGED, UPDATED, Merged
 from earwitness.services.votes.vote_rows import VoteRows
 
 Ids = NDArray[np.int64]
-CONFLICT_EXAMPLES = 5
 FEW_ANSWERS = 10  # so few, sent again beside a correction, are taken to be old
-
-
-@dataclass(frozen=True)
-class Conflicts:
-    """The stored votes that a batch contradicts."""
-
-    count: int
-    examples: list[dict[str, Any]]  # clip, annotator, tag, and the stored vote
-
-
-@dataclass(frozen=True)
-class Merged:
-    conflicts: Conflicts
-    sent: Ids  # each row's key
-    keys: Ids  # the distinct ones, sorted
-    fates: NDArray[np.int8]  # for each of those: 0 created, 1 updated, 2 unchanged
-    # By tag, the stored answers that were never asked about it: those that the batch ticks, and the others.
-    unasked: dict[str, tuple[int, int]] = field(default_factory=dict)
-    other_times: int = 0  # the stored answers that had another time, length or round than the batch gives
-
-    def outcome(self, rows: slice | None = None) -> replies.Stored:
-        """Count what became of the batch, or of some of its rows. Repeats count once."""
-        fates = (
-            self.fates if rows is None else self.fates[np.searchsorted(self.keys, np.unique(self.sent[rows]))]
-        )
-        created, updated, unchanged = np.bincount(fates, minlength=3).tolist()
-        return {"created": created, "updated": updated, "unchanged": unchanged}
 
 
 def from_records(
@@ -129,16 +102,17 @@ def merge(
     max_votes: int,
     on_conflict: OnConflict = "replace",
     sent_at: float | None = None,
+    import_id: int | None = None,
 ) -> Merged:
     """Lay answers, or gold, over what is stored. The caller has the project's lock, and resolves aliases.
 
     With keep, a stored vote stands against one that contradicts it. Only replace changes a stored time
-    or round. To fail is left to the caller.
+    or round. To fail is left to the caller. What an import replaces is kept.
     """
     tags, single = TagSet(project.tags), project.choice == "single"
     table, keep = Gold if answers.annotators is None else Annotation, on_conflict == "keep"
     if len(answers) == 0:
-        return Merged(Conflicts(0, []), np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.int8))
+        return Merged()
     if len(tags) == 0:
         raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
     answers = aligned(answers, project, max_votes)
@@ -146,12 +120,17 @@ def merge(
     if single:
         _require_one_choice(answers, votes)
 
-    clips = name_lookup.ensure(session, project, Clip, answers.clips.unique().sort().to_list())
+    clips = name_lookup.ensure(session, project, Clip, answers.clips.unique().sort().to_list(), import_id)
     clip_ids, clip = _numbered(answers.clips, clips)
     annotator_ids, annotator = np.zeros(1, np.int64), np.zeros(len(answers), np.int64)
     if answers.annotators is not None:
-        people = name_lookup.ensure(session, project, Annotator, answers.annotators.unique().to_list())
+        people = name_lookup.ensure(
+            session, project, Annotator, answers.annotators.unique().to_list(), import_id
+        )
         annotator_ids, annotator = _numbered(answers.annotators, people)
+    is_hidden = import_id is not None and import_id == project.storing  # and is counted when it is shown
+    if project.storing and not is_hidden:
+        replaced.restore(session, table, project.storing, clip_ids.tolist())
     keys = sent = clip * len(annotator_ids) + annotator
     old_keys, old, old_marks = _stored(session, table, tags, clip_ids, annotator_ids, keys)
     if len(old):
@@ -184,29 +163,39 @@ def merge(
         if marks is not None and redrawn[row, column]:
             examples[-1]["marks"] = True
     if table is Gold and not keep:
-        _forget_rulings(session, clip_ids[old_keys], tags, overturned, single)
+        _forget_rulings(session, clip_ids[old_keys], tags, overturned, single, import_id)
     updated = existing[differs]
     created = np.delete(np.arange(len(keys)), existing)
-    fates = np.full(len(keys), 2, np.int8)
-    fates[created], fates[updated] = 0, 1
-    contradicts = np.zeros(len(keys), bool)
-    contradicts[existing] = overturned.any(axis=1)
+    fates, conflicts = np.full(len(keys), UNCHANGED, np.int8), np.zeros(len(keys), np.int32)
+    fates[created], fates[updated], conflicts[existing] = CREATED, UPDATED, overturned.sum(axis=1)
+    contradicts = conflicts > 0
 
     clip, annotator = np.divmod(keys, len(annotator_ids))
     ids = pl.DataFrame({"clip_id": clip_ids[clip], "annotator_id": annotator_ids[annotator]})
     rows = VoteRows(session, table, tags, ids.select("clip_id") if table is Gold else ids, votes, marks)
     times = [] if answers.timing is None else [c for c in timing.latest(sent, answers.timing) if c.count()]
+    retimed, other_times = None, 0
+    if times and len(repeated := existing[~(contradicts[existing] & keep)]):
+        timed = ids.hstack(times)[repeated]
+        changed, retimed, other_times = answer_times.revised(session, timed, on_conflict == "replace")
+        fates[repeated[changed]] = UPDATED
     revised: dict[str, float] = {"revision": project.revision + 1}
+    if import_id is None:  # an import that is taken back must leave alone what a request has sent since
+        replaced.disown(session, table, rows.ids[existing])
+    else:
+        replaced.keep(session, table, import_id, rows.ids.filter(fates == UPDATED))
+        revised["import_id"] = import_id
     has_no_sending = table is Gold or any(cells.name == "sent_at" for cells in times)
     resent = revised if has_no_sending else revised | {"sent_at": sent_at or time.time()}
     if len(created):
         rows.insert(created, times, resent)
+    if len(created) and not is_hidden:
         if table is Annotation:
             gained = np.bincount(annotator[created], minlength=len(annotator_ids))
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
             name_lookup.count_answers(session, project, changes)
         audio_links.relink(session, project, clips)
-    if answers.events is not None:
+    if answers.events is not None and not is_hidden:
         timed_answers.check(session, project, answers.clips, answers.events, answers.place_of)
     # Only an answer that takes back a vote is sent anew. One that gains votes keeps its place.
     is_anew = contradicts[updated] & (not keep)
@@ -214,22 +203,28 @@ def merge(
         answer_times.keep_order(session, project, np.unique(clip_ids[clip[updated[~is_anew]]]).tolist())
     rows.update(updated[is_anew], resent)
     rows.update(updated[~is_anew], revised)
-    other_times = 0
-    if times and len(repeated := existing[~(contradicts[existing] & keep)]):
-        overwrite = on_conflict == "replace"
-        changed, other_times = answer_times.revise(session, ids.hstack(times)[repeated], overwrite)
-        fates[repeated[changed]] = 1
-    if (fates != 2).any():
+    if retimed is not None:
+        retimed = retimed.with_columns(import_id=pl.lit(import_id, pl.Int64))
+        update_rows(session, Annotation, retimed.columns, retimed.iter_rows())
+    if (fates != UNCHANGED).any():
         project.revision += 1
-    return Merged(Conflicts(int(overturned.sum()), examples), sent, keys, fates, unasked, other_times)
+    each = pl.DataFrame([*ids, pl.Series("fate", fates), pl.Series("conflicts", conflicts)], FATES)
+    return Merged(each, np.searchsorted(keys, sent), examples, unasked, other_times)
 
 
 def _forget_rulings(
-    session: Session, clip_ids: Ids, tags: TagSet, overturned: NDArray[np.bool_], single: bool
+    session: Session,
+    clip_ids: Ids,
+    tags: TagSet,
+    overturned: NDArray[np.bool_],
+    single: bool,
+    import_id: int | None,
 ) -> None:
     """Undoing a ruling must not overwrite the gold that has replaced it."""
     row, column = np.nonzero(overturned.any(axis=1, keepdims=True) & (overturned | single))
     for pairs in chunks(zip(clip_ids[row].tolist(), tags.slots[column].tolist(), strict=True), 1_000):
+        if import_id is not None:
+            copy_rows(session, Ruling, ReplacedRuling, ("clip_id", "slot"), pairs, {"replaced_by": import_id})
         session.execute(delete(Ruling).where(tuple_(Ruling.clip_id, Ruling.slot).in_(pairs)))
 
 
@@ -259,8 +254,8 @@ def _unasked(
     found = {}
     for column in np.flatnonzero((old == NOT_ASKED).any(axis=0)):
         silent = np.unique(given_for[(given[:, column] == UNTICKED) & (given_for >= 0)])
-        if left := int((new[silent, column] == NOT_ASKED).sum()):
-            found[tags.names[column]] = int((new[old[:, column] == NOT_ASKED, column] == YES).sum()), left
+        ticked = (new[old[:, column] == NOT_ASKED, column] == YES).sum()
+        found[tags.names[column]] = int(ticked), int((new[silent, column] == NOT_ASKED).sum())
     return found
 
 

@@ -23,6 +23,9 @@ class Reconciler:
     project: Project
     reading: Reading
     deleted: list[str] = field(default_factory=list)  # the annotators who were left out
+    # Fitting only reads. It leaves these to `change_project`.
+    returning: list[str] = field(default_factory=list)  # deleted annotators
+    moves: dict[str, str] = field(default_factory=dict)  # new names for stored clips
 
     def rename_tags(self) -> None:
         report = self.reading.report
@@ -43,7 +46,7 @@ class Reconciler:
             return {"annotators": 0, "answers": 0}
         deleted = erasures.among(self.session, self.project, answers.annotators.unique())
         if not deleted or include:
-            erasures.lift(self.session, self.project, deleted)
+            self.returning = deleted
             return {"annotators": 0, "answers": 0}
         self.deleted, theirs = deleted, answers.annotators.is_in(deleted).to_numpy()
         self.reading = replace(self.reading, answers=answers.take(~theirs))
@@ -74,15 +77,18 @@ class Reconciler:
     def join_extensions(self) -> int:
         if self.project.clip_count == 0:
             return 0
-        moves, redirects = extensions.twins(self.session, self.project, self._clip_names())
-        if moves:
-            clip_renaming.move(self.session, self.project, moves)
-        if joined := len(moves | redirects):
+        self.moves, redirects = extensions.twins(self.session, self.project, self._clip_names())
+        if joined := len(self.moves | redirects):
             self._rename_clips(redirects)
             self._remark(
                 f"Clips that were named both with and without an extension, and are one: {joined:,}."
             )
         return joined
+
+    def change_project(self) -> None:
+        erasures.lift(self.session, self.project, self.returning)
+        if self.moves:
+            clip_renaming.move(self.session, self.project, self.moves)
 
     def yield_to_later(self, job_id: int, max_votes: int) -> int:
         later, reading = corrections.Later(self.session, self.project, job_id), self.reading

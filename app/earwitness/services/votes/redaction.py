@@ -31,6 +31,10 @@ def redact_job(job: Job, names: Collection[str]) -> None:
         job.settings, job.result = redacted(job.settings, names), redacted(job.result, names)
 
 
+def redacted_file(file: str, names: Collection[str]) -> str:
+    return DELETED if any(name.casefold() in file.casefold() for name in names) else file
+
+
 def redacted(document: Any, names: Collection[str]) -> Any:
     """Return a copy of a JSON document with `DELETED` for each of the names."""
     spellings = {repr(name[:end])[1:-1] for name in names for end in (*_CUT_AT, None)} | set(names)

@@ -88,7 +88,7 @@ def undo(
         gold = session.get_one(Gold, clip.id)
         project.revision += 1
         (gold.yes,), (gold.asked,) = tags.pack_votes(votes[None])
-        gold.revision = project.revision
+        gold.revision, gold.import_id = project.revision, None
     else:
         annotations.remove_gold(session, project, clip.name)
 

@@ -9,6 +9,7 @@ from earwitness.rates import RATES
 from earwitness.services.consensus import annotator_table, annotators, consensus, exclusions
 from earwitness.services.projects import activity
 from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import rounds
 from earwitness.web import charts
 from earwitness.web.pages.overview import state
 from earwitness.web.rendering import project_router, render
@@ -70,6 +71,7 @@ def show_annotator(request: Request, scope: Scope, name: str) -> Response:
             project,
             person=person,
             audio=audio,
+            rounds=rounds.listing(session, project, name),
             run_leaves_out=person["name"] in consensus.own_exclusions(session, run),
             **state(session, project, run),
         )

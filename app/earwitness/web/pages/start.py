@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
+from earwitness import undo_wording
 from earwitness.api.common import BackendDep, Caller, OptionalId, Scope
 from earwitness.errors import NotFound
 from earwitness.formats.options import declared
@@ -9,10 +10,12 @@ from earwitness.services.audio import audio_links, matches
 from earwitness.services.jobs import jobs
 from earwitness.services.paging import Page
 from earwitness.services.projects import projects
+from earwitness.services.votes import import_history, undoing
 from earwitness.web.pages.overview import REFRESH
 from earwitness.web.rendering import render
 
 router = APIRouter()
+SHOWN_IMPORTS = 20
 
 
 @router.get("/")
@@ -26,11 +29,17 @@ def show_projects(
 
 @router.get("/projects/{project}/import")
 def show_import(
-    request: Request, scope: Scope, job: OptionalId = None, check: bool = False, cut: int | None = None
+    request: Request,
+    scope: Scope,
+    job: OptionalId = None,
+    check: bool = False,
+    cut: int | None = None,
+    undo: OptionalId = None,
 ) -> Response:
     """`job` adds an import's report. `check` matches audio to votes, which reads every clip's name.
 
     `cut` is the number of segments that were just made.
+    `undo` shows what taking that import back would change.
     """
     with scope.read() as (session, project):
         result, on_conflict, has_audio = None, None, audio_links.has_audio(session, project)
@@ -50,6 +59,9 @@ def show_import(
             else result and result["matches"],
             has_audio=has_audio,
             cut=cut,
+            history=import_history.listing(session, project, Page(SHOWN_IMPORTS)),
+            undo=undo,
+            undoing=undo and (undo_wording.changes(undoing.take_back(session, project, undo, dry_run=True))),
             options=declared(),
             decimal=float | None,
             refresh=REFRESH,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from earwitness import conduct
@@ -19,7 +20,7 @@ from earwitness.services.projects.tagset import FLOAT, TagSet
 from earwitness.services.transfer.project_archive.layout import ProjectRow
 from earwitness.services.transfer.project_archive.reading import Batch, require
 from earwitness.services.transfer.project_archive.renumbering import DELETED, Renumbering
-from earwitness.services.votes import stored_marks
+from earwitness.services.votes import replaced, stored_marks
 
 
 class Contents:
@@ -69,6 +70,31 @@ class Contents:
     def rulings(self, batch: Batch) -> None:
         require(max(batch["slot"]) < self._slots, "a ruling is about an unknown tag")
 
+    def imports(self, batch: Batch) -> None:
+        require(all(slot < self._slots for slots in batch["slots"] for slot in slots), "a tag is unknown")
+
+    def repeats(self, batch: Batch) -> None:
+        def renumbered(blob: bytes) -> bytes:
+            clips, people = replaced.unpack_keys(blob)
+            keys = pl.DataFrame(
+                [self._ids.rows_or_deleted("clips", clips), self._ids.rows_or_deleted("annotators", people)],
+                replaced.KEYS,
+                orient="col",
+            )
+            # A deleted annotator's answer must not pass for gold.
+            return replaced.pack_keys(keys.filter((keys["annotator_id"] != DELETED) | (people == 0)))
+
+        batch["keys"] = list(map(renumbered, batch["keys"]))
+
+    def replaced_annotations(self, batch: Batch) -> None:
+        self.gold(batch)
+
+    def replaced_gold(self, batch: Batch) -> None:
+        self.gold(batch)
+
+    def replaced_rulings(self, batch: Batch) -> None:
+        self.rulings(batch)
+
     def aliases(self, batch: Batch) -> None:
         targets = {"clip": batch["clip_id"], "annotator": batch["annotator_id"], "tag": batch["slot"]}
         for row, kind in enumerate(batch["kind"]):
@@ -92,6 +118,8 @@ class Contents:
             self._term_counts[number] = len((report or {}).get("terms", []))
         for left_out in filter(None, batch["left_out"]):
             left_out["annotators"] = self._ids.rows_or_deleted("annotators", left_out["annotators"])
+            for each in left_out.get("rounds", []):
+                each[:1] = self._ids.rows_or_deleted("annotators", each[:1])
         for slots in (slots for slots in batch["slots"] if slots is not None):
             in_order = slots and slots == sorted(set(slots)) and slots[-1] < self._slots
             require(in_order, "a run's tags are not the project's")

@@ -20,9 +20,12 @@ FORMAT, VERSION, MANIFEST = "earwitness-project", 2, "manifest.json"
 
 # Each comes after those that it refers to.
 TABLES: tuple[type[Base], ...] = (
+    tables.Import,
     *(tables.Clip, tables.Vector, tables.Annotator, tables.Annotation, tables.Gold, tables.Ruling),
     *(tables.Consensus, tables.Label, tables.Reliability, tables.Plan, tables.Assignment),
     *(tables.Experiment, tables.Model, tables.ModelAnnotator, tables.ModelClip, tables.Prediction),
+    *(tables.ReplacedAnnotation, tables.ReplacedGold, tables.ReplacedRuling, tables.ReplacedSplit),
+    *(tables.Repeats, tables.ExcludedRound),
     *(tables.Alias, tables.Erasure, tables.EventRuling),
 )
 # What each version added: tables, and columns with the value that they have in an older archive.
@@ -30,6 +33,9 @@ ADDED: dict[int, dict[str, Any]] = {
     2: {
         "aliases": None,
         "erasures": None,
+        **dict.fromkeys(("imports", "repeats", "excluded_rounds")),
+        **dict.fromkeys(f"replaced_{name}" for name in ("annotations", "gold", "rulings", "splits")),
+        **dict.fromkeys(f"{name}.import_id" for name in ("clips", "annotators", "annotations", "gold")),
         "annotators.excluded": False,
         "annotations.sent_at": None,
         "annotations.answered_at": None,
@@ -61,6 +67,7 @@ _DERIVED = (
     "forget_at",
     "held_until",
 )
+_OF_JOBS = ("imports.job_id", "imports.attempt")
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Time = Annotated[float, Field(ge=0, le=1e11)]
@@ -100,11 +107,13 @@ def file_path(key: str) -> str:
 
 def columns_of(table: type[Base]) -> list[Column[Any]]:
     stored = Base.metadata.tables[table.__tablename__].columns
-    return [column for column in stored if column.name not in _DERIVED]
+    return [column for column in stored if column.name not in _DERIVED and str(column) not in _OF_JOBS]
 
 
 def target_of(column: Column[Any]) -> str | None:
-    """Name the table whose ids a column holds under a foreign key."""
+    """Name the table whose ids a column holds under a foreign key, or for an import without one."""
+    if column.name in ("import_id", "replaced_by"):
+        return "imports"
     for key in column.foreign_keys:
         return target_of(key.column) or key.column.table.name
     return None

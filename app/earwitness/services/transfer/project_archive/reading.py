@@ -37,12 +37,11 @@ _SHAPES: Shapes = {
     "group": _Name,
     "split": Split,
     "created_at": layout.Time,
-    "annotations.sent_at": layout.Time,
-    "annotations.answered_at": layout.Time,
-    "annotations.seconds": layout.Time,
-    "annotations.round": _Name,
+    **dict.fromkeys(("sent_at", "answered_at", "seconds", "undone_at"), layout.Time),
+    **dict.fromkeys(("round", "new_group"), _Name),
+    "new_split": Split,
     "aliases.kind": Named,
-    "rulings.earlier": Literal[-1, 0, 1],
+    "earlier": Literal[-1, 0, 1],
     "reliabilities.flags": Annotated[str, Field(pattern="^[a-z -]*$")],
 }
 

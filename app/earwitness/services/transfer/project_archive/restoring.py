@@ -1,8 +1,7 @@
-"""Restore an archive as a new project. All checking and copying is done before the one transaction."""
+"""Restore an archive as a new project. All checking and copying is done before a row is written."""
 
 import io
 import pickle
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from tempfile import NamedTemporaryFile
 from typing import BinaryIO, cast
@@ -21,7 +20,7 @@ from earwitness.services import files
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus
 from earwitness.services.models import experiments, study
-from earwitness.services.projects import aliases, name_lookup, projects, tags
+from earwitness.services.projects import aliases, hidden_projects, name_lookup, projects, tags
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.transfer.project_archive import layout
 from earwitness.services.transfer.project_archive.contents import Contents
@@ -62,18 +61,25 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
         with blaming(layout.MANIFEST):
             (pinned,) = ids.rows("models", [stated.pinned_model_id])
         spool.seek(0)
-        with backend.write() as session:
-            project = projects.create(session, name, [], stated.choice, 0)
-            _insert(session, project, (pickle.load(spool) for _ in range(batches)))
-            project.tags, project.created_at, project.pinned_model_id = stated.tags, stated.created_at, pinned
-            project.features, project.salt = stated.features, stated.salt
-            project.clip_count, project.annotator_count = ids.count("clips"), ids.count("annotators")
-            name_lookup.count_answers(session, project, contents.answer_counts)
-            audio_links.relink(session, project, contents.recordings)
-            aliases.adopt_segments(session, project)
-            project.revision, project.audio_revision = stated.revision, stated.audio_revision
-            _read_reports(session, project)
-            return projects.describe(session, project)
+        with hidden_projects.building(backend, stated.choice) as project_id:
+            for _ in range(batches):
+                with hidden_projects.writing(backend, project_id) as (session, project):
+                    _insert(session, project, *pickle.load(spool))
+            with hidden_projects.writing(backend, project_id) as (session, project):
+                hidden_projects.show(session, project, name)
+                project.tags, project.created_at, project.pinned_model_id = (
+                    stated.tags,
+                    stated.created_at,
+                    pinned,
+                )
+                project.features, project.salt = stated.features, stated.salt
+                project.clip_count, project.annotator_count = ids.count("clips"), ids.count("annotators")
+                name_lookup.count_answers(session, project, contents.answer_counts)
+                audio_links.relink(session, project, contents.recordings)
+                aliases.adopt_segments(session, project)
+                project.revision, project.audio_revision = stated.revision, stated.audio_revision
+                _read_reports(session, project)
+                return projects.describe(session, project)
 
 
 def _check_tags(slots: list[str | None], max_tags: int) -> None:
@@ -136,14 +142,13 @@ def _serialised(table: type[Base], batch: Batch) -> Batch:
     return batch
 
 
-def _insert(session: Session, project: Project, batches: Iterator[tuple[type[Base], Batch]]) -> None:
-    for table, batch in batches:
-        if hasattr(table, "project_id"):
-            batch["project_id"] = [project.id] * len(next(iter(batch.values())))
-        try:
-            insert_rows(session, table, list(batch), zip(*batch.values(), strict=True))
-        except session.get_bind().dialect.loaded_dbapi.IntegrityError:
-            raise Damaged(layout.table_path(table), "a row repeats another, or lacks its gold") from None
+def _insert(session: Session, project: Project, table: type[Base], batch: Batch) -> None:
+    if hasattr(table, "project_id"):
+        batch["project_id"] = [project.id] * len(next(iter(batch.values())))
+    try:
+        insert_rows(session, table, list(batch), zip(*batch.values(), strict=True))
+    except session.get_bind().dialect.loaded_dbapi.IntegrityError:
+        raise Damaged(layout.table_path(table), "a row repeats another, or lacks its gold") from None
 
 
 def _read_reports(session: Session, project: Project) -> None:
