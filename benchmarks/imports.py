@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -24,13 +25,13 @@ TAGS = [f"sound {number}" for number in range(20)]
 ANNOTATORS, PER_CLIP = 2_000, 5
 
 
-def write_votes(path: Path, answers: int, layout: str) -> None:
+def write_votes(path: Path, answers: int, layout: str, noise: float = 0.02) -> None:
     """The rows are shuffled, as when a tool lists answers by the time that they were given."""
     rng = np.random.default_rng(0)
     clip, turn = np.divmod(rng.permutation(answers), PER_CLIP)
     who = (rng.integers(ANNOTATORS, size=answers)[clip] + turn * 7) % ANNOTATORS
     ticks = (rng.random((answers // PER_CLIP + 1, len(TAGS)), np.float32) < 0.08)[clip]
-    ticks ^= rng.random(ticks.shape, np.float32) < 0.02
+    ticks ^= rng.random(ticks.shape, np.float32) < noise
     frame = pl.DataFrame({"clip": clip, "annotator": who}).with_columns(
         clip=pl.format("recording-{}.wav", "clip"), annotator=pl.format("worker-{}", "annotator")
     )
@@ -83,10 +84,13 @@ def measured(roots: list[psutil.Process], name: str, watched: list[psutil.Proces
 def bystanders(api, project):
     """Read and write twice a second, and print the longest waits. Any failure ends the benchmark."""
     other, done = api.project(), threading.Event()
+    clips = count(0, 997)  # clips that the file has too
     calls = {
         "read": lambda: project.get("/annotations", limit=10),
         "write to another project": lambda: other.annotate((str(time.time()), "someone", [])),
-        "write to this project": lambda: project.annotate(("extra.wav", "someone", TAGS[:1])),
+        "write to this project": lambda: project.annotate(
+            (f"recording-{next(clips)}.wav", "someone", TAGS[:1])
+        ),
     }
 
     def repeat(call):
@@ -114,15 +118,18 @@ def download(project, path: str, target: Path, **query) -> None:
 
 def time_exports(api, project, folder: Path, measure) -> None:
     server, target = [psutil.Process(api.process.pid)], folder / "download"
-    project.run("/consensus", {"method": "majority"})
+    with bystanders(api, project), measure("majority vote", server):
+        project.run("/consensus", {"method": "majority"})
     for what in EXPORTS:
         for format in ("csv", "jsonl", "parquet") if what == "annotations" else ("csv",):
             with measure(f"{what} as {format}", server):
                 download(project, f"/exports/{what}", target, format=format)
     with measure("archive", server):
         download(project, "/archive", target)
-    with measure("restore", server), target.open("rb") as file:
+    with bystanders(api, project), measure("restore", server), target.open("rb") as file:
         api.post("/v1/archives", expect=201, files={"file": file}, data={"name": "restored"})
+    with bystanders(api, project), measure("deleting the project", server):
+        api.delete("/v1/projects/restored")
 
 
 def main() -> None:
@@ -153,8 +160,15 @@ def main() -> None:
         with bystanders(api, project), measure("import", workers) as took, path.open("rb") as file:
             assert project.run("/imports", files={"file": file})["created"] == options.answers
         print(f"  {took[0] / peer[0]:.2f} times pandas, and {took[1] / peer[1]:.2f} times its CPU")
-        with measure("repeated import", workers), path.open("rb") as file:
+        with bystanders(api, project), measure("repeated import", workers), path.open("rb") as file:
             assert project.run("/imports", files={"file": file})["unchanged"] == options.answers
+        write_votes(path, options.answers, options.layout, noise=0.03)
+        with bystanders(api, project), measure("changed import", workers), path.open("rb") as file:
+            changed = project.run("/imports", files={"file": file}, data={"on_conflict": "replace"})
+        print(f"  {changed['updated']:,} answers changed")
+        with bystanders(api, project), measure("taking that back", [server]):
+            undone = project.post(f"/imports/{changed['import']}/undo")
+            assert undone["annotations"]["restored"] == changed["updated"]
         if options.exports:
             time_exports(api, project, folder, measure)
 
