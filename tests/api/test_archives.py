@@ -32,6 +32,12 @@ def original(api):
     project.patch("/clips", {"clips": [{"name": "clip-001.wav", "split": "train", "group": "park"}]})
     project.post("/gold", {"labels": [{"clip": "clip-002.wav", "tags": truth["clip-002.wav"]}]})
     project.post("/rulings", {"clip": "clip-003.wav", "tags": [], "asked": ["music"]}, 200)
+    project.post("/rulings", {"clip": "clip-008.wav", "tags": [], "asked": ["music"]})
+    project.annotate(("clip-001.wav", "careful-3", []))
+    votes = "clip,annotator,tags,round,group\nclip-001.wav,careful-3,music,may,pond\n"
+    for kind, text in [("annotations", votes)] * 2 + [("gold", "clip,tags\nclip-008.wav,music\n")]:
+        project.run("/imports", files={"file": text}, data={"kind": kind, "on_conflict": "replace"})
+    project.patch("/rounds", {"annotator": "careful-3", "round": "may", "excluded": True})
     event = {"start": 0.1, "end": 0.3, "tag": "siren", "low": 5.0}
     project.post(
         "/annotations", {"annotations": [{"clip": "clip-010.wav", "annotator": "=odd", "events": [event]}]}
@@ -71,7 +77,7 @@ def everything(project):
     """All that can be read of a project."""
     seen = {"": {**project.get(), "name": None}}
     paths = ["/clips", "/annotations", "/gold", "/rulings", "/embeddings", "/matches", "/labels/clip-003.wav"]
-    paths += ["/aliases", "/event-rulings", "/events", "/event-review"]
+    paths += ["/aliases", "/event-rulings", "/events", "/event-review", "/imports"]
     below = {
         "/consensus": [],
         "/plans": ["/assignments"],
