@@ -23,8 +23,8 @@ from earwitness.services.projects import name_lookup, projects
 from earwitness.services.votes import ingest, replaced, timed_answers
 from earwitness.services.votes.merged import CREATED, UNCHANGED, Merged
 
-SMALLEST_PART = 10_000  # answers
-PART_SECONDS = 0.25
+SMALLEST_PART = 20_000  # answers
+PART_SECONDS = 0.5  # each commit rewrites much of an index, so shorter parts slow the import
 DISCARDED_CLIPS = 2_000
 
 
