@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from earwitness.timeline import ACCEPTED, FOREVER, GOLD, REJECTED, Numbers, Timeline, rows_of
 from earwitness_worker.consensus import Votes
-from earwitness_worker.consensus.arrays import Bools, Floats, Integers
+from earwitness_worker.consensus.arrays import Floats, Integers
 from earwitness_worker.consensus.events import Gold, Marking, Spans
 from earwitness_worker.consensus.events.spans import overlaps, starting_within
 
@@ -49,17 +49,13 @@ def standing(line: Timeline, votes: Votes) -> NDArray[np.void]:
     marks = line.marks[line.marks["annotator"] >= 0]
     own, rows = rows_of(votes.clip, votes.annotator, marks), np.flatnonzero(line.heard.any(1))
     lane = line.recording[votes.clip] * votes.n_annotators + votes.annotator
-    rows = rows[np.isin(lane[rows], lane[rows][np.flatnonzero(_repeats(lane[rows]))])]
+    _, same, counts = np.unique(lane[rows], return_inverse=True, return_counts=True)
+    rows = rows[counts[same] > 1]
     answers = Spans.of(lane[rows], line.start[votes.clip[rows]], line.end[votes.clip[rows]], rows * 0)
     answer, mark = starting_within(answers, Spans.of(lane[own], marks["start"], marks["end"], own * 0))
     order = np.argsort(np.argsort(np.zeros(len(lane)) if votes.time is None else votes.time, kind="stable"))
     covers = (marks["end"][mark] <= answers.end[answer]) & line.heard[rows[answer], marks["column"][mark]]
     return np.delete(marks, mark[covers & (order[rows[answer]] > order[own[mark]])])
-
-
-def _repeats(values: Integers) -> Bools:
-    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return counts[inverse] > 1
 
 
 def marking_of(line: Timeline, votes: Votes) -> Marking:
@@ -73,8 +69,15 @@ def marking_of(line: Timeline, votes: Votes) -> Marking:
     marks["start"], marks["end"] = np.minimum(marks["start"], last - SLACK), np.minimum(marks["end"], last)
     end = np.where(line.end[clip] < FOREVER, line.end[clip], np.inf)
     return Marking(
-        *(line.recording[clip], votes.annotator[rows], line.heard[rows]),
-        *(spans_of(marks), marks["annotator"], duration, votes.n_annotators, line.start[clip], end),
+        clip=line.recording[clip],
+        annotator=votes.annotator[rows],
+        asked=line.heard[rows],
+        marks=spans_of(marks),
+        marked_by=marks["annotator"],
+        duration=duration,
+        n_annotators=votes.n_annotators,
+        start=line.start[clip],
+        end=end,
     )
 
 
@@ -86,15 +89,15 @@ def gold_of(line: Timeline) -> Gold:
     # The same gold may be on a recording and on its segment.
     one, other, same = overlaps(given, given)
     clips = line.marks["clip"][by == GOLD]
-    length = (line.end - line.start)[clips] - clips * SLACK
-    repeated = one[(same > 0) & (length[one] < length[other])]
+    by_length = np.argsort(np.argsort(line.end - line.start, kind="stable"))[clips]
+    repeated = one[(same > 0) & (by_length[one] < by_length[other])]
     kept = ~np.isin(np.arange(len(given)), np.append(ruled[share >= 0.5], repeated))
     return Gold(given[kept] + accepted, clip_spans(line, *np.nonzero(line.gold_heard)), rejected)
 
 
 def anchors(line: Timeline, votes: Votes) -> Integers:
     """Choose the clip with which each recording's events are kept: its longest timed one. -1 for none."""
-    timed = line.gold_heard.any(1)
+    timed = np.asarray(line.gold_heard.any(1))
     timed[votes.clip[line.heard.any(1)]] = True
     clips = np.flatnonzero(timed | np.isin(line.recording, line.marks["recording"][line.marks["clip"] < 0]))
     clips = clips[np.lexsort((-clips, (line.end - line.start)[clips], timed[clips]))]

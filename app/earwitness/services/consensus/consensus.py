@@ -226,8 +226,10 @@ def health(session: Session, project: Project, run_id: int | None) -> replies.He
         .where(Reliability.consensus_id == run.id, Reliability.isolated == true())
     )
     isolated = sorted(session.scalars(alone))
+    origin = source(project, run)
     found: replies.Health = {
-        **source(project, run),
+        "consensus": origin["consensus"],
+        "stale": origin["stale"],
         "counts": cast(replies.Counts, run.counts),
         "tags": by_tag,
         "isolated_annotators": isolated,

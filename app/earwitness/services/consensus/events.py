@@ -25,6 +25,7 @@ def listing(
     session: Session, project: Project, run_id: int | None, page: Page, clip: str | None, threshold: float
 ) -> replies.Events:
     run, (first, skipped) = consensus.get(session, project, run_id), page.position(2) or (0, 0)
+    parts: Iterator[pl.DataFrame]
     if clip is None:
         parts = (events for _, events in by_recording(session, project, run, first))
     else:

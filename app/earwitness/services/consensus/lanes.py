@@ -1,18 +1,21 @@
 """Each annotator's marks in a span of a clip, beside the consensus and the rulings."""
 
 import polars as pl
-from sqlalchemy import false, null, select
+from sqlalchemy import exists, false, null, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
 from earwitness.answers import NO
-from earwitness.db.tables import Annotation, Annotator, Gold, Project
+from earwitness.db.tables import Annotation, Annotator, Clip, EventRuling, Gold, Project
 from earwitness.errors import InvalidInput
 from earwitness.services.audio import recordings
+from earwitness.services.audio.audio_links import HAS_ANSWERS
 from earwitness.services.consensus import consensus, events
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import event_rulings, stored_marks
 from earwitness.timeline import FOREVER
+
+MOST_SEGMENTS = 10_000
 
 
 def describe(
@@ -23,9 +26,16 @@ def describe(
         raise InvalidInput(f"`end`, {end:g} s, must be after `start`, {start:g} s.")
     place, tags = recordings.find(session, project, clip), TagSet(project.tags)
     first, last = place.start + start, min(place.end, place.start + (end or FOREVER))
-    members = recordings.members(session, project, place.recording)
+    ruled_on = exists().where(EventRuling.clip_id == Clip.id)
+    members = recordings.members(
+        session, project, place.recording, HAS_ANSWERS | ruled_on | (Clip.name == place.name)
+    )
     spans = {number: recordings.span_of(each.name) for number, each in members.items()}
-    near = [number for number, span in spans.items() if span.start < last and span.end > first][:30_000]
+    near = [number for number, span in spans.items() if span.start < last and span.end > first]
+    if len(near) > MOST_SEGMENTS:
+        raise InvalidInput(
+            f"Over {MOST_SEGMENTS:,} segments with answers lie in that span. Give a shorter one."
+        )
     length = next((each.duration for each in members.values() if each.name == place.name), None)
 
     def shown(marks: pl.DataFrame) -> pl.DataFrame:

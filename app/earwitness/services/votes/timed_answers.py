@@ -100,7 +100,9 @@ def check(
                 "Give them on segments of the recording."
             )
     known = lengths(session, project, marks["clip"].unique().to_list())
-    marks = marks.with_columns(length=pl.col("clip").replace_strict(known, default=None, return_dtype=float))
+    marks = marks.with_columns(
+        length=pl.col("clip").replace_strict(known, default=None, return_dtype=pl.Float64)
+    )
     for mark in marks.filter(pl.col("end") > pl.col("length") + OVERRUN).head(1).iter_rows(named=True):
         place = f"Row {mark['row']}" if mark.get("row") else place_of(mark["answer"])
         place += f" of {mark['file']!r}" if mark.get("file") else ""
