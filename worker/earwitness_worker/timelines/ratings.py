@@ -13,7 +13,7 @@ from earwitness_worker.consensus.events import EventConsensus, Figure, Marking, 
 from earwitness_worker.consensus.result import Rate
 
 FIGURES = ("hit_rate", "invented", "inventions_per_hour", "confused", "lag", "margin", "scatter")
-KEPT_FLAGS = ("copying", "changed")  # the others read too much into a long recording's ticks
+KEPT_FLAG = "copying"  # the others read too much into a long recording's ticks, or its segments'
 SILENT, FEWEST_EVENTS = (
     0.15,
     10,
@@ -54,7 +54,7 @@ def rerated(fitted: Consensus, found: EventConsensus, marking: Marking, share: F
     on_clips = np.where(np.isnan(fitted.competence), on_events, fitted.competence)
     mostly = share >= 0.5
     evidence = [
-        [each for each in own if not mostly[who] or each.flag in KEPT_FLAGS]
+        [each for each in own if not mostly[who] or each.flag == KEPT_FLAG]
         for who, own in enumerate(fitted.evidence)
     ]
     for who, flagged in _flags(ratings, share > 0):
@@ -68,6 +68,8 @@ def rerated(fitted: Consensus, found: EventConsensus, marking: Marking, share: F
         competence=share * np.nan_to_num(on_events) + (1 - share) * on_clips,
         hit_rate=Rate(*(np.where(mostly[:, None], new, old) for new, old in pairs)),
         evidence=evidence,
+        changed_at=np.where(mostly, np.nan, fitted.changed_at),
+        earlier_weights={who: own for who, own in fitted.earlier_weights.items() if not mostly[who]},
     )
 
 
