@@ -1,5 +1,6 @@
 import io
 import zipfile
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -121,6 +122,10 @@ def test_segments_cut_later_get_labels_votes_and_gold(project):
     assert cut == {"0,3": [DOG], "3,6": [SIREN], "6,9": [SIREN, MUSIC]}
     assert spans(project, clip="site/a.wav#t=4,6") == [("site/a.wav#t=4,6", 1, 2, SIREN)]
     assert project.get(f"/consensus/{run}")["counts"]["annotations"] == 63
+    terms = project.get("/labels/" + quote(next(clip for clip in labels(project) if "=0,3" in clip)))[
+        "reasons"
+    ][DOG]["terms"]
+    assert max(terms, key=lambda term: term["log_odds"])["name"] == "events"
 
     with project.backend.read() as session:
         taken = snapshot_for(session, projects.get(session, project.get()["name"]), for_training=True)

@@ -54,6 +54,9 @@ def relabelled(fitted: Consensus, found: EventConsensus, line: Timeline, votes: 
     moved = ~np.isnan(before) & (after != before)
     term = np.zeros(shape, np.float32)
     term[moved] = np.subtract(*(logit(each[moved].clip(1e-9, 1 - 1e-9)) for each in (after, before)))
+    if fitted.weights is not None:  # an explanation lists only the votes that were given on the clip
+        derived = replace(votes, answer=np.where(line.derived, votes.answer, NOT_ASKED))
+        term += derived.evidence(fitted.weights) * ~fitted.is_gold
     return replace(
         fitted,
         probabilities=after,

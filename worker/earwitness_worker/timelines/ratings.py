@@ -60,8 +60,9 @@ def rerated(fitted: Consensus, found: EventConsensus, marking: Marking, share: F
     for who, flagged in _flags(ratings, share > 0):
         evidence[who] = [*(each for each in evidence[who] if each.flag != flagged.flag), flagged]
     cases = _events_heard(found, marking)
-    hits = ratings.tag_hit_rate
-    by_tag = Rate(hits.value, hits.low, hits.high, np.nan_to_num(hits.value) * cases, cases)
+    by_tag = Rate(
+        *vars(ratings.tag_hit_rate).values(), np.nan_to_num(ratings.tag_hit_rate.value) * cases, cases
+    )
     pairs = zip(vars(by_tag).values(), vars(fitted.hit_rate).values(), strict=True)
     return replace(
         fitted,
