@@ -229,7 +229,7 @@ def test_thin_projects_have_a_consensus(api, choice):
         == project.get("/lanes", clip="a.wav")["lanes"]
         == []
     )
-    project.get("/exports/events", 409)
+    assert table(project, "events").is_empty()
     project.post("/event-rulings", {"clip": "a.wav#t=0,5", "event": mark(1, 2)}, 201)
     project.run("/consensus", {})
     assert spans(project) == [("a.wav", 1, 2, DOG)]

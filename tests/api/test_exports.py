@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from earwitness.choices import ZIPPED
 from earwitness.names import DOT_STEP
 from earwitness.services.transfer import exports
 from earwitness.services.transfer.exports import scope
@@ -125,8 +126,11 @@ def test_no_csv_cell_starts_a_formula(api):
     names = ["=A1", "+A1", "-A1", "@A1"]
     project = api.project(names, choice="single")
     project.annotate(*((clip, who, [clip]) for clip in names for who in names[1:]))
+    timed = [{"clip": clip, "events": [{"start": 0, "end": 1, "tag": clip}]} for clip in names]
+    project.post("/gold", {"labels": timed})
+    project.post("/annotations", {"annotations": [{**each, "annotator": names[1]} for each in timed]})
     project.run("/consensus", {"method": "majority"})
-    for what in exports.EXPORTS:
+    for what in exports.EXPORTS.keys() - ZIPPED:
         text = download(project, f"/exports/{what}").text
         assert not {cell for row in csv.reader(io.StringIO(text)) for cell in row} & set(names), what
     assert download(project, "/exports/labels").text.splitlines()[1] == "'+A1,'+A1"

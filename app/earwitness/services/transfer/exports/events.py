@@ -8,7 +8,6 @@ from sqlalchemy import Select, select
 from earwitness import timed_marks
 from earwitness.db.bulk import stream_columns
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
-from earwitness.errors import Conflict
 from earwitness.formats.exports.events import event_table
 from earwitness.services.audio import recordings
 from earwitness.services.consensus import consensus
@@ -22,8 +21,6 @@ FIELDS = timed_marks.MARK.names()
 def events(source: ExportScope) -> Frames:
     """A timed recording with no event has a row with only its name."""
     run = consensus.get(source.session, source.project, source.run_id)
-    if run.doubts is None:
-        raise Conflict(f"Consensus {run.id} has no events, because no answer or gold was timed.")
     for names, found in stored.by_recording(source.session, source.project, run):
         accepted = found.filter(pl.col("probability") >= stored.ACCEPTED)
         yield event_table(accepted.select("clip", *FIELDS, "probability"), names)
