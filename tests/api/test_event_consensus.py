@@ -127,12 +127,14 @@ def test_segments_cut_later_get_labels_votes_and_gold(project):
     ][DOG]["terms"]
     assert max(terms, key=lambda term: term["log_odds"])["name"] == "events"
 
+    project.post("/event-rulings", {"clip": "a.wav", "event": mark(1, 2.5)}, 201)
     with project.backend.read() as session:
         taken = snapshot_for(session, projects.get(session, project.get()["name"]), for_training=True)
     taken = Snapshot.from_bytes(taken.to_bytes())
     clips = np.flatnonzero(taken.duration == 3)
     assert taken.answer[np.isin(taken.clip, clips)].sum(0).tolist() == [3, 6, 0]
-    assert taken.gold[clips].tolist() == [[-1, -1, 0], [-1, -1, 0], [-1, -1, 1]]
+    assert taken.gold[clips].tolist() == [[1, -1, 0], [-1, -1, 0], [-1, -1, 1]]
+    assert (taken.gold[taken.duration == 9] == -1).all() and (taken.unruled_gold[:, 0] == -1).all()
     assert 9 not in taken.duration[taken.clip] and len(taken.timeline.heard) == len(taken.clip)
 
 

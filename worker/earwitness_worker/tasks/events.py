@@ -33,8 +33,9 @@ def completed(snapshot: Snapshot, votes: Votes, for_training: bool) -> Snapshot:
         cut = stood_for(line)
         kept = ~(cut[votes.clip] & ((line.heard | line.derived) == (votes.answer != NOT_ASKED)).all(1))
         cut[votes.clip[kept]] = False
+        by_marks = line.gold_heard | (snapshot.gold == NOT_ASKED)
         gold, unruled = (
-            np.where(cut[:, None] & line.gold_heard, np.int8(NOT_ASKED), each) for each in (gold, unruled)
+            np.where(cut[:, None] & by_marks, np.int8(NOT_ASKED), each) for each in (gold, unruled)
         )
     return replace(
         snapshot,
