@@ -42,6 +42,9 @@ def seconds_in(column: Column, name: str) -> pl.Series | None:
 
 def read_seconds(column: Column, name: str) -> tuple[pl.Series, pl.Series]:
     """Return each value's seconds, and whether it is filled in with something else."""
+    if column.values.str.contains(r"^([0-9]{1,5}(\.[0-9]*)?)?$").all():  # plain numbers, many times faster
+        seconds = (column.values.cast(pl.Float64, strict=False) * _scale(name)).round(6)
+        return seconds, pl.repeat(False, len(seconds), eager=True)
     texts = column.values.str.normalize("NFKC")
     parts = texts.str.extract_groups(_TIME).struct.unnest()
     numbers = parts.select(pl.all().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False))

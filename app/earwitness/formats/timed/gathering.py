@@ -129,7 +129,8 @@ def _aligned(block: Block, named: pl.DataFrame, options: ReadOptions, usual: dic
     names = frame.columns
     tag = _column(names, options.tag_column, [])
     if tag is None and raven.is_raven(names):
-        tag = raven.tag_column(load_table(Contents("", [block])))
+        unmeasured = frame.select(pl.exclude(r"^.*\((s|Hz)\)$"))
+        tag = raven.tag_column(load_table(Contents("", [(rows, unmeasured)])))
     roles = {
         "tag": tag or _column(names, None, TAG.matches(names) or OTHER_TAG.matches(names)),
         **span_headers(names),
