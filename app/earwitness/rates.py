@@ -7,16 +7,27 @@ from numpy.typing import DTypeLike, NDArray
 
 RATES: Final = ("hit_rate", "false_alarm_rate")
 RATE_FIELDS = ("value", "low", "high", "count", "of")  # in their stored order
+_PAIRS_AT_ONCE = 30_000
 Z_90 = 1.645
 FEWEST_CASES = 0.05  # fewer read as "0.0", and the rate is then only what is known of other people and tags
 
 
-def stacked(fitted: Any, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+def stacked(fitted: Any, dtype: DTypeLike = np.float64, people: Any = slice(None)) -> NDArray[Any]:
     """Return a fitted consensus's rates as (annotators, tags, RATES, RATE_FIELDS)."""
-    figures = [getattr(getattr(fitted, rate), field) for rate in RATES for field in RATE_FIELDS]
-    rates = np.stack(figures, -1, dtype=dtype).reshape(*figures[0].shape, len(RATES), len(RATE_FIELDS))
+    rates: NDArray[Any] = fitted.rates[:, :, people].transpose(2, 3, 0, 1).astype(dtype, "C")
     rates[:, ~fitted.heard, 0, :3] = np.nan
     return rates
+
+
+def in_parts(people: NDArray[Any], tags: int) -> list[NDArray[Any]]:
+    """Split annotators into runs whose rates fit in the cache."""
+    return np.array_split(people, 1 + len(people) * tags // _PAIRS_AT_ONCE)
+
+
+def pooled_fit(fitted: Any) -> NDArray[np.float64]:
+    """Pool a fitted consensus's rates, to (annotators, RATES, RATE_FIELDS)."""
+    parts = in_parts(np.arange(len(fitted.competence)), len(fitted.heard))
+    return np.concatenate([pooled(stacked(fitted, np.float32, part)) for part in parts])
 
 
 def evident(rates: NDArray[Any]) -> NDArray[Any]:

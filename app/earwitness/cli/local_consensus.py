@@ -1,6 +1,7 @@
 """A consensus on one file, numbered and reported as the service would."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import cast
 
 import numpy as np
@@ -15,7 +16,7 @@ from earwitness.cli.views.annotators import ranked
 from earwitness.errors import InvalidInput, NotFound, TooLarge
 from earwitness.formats.exports.events import event_table
 from earwitness.formats.reading import Reading
-from earwitness.rates import RATES, stacked
+from earwitness.rates import RATES, in_parts, stacked
 from earwitness.timeline import GOLD
 from earwitness_worker import consensus
 from earwitness_worker.consensus import memory
@@ -147,7 +148,10 @@ class Aggregation:
                 "memory as JSON. The files are written; leave out --json."
             )
         answered, competence = self._answered.tolist(), self._fitted.competence.round(6).tolist()
-        figures = run_reports.rates_of(self._tags, stacked(self._fitted).round(6), per_tag)
+        figures = chain.from_iterable(
+            run_reports.rates_of(self._tags, stacked(self._fitted, people=part).round(6), per_tag)
+            for part in in_parts(np.arange(len(answered)), len(self._tags))
+        )
         rows = zip(
             self._people, answered, competence, self._fitted.flags, self._records, figures, strict=True
         )

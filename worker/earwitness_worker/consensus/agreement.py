@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Bools, Floats, Integers, ratio
-from earwitness_worker.consensus.votes import Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,15 @@ def health(votes: Votes) -> Health:
     yeses, noes = (yes * shared).sum(0), ((asked - yes) * shared).sum(0)
     observed = (yes / np.maximum(asked - 1, 1) * (asked - yes)).sum(0)
     by_chance = yeses * noes / np.maximum(yeses + noes - 1, 1)
-    overlaps = votes.tally(shared.astype(np.float64))[1].any(1)
+    voted = votes.answer != NOT_ASKED
+    answered, overlaps = (
+        np.bincount(votes.annotator, each.any(1), votes.n_annotators) > 0
+        for each in (voted, voted & shared[votes.clip])
+    )
     return Health(
         yes=yes.sum(0),
         votes=asked.sum(0),
         clips=(asked > 0).sum(0),
         alpha=1 - ratio(observed, by_chance),
-        isolated=np.asarray(votes.by_annotator[1].any(1) & ~overlaps),
+        isolated=answered & ~overlaps,
     )

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
+Reals = NDArray[np.floating]
 Bools = NDArray[np.bool_]
 Indices = NDArray[np.int32]
 Integers = NDArray[np.int64]
@@ -17,8 +18,9 @@ Progress = Callable[[int, int], object]
 DECIMALS = 9
 
 
-def sigmoid(x: Floats) -> Floats:
-    values = np.asarray(np.clip(x, -500.0, 500.0))  # worked on in place: fresh memory costs more than exp
+def sigmoid(x: Reals) -> Floats:
+    far = 500.0 if np.result_type(x) != np.float32 else 80.0
+    values = np.asarray(np.clip(x, -far, far))  # worked on in place: fresh memory costs more than exp
     np.exp(np.negative(values, out=values), out=values)
     values += 1
     return np.reciprocal(values, out=values)

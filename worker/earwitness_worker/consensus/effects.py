@@ -2,22 +2,28 @@
 
 Each part has a normal prior whose width is learned, so a rate with few votes behind it leans on the tag's
 and on the annotator's other rates. The posterior is a normal approximation, moved one Newton step at a time.
+
+Figures by (annotator, tag) are held in single precision, block by block. Sums over them are in double
+precision, so that the numbering of the annotators cannot show in a result.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, logit, sigmoid
-from earwitness_worker.consensus.compiled import compiled
+from earwitness_worker.consensus.arrays import Floats, Reals, Singles, logit, sigmoid
+from earwitness_worker.consensus.compiled import ONE, compiled, exp32, log32, summing
 
 # Three points stand for a standard normal (Gauss-Hermite): 0, with a weight of 4/6, and this on each side.
-OUTER_NODE = math.sqrt(3)
+OUTER_NODE, MIDDLE, OUTER = np.float32(math.sqrt(3)), np.float32(4 / 6), np.float32(1 / 6)
+HIGHEST_ODDS = np.float32(1e5)  # whose sixth power single precision can hold
 ONE_LEVEL = np.zeros(1)
 
 USUAL_HIT, USUAL_FALSE_ALARM = 1.5, -3.0  # logits, each give or take `centre_variance`
-LONGEST_STEP = 1.5
+LONGEST_STEP = np.float32(1.5)
 # Firm priors steady a fit, but crowds and people differ more than they allow. Intervals use these variances.
 UNPROVEN_CENTRE, UNPROVEN_ANNOTATOR = 3.0, 1.0
 
@@ -34,6 +40,26 @@ class RatePriors:
 DEFAULT_PRIORS = RatePriors()
 
 
+class Cells(NamedTuple):
+    """A block's posterior logits, by (annotator, tag), and what their own votes last said of them.
+
+    With its interaction integrated out, a cell is a noisy reading of tag + annotator.
+    """
+
+    mean: Singles
+    variance: Singles
+    weight: Singles  # the reading's precision
+    pull: Singles  # the reading times that
+
+
+class Expected(NamedTuple):
+    """Averages over a block's posterior, by (level, annotator, tag)."""
+
+    log_no: Singles  # log(1 - rate)
+    chance: Singles  # the rate
+    slope: Singles  # of the rate, against the logit
+
+
 class Effects:
     """`levels` are offsets to the logit, one for each kind of case that the rate applies to.
 
@@ -42,13 +68,14 @@ class Effects:
 
     def __init__(
         self,
-        shape: tuple[int, ...],
+        annotators: int,
+        blocks: list[slice],
         usual: float,
         levels: Floats = ONE_LEVEL,
         priors: RatePriors = DEFAULT_PRIORS,
         tails: float = math.inf,
     ) -> None:
-        annotators, tags = shape
+        self.blocks, tags = blocks, blocks[-1].stop
         self.usual, self.levels, self.priors, self.tails = usual, levels, priors, tails
         self.centre, self.tag, self.annotator = usual, np.full(tags, usual), np.zeros(annotators)
         self.tag_variance, self.interaction_variance = (
@@ -57,45 +84,71 @@ class Effects:
         )
         self.annotator_variance = self.priors.annotator_variance
         self.closeness = np.ones(annotators)  # small for an outlier, who has less say in what is usual
-        self.mean = np.full((annotators, tags), usual)
-        self.variance = np.full((annotators, tags), self.priors.interaction_variance)
-        self._expect()
+        start = usual, priors.interaction_variance, 0, 0
+        self.cells = [
+            Cells(*(np.full((annotators, tags.stop - tags.start), each, np.float32) for each in start))
+            for tags in blocks
+        ]
 
     def start_from(self, yes: Floats, cases: Floats) -> None:
-        """Begin at each tag's pooled rate, so that few steps are needed."""
-        self.tag = logit((yes.sum(0) + sigmoid(np.array(self.usual))) / (cases.sum(0) + 1))
-        self.mean[:] = self.tag
-        self._expect()
+        """Begin at each tag's pooled rate, so that few steps are needed. The counts are by tag."""
+        self.tag = logit((yes + sigmoid(np.array(self.usual))) / (cases + 1))
+        for tags, cells in zip(self.blocks, self.cells, strict=True):
+            cells.mean[:] = self.tag[tags]
 
-    def logit_variance(self, precision: Floats) -> Floats:
-        """Return each logit's variance, had its own votes given it this precision."""
-        interaction = _at_least_unproven(
-            self.interaction_variance, self.priors.interaction_variance, precision
-        )
-        borrowed = 1 / (1 + precision * interaction)
-        weight = precision * borrowed
-        spread = _at_least_unproven(self.annotator_variance, UNPROVEN_ANNOTATOR, weight.sum(1))
-        of_annotator = 1 / (weight.sum(1) + self.closeness / spread)
-        of_tag = 1 / (weight.sum(0) + 1 / (self.tag_variance + 1 / (weight.sum() + 1 / UNPROVEN_CENTRE)))
-        return np.asarray(borrowed * (interaction + borrowed * (of_annotator[:, None] + of_tag)))
+    def expected(self, block: int) -> Expected:
+        mean, variance, _, _ = self.cells[block]
+        found = _at_nodes(mean.ravel(), variance.ravel(), np.exp(self.levels).astype(np.float32))
+        return Expected(*found.reshape(3, -1, *mean.shape))
 
-    def update(self, yes: Floats, cases: Floats) -> None:
-        """Step towards (annotators, tags) yes votes out of (annotators, levels, tags) cases."""
-        spread = self.interaction_variance
-        weight, pull = _readings(
-            np.ascontiguousarray(yes), np.ascontiguousarray(cases), self.chance, self.slope, self.mean, spread
+    def read(self, block: int, yes: Reals, cases: Reals, expected: Expected) -> None:
+        """Take in a block's yes votes by (annotator, tag), out of its cases by (level, annotator, tag)."""
+        mean, _, weight, pull = self.cells[block]
+        pull[:] = yes
+        by_level = (
+            np.ascontiguousarray(each, np.float32).reshape(len(cases), -1) for each in (cases, *expected[1:])
         )
-        variances = self._update_annotators(weight, pull), self._update_tags(weight, pull)
-        squares, determined = _step_cells(
-            weight, pull, self.annotator, self.tag, *variances, spread, self.mean, self.variance
+        _readings(
+            *by_level, mean.ravel(), np.float32(self.interaction_variance), weight.ravel(), pull.ravel()
         )
+
+    def update(self, momentum: float = 0) -> None:
+        """Step towards what every block has read, and carry on by this share of the effects' last move."""
+        annotator, tag = self.annotator, self.tag
+        of_annotator, of_tag = self._update_annotators(), self._update_tags()
+        by_annotator = np.stack([self.annotator, of_annotator, momentum * (self.annotator - annotator)], 1)
+        by_tag = np.stack([self.tag, of_tag, momentum * (self.tag - tag)])
+        spread, people = np.float32(self.interaction_variance), by_annotator.astype(np.float32)
+        squares, determined = sum(
+            _step_cells(cells, people, by_tag[:, tags].astype(np.float32), spread)
+            for tags, cells in zip(self.blocks, self.cells, strict=True)
+        ) + np.zeros(2)
         self.interaction_variance = self._learned(self.priors.interaction_variance, squares, determined)
-        self._expect()
 
-    def _update_annotators(self, weight: Floats, pull: Floats) -> Floats:
-        evidence = np.einsum("jt->j", weight)
+    def logit_variances(self, precisions: list[Singles]) -> Iterator[Singles]:
+        """Yield each block's variances of the logits, had their own votes given them these precisions."""
+        interaction = _at_least_unproven(
+            self.interaction_variance, self.priors.interaction_variance, precisions
+        )
+        by_annotator, by_tag = np.zeros(len(self.annotator)), np.zeros(len(self.tag))
+        for tags, precision in zip(self.blocks, precisions, strict=True):
+            weight = precision / (1 + precision * interaction)
+            by_annotator += weight.sum(1, float)
+            by_tag[tags] = weight.sum(0, float)
+        spread = _at_least_unproven(self.annotator_variance, UNPROVEN_ANNOTATOR, [by_annotator])
+        of_annotator = 1 / (by_annotator + self.closeness / spread)
+        of_tag = 1 / (by_tag + 1 / (self.tag_variance + 1 / (by_tag.sum() + 1 / UNPROVEN_CENTRE)))
+        for tags, precision in zip(self.blocks, precisions, strict=True):
+            borrowed = 1 / (1 + precision * interaction)
+            unsure = np.add(of_annotator[:, None], of_tag[tags], dtype=np.float32)
+            yield borrowed * (interaction + borrowed * unsure)
+
+    def _update_annotators(self) -> Floats:
+        evidence, reading = sums = np.zeros((2, len(self.annotator)))
+        for tags, cells in zip(self.blocks, self.cells, strict=True):
+            _by_annotator(cells.weight, cells.pull, self.tag[tags], sums)
         variance: Floats = 1 / (evidence + self.closeness / self.annotator_variance)
-        effect = variance * (np.einsum("jt->j", pull) - np.einsum("jt,t->j", weight, self.tag))
+        effect = variance * reading
         # What all annotators share belongs to the tags; moving it at once saves many steps.
         counted = self.closeness * (evidence > 1e-9)
         common = (effect * counted).sum() / max(counted.sum(), 1)
@@ -107,9 +160,10 @@ class Effects:
         )
         return variance
 
-    def _update_tags(self, weight: Floats, pull: Floats) -> Floats:
-        evidence = np.einsum("jt->t", weight)
-        reading = np.einsum("jt->t", pull) - np.einsum("jt,j->t", weight, self.annotator)
+    def _update_tags(self) -> Floats:
+        evidence, reading = np.hstack(
+            [_by_tag(each.weight, each.pull, self.annotator) for each in self.cells]
+        )
         borrowed = 1 / (1 + evidence * self.tag_variance)
         centre_variance = 1 / ((evidence * borrowed).sum() + 1 / self.priors.centre_variance)
         self.centre = centre_variance * (
@@ -127,78 +181,99 @@ class Effects:
         imagined = self.priors.variance_observations
         return float((squares + imagined * usual) / (determined + imagined))
 
-    def _expect(self) -> None:
-        """Average log(1 - rate), the rate, and its slope over each cell's posterior, at every level."""
-        odds, reach = np.exp(self.mean), np.exp(OUTER_NODE * np.sqrt(self.variance))
-        noes, self.chance, self.slope = _at_nodes(odds, reach, np.exp(self.levels))
-        self.log_no = np.log(noes, out=noes)
-        self.log_no /= 6
 
-
-def _at_least_unproven(learned: float, usual: float, precision: Floats) -> float:
+def _at_least_unproven(learned: float, usual: float, precisions: Sequence[Reals]) -> float:
     """Rates with few votes each look alike whether they are or not, so some of the usual variance stays."""
-    seen = precision[precision > 0]
-    return max(learned, usual * float((1 / (1 + seen * usual)).sum()) / max(len(seen), 1))
+    unproven = sum(float(((each > 0) / (1 + each * usual)).sum(dtype=float)) for each in precisions)
+    return max(
+        learned, usual * unproven / max(sum(int(np.count_nonzero(each > 0)) for each in precisions), 1)
+    )
 
 
 @compiled
 def _readings(
-    yes: Floats, cases: Floats, chance: Floats, slope: Floats, mean: Floats, spread: float
-) -> tuple[Floats, Floats]:
-    """With its interaction integrated out, a cell is a noisy reading of tag + annotator.
-
-    Return each reading's precision, and the reading times that.
-    """
-    weight, pull = np.zeros(yes.shape), yes.copy()
-    for who in range(len(yes)):
-        for level in range(cases.shape[1]):
-            for tag in range(yes.shape[1]):
-                weight[who, tag] += cases[who, level, tag] * slope[who, level, tag]
-                pull[who, tag] -= cases[who, level, tag] * chance[who, level, tag]
-        for tag in range(yes.shape[1]):
-            borrowed = 1 / (1 + weight[who, tag] * spread)
-            pull[who, tag] = borrowed * (pull[who, tag] + weight[who, tag] * mean[who, tag])
-            weight[who, tag] *= borrowed
-    return weight, pull
-
-
-@compiled
-def _step_cells(
-    weight: Floats,
-    pull: Floats,
-    annotator: Floats,
-    tags: Floats,
-    of_annotator: Floats,
-    of_tag: Floats,
+    cases: Singles,
+    chance: Singles,
+    slope: Singles,
+    mean: Singles,
     spread: float,
-    mean: Floats,
-    variance: Floats,
-) -> tuple[float, float]:
-    """Move each cell's `mean` and `variance`. Return the interactions' squares and effective number."""
-    squares, determined = 0.0, 0.0
+    weight: Singles,
+    pull: Singles,
+) -> None:
+    """Fill in `weight` and `pull`, which comes holding the yes votes."""
+    weight[:] = 0
+    for level in range(len(cases)):
+        for cell in range(len(mean)):
+            weight[cell] += cases[level, cell] * slope[level, cell]
+            pull[cell] -= cases[level, cell] * chance[level, cell]
+    for cell in range(len(mean)):
+        borrowed = ONE / (ONE + weight[cell] * spread)
+        pull[cell] = borrowed * (pull[cell] + weight[cell] * mean[cell])
+        weight[cell] *= borrowed
+
+
+@summing
+def _by_annotator(weight: Singles, pull: Singles, effects: Floats, sums: Floats) -> None:
+    """Add each annotator's weights, and their pulls less the tags' `effects`, to the two `sums`."""
     for who in range(len(weight)):
-        for tag in range(len(tags)):
-            shared, unsure = annotator[who] + tags[tag], of_annotator[who] + of_tag[tag]
-            interaction = spread * (pull[who, tag] - weight[who, tag] * shared)
-            borrowed = 1 - weight[who, tag] * spread
-            mean[who, tag] += min(max(shared + interaction - mean[who, tag], -LONGEST_STEP), LONGEST_STEP)
-            variance[who, tag] = borrowed * (spread + borrowed * unsure)
-            squares += interaction**2
-            determined += spread * weight[who, tag] * max(1 - weight[who, tag] * unsure, 0)
-    return squares, determined
+        evidence, reading = 0.0, 0.0
+        for tag in range(len(effects)):
+            evidence += weight[who, tag]
+            reading += pull[who, tag] - weight[who, tag] * effects[tag]
+        sums[0, who] += evidence
+        sums[1, who] += reading
 
 
 @compiled
-def _at_nodes(odds: Floats, reach: Floats, level_odds: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the weighted product of 1 - rate at the three nodes, and the mean rate and slope."""
-    shape = (odds.shape[0], len(level_odds), odds.shape[1])
-    noes, chance, slope = np.empty(shape), np.empty(shape), np.empty(shape)
-    for who in range(shape[0]):
-        for level, factor in enumerate(level_odds):
-            for tag in range(shape[2]):
-                centre, far = odds[who, tag] * factor, reach[who, tag]
-                low, middle, high = far / (far + centre), 1 / (1 + centre), 1 / (1 + centre * far)
-                noes[who, level, tag] = low * high * middle**4
-                chance[who, level, tag] = 1 - (low + 4 * middle + high) / 6
-                slope[who, level, tag] = (low * (1 - low) + 4 * middle * (1 - middle) + high * (1 - high)) / 6
-    return noes, chance, slope
+def _by_tag(weight: Singles, pull: Singles, effects: Floats) -> Floats:
+    """The same by tag, less the annotators' `effects`."""
+    sums = np.zeros((2, weight.shape[1]))
+    for who, effect in enumerate(effects):
+        for tag in range(weight.shape[1]):
+            sums[0, tag] += weight[who, tag]
+            sums[1, tag] += pull[who, tag] - weight[who, tag] * effect
+    return sums
+
+
+@compiled
+def _step_cells(cells: Cells, people: Singles, tags: Singles, spread: float) -> Floats:
+    """Move each cell's mean and variance. Return the interactions' squares and effective number.
+
+    Each of the `people` and `tags` has an effect, its variance, and a push from the momentum.
+    """
+    mean, variance, weight, pull = cells
+    sums = np.zeros((2, weight.shape[1]))
+    for who in range(len(weight)):
+        effect, own_variance, push = people[who, 0], people[who, 1], people[who, 2]
+        for tag in range(weight.shape[1]):
+            shared = effect + tags[0, tag]
+            interaction = spread * (pull[who, tag] - weight[who, tag] * shared)
+            step = shared + interaction + push + tags[2, tag] - mean[who, tag]
+            mean[who, tag] += min(max(step, -LONGEST_STEP), LONGEST_STEP)
+            sums[0, tag] += interaction * interaction
+        for tag in range(weight.shape[1]):
+            unsure, own = own_variance + tags[1, tag], weight[who, tag] * spread
+            variance[who, tag] = (ONE - own) * (spread + (ONE - own) * unsure)
+            sums[1, tag] += own * (ONE - min(weight[who, tag] * unsure, ONE))
+    return np.asarray(sums.sum(1))
+
+
+@compiled
+def _at_nodes(mean: Singles, variance: Singles, level_odds: Singles) -> Singles:
+    """Return the three figures of `Expected`, by (level, cell)."""
+    found = np.empty((3, len(level_odds), len(mean)), np.float32)
+    odds, reach = np.empty_like(mean), np.empty_like(mean)
+    for cell in range(len(mean)):
+        odds[cell], reach[cell] = exp32(mean[cell]), exp32(OUTER_NODE * np.sqrt(variance[cell]))
+    for level, factor in enumerate(level_odds):
+        log_no, chance, slope = found[0, level], found[1, level], found[2, level]
+        for cell in range(len(mean)):
+            middle = min(odds[cell] * factor, HIGHEST_ODDS)
+            low, high = middle / reach[cell], middle * reach[cell]
+            sides, centre = (ONE + low) * (ONE + high), ONE + middle
+            no_low, no_middle, no_high = (ONE + high) / sides, ONE / centre, (ONE + low) / sides
+            low, middle, high = low * no_low, middle * no_middle, high * no_high
+            log_no[cell] = -OUTER * log32(sides * (centre * centre) * (centre * centre))
+            chance[cell] = MIDDLE * middle + OUTER * (low + high)
+            slope[cell] = MIDDLE * middle * no_middle + OUTER * (low * no_low + high * no_high)
+    return found

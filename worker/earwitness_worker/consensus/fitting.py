@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -20,7 +21,7 @@ from earwitness_worker.consensus.hierarchical import hierarchical
 from earwitness_worker.consensus.mace import mace
 from earwitness_worker.consensus.memory import Size, require_room
 from earwitness_worker.consensus.problem import Estimate, Problem, checked_gold, checked_prior
-from earwitness_worker.consensus.result import Consensus
+from earwitness_worker.consensus.result import Consensus, Labelling
 from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
 METHODS: dict[str, Callable[..., Estimate]] = {
@@ -51,46 +52,25 @@ def fit(
     probabilities that replace the prevalence wherever they are not NaN. `progress(done, total)` may raise
     to cancel. `keep` is the share of surest items that get a probability. `options` are the method's own.
     """
-    _check_request(method, options, prior is not None, seed, keep)
-    if not (votes.answer != NOT_ASKED).any():
-        raise InvalidInput("There are no votes to aggregate. Add annotations first.")
-    require_room(Size.of(votes), method)
-    progress = progress or (lambda done, total: None)
-    gold, prior = checked_gold(votes, gold), checked_prior(votes, prior)
-    screening, people = screen(votes, progress), votes.n_annotators
-    counted = screening.counted() if method == SCREENED else screening.votes
-    problem = Problem(counted, gold, prior, seed, progress)
+    problem = _checked(votes, method, gold, prior, seed, progress, keep, options)
+    screening, people = screen(problem.votes, problem.progress), votes.n_annotators
+    problem = replace(problem, votes=screening.counted()) if method == SCREENED else problem
     estimate = METHODS[method](problem, **options)
     fitted = estimate.probabilities if estimate.fitted is None else estimate.fitted
-    by_period = reliability.rates(screening.by_period, fitted, problem.checked, progress)
-    hit_rate, false_alarm_rate = (rate.first(people) for rate in by_period)
-    heard = np.asarray(screening.votes.by_annotator[0].any(0) | (problem.gold == YES).any(0))
+    by_period = reliability.rates(screening.by_period, fitted, problem.checked, problem.progress)
+    rates = by_period[:, :, :people]
+    heard = np.asarray((votes.answer.max(0) == YES) | (problem.gold == YES).any(0))
     competence = estimate.competence
     if competence is None:
-        competence = reliability.competence(hit_rate, false_alarm_rate, heard)
-
+        competence = reliability.competence(rates, heard, votes.blocks)
+    voted = np.bincount(votes.annotator, votes.answer.max(1) != NOT_ASKED, people) > 0
     earlier_weights = [] if estimate.weights is None else list(estimate.weights[people:])
-    prevalence = ratio(estimate.probabilities.sum(0), problem.known_by_tag)
-    probabilities = np.where(problem.known, estimate.probabilities.round(DECIMALS), np.nan)
-    entropy = surprise(probabilities)
-    if not votes.single:
-        entropy += surprise(1 - probabilities)
-    is_gold = problem.gold != NOT_ASKED
-    if keep < 1:
-        dropped = _least_sure(entropy, is_gold, keep, votes.single)
-        probabilities[dropped] = np.nan
     return Consensus(
-        method=method,
-        probabilities=probabilities,
-        labels=_top_tags(probabilities, prevalence) if votes.single else probabilities > 0.5,
-        entropy=entropy,
-        is_gold=is_gold,
-        prevalence=prevalence,
+        **vars(_labelling(problem, method, estimate, keep)),
         heard=heard,
-        competence=np.where(screening.votes.by_annotator[1].any(1), competence[:people], np.nan),
-        hit_rate=hit_rate,
-        false_alarm_rate=false_alarm_rate,
-        evidence=flags(screening, *by_period),
+        competence=np.where(voted, competence[:people], np.nan),
+        rates=rates,
+        evidence=flags(screening, by_period),
         ring=screening.ring,
         copied=screening.copied(discounted=method == SCREENED),
         changed_at=screening.changed_at,
@@ -99,6 +79,54 @@ def fit(
         terms=estimate.explanation.terms if estimate.explanation else {},
         convergence=estimate.convergence,
     )
+
+
+def fit_labels(
+    votes: Votes,
+    method: str = "hierarchical",
+    *,
+    gold: ArrayLike | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Labelling:
+    """The labels that `fit` gives, without the work of rating the annotators."""
+    problem = _checked(votes, method, gold, None, seed, progress, 1, {})
+    if method == SCREENED:
+        problem = replace(problem, votes=screen(problem.votes, problem.progress).counted())
+    return _labelling(problem, method, METHODS[method](problem), 1)
+
+
+def _checked(
+    votes: Votes,
+    method: str,
+    gold: ArrayLike | None,
+    prior: ArrayLike | None,
+    seed: int,
+    progress: Progress | None,
+    keep: float,
+    options: dict[str, Any],
+) -> Problem:
+    _check_request(method, options, prior is not None, seed, keep)
+    if votes.answer.max(initial=NOT_ASKED) == NOT_ASKED:
+        raise InvalidInput("There are no votes to aggregate. Add annotations first.")
+    require_room(Size.of(votes), method)
+    gold, prior = checked_gold(votes, gold), checked_prior(votes, prior)
+    return Problem(votes.in_order(), gold, prior, seed, progress or (lambda done, total: None))
+
+
+def _labelling(problem: Problem, method: str, estimate: Estimate, keep: float) -> Labelling:
+    single, prevalence = problem.votes.single, ratio(estimate.probabilities.sum(0), problem.known_by_tag)
+    probabilities = estimate.probabilities.round(DECIMALS)
+    probabilities[~problem.known] = np.nan
+    entropy = np.empty(probabilities.shape)
+    for tags in problem.votes.blocks:
+        chance = probabilities[:, tags]
+        entropy[:, tags] = surprise(chance) if single else surprise(chance) + surprise(1 - chance)
+    is_gold = problem.gold != NOT_ASKED
+    if keep < 1:
+        probabilities[_least_sure(entropy, is_gold, keep, single)] = np.nan
+    labels = _top_tags(probabilities, prevalence) if single else probabilities > 0.5
+    return Labelling(method, probabilities, labels, entropy, is_gold, prevalence)
 
 
 def _check_request(method: str, options: dict[str, Any], has_prior: bool, seed: int, keep: float) -> None:

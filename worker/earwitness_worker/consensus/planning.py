@@ -13,7 +13,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earwitness.errors import InvalidInput
-from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks, logit, ratio, sigmoid
+from earwitness_worker.consensus.arrays import (
+    Bools,
+    Floats,
+    Indices,
+    Integers,
+    Marks,
+    Singles,
+    logit,
+    ratio,
+    sigmoid,
+)
 from earwitness_worker.consensus.checks import check_count
 from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.reliability import vote_weights
@@ -63,11 +73,10 @@ def plan_answers(
         check_count("max_per_annotator", max_per_annotator, least=1)
         room = pool * np.int64(min(max_per_annotator, budget))
 
-    hit, alarm = _filled(consensus.hit_rate.value, 0.7), _filled(consensus.false_alarm_rate.value, 0.05)
+    hit, alarm = _filled(consensus.rates[0, 0], 0.7), _filled(consensus.rates[1, 0], 0.05)
     chance = _chances(votes, consensus, hit, alarm)
     typical = np.nan_to_num(consensus.prevalence, nan=0.5).clip(0.01, 0.99)
-    ticks = alarm + typical * (hit - alarm)
-    skill = ((typical * (1 - typical) * (hit - alarm)) ** 2 / (ticks * (1 - ticks))).sum(1)
+    skill = _skill(typical, hit, alarm)
     rng = np.random.default_rng(seed)
     tie_breaks = rng.random(votes.n_clips)  # first, so that annotators who are left out cannot move them
     ranking = np.lexsort((rng.random(len(skill)), -skill))
@@ -121,18 +130,22 @@ def _pool(votes: Votes, available: ArrayLike | None) -> Bools:
     return np.isin(everyone, given)
 
 
-def _filled(rates: Floats, default: float) -> Floats:
+def _filled(rates: Singles, default: float) -> Singles:
     """Someone who was never asked about a tag is taken to be average at it."""
-    mean = np.nan_to_num(ratio(np.nansum(rates, 0), (~np.isnan(rates)).sum(0)), nan=default)
-    return np.where(np.isnan(rates), mean, rates).clip(1e-6, 1 - 1e-6)
+    mean = np.nan_to_num(ratio(np.nansum(rates, 0, float), (~np.isnan(rates)).sum(0)), nan=default)
+    filled = np.where(np.isnan(rates), mean.astype(np.float32), rates)
+    return filled.clip(1e-6, 1 - 1e-6, out=filled)
 
 
-def _chances(votes: Votes, consensus: Consensus, hit: Floats, alarm: Floats) -> Floats:
+def _chances(votes: Votes, consensus: Consensus, hit: Singles, alarm: Singles) -> Floats:
     """The consensus's probabilities, or the rates' where it has none or only shares of votes."""
     prevalence = np.nan_to_num(consensus.prevalence, nan=0.5).clip(1e-3, 1 - 1e-3)
-    from_rates = sigmoid(logit(prevalence) + votes.evidence(vote_weights(hit, alarm)))
     usable = consensus.is_gold if consensus.weights is None else ~np.isnan(consensus.probabilities)
-    return np.where(usable, consensus.probabilities, from_rates)
+    chance = consensus.probabilities.copy()
+    for tags, part in votes.parts() if not usable.all() else ():
+        evidence = part.evidence(vote_weights(hit[:, tags], alarm[:, tags]))
+        np.copyto(chance[:, tags], sigmoid(logit(prevalence[tags]) + evidence), where=~usable[:, tags])
+    return chance
 
 
 @compiled
@@ -143,14 +156,24 @@ def _resolved(chance: float, hit: float, alarm: float) -> float:
 
 
 @compiled
+def _skill(typical: Floats, hit: Singles, alarm: Singles) -> Floats:
+    """The variance that each annotator's answer would remove from a typical clip."""
+    skill = np.zeros(len(hit))
+    for who in range(len(hit)):
+        for tag, chance in enumerate(typical):
+            skill[who] += chance * (1 - chance) * _resolved(chance, hit[who, tag], alarm[who, tag])
+    return skill
+
+
+@compiled
 def _expect(
     variance: Floats,
     clips: Indices,
     annotator: Indices,
     answer: Marks,
     chance: Floats,
-    hit: Floats,
-    alarm: Floats,
+    hit: Singles,
+    alarm: Singles,
 ) -> None:
     """Lower the variance by what these answers are expected to remove."""
     for row, clip in enumerate(clips):
@@ -168,8 +191,8 @@ def _assign(
     unfinished: Bools,
     chance: Floats,
     variance: Floats,
-    hit: Floats,
-    alarm: Floats,
+    hit: Singles,
+    alarm: Singles,
     ranking: Integers,
     room: Integers,
     tie_breaks: Floats,

@@ -14,12 +14,13 @@ from earwitness_worker.consensus.arrays import (
     Integers,
     Marks,
     Progress,
+    Singles,
     against_the_rest,
     logit,
     sigmoid,
     softmax,
 )
-from earwitness_worker.consensus.compiled import compiled
+from earwitness_worker.consensus.compiled import summing
 from earwitness_worker.consensus.explanation import Explanation
 from earwitness_worker.consensus.result import Convergence
 from earwitness_worker.consensus.votes import NO, NOT_ASKED, YES, Votes, as_marks
@@ -34,7 +35,7 @@ TOLERANCE = 3e-4
 @dataclass(frozen=True)
 class Estimate:
     probabilities: Floats  # as `Problem.posterior` returns them
-    weights: Floats | None = None
+    weights: Singles | None = None
     competence: Floats | None = None  # where the method has its own
     fitted: Floats | None = None  # the probabilities before any discount; annotators are rated on these
     explanation: Explanation | None = None
@@ -97,13 +98,17 @@ class Problem:
         probabilities: Floats,
         tolerance: float = TOLERANCE,
         max_rounds: int = MOST_ROUNDS,
+        pace: float = 1,
     ) -> tuple[Floats, Convergence]:
-        """Repeat a round of EM, reporting progress, until the probabilities stop moving."""
+        """Repeat a round of EM, reporting progress, until the probabilities stop moving.
+
+        One round is worth `pace` plain ones.
+        """
         for done in range(max_rounds):
             self.progress(done, max_rounds)
             before, probabilities = probabilities, step(probabilities)
-            change = _distance(before, probabilities) / max(float(before.sum()), 1)
-            if done >= FEWEST_ROUNDS and change <= tolerance:
+            change = _distance(before, probabilities) / max(float(before.sum()), 1) / pace
+            if done >= FEWEST_ROUNDS / min(pace, 2) and change <= tolerance:
                 break
         return probabilities, Convergence(done + 1, change <= tolerance, change)
 
@@ -118,7 +123,7 @@ class Problem:
         chance = prevalence if self.prior is None else np.where(np.isnan(self.prior), prevalence, self.prior)
         return np.log(chance) if self.votes.single else logit(chance)
 
-    def explanation(self, prior: Floats, weights: Floats) -> Explanation:
+    def explanation(self, prior: Floats, weights: Singles) -> Explanation:
         """Start one from the prior scores and the weights of the votes."""
         explained = self.known & (self.gold == NOT_ASKED)
         return Explanation(explained, self.log_odds(prior), self.votes.evidence(weights))
@@ -136,7 +141,7 @@ class Problem:
         return np.where(self.gold == NOT_ASKED, sigmoid(scores) * self.known, self.gold)
 
 
-@compiled
+@summing
 def _distance(first: Floats, second: Floats) -> float:
     total = 0.0
     for row in range(first.shape[0]):

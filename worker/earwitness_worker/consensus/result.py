@@ -1,6 +1,7 @@
 """What every method returns. NaN marks a figure with no evidence behind it."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -13,18 +14,40 @@ from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Singles
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 
-@dataclass(frozen=True)
 class Rate:
-    """How often each annotator ticks each tag, as (annotators, tags) arrays."""
+    """How often each annotator ticks each tag, as (annotators, tags) arrays, widened when first read."""
 
-    value: Floats
-    low: Floats  # `low` to `high` is a 90% interval
-    high: Floats
-    count: Floats  # the expected number of yes votes...
-    of: Floats  # ...among this expected number of cases that they were asked about
+    def __init__(self, figures: Singles) -> None:
+        self._figures = figures
 
-    def first(self, annotators: int) -> "Rate":
-        return Rate(*(figure[:annotators] for figure in vars(self).values()))
+    @cached_property
+    def value(self) -> Floats:
+        return self._figures[0].astype(np.float64)
+
+    @cached_property
+    def low(self) -> Floats:
+        """`low` to `high` is a 90% interval."""
+        return self._figures[1].astype(np.float64)
+
+    @cached_property
+    def high(self) -> Floats:
+        return self._figures[2].astype(np.float64)
+
+    @cached_property
+    def count(self) -> Floats:
+        """The expected number of yes votes..."""
+        return self._figures[3].astype(np.float64)
+
+    @cached_property
+    def of(self) -> Floats:
+        """...among this expected number of cases that they were asked about."""
+        return self._figures[4].astype(np.float64)
+
+
+def rates_by_block(rates: Singles, blocks: list[slice]) -> Iterator[tuple[slice, Rate, Rate]]:
+    """Yield each block of tags, with its hit and false-alarm rates."""
+    for tags in blocks:
+        yield tags, Rate(rates[0, ..., tags]), Rate(rates[1, ..., tags])
 
 
 @dataclass(frozen=True)
@@ -44,25 +67,38 @@ class Convergence(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Consensus:
+class Labelling:
+    """What the votes say of the clips."""
+
     method: str
     probabilities: Floats  # (clips, tags)
     labels: Bools  # (clips, tags)
     entropy: Floats  # (clips, tags), in nats; under single choice a row sums to the clip's entropy
     is_gold: Bools  # (clips, tags)
     prevalence: Floats  # (tags,)
+
+
+@dataclass(frozen=True)
+class Consensus(Labelling):
     heard: Bools  # (tags,): ticked by someone, or in gold; any other tag says nothing of who would hear it
     competence: Floats  # (annotators,)
-    hit_rate: Rate
-    false_alarm_rate: Rate
+    rates: Singles  # (RATES, RATE_FIELDS, annotators, tags)
     evidence: list[list[Evidence]]  # per annotator, one for each of their flags
     ring: Indices  # (annotators,): the lowest number among the accounts that they share answers with, or -1
     copied: Copied  # empty under the methods that count every answer
     changed_at: Floats  # (annotators,): the time of the first answer after a change; their rates start there
-    earlier_weights: dict[int, Floats]  # by annotator, (tags, 2): their `weights` before `changed_at`
-    weights: Floats | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
+    earlier_weights: dict[int, Singles]  # by annotator, (tags, 2): their `weights` before `changed_at`
+    weights: Singles | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
     terms: dict[str, Singles]  # (clips, tags) each: with the votes' weights, they sum to a label's log-odds
     convergence: Convergence | None  # for the methods that are fitted by one run of EM
+
+    @cached_property
+    def hit_rate(self) -> Rate:
+        return Rate(self.rates[0])
+
+    @cached_property
+    def false_alarm_rate(self) -> Rate:
+        return Rate(self.rates[1])
 
     @cached_property
     def flags(self) -> list[list[Flag]]:
@@ -79,7 +115,7 @@ class Consensus:
         if self.weights is None:
             raise InvalidInput(f"`{self.method}` counts votes, and gives them no weights.")
         tags, marks = np.arange(votes.n_tags), votes.answer.clip(0)
-        weights = self.weights[votes.annotator[:, None], tags, marks]
+        weights = self.weights[votes.annotator[:, None], tags, marks].astype(np.float64)
         for who, earlier in self.earlier_weights.items():
             if votes.time is None:
                 raise InvalidInput("This consensus weighs answers by their times. Give the votes theirs.")

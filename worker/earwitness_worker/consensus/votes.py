@@ -1,5 +1,6 @@
 """The input of every consensus method."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -12,8 +13,11 @@ from earwitness.answers import NO as NO
 from earwitness.answers import NOT_ASKED as NOT_ASKED
 from earwitness.answers import YES as YES
 from earwitness.errors import InvalidInput
-from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks, Reals, Singles
 from earwitness_worker.consensus.compiled import compiled
+
+IMAGINED = 5  # answers like the crowd's, in each annotator's habit
+BLOCK = 64  # tags that are worked on at once, so that everyone's figures for them stay in the cache
 
 
 def as_marks(values: ArrayLike, what: str) -> Marks:
@@ -106,10 +110,29 @@ class Votes:
         """The yes votes, and all votes, of each (annotator, tag)."""
         return _count(self.annotator, self.answer, self.n_annotators)
 
+    @property
+    def habits(self) -> Singles:
+        """Each (annotator, tag)'s share of yes votes, drawn a little towards the crowd's."""
+        habits = np.empty((self.n_annotators, self.n_tags), np.float32)
+        for tags, part in self.parts():
+            yes, asked = part.by_annotator
+            habits[:, tags] = (yes + IMAGINED * yes.sum(0) / asked.sum(0).clip(1)) / (asked + IMAGINED)
+        return habits
+
     @cached_property
     def choice(self) -> Integers:
         """The tag that each single-choice answer picked."""
         return np.asarray(self.answer.argmax(1))
+
+    @cached_property
+    def blocks(self) -> list[slice]:
+        """The tags in runs. Work that goes block by block needs memory for only one of them."""
+        return [slice(first, min(first + BLOCK, self.n_tags)) for first in range(0, self.n_tags, BLOCK)]
+
+    def parts(self) -> Iterator[tuple[slice, Self]]:
+        """Each block, with the votes on its tags."""
+        for tags in self.blocks:
+            yield tags, self if len(self.blocks) == 1 else replace(self, answer=self.answer[:, tags])
 
     def rows(self, which: Bools | Integers) -> Self:
         time = None if self.time is None else self.time[which]
@@ -134,7 +157,7 @@ class Votes:
             )
         return ordered
 
-    def evidence(self, weights: Floats) -> Floats:
+    def evidence(self, weights: Reals) -> Floats:
         """Sum (annotators, tags, no or yes) weights over the votes on each (clip, tag)."""
         return _add_up(self.clip, self.annotator, self.answer, np.ascontiguousarray(weights), self.n_clips)
 
@@ -155,12 +178,13 @@ def _count(group: Indices, answer: Marks, groups: int) -> tuple[Indices, Indices
 
 
 @compiled
-def _add_up(clip: Indices, annotator: Indices, answer: Marks, weights: Floats, clips: int) -> Floats:
+def _add_up(clip: Indices, annotator: Indices, answer: Marks, weights: Reals, clips: int) -> Floats:
     total = np.zeros((clips, answer.shape[1]))
     for row in range(len(clip)):
+        at, who = clip[row], annotator[row]
         for tag in range(answer.shape[1]):
-            if answer[row, tag] != NOT_ASKED:
-                total[clip[row], tag] += weights[annotator[row], tag, answer[row, tag]]
+            no, yes = weights[who, tag, 0], weights[who, tag, 1]
+            total[at, tag] += 0.0 if answer[row, tag] == NOT_ASKED else yes if answer[row, tag] == YES else no
     return total
 
 
@@ -173,6 +197,7 @@ def _tally(
     for row in range(len(clip)):
         source, target = clip[row], annotator[row]
         for tag in range(answer.shape[1]):
-            yes[target, tag] += values[source, tag] if answer[row, tag] == YES else 0.0
-            asked[target, tag] += values[source, tag] if answer[row, tag] != NOT_ASKED else 0.0
+            value, mark = values[source, tag], answer[row, tag]
+            yes[target, tag] += value if mark == YES else 0.0
+            asked[target, tag] += value if mark != NOT_ASKED else 0.0
     return yes, asked

@@ -59,9 +59,7 @@ def fit_with_audio(
     # `dawid-skene` counts every copy of an answer. The classifiers must not learn from those.
     counts_copies = (alone.ring >= 0).any() and not len(alone.copied.clip)
     heard = (
-        evidence(data.consensus(method, progress), single)
-        if counts_copies
-        else evidence(alone, single)[usable]
+        evidence(data.labels(method, progress), single) if counts_copies else evidence(alone, single)[usable]
     )
     prior = np.full(gold.shape, np.nan)
     prior[usable] = audio_prior(trainer.out_of_fold(data, Evidence(heard, single)), heard, single)

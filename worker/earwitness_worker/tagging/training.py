@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 
 from earwitness.errors import Conflict
-from earwitness_worker.consensus import Consensus, fit
+from earwitness_worker.consensus import Labelling, fit_labels
 from earwitness_worker.tagging import setups
 from earwitness_worker.tagging.campaign import (
     UNKNOWN,
@@ -77,7 +77,7 @@ def train(
         embedder=fitted.embedder,
     )
     vectors = {}
-    for name, values in setups.annotator_vectors(settings.setup, data, truth, fitted).items():
+    for name, values in setups.annotator_vectors(data, truth, fitted).items():
         vectors[name] = np.full((campaign.votes.n_annotators, len(campaign.tags)), np.nan)
         vectors[name][data.annotators] = values
     judged = fitted.roles.judge != NOBODY
@@ -129,7 +129,7 @@ def _select(trainer: Trainer) -> tuple[Split, dict[str, int]]:
     return replace(split, side=split.side * usable), {name: int(mask.sum()) for name, mask in reasons.items()}
 
 
-def _thresholds(trainer: Trainer, data: TrainingSet, fitted: Fitted, truth: Consensus) -> Doubles:
+def _thresholds(trainer: Trainer, data: TrainingSet, fitted: Fitted, truth: Labelling) -> Doubles:
     single, fixed = data.votes.single, trainer.settings.threshold
     if fixed is not None or single:
         return np.full(data.votes.n_tags, fixed or 0.5)
@@ -169,5 +169,5 @@ def _metrics(trainer: Trainer, split: Split, fitted: Fitted, tagger: Tagger) -> 
 def _labels(trainer: Trainer, **options: Any) -> NDArray[np.int8]:
     """A reference from all the votes. The model is finished by now, so they cannot reach it."""
     progress = partial(trainer.progress, "scoring")
-    consensus = fit(trainer.campaign.votes, seed=trainer.settings.seed, progress=progress, **options)
+    consensus = fit_labels(trainer.campaign.votes, seed=trainer.settings.seed, progress=progress, **options)
     return np.where(np.isnan(consensus.probabilities), UNKNOWN, consensus.labels).astype(np.int8)

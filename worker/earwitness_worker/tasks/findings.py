@@ -1,5 +1,6 @@
 """Turn a fit into the rows that its reports are read from."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import orjson
 
 from earwitness import replies, run_reports
 from earwitness.conduct import Record
-from earwitness.rates import stacked
+from earwitness.rates import in_parts, pooled_fit, stacked
 from earwitness.services.consensus import annotator_table, label_terms
 from earwitness.services.consensus import consensus as runs
 from earwitness.services.consensus.snapshots import Snapshot
@@ -47,7 +48,7 @@ def pack_findings(
     review_clips, review_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
     slots = snapshot.tags.slots
     review = np.rec.fromarrays([snapshot.clip_ids[review_clips], slots[review_tags]], runs.REVIEW_ITEM)
-    reliabilities = _reliabilities(snapshot, tags, votes, fitted, health.isolated.tolist(), timed)
+    reliabilities = _reliabilities(snapshot, votes, fitted, health.isolated.tolist(), timed)
     report: runs.Report = {
         "terms": list(terms),
         "priors": priors,
@@ -65,10 +66,11 @@ def pack_findings(
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, alpha]),
         review=review,
         doubts=doubts,
-        annotator_table=annotator_table.pack(snapshot.annotator_ids, given, reliabilities),
+        annotator_table=annotator_table.pack(snapshot.annotator_ids, given, reliabilities, pooled_fit(fitted)),
         report=report,
         labels=list(map(runs.LabelRow._make, zip(*labels, strict=True))),
         reliabilities=reliabilities,
+        by_tag=_by_tag(tags, votes, fitted),
     )
 
 
@@ -108,9 +110,14 @@ def _records(snapshot: Snapshot, votes: Votes, fitted: Consensus) -> list[Record
     return records
 
 
+def _by_tag(tags: TagSet, votes: Votes, fitted: Consensus) -> Iterator[tuple[bytes, bytes]]:
+    for people in in_parts(np.flatnonzero(votes.answer_counts), len(tags)):
+        weights = [b""] * len(people) if fitted.weights is None else tags.pack_floats(fitted.weights[people])
+        yield from zip(tags.pack_floats(stacked(fitted, np.float32, people)), weights, strict=True)
+
+
 def _reliabilities(
     snapshot: Snapshot,
-    tags: TagSet,
     votes: Votes,
     fitted: Consensus,
     isolated: list[bool],
@@ -120,8 +127,6 @@ def _reliabilities(
     columns: list[Any] = [snapshot.clip_ids[wrong.clip], slots[wrong.tag], wrong.vote, wrong.probability]
     mistakes = np.rec.fromarrays(columns, runs.MISTAKE).view(np.ndarray)
     starts = np.searchsorted(wrong.annotator, np.arange(votes.n_annotators + 1)).tolist()
-    rates = tags.pack_floats(stacked(fitted, np.float32))
-    weights = [b""] * votes.n_annotators if fitted.weights is None else tags.pack_floats(fitted.weights)
     ids, competence = snapshot.annotator_ids.tolist(), fitted.competence.round(6).tolist()
     records = _records(snapshot, votes, fitted)
     for who, rating in (timed.annotators if timed else {}).items():
@@ -132,8 +137,6 @@ def _reliabilities(
             competence=None if np.isnan(competence[who]) else competence[who],
             flags=" ".join(fitted.flags[who]),
             isolated=isolated[who],
-            rates=rates[who],
-            weights=weights[who],
             mistakes=mistakes[starts[who] : starts[who + 1]].tobytes(),
             report=orjson.dumps(records[who], option=orjson.OPT_SERIALIZE_NUMPY).decode()
             if records[who]

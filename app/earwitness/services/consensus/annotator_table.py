@@ -29,20 +29,21 @@ class Line(replies.Rates):
 
 
 def pack(
-    ids: NDArray[np.int64], annotator: NDArray[np.int32], reliabilities: Sequence[consensus.ReliabilityRow]
+    ids: NDArray[np.int64],
+    annotator: NDArray[np.int32],
+    reliabilities: Sequence[consensus.ReliabilityRow],
+    rates: NDArray[np.float64],
 ) -> bytes:
-    """`ids` and `annotator` are a snapshot's, and `reliabilities` its findings', in the order of names."""
+    """`ids` and `annotator` are a snapshot's, and `reliabilities` its findings', in the order of names.
+
+    `rates` are pooled, for each of the `ids`.
+    """
     answers = np.bincount(annotator, minlength=len(ids))
     lines = np.zeros(len(reliabilities), LINE)
     lines["id"], lines["answers"] = ids[answers > 0], answers[answers > 0]
-    for start in range(0, len(lines), 1_000):
-        rows, part = reliabilities[start : start + 1_000], lines[start : start + 1_000]
-        part["competence"] = np.array([row.competence for row in rows], float)
-        part["flagged"] = [bool(row.flags) for row in rows]
-        by_tag = np.frombuffer(b"".join(row.rates for row in rows), "<f4").reshape(
-            len(part), -1, 2, len(RATE_FIELDS)
-        )
-        part["hit_rate"], part["false_alarm_rate"] = pooled(by_tag)[..., 0].T
+    lines["competence"] = np.array([row.competence for row in reliabilities], float)
+    lines["flagged"] = [bool(row.flags) for row in reliabilities]
+    lines["hit_rate"], lines["false_alarm_rate"] = rates[answers > 0, :, 0].T
     return lines.tobytes()
 
 

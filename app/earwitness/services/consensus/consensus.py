@@ -1,6 +1,6 @@
 """Stored aggregation runs. A run keeps what its reports need, so reading it computes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, NamedTuple, cast
@@ -56,8 +56,6 @@ class ReliabilityRow(NamedTuple):
     competence: float | None
     flags: str
     isolated: bool
-    rates: bytes
-    weights: bytes
     mistakes: bytes
     report: str | None  # a `conduct.Record` as JSON
 
@@ -74,6 +72,7 @@ class Findings:
     report: Report
     labels: Sequence[LabelRow]
     reliabilities: Sequence[ReliabilityRow]
+    by_tag: Iterable[tuple[bytes, bytes]]  # their rates and weights, which are too large to hold twice
 
 
 def start(session: Session, project: Project, request: Document, limits: Settings) -> Job:
@@ -112,11 +111,18 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
     )
     session.add(run)
     session.flush()
-    for table, member, fields, rows in (
-        (Label, Clip, LabelRow._fields, findings.labels),
-        (Reliability, Annotator, ReliabilityRow._fields, findings.reliabilities),
+    rated = (row + own for row, own in zip(findings.reliabilities, findings.by_tag, strict=True))
+    for table, member, fields, heads, rows in (
+        (Label, Clip, LabelRow._fields, findings.labels, findings.labels),
+        (
+            Reliability,
+            Annotator,
+            (*ReliabilityRow._fields, "rates", "weights"),
+            findings.reliabilities,
+            rated,
+        ),
     ):
-        remain = name_lookup.remaining(session, project, member, [row[0] for row in rows], snapshot.revision)
+        remain = name_lookup.remaining(session, project, member, [row[0] for row in heads], snapshot.revision)
         insert_rows(
             session, table, ("consensus_id", *fields), ((run.id, *row) for row in compress(rows, remain))
         )

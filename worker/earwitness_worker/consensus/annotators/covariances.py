@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks
+from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, Singles
 from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
-
-IMAGINED = 5  # answers like the crowd's, in each annotator's habit
 
 
 class Covariances(NamedTuple):
@@ -35,16 +33,17 @@ class Covariances(NamedTuple):
 def covariances(votes: Votes, voice: Indices | None = None) -> Covariances:
     """`votes` are in order. With a `voice` for each annotator, only votes that have a mate are counted."""
     voices = np.arange(votes.n_annotators, dtype=np.int32) if voice is None else voice
-    yes, asked = votes.by_annotator
-    habit = (yes + IMAGINED * yes.sum(0) / asked.sum(0).clip(1)) / (asked + IMAGINED)
-    return Covariances(
-        *_products(votes.starts, votes.annotator, votes.answer, habit, voices, voice is not None)
-    )
+    products = np.zeros((len(Covariances._fields), len(votes.clip)))
+    for _, part in votes.parts():
+        products += _products(
+            votes.starts, votes.annotator, part.answer, part.habits, voices, voice is not None
+        )
+    return Covariances(*products)
 
 
 @compiled
 def _products(
-    starts: Integers, annotator: Indices, answer: Marks, habit: Floats, voice: Indices, mated: bool
+    starts: Integers, annotator: Indices, answer: Marks, habit: Singles, voice: Indices, mated: bool
 ) -> Floats:
     """One pass finds each annotator's means, and the next the products. Short loops vectorise."""
     tags, most = answer.shape[1], np.diff(starts).max()

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from earwitness.rates import tag_weights
+from earwitness.rates import RATES, tag_weights
 from earwitness_worker.consensus.annotators.evidence import Evidence
 from earwitness_worker.consensus.annotators.screening import Screening
-from earwitness_worker.consensus.annotators.uninformative import others_rate, ticks_all, uninformative
-from earwitness_worker.consensus.arrays import Bools, Floats, Indices
-from earwitness_worker.consensus.result import Rate
+from earwitness_worker.consensus.annotators.uninformative import ticks_all, uninformative
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Singles
 from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
 FEW_TICKS = 1 / 4  # of the crowd's: someone uninformative who ticks no more is `always-no`
 SAME = 0.9  # of their answers: someone uninformative who repeats one as often is `same-answer`
 
 
-def flags(screening: Screening, hit: Rate, alarm: Rate) -> list[list[Evidence]]:
+def flags(screening: Screening, rates: Singles) -> list[list[Evidence]]:
     """The rates are those of `screening.by_period`."""
     votes, people = screening.by_period, screening.votes.n_annotators
     found: list[list[Evidence]] = [[] for _ in range(people)]
@@ -22,15 +21,15 @@ def flags(screening: Screening, hit: Rate, alarm: Rate) -> list[list[Evidence]]:
         found[who].append(Evidence("copying", figures))
 
     crowd = np.append(screening.ring < 0, screening.ring[screening.changed] < 0)
-    faulty = uninformative(votes, hit, alarm, crowd)
+    faulty = uninformative(votes, rates, crowd)
     faulty[screening.changed] = faulty[people:] = False
     if not (faulty.any() or len(screening.changed)):
         return found
 
-    figures_of = _Figures(votes, hit, alarm, crowd, faulty)
+    figures_of = _Figures(votes, rates, crowd, faulty)
     for earlier, who in enumerate(screening.changed.tolist(), people):
-        rates = figures_of.rates(earlier)
-        before = {f"earlier_{name}": rates[name] for name in ("answers", "hit_rate", "false_alarm_rate")}
+        then = figures_of.rates(earlier)
+        before = {f"earlier_{name}": then[name] for name in ("answers", "hit_rate", "false_alarm_rate")}
         found[who].append(Evidence("changed", before | figures_of.rates(who)))
     for who in np.flatnonzero(faulty).tolist():
         found[who].append(figures_of.fault(who))
@@ -38,44 +37,44 @@ def flags(screening: Screening, hit: Rate, alarm: Rate) -> list[list[Evidence]]:
 
 
 class _Figures:
-    def __init__(self, votes: Votes, hit: Rate, alarm: Rate, crowd: Bools, flagged: Bools) -> None:
-        self.votes, self.hit, self.alarm = votes, hit, alarm
-        self.crowd_hit, self.crowd_alarm = others_rate(hit, crowd), others_rate(alarm, crowd)
-        self.ticks_all = ticks_all(hit, alarm) & (not votes.single)
-        self.yes, self.asked = votes.by_annotator
-        self.habit = 2 * self.yes > self.asked  # each person's usual answer
-        own = votes.rows(flagged[votes.annotator])
-        same = ((own.answer == self.habit[own.annotator]) | (own.answer == NOT_ASKED)).all(1)
-        self.same = np.bincount(own.annotator, same, votes.n_annotators)
+    def __init__(self, votes: Votes, rates: Singles, crowd: Bools, flagged: Bools) -> None:
+        self.votes, self.crowd, self.counts = votes, crowd, rates[:, 3:]
+        self.crowd_counts = self.counts.sum(2, float, where=crowd[:, None])
+        self.ticks_all = ticks_all(rates) & (not votes.single)
+        self.flagged = votes.rows(flagged[votes.annotator])
+
+    def _by_tag(self, who: int) -> tuple[Floats, Floats, Floats]:
+        """Their ticks and cases, and the rates of the rest of the crowd, each by (present or absent, tag)."""
+        own = self.counts[:, :, who].astype(np.float64)
+        others = self.crowd_counts - own * self.crowd[who]
+        return own[:, 0], own[:, 1], others[:, 0] / (others[:, 1] + 1)
 
     def rates(self, who: int) -> dict[str, float]:
         """Pool over the tags with this person's weights, so that the crowd's rates are for the same mix."""
-        present, absent = self.hit.of[who], self.alarm.of[who]
-        weight = tag_weights(present, absent) + 1e-12
-        rates = {
-            "hit_rate": self.hit.count[who] / present.clip(1e-9),
-            "false_alarm_rate": self.alarm.count[who] / absent.clip(1e-9),
-            "crowd_hit_rate": self.crowd_hit[who],
-            "crowd_false_alarm_rate": self.crowd_alarm[who],
-        }
+        ticks, cases, others = self._by_tag(who)
+        weight, names = tag_weights(*cases) + 1e-12, (*RATES, *(f"crowd_{name}" for name in RATES))
+        rates = dict(zip(names, [*ticks / cases.clip(1e-9), *others], strict=True))
         pooled = {name: round(float(np.average(rate, weights=weight)), 4) for name, rate in rates.items()}
         return {"answers": int(self.votes.answer_counts[who]), **pooled}
 
     def fault(self, who: int) -> Evidence:
         """Name an uninformative annotator's fault by what they did, whichever test found it."""
-        present, absent = self.hit.of[who], self.alarm.of[who]
-        per_vote = (present * self.crowd_hit[who] + absent * self.crowd_alarm[who]) / (
-            present + absent + 1e-9
+        (_, cases, others), own = self._by_tag(who), self.flagged.answer[self.flagged.annotator == who]
+        yes, asked = (own == YES).sum(0), (own != NOT_ASKED).sum(0)
+        expected = (cases * others).sum(0) / (cases.sum(0) + 1e-9) * asked
+        habit = 2 * yes > asked  # their usual answer
+        answers, ticks, usual = (
+            len(own),
+            int(yes.sum()),
+            int(((own == habit) | (own == NOT_ASKED)).all(1).sum()),
         )
-        expected = per_vote * self.asked[who]
-        answers, ticks = int(self.votes.answer_counts[who]), int(self.yes[who].sum())
-        counts = {"answers": answers, "ticks": ticks, "votes": int(self.asked[who].sum())}
+        counts = {"answers": answers, "ticks": ticks, "votes": int(asked.sum())}
         if self.ticks_all[who]:
             return Evidence("tick-everything", counts | {"crowd_ticks": round(expected.sum())})
         if ticks <= FEW_TICKS * expected.sum() and not self.votes.single:
             return Evidence("always-no", counts | {"crowd_ticks": round(expected.sum())})
-        if self.same[who] >= SAME * answers and len(tags := np.flatnonzero(self.habit[who])):
-            same = {"answers": answers, "same": int(self.same[who])}
+        if usual >= SAME * answers and len(tags := np.flatnonzero(habit)):
+            same = {"answers": answers, "same": usual}
             return Evidence("same-answer", same | {"crowd_ticks": round(expected[tags].min())}, tags.tolist())
         return Evidence("careless", self.rates(who))
 

@@ -27,6 +27,7 @@ class Hyperparameters(RatePriors):
     habit_mixups: float = 5  # imagined mix-ups that each annotator made at the crowd's rate
     source_softening: float = 0.5
     mixup_variance: float = 4.0  # doubt about which of two similar tags was the mistaken one
+    momentum: float = 0.8  # with many tags, a round carries on by up to this share of the last move
     # Single choice
     ambiguous_share: float = 0.02  # of clips, before it is learned
     ambiguous_pooling: float = 2.0  # holds the share to that, where answers are few
@@ -54,5 +55,6 @@ class Hyperparameters(RatePriors):
                     f"`{name}` must be a number {'from' if zero else 'above'} 0, not {value!r}."
                 )
         check_count("max_rounds", self.max_rounds)
-        if self.ambiguous_share >= 1:
-            raise InvalidInput(f"`ambiguous_share` must be below 1, not {self.ambiguous_share!r}.")
+        for name in "ambiguous_share", "momentum":
+            if (share := getattr(self, name)) >= 1:
+                raise InvalidInput(f"`{name}` must be below 1, not {share!r}.")

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, sigmoid
+from earwitness_worker.consensus.arrays import Floats, Indices, Integers, Marks, Singles, sigmoid
 from earwitness_worker.consensus.compiled import compiled
 from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
@@ -34,7 +34,7 @@ def scaled_to_crowd(settings: Hyperparameters, votes: Votes) -> Hyperparameters:
     return replace(settings, **{name: scale * getattr(settings, name) for name in ALLOWANCES})
 
 
-def correlation(votes: Votes, cases: Floats, rate: Floats) -> Floats:
+def correlation(votes: Votes, cases: Floats, rate: Singles) -> Floats:
     """Per tag, how two votes on a clip stray from their annotators' `rate` together, less a standard error.
 
     `cases` is the probability, by (clip, tag), that the rate applies.
@@ -84,21 +84,24 @@ def misleading(n_votes: Indices | Integers, shared: Floats, settings: Hyperparam
 
 @compiled
 def _residuals(
-    starts: Integers, annotator: Indices, answer: Marks, cases: Floats, rate: Floats
+    starts: Integers, annotator: Indices, answer: Marks, cases: Floats, rate: Singles
 ) -> tuple[Floats, Floats, Floats]:
-    covariance, variance, pairs = np.zeros((3, answer.shape[1]))
+    tags = answer.shape[1]
+    (covariance, variance, pairs), sums = np.zeros((3, tags)), np.empty((4, tags))
+    total, squares, spread, count = sums[0], sums[1], sums[2], sums[3]
     for clip in range(len(cases)):
-        for tag in range(answer.shape[1]):
-            total, squares, spread, count = 0.0, 0.0, 0.0, 0
-            for row in range(starts[clip], starts[clip + 1]):
-                if answer[row, tag] != NOT_ASKED:
-                    expected = rate[annotator[row], tag]
-                    total += answer[row, tag] - expected
-                    squares += (answer[row, tag] - expected) ** 2
-                    spread += expected * (1 - expected)
-                    count += 1
-            if count > 1:
-                covariance[tag] += cases[clip, tag] * (total**2 - squares) / (count - 1)
-                variance[tag] += cases[clip, tag] * spread
-                pairs[tag] += cases[clip, tag] * count * (count - 1)
+        sums[:] = 0
+        for row in range(starts[clip], starts[clip + 1]):
+            who = annotator[row]
+            for tag in range(tags):
+                is_asked, expected = answer[row, tag] != NOT_ASKED, np.float64(rate[who, tag])
+                total[tag] += (answer[row, tag] - expected) * is_asked
+                squares[tag] += (answer[row, tag] - expected) ** 2 * is_asked
+                spread[tag] += expected * (1 - expected) * is_asked
+                count[tag] += is_asked
+        for tag in range(tags):
+            weight = cases[clip, tag] * (count[tag] > 1)
+            covariance[tag] += weight * (total[tag] ** 2 - squares[tag]) / max(count[tag] - 1, 1.0)
+            variance[tag] += weight * spread[tag]
+            pairs[tag] += weight * count[tag] * (count[tag] - 1)
     return covariance, variance, pairs

@@ -8,7 +8,17 @@ import torch
 from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-from earwitness_worker.consensus import NO, NOT_ASKED, YES, Consensus, Votes, count_copies_once, fit
+from earwitness_worker.consensus import (
+    NO,
+    NOT_ASKED,
+    YES,
+    Consensus,
+    Labelling,
+    Votes,
+    count_copies_once,
+    fit,
+    fit_labels,
+)
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign, Doubles, Indices, Mask, Progress
 from earwitness_worker.tagging.clips.splits import TRAIN, VALIDATION, Split
 
@@ -50,6 +60,11 @@ class TrainingSet:
         yes, no = ((self.votes.answer == mark).any(0) | (self.gold == mark).any(0) for mark in (YES, NO))
         return np.asarray(~yes if self.votes.single else ~(yes & no))
 
+    def labels(self, method: str, progress: Progress) -> Labelling:
+        return fit_labels(
+            self.votes, method, gold=self.gold, seed=self.seed, progress=partial(progress, "consensus")
+        )
+
     def consensus(self, method: str, progress: Progress, prior: Doubles | None = None) -> Consensus:
         return fit(
             self.votes,
@@ -80,7 +95,7 @@ def has_votes(campaign: Campaign) -> Mask:
     return heard
 
 
-def evidence(consensus: Consensus, single: bool) -> Doubles:
+def evidence(consensus: Labelling, single: bool) -> Doubles:
     """Take the prevalence out of a consensus, leaving what the votes alone would say from even odds."""
     before = np.clip(consensus.prevalence, _SURE, 1 - _SURE)
     after = np.clip(consensus.probabilities, _SURE, 1 - _SURE)
