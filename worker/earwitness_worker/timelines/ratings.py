@@ -10,7 +10,6 @@ from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.annotators.evidence import Evidence
 from earwitness_worker.consensus.arrays import Bools, Floats, ratio
 from earwitness_worker.consensus.events import EventConsensus, Figure, Marking, Ratings
-from earwitness_worker.consensus.result import Rate
 
 FIGURES = ("hit_rate", "invented", "inventions_per_hour", "confused", "lag", "margin", "scatter")
 KEPT_FLAG = "copying"  # the others read too much into a long recording's ticks, or its segments'
@@ -60,14 +59,13 @@ def rerated(fitted: Consensus, found: EventConsensus, marking: Marking, share: F
     for who, flagged in _flags(ratings, share > 0):
         evidence[who] = [*(each for each in evidence[who] if each.flag != flagged.flag), flagged]
     cases = _events_heard(found, marking)
-    by_tag = Rate(
-        *vars(ratings.tag_hit_rate).values(), np.nan_to_num(ratings.tag_hit_rate.value) * cases, cases
-    )
-    pairs = zip(vars(by_tag).values(), vars(fitted.hit_rate).values(), strict=True)
+    by_tag = *vars(ratings.tag_hit_rate).values(), np.nan_to_num(ratings.tag_hit_rate.value) * cases, cases
+    rates = fitted.rates.copy()
+    np.copyto(rates[0], np.array(by_tag), where=mostly[:, None])
     return replace(
         fitted,
         competence=share * np.nan_to_num(on_events) + (1 - share) * on_clips,
-        hit_rate=Rate(*(np.where(mostly[:, None], new, old) for new, old in pairs)),
+        rates=rates,
         evidence=evidence,
         changed_at=np.where(mostly, np.nan, fitted.changed_at),
         earlier_weights={who: own for who, own in fitted.earlier_weights.items() if not mostly[who]},
