@@ -1,7 +1,7 @@
 """Time a consensus, a plan and a training epoch on hundreds of tags, as whole jobs of a running service.
 
 Each shape runs in a fresh process, for this code and for `--beside` another checkout. Times are processor
-seconds. Memory is that process's peak, API and worker together, up to the end of the job; it needs Linux.
+seconds. Memory is the rise in that process's peak, API and worker together; it needs Linux.
 """
 
 import argparse
@@ -28,7 +28,7 @@ JOBS = {
 
 def measure(shape: Shape, jobs: list[str]) -> None:
     from benchmarks.service_data import project_with
-    from benchmarks.shapes import Timer, peak_bytes, vectors_file
+    from benchmarks.shapes import Timer, vectors_file
     from tests.service import in_process
 
     with tempfile.TemporaryDirectory() as folder, in_process(data_dir=Path(folder)) as api:
@@ -41,7 +41,8 @@ def measure(shape: Shape, jobs: list[str]) -> None:
         for job in jobs:
             for timer in timers:
                 timer.call(*JOBS[job])
-            print(f"  {job}: {timer.results[JOBS[job][0]][0]:.2f} s, {peak_bytes() / 1e9:.2f} GB", flush=True)
+            seconds, rise, _ = timer.results[JOBS[job][0]]
+            print(f"  {job}: {seconds:.2f} s, {rise / 1e9:.2f} GB more", flush=True)
 
 
 def main() -> None:

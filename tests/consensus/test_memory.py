@@ -28,10 +28,10 @@ def room_for(size):
 
 
 def test_a_limit_on_the_process_refuses_what_cannot_fit_and_nothing_else():
-    large, small = simulate(400, 4_000, 4_000, 2_000, False), simulate(20, 40, 40, 20, False)
+    large, small = simulate(400, 40_000, 40_000, 2_000, False), simulate(20, 40, 40, 20, False)
     expected = fit(small).labels
     with room_for(2 * 10**9):
-        with pytest.raises(TooLarge, match=r"2,000 tags with 4,000 annotators .* at least 2\.\d GB"):
+        with pytest.raises(TooLarge, match=r"2,000 tags with 40,000 annotators .* at least [2-5]\.\d GB"):
             fit(large)
         assert (fit(small).labels == expected).all()
 

@@ -105,12 +105,11 @@ class Effects:
         """Take in a block's yes votes by (annotator, tag), out of its cases by (level, annotator, tag)."""
         mean, _, weight, pull = self.cells[block]
         pull[:] = yes
-        by_level = (
+        counts, chance, slope = (
             np.ascontiguousarray(each, np.float32).reshape(len(cases), -1) for each in (cases, *expected[1:])
         )
-        _readings(
-            *by_level, mean.ravel(), np.float32(self.interaction_variance), weight.ravel(), pull.ravel()
-        )
+        spread = np.float32(self.interaction_variance)
+        _readings(counts, chance, slope, mean.ravel(), spread, weight.ravel(), pull.ravel())
 
     def update(self, momentum: float = 0) -> None:
         """Step towards what every block has read, and carry on by this share of the effects' last move."""
@@ -119,11 +118,10 @@ class Effects:
         by_annotator = np.stack([self.annotator, of_annotator, momentum * (self.annotator - annotator)], 1)
         by_tag = np.stack([self.tag, of_tag, momentum * (self.tag - tag)])
         spread, people = np.float32(self.interaction_variance), by_annotator.astype(np.float32)
-        squares, determined = sum(
-            _step_cells(cells, people, by_tag[:, tags].astype(np.float32), spread)
-            for tags, cells in zip(self.blocks, self.cells, strict=True)
-        ) + np.zeros(2)
-        self.interaction_variance = self._learned(self.priors.interaction_variance, squares, determined)
+        sums = np.zeros(2)
+        for tags, cells in zip(self.blocks, self.cells, strict=True):
+            sums += _step_cells(cells, people, by_tag[:, tags].astype(np.float32), spread)
+        self.interaction_variance = self._learned(self.priors.interaction_variance, sums[0], sums[1])
 
     def logit_variances(self, precisions: list[Singles]) -> Iterator[Singles]:
         """Yield each block's variances of the logits, had their own votes given them these precisions."""
@@ -196,7 +194,7 @@ def _readings(
     chance: Singles,
     slope: Singles,
     mean: Singles,
-    spread: float,
+    spread: np.float32,
     weight: Singles,
     pull: Singles,
 ) -> None:
@@ -236,7 +234,7 @@ def _by_tag(weight: Singles, pull: Singles, effects: Floats) -> Floats:
 
 
 @compiled
-def _step_cells(cells: Cells, people: Singles, tags: Singles, spread: float) -> Floats:
+def _step_cells(cells: Cells, people: Singles, tags: Singles, spread: np.float32) -> Floats:
     """Move each cell's mean and variance. Return the interactions' squares and effective number.
 
     Each of the `people` and `tags` has an effect, its variance, and a push from the momentum.

@@ -8,17 +8,19 @@ import numpy as np
 import psutil  # type: ignore[import-untyped]
 
 from earwitness.errors import TooLarge
-from earwitness_worker.consensus.votes import Votes
+from earwitness_worker.consensus.votes import BLOCK, Votes
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
-# Bytes per tag for each (clip, annotator, tag, pick), by method and single choice. A fit has several peaks,
-# and so several rows. `python -m benchmarks.consensus_memory` sets them beside what it measures.
+# Bytes per tag for each (clip, annotator, tag, pick), then per tag of one block for each (clip, annotator),
+# by method and single choice. A fit has several peaks, and so several rows.
+# `python -m benchmarks.consensus_memory` sets them beside what it measures.
 COSTS = {
-    ("hierarchical", False): [(39, 301, 0, 0), (90, 160, 34, 0)],
-    ("hierarchical", True): [(119, 111, 0, 5), (114, 53, 29, 12), (5, 174, 0, 22)],
-    ("dawid-skene", True): [(68, 162, 0, 0), (65, 135, 13, 3), (14, 156, 13, 13)],
+    ("hierarchical", False): [(37, 0, 37, 0, 73, 136), (0, 29, 25, 0, 107, 166)],
+    ("hierarchical", True): [(5, 26, 38, 23, 35, 59), (67, 0, 31, 20, 52, 0)],
+    ("dawid-skene", False): [(44, 49, 0, 0, 40, 7), (36, 36, 0, 0, 0, 85)],
+    ("dawid-skene", True): [(20, 46, 15, 0, 0, 68), (29, 0, 15, 15, 36, 11)],
 }
-OTHER_COSTS = [(16, 181, 0, 0), (49, 93, 0, 0)]
+OTHER_COSTS = [(19, 53, 0, 0, 0, 46), (36, 28, 0, 0, 21, 44)]
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,9 @@ class Size:
 
     def least_bytes(self, method: str) -> int:
         costs = np.array(COSTS.get((method, self.single), OTHER_COSTS))
-        peaks = costs @ (self.clips, self.annotators, self.tags, self.picks)
-        return self.tags * max(int(peaks.max()), self.answers)
+        peaks = self.tags * (costs[:, :4] @ (self.clips, self.annotators, self.tags, self.picks))
+        peaks += min(self.tags, BLOCK) * (costs[:, 4:] @ (self.clips, self.annotators))
+        return max(int(peaks.max()), self.tags * self.answers)
 
 
 def room() -> int:

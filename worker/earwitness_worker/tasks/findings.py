@@ -66,7 +66,9 @@ def pack_findings(
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, alpha]),
         review=review,
         doubts=doubts,
-        annotator_table=annotator_table.pack(snapshot.annotator_ids, given, reliabilities, pooled_fit(fitted)),
+        annotator_table=annotator_table.pack(
+            snapshot.annotator_ids, given, reliabilities, pooled_fit(fitted)
+        ),
         report=report,
         labels=list(map(runs.LabelRow._make, zip(*labels, strict=True))),
         reliabilities=reliabilities,

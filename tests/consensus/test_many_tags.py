@@ -1,0 +1,55 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.consensus_memory import expected_share, simulate
+from benchmarks.consensus_simulation import Crowd, Shape
+from earwitness_worker.consensus import METHODS, NOT_ASKED, Hyperparameters, fit, fit_labels
+from earwitness_worker.consensus import votes as votes_module
+from earwitness_worker.consensus.compiled import exp32, log32
+from earwitness_worker.consensus.memory import Size
+
+MANY = Shape(clips=200, annotators=20, tags=150, prevalence=(0.1, 0.02), false_alarm=0.005)
+
+
+@pytest.mark.parametrize("method", ["hierarchical", "dawid-skene"])
+def test_blocks_of_tags_give_what_all_tags_at_once_do(method, monkeypatch):
+    crowd = Crowd(MANY)
+    votes = crowd.votes()
+    answer = votes.answer.copy()
+    answer[::3, [2, 140]] = answer[::3, [140, 2]]  # a mix-up across two blocks
+    answer[::4, 50:100] = NOT_ASKED
+    gold = np.where(np.arange(MANY.clips)[:, None] < 10, crowd.truth, NOT_ASKED)
+    found = fit(replace(votes, answer=answer), method, gold=gold)
+    monkeypatch.setattr(votes_module, "BLOCK", MANY.tags)
+    expected = fit(replace(votes, answer=answer), method, gold=gold)
+    np.testing.assert_allclose(found.probabilities, expected.probabilities, atol=0.01)
+    np.testing.assert_allclose(found.rates[:, :3], expected.rates[:, :3], atol=0.01)
+    assert found.flags == expected.flags
+
+
+def test_momentum_reaches_the_same_labels_in_fewer_rounds():
+    votes = Crowd(MANY).votes()
+    quick, plain = fit(votes), fit(votes, hyperparameters=Hyperparameters(momentum=0))
+    assert quick.convergence.converged and quick.convergence.rounds < plain.convergence.rounds
+    assert (quick.labels != plain.labels).sum() < 0.02 * plain.labels.sum()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_labels_alone_are_those_of_the_whole_fit(method):
+    votes = Crowd(Shape(clips=60, annotators=8)).votes()
+    np.testing.assert_array_equal(fit_labels(votes, method).probabilities, fit(votes, method).probabilities)
+
+
+def test_an_annotator_and_tag_take_under_a_hundred_bytes():
+    votes = simulate(100, 600, 600, 600, False)
+    assert (
+        Size.of(votes).least_bytes("hierarchical") / expected_share(votes, "hierarchical") < 100 * 600 * 600
+    )
+
+
+def test_single_precision_functions_match_the_library():
+    for x in np.linspace(-59, 59, 237):
+        assert exp32(x) == pytest.approx(np.exp(x), rel=1e-5)
+        assert log32(np.exp(x)) == pytest.approx(x, rel=1e-6, abs=1e-6)
