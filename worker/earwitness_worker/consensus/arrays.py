@@ -50,6 +50,13 @@ def against_the_rest(scores: Floats) -> Floats:
     return np.asarray(scores)
 
 
+def by_block(figures: int, annotators: int, blocks: list[slice]) -> list[Singles]:
+    """Zeros by (figure, annotator, tag) for each block, cut from one array so that it is freed whole."""
+    size = figures * annotators
+    whole = np.zeros(size * blocks[-1].stop, np.float32)
+    return [whole[size * tags.start : size * tags.stop].reshape(figures, annotators, -1) for tags in blocks]
+
+
 def ratio(top: Floats | Integers, bottom: Floats | Integers) -> Floats:
     """Divide, with NaN where there is nothing to divide by."""
     out = np.full(np.broadcast_shapes(top.shape, bottom.shape), np.nan)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, Reals, Singles, logit, sigmoid
+from earwitness_worker.consensus.arrays import Floats, Reals, Singles, by_block, logit, sigmoid
 from earwitness_worker.consensus.compiled import ONE, compiled, exp32, log32, summing
 
 # Three points stand for a standard normal (Gauss-Hermite): 0, with a weight of 4/6, and this on each side.
@@ -84,11 +84,9 @@ class Effects:
         )
         self.annotator_variance = self.priors.annotator_variance
         self.closeness = np.ones(annotators)  # small for an outlier, who has less say in what is usual
-        start = usual, priors.interaction_variance, 0, 0
-        self.cells = [
-            Cells(*(np.full((annotators, tags.stop - tags.start), each, np.float32) for each in start))
-            for tags in blocks
-        ]
+        self.cells = [Cells(*figures) for figures in by_block(len(Cells._fields), annotators, blocks)]
+        for cells in self.cells:
+            cells.mean[:], cells.variance[:] = usual, priors.interaction_variance
 
     def start_from(self, yes: Floats, cases: Floats) -> None:
         """Begin at each tag's pooled rate, so that few steps are needed. The counts are by tag."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from earwitness_worker.consensus.arrays import Floats, Reals, Singles, logit, sigmoid
+from earwitness_worker.consensus.arrays import Floats, Reals, Singles, by_block, logit, sigmoid
 from earwitness_worker.consensus.compiled import summing
 from earwitness_worker.consensus.effects import USUAL_FALSE_ALARM, USUAL_HIT, Effects, Expected
 from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters
@@ -42,15 +42,15 @@ class MultiLabel:
         self.alarm = Effects(*shape, USUAL_FALSE_ALARM, settings.temptation * NODES[ABSENT], settings)
         self.rounds, self.prevalence = 0, problem.prevalence(guess)
         self.momentum = settings.momentum * max(1 - FEW_TAGS / votes.n_tags, 0)
-        self.blocks, tallies = [], []
+        self.blocks, tallies = [], by_block(4, *shape)
         self.crowd, self.alarms, self.absent = np.empty((3, votes.n_tags))  # annotators, ticks and cases
-        for tags, part in votes.parts():
+        for (tags, part), tally in zip(votes.parts(), tallies, strict=True):
             numbers, mixed = self.mixups.ticks(tags)
             self.blocks.append((tags, numbers, Posterior(part, problem.gold[:, tags], mixed)))
             (yes, asked), (hits, cases) = part.by_annotator, part.tally(guess[:, tags])
-            tallies.append(np.array([hits, cases, yes - hits, asked - cases], np.float32))
+            tally[:] = hits, cases, yes - hits, asked - cases
             self.crowd[tags] = (asked > 0).sum(0).clip(1)
-            self.alarms[tags], self.absent[tags] = tallies[-1][2:].sum(1, float)
+            self.alarms[tags], self.absent[tags] = tally[2:].sum(1, float)
         self._warm_up(tallies)
         # A few votes a clip barely tell a common sound that is often missed from a rare one that is often
         # invented, however many clips there are. So two penalties grow with the clips that have no gold.
