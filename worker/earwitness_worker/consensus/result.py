@@ -22,26 +22,26 @@ class Rate:
 
     @cached_property
     def value(self) -> Floats:
-        return self._figures[0].astype(np.float64)
+        return np.array(self._figures[0], np.float64)
 
     @cached_property
     def low(self) -> Floats:
         """`low` to `high` is a 90% interval."""
-        return self._figures[1].astype(np.float64)
+        return np.array(self._figures[1], np.float64)
 
     @cached_property
     def high(self) -> Floats:
-        return self._figures[2].astype(np.float64)
+        return np.array(self._figures[2], np.float64)
 
     @cached_property
     def count(self) -> Floats:
         """The expected number of yes votes..."""
-        return self._figures[3].astype(np.float64)
+        return np.array(self._figures[3], np.float64)
 
     @cached_property
     def of(self) -> Floats:
         """...among this expected number of cases that they were asked about."""
-        return self._figures[4].astype(np.float64)
+        return np.array(self._figures[4], np.float64)
 
 
 def rates_by_block(rates: Singles, blocks: list[slice]) -> Iterator[tuple[slice, Rate, Rate]]:

@@ -132,7 +132,7 @@ class MultiLabel:
         precision = pooling / (1 + pooling * self.alarm.interaction_variance / self.crowd[tags])
         share, most = precision / (precision + all_cases * own * (1 - own)), self.settings.largest_pull
         wanted = sigmoid(logit(own) + share * (mean - logit(own))).clip(own - most, own + most)
-        return np.minimum(np.multiply(alarms, wanted / own, dtype=np.float32), cases)
+        return np.asarray(np.minimum(np.multiply(alarms, wanted / own, dtype=np.float32), cases))
 
     def conclude(self, present: Floats) -> tuple[Singles, Floats, Floats, float]:
         """Return the votes' weights, the log-odds with and without mix-ups, and the log likelihood."""
