@@ -7,10 +7,10 @@ from scipy.special import expit, log_expit
 
 from earwitness_worker.consensus.arrays import logit, sums
 from earwitness_worker.tagging.campaign import Doubles, Floats, Indices, Mask
-from earwitness_worker.tagging.fitting.calibration import CLEAR_GAIN
 
 FOLDS = 8
 RIDGE = 0.3
+CLEAR_DEVIATIONS = 4.0  # standard errors
 SUREST = 4.0  # nats; a faint event that the backbone cannot hear must not lose to a crowd that can
 SHARED_SPREAD, TAG_SPREAD = 2.0, 0.5  # of the calibration's weights, and of each tag's own around them
 
@@ -48,7 +48,7 @@ class Scorer:
 def likelihood_ratios(scores: Doubles, tag: Indices, chance: Doubles, fair: Mask) -> Doubles:
     """Calibrate (candidates, scores) on the marks' probabilities, in the `fair` sample of them.
 
-    Returns zeros unless the scores clearly foretell what the marks say.
+    Returns zeros unless the first score, which is the candidate's own tag's, foretells what the marks say.
     """
     tags = int(tag.max()) + 1
     usual = logit((sums(tag, chance * fair, tags) + 1) / (sums(tag, fair, tags) + 2))[tag]
@@ -67,13 +67,18 @@ def likelihood_ratios(scores: Doubles, tag: Indices, chance: Doubles, fair: Mask
         value = (log_expit(-prior - marks) - log_expit(-prior)).sum() + hold @ flat**2 / 2
         return value, np.vstack([slope.sum(0), by_tag]).ravel() + hold * flat
 
-    def fitted(slopes: float) -> tuple[float, Doubles]:
-        hold = np.full((tags + 1, size), TAG_SPREAD**-2)
-        hold[0] = SHARED_SPREAD**-2
-        hold[:, 1:] /= slopes
-        found = minimize(loss, np.zeros(hold.size), (hold.ravel(),), "L-BFGS-B", jac=True)
-        return found.fun, found.x
-
-    (deaf, _), (informed, weights) = fitted(1e-5), fitted(1)
-    useful = deaf - informed > CLEAR_GAIN + size + tags / 2
+    hold = np.full((tags + 1, size), TAG_SPREAD**-2)
+    hold[0] = SHARED_SPREAD**-2
+    weights = minimize(loss, np.zeros(hold.size), (hold.ravel(),), "L-BFGS-B", jac=True).x
+    useful = _foretells(scores[fair, 0], tag[fair], chance[fair])
     return ratios(weights).clip(-SUREST, SUREST) * useful
+
+
+def _foretells(score: Doubles, tag: Indices, chance: Doubles) -> bool:
+    """Say whether, within tags, the score rises with the marks' probability by more than luck allows.
+
+    It must rise: a model that has learned nothing scores a fold low where the fold has many events.
+    """
+    count = np.bincount(tag).clip(1)
+    score, chance = (x - (np.bincount(tag, x) / count)[tag] for x in (score, chance))
+    return bool(score @ chance > CLEAR_DEVIATIONS * np.linalg.norm(score * chance))
