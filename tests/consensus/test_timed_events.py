@@ -205,3 +205,11 @@ def test_bad_input_is_named():
         replace(marking([(0, 1, 2)]), asked=np.zeros((3, 2), bool))
     with pytest.raises(InvalidInput, match="`hit_rate` must be a number above 0 and below 1"):
         EventHyperparameters(hit_rate=1)
+
+
+@pytest.mark.parametrize("people", [4, 25])
+def test_a_crowd_that_misses_nothing_keeps_its_events_among_many_inventions(people):
+    rng = np.random.default_rng(0)
+    slots = [(who, at) for who in range(people) for at in range(120) if at < 48 or at % people == who]
+    rows = [(who, *(at + rng.normal([0.25, 0.75], 0.02))) for who, at in slots]
+    assert fit_events(marking(rows, people, 120.0)).events.start.astype(int).tolist() == list(range(48))

@@ -9,6 +9,8 @@ from earwitness_worker.consensus.events.problem import Problem
 from earwitness_worker.consensus.events.search import HOPELESS, group_marks, pair_gains
 from earwitness_worker.consensus.events.spans import Spans, runs
 
+FEW_LISTENERS = 8  # in a section, whose silence counts while groups are formed
+
 
 class Groups:
     """A link ties a mark to a group. A stroke is all of one annotator's links in a group.
@@ -17,14 +19,21 @@ class Groups:
     """
 
     def __init__(self, problem: Problem, model: Model) -> None:
+        # Groups grow from pairs, which would never form against the silence of keen listeners, or of many.
+        keenest = [0.1, 0.4, 0.8, 1, 1]  # from the faintest events up
+        model = model._replace(hit=np.concatenate([np.minimum(model.hit[:-1], keenest), model.hit[-1:]]))
+        drawn, count = problem.drawn, np.diff(problem.drawn.first_listener)
+        place = np.arange(len(drawn.listener)) - np.repeat(drawn.first_listener[:-1], count)
+        counted = (place < FEW_LISTENERS) | (drawn.listener == problem.gold)
+        drawn = drawn._replace(asked=drawn.asked & counted[:, None])
         one, other = problem.pairs
-        alone, gain = pair_gains(one, other, problem.drawn, model)
+        alone, gain = pair_gains(one, other, drawn, model)
         order = np.argsort(-gain.round(6), kind="stable")[: (gain > HOPELESS).sum()]
         # Pieces are joined last, and only under a mark that somebody else drew whole.
         unsplit = model._replace(split=np.full_like(model.split, 1e-200))
         shortest = np.argsort(problem.marks.length, kind="stable")
         self.links, owner = group_marks(
-            one[order], other[order], alone, shortest, *problem.inner, problem.drawn, unsplit, model
+            one[order], other[order], alone, shortest, *problem.inner, drawn, unsplit, model
         )
         self.mark, self.group = self.links >> 2, np.cumsum(np.diff(owner, prepend=owner[0]) > 0)
         self.size = int(self.group[-1]) + 1
