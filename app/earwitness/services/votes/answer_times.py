@@ -48,4 +48,5 @@ def revised(
     )
     changed = gains | (differs & overwrite)
     values = (new.fill_null(old) if overwrite else old.fill_null(new) for new, old in pairs)
-    return changed.to_numpy(), both.filter(changed).select(*_KEY, *values), int(differs.sum())
+    rows = both.filter(changed).select(*_KEY, **dict(zip(names, values, strict=True)))
+    return changed.to_numpy(), rows, int(differs.sum())
