@@ -1,10 +1,12 @@
-"""hear21passt as shipped, on a checkpoint file, and the options that the PaSST benchmarks share."""
+"""hear21passt as shipped and on OpenVINO, and the options that the PaSST benchmarks share."""
 
 import argparse
 import contextlib
 import io
+import sys
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
@@ -29,6 +31,31 @@ def hear21passt_model(path: Path, **patchout: int) -> torch.nn.Module:
     ):
         model: torch.nn.Module = base.get_basic_model(mode="embed_only")
     return model.eval()
+
+
+def on_openvino(model: torch.nn.Module, **config: str) -> Callable[[torch.Tensor], object]:
+    """Return the plain conversion of hear21passt's unchanged network, for 10 s waves one at a time."""
+    sys.modules["openvino_telemetry"] = None  # importing openvino would otherwise report to Intel
+    import openvino
+
+    @torch.no_grad()
+    def levels(wave: torch.Tensor) -> torch.Tensor:
+        return model.mel(wave[None])[:, None]
+
+    example = levels(torch.zeros(320_000))
+    with warnings.catch_warnings(action="ignore"):
+        converted = openvino.convert_model(model.net, example_input=example, input=list(example.shape))
+    compiled = openvino.compile_model(converted, "CPU", config)
+    if config.get("PERFORMANCE_HINT") != "THROUGHPUT":
+        return lambda waves: [compiled(levels(wave).numpy()) for wave in waves]
+    queue = openvino.AsyncInferQueue(compiled)
+
+    def side_by_side(waves: torch.Tensor) -> None:
+        for wave in waves:
+            queue.start_async(levels(wave).numpy())
+        queue.wait_all()
+
+    return side_by_side
 
 
 def options(description: str | None) -> argparse.ArgumentParser:

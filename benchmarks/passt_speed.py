@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import torch
 
-from benchmarks.passt_peer import autocast_dtype, checkpoint, hear21passt_model, options
+from benchmarks.passt_peer import autocast_dtype, checkpoint, hear21passt_model, on_openvino, options
 from earwitness_worker.tagging.backbones import load_backbone, resolve_device
 from earwitness_worker.tagging.runtime import Runtime
 
@@ -31,6 +31,13 @@ def main() -> None:
         runs["hear21passt under autocast"] = partial(run_peer, half)
     else:
         print("This CPU has no bf16, so hear21passt is not run under autocast.")
+    if device.type == "cpu":
+        hint = {"PERFORMANCE_HINT": "THROUGHPUT" if clips > 1 else "LATENCY"}
+        plain = on_openvino(peer, **hint)
+        exact = on_openvino(peer, **hint, INFERENCE_PRECISION_HINT="f32") if half else plain
+        runs["hear21passt on OpenVINO"] = partial(plain, torch.from_numpy(waves))
+        if exact is not plain:
+            runs["hear21passt on OpenVINO, fp32"] = partial(exact, torch.from_numpy(waves))
     for precision in ("fp32", "auto"):
         backbone = load_backbone("passt", runtime, precision=precision)
         runs[f"Earwitness, {precision} ({backbone.precision})"] = partial(backbone.embed, list(waves))

@@ -6,7 +6,7 @@ import time
 
 import torch
 
-from benchmarks.passt_peer import hear21passt_model
+from benchmarks.passt_peer import hear21passt_model, on_openvino
 from benchmarks.service_data import options, service
 from earwitness.audio import decode
 from earwitness_worker.tagging.runtime import Runtime
@@ -30,10 +30,12 @@ def compare(api, backbone: str, rounds: int) -> None:
         "the model alone": lambda: tagger.predict(io.BytesIO(CLIP)),
     }
     if backbone == "passt":
-        peer = torch.inference_mode()(hear21passt_model(passt_checkpoint()))
-        calls["hear21passt as shipped"] = lambda: peer(
-            torch.from_numpy(decode(io.BytesIO(CLIP), 32_000, 60))[None]
-        )
+        model = hear21passt_model(passt_checkpoint())
+        peers = {"as shipped": torch.inference_mode()(model), "on OpenVINO": on_openvino(model)}
+        for name, peer in peers.items():
+            calls[f"hear21passt {name}"] = lambda peer=peer: peer(
+                torch.from_numpy(decode(io.BytesIO(CLIP), 32_000, 60))[None]
+            )
     times = {name: [] for name in calls}
     for _ in range(rounds + 2):  # in turn, so that a noisy spell falls on all alike; two rounds warm up
         for name, call in calls.items():
@@ -49,6 +51,9 @@ def compare(api, backbone: str, rounds: int) -> None:
 
 
 if __name__ == "__main__":
-    with service(options(__doc__).parse_args().mode, passt_weights=passt_checkpoint()) as running:
+    parser = options(__doc__)
+    parser.add_argument("--rounds", type=int, default=5, help="for PaSST")
+    arguments = parser.parse_args()
+    with service(arguments.mode, passt_weights=passt_checkpoint()) as running:
         compare(running.api, "whisper", 21)
-        compare(running.api, "passt", 5)
+        compare(running.api, "passt", arguments.rounds)

@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from earwitness.errors import InvalidInput, Unavailable
+from earwitness_worker.tagging import model_file
 from earwitness_worker.tagging.backbones import load_backbone, resolve_device, wrap_trained
 from earwitness_worker.tagging.runtime import Runtime
 from tests.support import missing
@@ -61,6 +62,22 @@ def test_whisper_features_are_statistics_of_the_reference_encoder(whisper, recor
         stem, *layers = encoder(levels.input_features, output_hidden_states=True).hidden_states[:4]
     statistics = [part for each in [stem - positions, *layers] for part in (each.mean(1), each.std(1, False))]
     np.testing.assert_allclose(whisper.embed([wave]), torch.cat(statistics, 1), atol=1e-3)
+
+
+def test_whispers_default_stays_close_to_fp32_and_is_cached_apart(whisper, recordings):
+    exact, waves = load_backbone("whisper", CPU, precision="fp32"), recordings[:2, ::2]
+    ours, expected = (torch.from_numpy(each.embed(waves)) for each in (whisper, exact))
+    assert torch.cosine_similarity(ours, expected).min() >= 0.999
+    assert (whisper.fingerprint == exact.fingerprint) == torch.equal(ours, expected)
+
+
+def test_a_whisper_model_of_format_1_stays_in_fp32(monkeypatch):
+    description = {"backbone": "whisper", "precision": "auto"}
+    assert model_file.read(model_file.write(description, {}))[0] == description
+    with monkeypatch.context() as first_release:
+        first_release.setattr(model_file, "FORMAT", 1)
+        stored = model_file.write(description, {})
+    assert model_file.read(stored)[0]["precision"] == "fp32"
 
 
 def test_whisper_stays_loaded_and_cannot_be_tuned(whisper):

@@ -36,6 +36,16 @@ def test_one_graph_gives_torchs_outputs_at_every_length():
             np.testing.assert_allclose(ours, expected.detach(), atol=1e-5)
 
 
+def test_a_compiled_graph_needs_its_constants_no_longer():
+    graph, tokens = trace(torch.nn.Linear(64, 1024), int8_linear), torch.randn(1, 9, 64).numpy()
+    graph.constants = {name: array.copy() for name, array in graph.constants.items()}
+    compiled = Compiled(graph, 1)
+    before = compiled(tokens)
+    for array in graph.constants.values():
+        array.fill(0)
+    np.testing.assert_array_equal(compiled(tokens), before)
+
+
 def test_an_operation_that_the_engine_lacks_is_named():
     with pytest.raises(TypeError, match="tanh"):
         trace(torch.tanh, exact_linear)
@@ -90,6 +100,8 @@ from earwitness_worker.tagging.backbones.engine import graph, session
 session.Compiled(graph.trace(torch.nn.Linear(64, 64), graph.exact_linear), 1)(torch.ones(1, 2, 64).numpy())
 time.sleep(0.2)
 assert not psutil.Process().net_connections()
+from huggingface_hub.utils import build_hf_headers
+assert "torch" not in build_hf_headers()["user-agent"]
 """
 
 

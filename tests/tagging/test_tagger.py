@@ -49,8 +49,10 @@ def test_files_that_are_not_this_versions_models_are_refused(tagger, monkeypatch
     for wrong in b"", b"text", data[:-1]:
         with pytest.raises(InvalidInput, match="not a whole Earwitness model"):
             Tagger.from_bytes(wrong, CPU)
-    monkeypatch.setattr(model_file, "FORMAT", 2)
-    with pytest.raises(InvalidInput, match="format 1"):
+    with monkeypatch.context() as later_release:
+        later_release.setattr(model_file, "FORMAT", 99)
+        data = tagger.to_bytes({})
+    with pytest.raises(InvalidInput, match="format 99"):
         Tagger.from_bytes(data, CPU)
 
 

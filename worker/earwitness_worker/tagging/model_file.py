@@ -11,7 +11,7 @@ from torch import Tensor
 
 from earwitness.errors import InvalidInput
 
-FORMAT = 1
+FORMAT = 2
 _KEY = "earwitness"
 Parts = dict[str, dict[str, Tensor]]  # each part's tensors by name
 
@@ -44,8 +44,10 @@ def read(data: bytes) -> tuple[dict[str, Any], Parts]:
         header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
         description = json.loads(header["__metadata__"][_KEY])
         version = description.pop("format")
-    if version != FORMAT:
+    if version not in (1, FORMAT):
         raise InvalidInput(
-            f"The model file has format {version}, and this Earwitness reads {FORMAT}. Upgrade Earwitness."
+            f"The model file has format {version}, and this Earwitness reads 1 to {FORMAT}. Upgrade it."
         )
+    if version == 1 and description.get("backbone") == "whisper":
+        description["precision"] = "fp32"  # which is what `auto` meant for it, and keeps its scores
     return description, parts

@@ -45,10 +45,8 @@ def _has_bf16(device: torch.device) -> bool:
 def tune(backbone: Backbone, exact: bool) -> Backbone:
     """Have a backbone whose weights are final run as fast as it can, and return it."""
     if isinstance(backbone.network, Maskable):
-        options = {
-            name: embedder(backbone, name)
-            for name in ["fp32", *([] if exact else candidates(backbone.device))]
-        }
+        names = ["fp32", *([] if exact else candidates(backbone.device))]
+        options = {name: embedder(backbone, name) for name in names}
         chosen = _choose(backbone, options) if len(options) > 1 else "fp32"
         backbone.run_in(chosen, options[chosen])
     return backbone

@@ -77,11 +77,11 @@ def _pool(tokens: Tensor, real: Tensor | None) -> list[Tensor]:
     return [mean, average((tokens - mean).square()).sqrt()]  # torch.std is far slower
 
 
-def load(device: torch.device, runtime: Runtime, *_: object) -> Backbone:
-    return once(_load, runtime.whisper_model, device)
+def load(device: torch.device, runtime: Runtime, _: None, precision: str) -> Backbone:
+    return once(_load, runtime.whisper_model, precision, device)
 
 
-def _load(model: str, device: torch.device) -> Backbone:
+def _load(model: str, precision: str, device: torch.device) -> Backbone:
     """`model` is a name on the Hugging Face Hub, or a folder that holds its weights."""
     try:
         weights = read_encoder(_weights_file(model))
@@ -90,7 +90,8 @@ def _load(model: str, device: torch.device) -> Backbone:
         raise Unavailable(_no_weights(model, error)) from error
     network.to(device).eval()
     digest = hash_weights(weights)
-    return tune(Backbone("whisper", RATE, 10.0, network.dimension, device, network, None, digest), exact=True)
+    backbone = Backbone("whisper", RATE, 10.0, network.dimension, device, network, None, digest)
+    return tune(backbone, exact=precision == "fp32")
 
 
 def _weights_file(model: str) -> Path:

@@ -1,1 +1,1 @@
-"""Run backbones on a CPU with ONNX Runtime. Import that library only through `session`."""
+"""Run backbones on a CPU with ONNX Runtime."""

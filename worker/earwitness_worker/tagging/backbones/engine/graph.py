@@ -28,7 +28,7 @@ class Graph:
     linear: Linear  # writes a linear layer, and so decides the arithmetic
     nodes: list[onnx.NodeProto] = field(default_factory=list)
     constants: dict[str, Array] = field(default_factory=dict)
-    borrowed: dict[str, Array] = field(default_factory=dict)  # given to each run, and so never copied
+    borrowed: dict[str, Array] = field(default_factory=dict)  # torch's memory, given to each run uncopied
     outputs: list[str] = field(default_factory=list)
 
     def add(self, operator: str, *inputs: object, **attributes: Any) -> "Symbol":
@@ -124,7 +124,8 @@ _FUNCTIONS: dict[object, Callable[..., Symbol]] = {
 
 def exact_linear(tokens: Symbol, weight: Tensor, bias: Tensor) -> Symbol:
     """`tokens` is (1, count, width)."""
-    return tokens.squeeze(0).then("Gemm", weight, bias, transB=1).then("Unsqueeze", [0])
+    rows = tokens.squeeze(0).then("Gemm", tokens.graph.borrow(weight), bias, transB=1)
+    return rows.then("Unsqueeze", [0])
 
 
 def trace(function: Callable[[Any], Any], linear: Linear) -> Graph:

@@ -1,21 +1,18 @@
 """Compile a graph for this CPU, and run it."""
 
-import os
-
 import numpy as np
 import onnx
+import onnxruntime
 from onnx import helper, numpy_helper
 
 from earwitness_worker.tagging.backbones.engine.graph import FUSED, INPUT, Array, Graph
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library starts; otherwise it reports to Microsoft
-import onnxruntime
 
 _INLINE_BYTES = 1024
 
 
 def open_session(model: bytes, weights: dict[str, Array], threads: int) -> onnxruntime.InferenceSession:
     """Compile an ONNX model. `weights` are those that it marks as external."""
+    onnxruntime.disable_telemetry_events()  # for a program that started the library before it imported us
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.enable_mem_pattern = False  # it would keep a plan for each length
