@@ -51,12 +51,11 @@ def test_an_operation_that_the_engine_lacks_is_named():
         trace(torch.tanh, exact_linear)
 
 
-@pytest.mark.parametrize("outputs", [64, 1024])
-def test_int8_bears_outliers_and_silence(outputs):
+def test_int8_bears_outliers_and_silence():
     torch.manual_seed(0)
-    exact, clips = torch.nn.Linear(768, outputs), torch.randn(3, 1, 1500, 768)
+    exact, clips = torch.nn.Linear(768, 64), torch.randn(3, 1, 1500, 768)
     clips[0, :, :, 5] += 500
-    clips[1, :, 7] *= 100 if outputs < 768 else 1.5  # a widening layer follows a layer norm
+    clips[1, :, 7] *= 100
     clips[2] = 0
     compiled = Compiled(trace(exact, int8_linear), 1)
     for tokens in clips:

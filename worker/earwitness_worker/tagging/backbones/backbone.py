@@ -15,7 +15,7 @@ from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.batching import Embed, Embeddings, LengthBatcher, SharedBatches
 from earwitness_worker.tagging.backbones.devices import exclusive
 
-ROUNDING = "v2"  # changes with the numbers that any arithmetic but fp32 gives, or with its check
+ROUNDING = "v3"  # changes with the numbers that any arithmetic but fp32 gives, or with its check
 
 
 @dataclass(eq=False)

@@ -6,8 +6,7 @@ Plain dynamic quantisation loses too much in a transformer. These steps win it b
   over the tokens.
 - Channels are mixed by a Hadamard rotation, which the weights undo (Ashkboos et al., QuaRot, 2024). No
   outlier is left to set the scale.
-- Each output channel has a scale of its own. So has each token in the narrowing layer after the GELU, where
-  a few are far larger than the rest.
+- Each token and each output channel has a scale of its own.
 """
 
 import torch
@@ -43,14 +42,11 @@ def quantise(weight: Tensor) -> tuple[Tensor, Tensor]:
 
 def int8_linear(tokens: Symbol, weight: Tensor, bias: Tensor) -> Symbol:
     """`tokens` is (1, count, width)."""
-    outputs, inputs = weight.shape
     levels, scales = quantise(weight)
     mean = tokens.mean(1)
     exact = mean.then("Gemm", tokens.graph.borrow(weight), bias, transB=1).squeeze(0)
     rest = (tokens - mean).then("Reshape", [-1, GROUP]).then("MatMul", _ROTATION)
-    rest = rest.then("Reshape", [1, -1, inputs])
-    if inputs <= outputs:
-        return rest.then("DynamicQuantizeMatMul", levels, scales, None, exact, domain=FUSED)
+    rest = rest.then("Reshape", [1, -1, weight.shape[1]])
     reach = rest.then("ReduceMax", [2]).then("Max", rest.then("ReduceMin", [2]).then("Neg"), _TINY)
     steps = reach * (1 / 127)
     flat = steps.then("Reshape", [-1])
