@@ -1,10 +1,41 @@
-"""Timed events from a recording's window scores."""
+"""A prediction's timed events at any thresholds, from its candidates or else from its window scores."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
 from earwitness.replies import Event
+
+Candidates = dict[str, list[tuple[float, float, float]]]  # by tag: start, end and score
+LEAST_SCORE = 0.02  # a candidate is kept from this score, or from its tag's threshold if that is lower
+
+
+def events_at(timeline: Mapping[str, Any], thresholds: Mapping[str, float], single: bool) -> list[Event]:
+    """Return the events of a stored timeline, for the tags that `thresholds` has.
+
+    A candidate's edges do not depend on the threshold. Under single choice, the timeline's `first`
+    tag need not reach its own.
+    """
+    if (candidates := timeline.get("candidates")) is None:
+        found = find_events(timeline["windows"], thresholds, single)
+    else:
+        found = [
+            Event(tag=tag, start=start, end=end, score=score)
+            for tag in thresholds
+            for start, end, score in candidates.get(tag, [])
+        ]
+    first = timeline.get("first") if single else None
+    kept = (event for event in found if event["tag"] == first or event["score"] >= thresholds[event["tag"]])
+    return sorted(kept, key=lambda event: (event["start"], event["end"], event["tag"]))
+
+
+def summary_of(timeline: Mapping[str, Any], events: Sequence[Event]) -> dict[str, Any]:
+    """Return the `tags` that these events give a recording, likeliest first, and every tag's `scores`."""
+    windows = timeline["windows"]
+    heard = {event["tag"]: event["score"] for event in sorted(events, key=lambda event: event["score"])}
+    scores = {tag: max(window["scores"][tag] for window in windows) for tag in windows[0]["scores"]}
+    tags = sorted(heard, key=lambda tag: (tag != timeline.get("first"), -heard[tag]))
+    return {"tags": tags, "scores": scores | heard}
 
 
 def find_events(

@@ -23,6 +23,8 @@ class Heard(TypedDict):
     """Those that have an event, likeliest first. There may be none, also under single choice."""
     scores: dict[str, float]
     """Each tag's highest score in its events or, if it has none, in any window."""
+    notices: list[str]
+    """How the recording is unlike the training audio, so that its tags deserve less trust."""
 
 
 class Timeline(TypedDict):

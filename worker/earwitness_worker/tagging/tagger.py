@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from earwitness.backbones import takes_vectors
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput
-from earwitness.events import find_events
+from earwitness.events import events_at, summary_of
 from earwitness_worker.tagging import model_file
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.campaign import MAX_SECONDS, Floats, Mask
@@ -74,28 +74,18 @@ class Tagger:
         return [self._vector(scores) for scores in self.score(rows)]
 
     def sum_up(self, windows: Iterable[Window]) -> Prediction:
-        """A recording has its events' tags, ranked by their highest logits, which are what training fits."""
+        """A recording has its events' tags. Under single choice, the one with the highest logit is first."""
         highest, timeline = torch.full([len(self.tags)], -torch.inf), list[dict[str, Any]]()
         for window in windows:
             (logits,) = self._logits(window.embedding[None])
             highest = highest.maximum(logits)
             scores = self._named(self._scores(logits))
             timeline.append({"start": window.start, "end": window.end, "scores": scores})
-        ranked = [self.tags[index] for index in highest.argsort(descending=True, stable=True).tolist()]
-        # Under single choice some tag tops every window, even one that holds only the edge of a sound.
-        events = [
-            event
-            for event in find_events(timeline, self.thresholds, self.single)
-            if event["tag"] == ranked[0] or event["score"] >= self.thresholds[event["tag"]]
-        ]
-        heard = {event["tag"]: event["score"] for event in sorted(events, key=lambda event: event["score"])}
-        return {
-            "duration": timeline[-1]["end"],
-            "tags": [tag for tag in ranked if tag in heard],
-            "scores": {tag: max(window["scores"][tag] for window in timeline) for tag in self.tags} | heard,
-            "windows": timeline,
-            "events": events,
-        }
+        found: Prediction = {"duration": timeline[-1]["end"], "windows": timeline}
+        if self.single:  # some tag tops every window, even one that holds only the edge of a sound
+            found["first"] = self.tags[int(highest.argmax())]
+        events = events_at(found, self.thresholds, self.single)
+        return found | summary_of(found, events) | {"events": events}
 
     def score(self, embeddings: Floats) -> Floats:
         """Return a row of scores for each embedding. Those of plain background are zero."""

@@ -54,11 +54,14 @@ class _Summary(Body):
     duration: float | None
     tags: list[str]
     scores: dict[str, float]
+    notices: list[str] = []
 
 
 class _Timeline(Body):
     windows: list[replies.Window]
     events: list[replies.Event]
+    candidates: dict[str, list[Annotated[list[float], Field(min_length=3, max_length=3)]]] | None = None
+    first: str | None = None
 
 
 def _complete(settings: BaseModel) -> BaseModel:

@@ -73,8 +73,10 @@ def store(session: Session, job: Job, model: Model, findings: Sequence[Finding])
             {
                 **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
                 **{"clip_id": clip_id, "position": position, "name": name},
-                "summary": {field: found.get(field) for field in replies.Heard.__annotations__},
-                "timeline": {field: found.get(field, []) for field in replies.Timeline.__annotations__},
+                "summary": {field: found.get(field) for field in replies.Heard.__annotations__}
+                | {"notices": found.get("notices", [])},
+                "timeline": {field: found.get(field, []) for field in replies.Timeline.__annotations__}
+                | {field: found[field] for field in ("candidates", "first") if field in found},
             }
         )
     if rows:
@@ -92,7 +94,8 @@ def describe(session: Session, project: Project, prediction_id: int) -> replies.
     clip = session.get(Clip, prediction.clip_id) if prediction.clip_id else None
     return {
         **_summary(prediction, clip.name if clip else None),
-        **cast(replies.Timeline, prediction.timeline),
+        "windows": prediction.timeline["windows"],
+        "events": prediction.timeline["events"],
     }
 
 
@@ -129,6 +132,6 @@ def _summary(prediction: Prediction, clip_name: str | None) -> replies.Predictio
         "name": clip_name or prediction.name,
         "model": prediction.model_id,
         "job": prediction.job_id,
-        **cast(replies.Heard, prediction.summary),
+        **cast(replies.Heard, {"notices": []} | prediction.summary),
         "created_at": projects.timestamp(prediction.created_at),
     }
