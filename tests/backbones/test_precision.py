@@ -25,7 +25,7 @@ def least_cosine(first, second):
 @pytest.fixture
 def short_check(monkeypatch):
     probes = precision.probes
-    monkeypatch.setattr(precision, "probes", lambda backbone: probes(backbone)[:1])
+    monkeypatch.setattr(precision, "probes", lambda backbone: probes(backbone)[:2])
 
 
 @pytest.mark.parametrize("device", DEVICES)
