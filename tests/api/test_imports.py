@@ -70,7 +70,7 @@ def test_a_dry_run_tells_what_the_real_run_does_and_stores_nothing(api):
     dry = send(project, VOTES, dry_run=True)
     assert everything(project) == before
     assert (counts(dry), dry["report"]["layout"], dry["matches"]["matched"]) == ((3, 0, 0), "list", 1)
-    assert send(project, VOTES) == {**dry, "dry_run": False}
+    assert {**send(project, VOTES), "import": None} == {**dry, "dry_run": False}
 
 
 def test_conflicts_fail_by_default_and_show_in_a_dry_run(project):
