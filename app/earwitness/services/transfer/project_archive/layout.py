@@ -4,7 +4,7 @@
     tables/NAME.jsonl   a batch of rows per line, as a list per column; bytes in hex, documents as text
     files/SHA256        audio, models, and the answers that models were trained on
 
-Ids are those of the installation that wrote it. Jobs, keys and cached embeddings stay behind.
+Ids are those of the installation that wrote it. Jobs, keys, links and cached embeddings stay behind.
 """
 
 from typing import Annotated, Any
@@ -27,6 +27,7 @@ TABLES: tuple[type[Base], ...] = (
     *(tables.ReplacedAnnotation, tables.ReplacedGold, tables.ReplacedRuling, tables.ReplacedSplit),
     *(tables.Repeats, tables.ExcludedRound),
     *(tables.Alias, tables.Erasure, tables.EventRuling),
+    *(tables.Briefing, tables.ShownClip, tables.Invitation, tables.Participant, tables.Handout),
 )
 # What each version added: tables, and columns with the value that they have in an older archive.
 ADDED: dict[int, dict[str, Any]] = {
@@ -54,6 +55,7 @@ ADDED: dict[int, dict[str, Any]] = {
         "consensus.doubts": None,
         "labels.events": None,
         "event_rulings": None,
+        **dict.fromkeys(("briefings", "shown_clips", "invitations", "participants", "handouts")),
     },
 }
 # Restoring works these out, so that they cannot disagree with the rest.
@@ -67,7 +69,7 @@ _DERIVED = (
     "forget_at",
     "held_until",
 )
-_OF_JOBS = ("imports.job_id", "imports.attempt")
+_LEFT_BEHIND = ("imports.job_id", "imports.attempt", "invitations.digest", "participants.digest")
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Time = Annotated[float, Field(ge=0, le=1e11)]
@@ -107,7 +109,7 @@ def file_path(key: str) -> str:
 
 def columns_of(table: type[Base]) -> list[Column[Any]]:
     stored = Base.metadata.tables[table.__tablename__].columns
-    return [column for column in stored if column.name not in _DERIVED and str(column) not in _OF_JOBS]
+    return [column for column in stored if column.name not in _DERIVED and str(column) not in _LEFT_BEHIND]
 
 
 def target_of(column: Column[Any]) -> str | None:
