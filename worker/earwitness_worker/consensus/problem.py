@@ -14,6 +14,7 @@ from earwitness_worker.consensus.arrays import (
     Integers,
     Marks,
     Progress,
+    Reals,
     Singles,
     against_the_rest,
     logit,
@@ -35,7 +36,7 @@ TOLERANCE = 3e-4
 @dataclass(frozen=True)
 class Estimate:
     probabilities: Floats  # as `Problem.posterior` returns them
-    weights: Singles | None = None
+    weights: Reals | None = None
     competence: Floats | None = None  # where the method has its own
     fitted: Floats | None = None  # the probabilities before any discount; annotators are rated on these
     explanation: Explanation | None = None

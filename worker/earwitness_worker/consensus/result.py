@@ -10,7 +10,7 @@ import numpy as np
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.annotators.evidence import Evidence, Flag
-from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Singles
+from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Reals, Singles
 from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 
@@ -87,8 +87,8 @@ class Consensus(Labelling):
     ring: Indices  # (annotators,): the lowest number among the accounts that they share answers with, or -1
     copied: Copied  # empty under the methods that count every answer
     changed_at: Floats  # (annotators,): the time of the first answer after a change; their rates start there
-    earlier_weights: dict[int, Singles]  # by annotator, (tags, 2): their `weights` before `changed_at`
-    weights: Singles | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
+    earlier_weights: dict[int, Reals]  # by annotator, (tags, 2): their `weights` before `changed_at`
+    weights: Reals | None  # (annotators, tags, 2): the log-odds that a no [0] or a yes [1] adds to the tag
     terms: dict[str, Singles]  # (clips, tags) each: with the votes' weights, they sum to a label's log-odds
     convergence: Convergence | None  # for the methods that are fitted by one run of EM
 

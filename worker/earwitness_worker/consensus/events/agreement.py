@@ -47,7 +47,7 @@ def _alpha(marking: Marking) -> Floats:
     pieces = np.maximum(marks.start[mark], sections.start[section]), marks.end[mark]
     time = np.minimum(np.concatenate(pieces), np.tile((sections.start + sections.seconds)[section], 2))
     step = np.repeat([1, -1], len(mark))
-    section, tag, by = (np.tile(column, 2) for column in (section, marks.tag[mark], marking.marked_by[mark]))
+    section, tag, by = np.tile([section, marks.tag[mark], marking.marked_by[mark]], 2)
     order = np.lexsort((time, by, tag, section))
     step[order] = np.diff((step[order].cumsum() > 0).astype(int), prepend=0)  # one's own marks may overlap
     order = np.lexsort((time, tag, section))

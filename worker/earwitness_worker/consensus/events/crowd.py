@@ -54,7 +54,7 @@ class Crowd:
         marks = np.bincount(problem.by, minlength=problem.gold + 1)[:-1]
         # Somebody whom nobody else checked has only the prior's figures, which are not shown.
         shared = problem.checked_seconds > 0
-        checked = shared.any(1)
+        checked = np.asarray(shared.any(1))
         compared = sums(problem.by, problem.listeners > 1, problem.gold + 1)[:-1]
         events, chance = noticing.trials.sum(2), sigmoid(noticing.logits) @ FAINTNESS_SHARES
         tag_hit = _share(chance, events + 4 / noticing.spreads[3] ** 2 * _ballast(events), shared)

@@ -35,7 +35,8 @@ class Groups:
         self.links, owner = group_marks(
             one[order], other[order], alone, shortest, *problem.inner, drawn, unsplit, model
         )
-        self.mark, self.group = self.links >> 2, np.cumsum(np.diff(owner, prepend=owner[0]) > 0)
+        self.mark = self.links >> 2
+        self.group = np.cumsum(np.diff(owner, prepend=owner[0]) > 0, dtype=np.int64)
         self.size = int(self.group[-1]) + 1
         self.first = np.searchsorted(self.group, np.arange(self.size + 1))
         marks, by = problem.marks[self.mark], problem.by[self.mark]

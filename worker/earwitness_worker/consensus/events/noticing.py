@@ -63,9 +63,9 @@ class Noticing:
             np.add.at(events, where[own], expected[own])
             self.trials[:, tag] = (table.T @ (events * problem.checked[:, tag, None]))[:-1]
         stroke, reading = groups.stroke_readings
-        tag, hits = groups.reading_tag[reading], np.zeros(missing.shape)
-        checked = problem.checked[where[reading], tag, None]
-        np.add.at(hits, (groups.stroke_by[stroke], tag), expected[reading] * checked)
+        tags, hits = groups.reading_tag[reading], np.zeros(missing.shape)
+        checked = problem.checked[where[reading], tags, None]
+        np.add.at(hits, (groups.stroke_by[stroke], tags), expected[reading] * checked)
         return np.minimum(hits[:-1], self.trials)
 
     def _share_out(self) -> None:

@@ -109,7 +109,7 @@ class Problem:
         crowding[order] = np.log(
             np.maximum(others / seconds / np.maximum(usual, 1e-300)[marks.tag[order]], 1)
         )
-        return crowding * self.human
+        return np.where(self.human, crowding, 0)
 
     def _pairs(self) -> tuple[Integers, Integers]:
         marks = self.marks
@@ -138,4 +138,4 @@ def _with_gold(marking: Marking, complete: Spans) -> Listening:
     end = np.minimum(complete.end, marking.seconds[complete.clip])
     asked = complete.tag[:, None] == np.arange(marking.n_tags)
     gold = complete.clip, np.full(len(complete), marking.n_annotators), complete.start, end, asked
-    return Listening(*map(np.concatenate, zip(marking.listening, gold, strict=True)))
+    return Listening._make(map(np.concatenate, zip(marking.listening, gold, strict=True)))

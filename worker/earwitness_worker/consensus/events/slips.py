@@ -29,7 +29,7 @@ class Habit:
 
     @property
     def rate(self) -> Floats:
-        return self.shape / self.exposure
+        return np.asarray(self.shape / self.exposure)
 
     @property
     def with_gold(self) -> Floats:

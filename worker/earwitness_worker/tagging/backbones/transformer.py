@@ -28,7 +28,8 @@ class Block(nn.Module):
         attended = attend(_after(self.norm1, self.attn["qkv"], tokens), self.width, keep, real)
         tokens = (torch.narrow(tokens, 1, 0, keep) if keep else tokens) + self.attn["proj"](attended)
         hidden = _after(self.norm2, self.mlp["fc1"], tokens)
-        return tokens + _after(functional.gelu, self.mlp["fc2"], hidden)
+        result: Tensor = tokens + _after(functional.gelu, self.mlp["fc2"], hidden)
+        return result
 
 
 @wrap_torch_function(lambda joined, *_: [joined])  # so that the CPU engine sees one operation

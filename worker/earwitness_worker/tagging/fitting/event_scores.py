@@ -71,7 +71,7 @@ def likelihood_ratios(scores: Doubles, tag: Indices, chance: Doubles, fair: Mask
     hold[0] = SHARED_SPREAD**-2
     weights = minimize(loss, np.zeros(hold.size), (hold.ravel(),), "L-BFGS-B", jac=True).x
     useful = _foretells(scores[fair, 0], tag[fair], chance[fair])
-    return ratios(weights).clip(-SUREST, SUREST) * useful
+    return np.asarray(ratios(weights).clip(-SUREST, SUREST) * useful)
 
 
 def _foretells(score: Doubles, tag: Indices, chance: Doubles) -> bool:
