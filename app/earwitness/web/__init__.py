@@ -5,12 +5,33 @@ from fastapi.staticfiles import StaticFiles
 
 from earwitness.web import media
 from earwitness.web.page_middleware import PageMiddleware
-from earwitness.web.pages import annotators, models, overview, reference, review, sign_in, start, tagging
+from earwitness.web.pages import (
+    annotators,
+    event_review,
+    models,
+    overview,
+    reference,
+    review,
+    sign_in,
+    start,
+    tagging,
+)
 
 
 def mount(app: FastAPI) -> None:
     """Call after adding the other middleware, so that its refusals become pages too."""
-    for part in (start, sign_in, reference, overview, annotators, review, models, tagging, media):
+    for part in (
+        start,
+        sign_in,
+        reference,
+        overview,
+        annotators,
+        review,
+        event_review,
+        models,
+        tagging,
+        media,
+    ):
         app.include_router(part.router, include_in_schema=False)
     app.mount("/static", StaticFiles(packages=[(__name__, "static")]))
     app.add_middleware(PageMiddleware)

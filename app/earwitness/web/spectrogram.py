@@ -49,7 +49,8 @@ def _frequency(height: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def _columns(waves: Iterable[Wave], rate: int, samples: int) -> NDArray[np.float32]:
-    size = min(max(2 ** round(math.log2(rate / 40)), 64), 2048)
+    # A short span gets a short window, or zooming in would show nothing new.
+    size = min(max(2 ** round(math.log2(min(rate / 40, samples / 16))), 64), 2048)
     hop = max(1, min(size // 2, samples // WIDTH))
     frames = samples // hop + 1
     power = np.zeros((min(WIDTH, frames), size // 2 + 1), np.float32)

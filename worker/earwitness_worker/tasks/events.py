@@ -88,7 +88,7 @@ def pack(snapshot: Snapshot, timed: TimedFit) -> tuple[dict[int, bytes], bytes]:
     doubt = (pl.col("probability") - 0.5).abs()
     least = events.filter(doubt < 0.5).sort(doubt, maintain_order=True).head(runs.REVIEW_LENGTH)
     doubts = np.rec.fromarrays(
-        [snapshot.clip_ids[least["clip"].to_numpy()], least["place"].to_numpy()], runs.DOUBT
+        [snapshot.clip_ids[least["clip"].to_numpy()], *least["place", "probability"]], runs.DOUBT
     )
     blobs = stored_marks.pack(events, len(clips), snapshot.tags, stored_marks.EVENT)
     return dict(zip(clips.tolist(), blobs, strict=True)), doubts.tobytes()

@@ -57,6 +57,13 @@ def members(session: Session, project: Project, recording: str, *conditions: Any
     return {clip.id: clip for clip in map(resolved.of, rows) if of(clip) == recording}
 
 
+def audio_at(session: Session, project: Project, place: Place, time: float) -> Resolved | None:
+    """Find the recording if it has audio, or else a segment with a file of its own that holds the time."""
+    has_own = Clip.whole_key.is_(None) | Clip.file_id.is_not(None) | Clip.recording_id.is_not(None)
+    clips = sorted(members(session, project, place.recording, has_own).values(), key=lambda c: len(c.name))
+    return next((c for c in clips if c.audio and span_of(c.name).start <= time < span_of(c.name).end), None)
+
+
 def placed(session: Session, project: Project, marks: pl.DataFrame) -> pl.DataFrame:
     """Give marks with a `clip_id` their `recording`, and count their times from its start."""
     clips = by_id(session, project, marks["clip_id"])

@@ -31,7 +31,8 @@ MISTAKES_PER_ANNOTATOR = 20
 HEALTH_FIELDS = ("prevalence", "yes", "votes", "clips", "alpha")
 MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("probability", "<f4")])
 REVIEW_ITEM = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
-DOUBT = np.dtype([("clip_id", "<i8"), ("place", "<i4")])  # an event, by its place among a label's
+# An event, by its place among a label's.
+DOUBT = np.dtype([("clip_id", "<i8"), ("place", "<i4"), ("probability", "<f4")])
 
 
 class Report(TypedDict, total=False):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from sqlalchemy import Select, select
 from sqlalchemy.orm import Session
 
@@ -18,6 +19,7 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import event_rulings, stored_marks
 
 ACCEPTED = 0.5
+SURE = 0.8
 READ_AT_ONCE = 200  # recordings
 
 
@@ -49,19 +51,32 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
     ranked, ruled = np.frombuffer(run.doubts or b"", consensus.DOUBT), _ruled(session, project)
     items: list[replies.ConsensusEvent] = []
     while len(items) < page.limit and len(chunk := ranked[position : position + page.limit - len(items)]):
-        wanted = pl.DataFrame({name: chunk[name].astype(np.int64) for name in ("clip_id", "place")})
-        rows = session.execute(_packed(run).where(Label.clip_id.in_(wanted["clip_id"].unique()))).all()
-        events = wanted.join(
-            _unpacked(session, project, rows)[1], ["clip_id", "place"], maintain_order="left"
-        )
-        settled = event_rulings.alike(events, ruled, "recording")
-        items += described(events.join(settled, ["clip_id", "place"], "anti", maintain_order="left"))
+        items += described(_open(session, project, run, chunk, ruled))
         position += len(chunk)
     return {
         **consensus.source(project, run),
         "items": items,
         "next": str(position) if position < len(ranked) else None,
     }
+
+
+def count_doubtful(session: Session, project: Project, run: Consensus) -> int:
+    """Count the events on the review list that are less than `SURE`, and have not been ruled on."""
+    ranked = np.frombuffer(run.doubts or b"", consensus.DOUBT)
+    ranked = ranked[abs(ranked["probability"] - 0.5) < SURE - 0.5]
+    if not len(ranked) or (ruled := _ruled(session, project)).is_empty():
+        return len(ranked)
+    return len(_open(session, project, run, ranked, ruled))
+
+
+def _open(
+    session: Session, project: Project, run: Consensus, doubts: NDArray[np.void], ruled: pl.DataFrame
+) -> pl.DataFrame:
+    wanted = pl.DataFrame({name: doubts[name].astype(np.int64) for name in ("clip_id", "place")})
+    rows = session.execute(_packed(run).where(Label.clip_id.in_(wanted["clip_id"].unique()))).all()
+    events = wanted.join(_unpacked(session, project, rows)[1], ["clip_id", "place"], maintain_order="left")
+    settled = event_rulings.alike(events, ruled, "recording")
+    return events.join(settled, ["clip_id", "place"], "anti", maintain_order="left")
 
 
 def by_recording(

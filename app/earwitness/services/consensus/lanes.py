@@ -16,6 +16,7 @@ from earwitness.services.votes import event_rulings, stored_marks
 from earwitness.timeline import FOREVER
 
 MOST_SEGMENTS = 10_000
+SPARE_SECONDS = 10
 
 
 def describe(
@@ -92,3 +93,15 @@ def describe(
             each for part in found for each in events.described(part.with_columns(clip=pl.lit(place.name)))
         ],
     }
+
+
+def extent(session: Session, project: Project, place: recordings.Place) -> float:
+    """Return a time that is past all that is known of a recording whose length is not."""
+    members = recordings.members(session, project, place.recording, HAS_ANSWERS)
+    spans = [recordings.span_of(name) for name in (place.name, *(each.name for each in members.values()))]
+    ends = [span.end for span in spans if span.end < FOREVER]
+    whole = [number for number, span in zip(members, spans[1:], strict=True) if span.end >= FOREVER]
+    for table in (Annotation, Gold):
+        blobs = session.scalars(select(table.marks).where(table.clip_id.in_(whole), table.marks.is_not(None)))
+        ends += stored_marks.unpack(blobs.all(), TagSet(project.tags))["end"].top_k(1)
+    return max(ends, default=0.0) + SPARE_SECONDS

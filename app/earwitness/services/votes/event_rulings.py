@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies, timed_marks
@@ -63,6 +63,15 @@ def listing(
         query = query.where(EventRuling.clip_id == projects.named(session, project, Clip, clip_name).id)
     rows, cursor = paging.fetch(session, query, page, EventRuling.id)
     return {"items": _items(rows, TagSet(project.tags)), "next": cursor}
+
+
+def latest(session: Session, project: Project, most: int) -> list[replies.EventRuling]:
+    rows = session.execute(_query(project).order_by(EventRuling.id.desc()).limit(most)).all()
+    return _items(rows, TagSet(project.tags))
+
+
+def count(session: Session, project: Project) -> int:
+    return session.scalar(select(func.count()).where(EventRuling.project_id == project.id)) or 0
 
 
 def marks_of(session: Session, project: Project, clip_ids: Sequence[int] | None = None) -> pl.DataFrame:

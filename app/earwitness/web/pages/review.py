@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import Cookie, Request, Response
+from fastapi.responses import RedirectResponse
 from sqlalchemy.orm import Session
 
 from earwitness.api.common import RunId, Scope
@@ -14,12 +15,12 @@ from earwitness.db.tables import Consensus, Project
 from earwitness.errors import NotFound
 from earwitness.replies import Paged
 from earwitness.services.audio import clips
-from earwitness.services.consensus import consensus, explanations, labels, snapshots
+from earwitness.services.consensus import consensus, events, explanations, labels, snapshots
 from earwitness.services.paging import Page
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import annotations, reviewers, rulings
 from earwitness.web.pages.overview import state
-from earwitness.web.rendering import project_router, render
+from earwitness.web.rendering import home_of, project_router, render
 from earwitness.web.wording import known
 
 router = project_router()
@@ -56,6 +57,8 @@ def show_review(
             run = consensus.get(session, project, run_id) if run_id else run
         if run and run_id not in (None, run.id):  # it has been deleted, and its list with it
             at, following = None, following and "0"
+        if run and not request.query_params and events.count_doubtful(session, project, run):
+            return RedirectResponse(f"{home_of(project.name)}/review/events")
         if run and not clip:
             clip, tag, following = _next_item(session, project, run, at, taken)
         if run:
