@@ -75,5 +75,5 @@ def _png(levels: NDArray[np.uint8]) -> bytes:
     encoder = av.CodecContext.create("png", "w")
     encoder.height, encoder.width = levels.shape
     encoder.pix_fmt = "pal8"
-    frame = av.VideoFrame.from_ndarray((levels.copy(), palette), format="pal8")  # type: ignore[arg-type]
+    frame = av.VideoFrame.from_ndarray((levels.copy(), palette), format="pal8")
     return b"".join(map(bytes, [*encoder.encode(frame), *encoder.encode(None)]))

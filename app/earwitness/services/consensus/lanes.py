@@ -103,5 +103,5 @@ def extent(session: Session, project: Project, place: recordings.Place) -> float
     whole = [number for number, span in zip(members, spans[1:], strict=True) if span.end >= FOREVER]
     for table in (Annotation, Gold):
         blobs = session.scalars(select(table.marks).where(table.clip_id.in_(whole), table.marks.is_not(None)))
-        ends += stored_marks.unpack(blobs.all(), TagSet(project.tags))["end"].top_k(1)
+        ends += stored_marks.unpack(blobs.all(), TagSet(project.tags))["end"].top_k(1).to_list()
     return max(ends, default=0.0) + SPARE_SECONDS
