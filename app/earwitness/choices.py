@@ -31,6 +31,7 @@ TableFormat = Literal["csv", "jsonl", "parquet"]
 StudyTable = Literal["results", "training_set", "per_tag_f1"]
 StudyFormat = Literal["csv", "markdown", "svg"]
 EventFormat = Literal["raven", "audacity"]
+ExportFormat = Literal[TableFormat, "raven"]
 PlanFormat = Literal["label-studio", TableFormat]
 Export = Literal[
     "labels",
@@ -43,6 +44,7 @@ Export = Literal[
     "raven",
     "audacity",
     "predictions",
+    "detections",
     "annotations",
     "marks",
     "gold",

@@ -36,9 +36,11 @@ def _as_name(value: object) -> object:
 
 
 Name = Annotated[str, BeforeValidator(_as_name)]
+TitleName = Annotated[Name, AfterValidator(lambda name: clean_name(name, "new"))]
 Seed = Annotated[int, Field(ge=0, lt=2**31, description="The same seed and data give the same result.")]
 Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 OptionalId = Annotated[int | None, Field(ge=1, le=LARGEST_ID)]
+Threshold = Annotated[float, Field(ge=0, le=1)]
 Start = Annotated[float | None, Query(ge=0, le=1e9, description="In seconds from the clip's start.")]
 End = Annotated[float | None, Query(gt=0, le=1e9, description="By default, and at most, the clip's end.")]
 RunId = Annotated[
@@ -78,7 +80,7 @@ class Rename(Body):
 
 
 class Title(Body):
-    name: Annotated[Name, AfterValidator(lambda name: clean_name(name, "new"))] | None
+    name: TitleName | None
     """A name to know it by, or null for none."""
 
 

@@ -31,6 +31,9 @@ Run = Annotated[
     Option("--consensus", min=1, help="A run's id.", show_default="the newest, brought up to date"),
 ]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="The same seed and data give the same result.")]
+Threshold = Annotated[
+    float | None, Option(min=0, max=1, help="The least score, for all tags.", show_default="the model's")
+]
 Wait = Annotated[bool, Option(help="Wait for the job to end.")]
 Output = Annotated[Path | None, output_option("The file to write; - is standard output.")]
 MethodName = Annotated[Method, Option(help="How the votes are aggregated.")]

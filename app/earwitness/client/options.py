@@ -66,3 +66,4 @@ class ExportOptions(TypedDict, total=False):
     consensus: int | None
     model: int | None
     job: int | None
+    threshold: float | None

@@ -3,14 +3,14 @@
 import io
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from earwitness.choices import FROM_A_RUN, ZIPPED, Export, TableFormat
+from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat
 from earwitness.client import data, events, history, replies, results, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
 from earwitness.client.options import ExportOptions, TableOptions, keywords_of
 from earwitness.client.sources import Table, one_table
-from earwitness.client.writing import Destination, table_format
+from earwitness.client.writing import Destination, suffix_of, table_format
 from earwitness.errors import InvalidInput
 
 if TYPE_CHECKING:
@@ -71,10 +71,12 @@ class Project:
         what: Export,
         to: Destination,
         *,
-        format: TableFormat | None = None,
+        format: ExportFormat | None = None,
         **options: Unpack[ExportOptions],
     ) -> None:
-        """By default the format goes by the path's suffix, and is otherwise CSV."""
+        """By default the format goes by the path's suffix, or is CSV. Detections in .txt are for Raven."""
+        if what == "detections" and suffix_of(to) == ".txt":
+            format = format or "raven"
         format = format or (None if what in ZIPPED else table_format(to))
         if what in FROM_A_RUN and not options.get("consensus"):
             options["consensus"] = self.consensus.current()["id"]

@@ -1,6 +1,6 @@
 """Models, experiments and predictions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Unpack, cast
 
 from earwitness.choices import EventFormat, Reference, StudyFormat, StudyTable
@@ -37,6 +37,11 @@ class Models(Renamable[replies.Model]):
     def pin(self, model: int | None) -> None:
         """Make predictions use this model by default, or with None, the newest."""
         self._api.call("PATCH", self._parent, {"pinned_model": model}, repeatable=True)
+
+    def set_thresholds(self, model: int, thresholds: Mapping[str, float | None] | None) -> replies.Model:
+        """Change those of some tags. None brings back the trained one, for a tag or for all."""
+        body = {"thresholds": thresholds}
+        return cast(replies.Model, self._api.call("PATCH", self._at(model), body, repeatable=True))
 
     def download(self, model: int, to: Destination) -> None:
         self._api.download(f"{self._at(model)}/file", to)
@@ -92,16 +97,25 @@ class Predictions(Members[replies.Prediction]):
     route, noun = "predictions", "prediction"
 
     def on_file(
-        self, recording: FilePath | bytes, *, name: str | None = None, model: int | None = None
+        self,
+        recording: FilePath | bytes,
+        *,
+        name: str | None = None,
+        model: int | None = None,
+        threshold: float | None = None,
     ) -> replies.Prediction:
         """Tag one recording of any length, with timed events."""
         form = Form("file", [one_file(recording, name)])
-        reply = self._api.call("POST", self._path, form, query={"model": model, "wait": 1})
+        reply = self._api.call(
+            "POST", self._path, form, query={"model": model, "threshold": threshold, "wait": 1}
+        )
         if "status" in reply:  # a job, which is still running
             return self.get((wait_for(self._api, reply)["result"] or {})["prediction"])
         return cast(replies.Prediction, reply)
 
-    def on_files(self, recordings: Recordings, *, model: int | None = None) -> replies.Batch:
+    def on_files(
+        self, recordings: Recordings, *, model: int | None = None, threshold: float | None = None
+    ) -> replies.Batch:
         """Tag files, folders and zips. A bad file does not stop the others."""
         with find_recordings(recordings) as found:
             outcome = replies.Batch(predictions=[], failed=[], skipped=found.skipped)
@@ -115,16 +129,18 @@ class Predictions(Members[replies.Prediction]):
                         usable.append(source)
                 if usable:
                     form = Form("files", usable)
-                    job = self._api.call("POST", f"{self._path}/files", form, query={"model": model})
+                    query = {"model": model, "threshold": threshold}
+                    job = self._api.call("POST", f"{self._path}/files", form, query=query)
                     model = self._collect(job, outcome)  # so that all parts get the same one
         return outcome
 
-    def on_clips(self, clips: Sequence[str] | None = None, *, model: int | None = None) -> replies.Batch:
+    def on_clips(
+        self, clips: Sequence[str] | None = None, *, model: int | None = None, threshold: float | None = None
+    ) -> replies.Batch:
         """Tag stored clips: by default, all that have audio."""
         outcome = replies.Batch(predictions=[], failed=[], skipped=[])
-        self._collect(
-            self._api.call("POST", f"{self._path}/clips", {"clips": clips, "model": model}), outcome
-        )
+        body = {"clips": clips, "model": model, "threshold": threshold}
+        self._collect(self._api.call("POST", f"{self._path}/clips", body), outcome)
         return outcome
 
     def export_events(self, prediction: int, to: Destination, *, format: EventFormat = "raven") -> None:

@@ -100,6 +100,9 @@ class Model(TypedDict):
     settings: dict[str, Any]
     provenance: Provenance
     thresholds: dict[str, float]
+    """The least score at which each tag counts as heard."""
+    trained_thresholds: dict[str, float]
+    """The same before users changed any. `metrics` were measured with these."""
     training: Training
     headline: Headline
     """The test scores to read first. All of them are at `metrics.test[reference]`."""

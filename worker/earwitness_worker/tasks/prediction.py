@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -19,8 +19,8 @@ from earwitness.formats.vectors.reading import read_vectors
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, resolved, vectors
 from earwitness.services.jobs import jobs
-from earwitness.services.models import models, predictions
-from earwitness.spans import Cutter
+from earwitness.services.models import models, predictions, thresholds
+from earwitness.spans import Cutter, file_of
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.library import runtime_of
@@ -56,7 +56,9 @@ def predict_one(attempt: Attempt) -> None:
                 file, backend.settings.max_audio_seconds, partial(attempt.progress, "seconds")
             )
     with attempt.finish() as (session, _, result):
-        (result["prediction"],) = predictions.store(session, attempt.job, model, [(0, name, None, found)])
+        (result["prediction"],) = predictions.store(
+            session, attempt.job, model, [(0, name, None, key, found)]
+        )
 
 
 def predict_many(attempt: Attempt) -> None:
@@ -77,7 +79,9 @@ def predict_many(attempt: Attempt) -> None:
         if isinstance(found, EarwitnessError):
             failed.append({"name": entry.name, "detail": str(found)})
         else:
-            unstored.append((entry.position, entry.name, entry.clip_id, found))
+            unstored.append(
+                (entry.position, entry.name, entry.clip_id, entry.key and file_of(entry.key), found)
+            )
         if (
             count == len(pending)
             or time.monotonic() - stored_at > STORE_EVERY_SECONDS
@@ -153,11 +157,12 @@ def _for_model(values: np.ndarray, features: list[str] | None, tagger: Tagger) -
 
 def _tagger(attempt: Attempt, model: Model) -> Tagger:
     attempt.progress("loading the model")
+    wanted = thresholds.of(model, attempt.job.settings.get("threshold"))
     with _loading:
         with suppress(GpuFull):
-            return _load(attempt.backend, model.file_id)
+            return replace(_load(attempt.backend, model.file_id), thresholds=wanted)
         _load.cache_clear()  # each fine-tuned model holds a network of its own
-        return _load(attempt.backend, model.file_id)
+        return replace(_load(attempt.backend, model.file_id), thresholds=wanted)
 
 
 @lru_cache(LOADED_MODELS)

@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, Field
 from earwitness import conduct, replies
 from earwitness.api.bodies.downloads import DownloadStream, file_reply
 from earwitness.api.bodies.routing import Route
-from earwitness.api.common import BackendDep, Body, Scope
+from earwitness.api.common import BackendDep, Body, Scope, Threshold
 from earwitness.api.router import Router
 from earwitness.api.routes import experiments, models, plans
 from earwitness.audio import MEDIA_TYPES
@@ -89,6 +89,7 @@ DOCUMENTS: dict[str, Any] = {
         f"models.{name}": replies.Model.__annotations__[name]
         for name in ("provenance", "thresholds", "training", "metrics")
     },
+    "models.changed_thresholds": dict[str, Threshold],
     "predictions.summary": _Summary,
     "predictions.timeline": _Timeline,
 }

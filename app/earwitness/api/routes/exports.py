@@ -3,8 +3,8 @@ from typing import Annotated
 from fastapi import Query, Response
 
 from earwitness.api.bodies.downloads import DownloadStream, file_reply
-from earwitness.api.common import Id, OptionalId, RunId, Scope, project_router
-from earwitness.choices import Export, PlanFormat, TableFormat
+from earwitness.api.common import Id, OptionalId, RunId, Scope, Threshold, project_router
+from earwitness.choices import Export, ExportFormat, PlanFormat
 from earwitness.formats.exports.file_types import TABLES
 from earwitness.services.transfer import exports
 
@@ -20,10 +20,11 @@ MEDIA_TYPES = [writer.media_type for writer in TABLES.values()]
 def export_table(
     scope: Scope,
     what: Export,
-    format: TableFormat = "csv",
+    format: ExportFormat = "csv",
     run: RunId = None,
     model: OptionalId = None,
     job: OptionalId = None,
+    threshold: Threshold | None = None,
 ) -> Response:
     """Download a table, as it stood at one moment. A tag's column is named `tag:` and the tag.
 
@@ -33,9 +34,12 @@ def export_table(
 
     `events` are the consensus's, and `raven` and `audacity` are the same as a zip with a file per recording.
     `marks` and `gold-events` have the times of timed answers and gold.
+
+    `detections` are the events of the predictions that `model` and `job` choose, at `threshold` or else at
+    the models' thresholds. Each stretch of a recording counts once. They also come in the format `raven`.
     """
     ids = {name: number for name, number in {"consensus": run, "model": model, "job": job}.items() if number}
-    return DownloadStream(exports.table(scope.backend, scope.name, what, format, ids))
+    return DownloadStream(exports.table(scope.backend, scope.name, what, format, ids, threshold))
 
 
 @router.get(

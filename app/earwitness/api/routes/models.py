@@ -6,12 +6,12 @@ from pydantic import Field, model_validator
 
 from earwitness import replies
 from earwitness.api.bodies.downloads import ClosingStream, attachment, file_reply
-from earwitness.api.common import Body, Id, Name, Paging, Scope, Seed, Title, project_router
+from earwitness.api.common import Body, Id, Name, Paging, Scope, Seed, Threshold, TitleName, project_router
 from earwitness.api.router import respond
 from earwitness.backbones import FINETUNABLE
 from earwitness.choices import Backbone, Precision, Setup
 from earwitness.replies import Listing
-from earwitness.services.models import model_answers, models
+from earwitness.services.models import model_answers, models, thresholds
 
 router = project_router("models")
 
@@ -51,6 +51,13 @@ class NewModel(TrainingOptions):
         return self
 
 
+class ModelChange(Body):
+    name: TitleName | None = None
+    """A name to know it by, or null for none."""
+    thresholds: dict[Name, Threshold | None] | None = None
+    """New ones for these tags. Null brings back the trained one, for a tag or for all."""
+
+
 @router.post("/models", status_code=202)
 def train_model(scope: Scope, new: NewModel | None = None) -> replies.Job:
     """Train a tagger. The job's result has `model`, an id, `clips` per split, and those `left_out`."""
@@ -72,11 +79,15 @@ def read_model(scope: Scope, model: Id) -> replies.Model:
 
 
 @router.patch("/models/{model}")
-def name_model(scope: Scope, model: Id, title: Title) -> replies.Model:
-    """Give a model a name."""
+def change_model(scope: Scope, model: Id, change: ModelChange) -> replies.Model:
+    """Name a model, or change its thresholds. Those hold for later predictions, its file and `detections`."""
     with scope.write(beside_import=True) as (session, project):
         stored = models.get(session, project, model)
-        stored.name = title.name
+        if "name" in change.model_fields_set:
+            stored.name = change.name
+        if "thresholds" in change.model_fields_set:
+            wanted = dict.fromkeys(stored.thresholds) if change.thresholds is None else change.thresholds
+            thresholds.change(session, project, stored, wanted)
         return models.describe(session, project, stored)
 
 
@@ -115,6 +126,7 @@ def list_model_annotations(scope: Scope, model: Id, page: Paging) -> Listing[rep
 def download_model(scope: Scope, model: Id) -> Response:
     """The model as a safetensors file, which `Tagger.load` runs without a server."""
     with scope.read() as (session, project):
-        key = models.get(session, project, model).file_id
+        stored = models.get(session, project, model)
     headers = attachment(f"{project.name}-model-{model}.safetensors")
-    return ClosingStream(scope.backend.storage.stream(key), 200, headers, "application/octet-stream")
+    blocks = thresholds.model_file(scope.backend.storage, stored)
+    return ClosingStream(blocks, 200, headers, "application/octet-stream")

@@ -8,7 +8,17 @@ from pydantic import Field
 from earwitness import replies
 from earwitness.api import problems
 from earwitness.api.bodies.downloads import attachment
-from earwitness.api.common import Body, Id, Name, OptionalId, Paging, ProjectScope, Scope, project_router
+from earwitness.api.common import (
+    Body,
+    Id,
+    Name,
+    OptionalId,
+    Paging,
+    ProjectScope,
+    Scope,
+    Threshold,
+    project_router,
+)
 from earwitness.api.router import respond
 from earwitness.api.routes.jobs import Wait, wait_for
 from earwitness.choices import EventFormat
@@ -22,6 +32,7 @@ from earwitness.services.projects import projects
 
 router = project_router("predictions")
 ModelId = Annotated[OptionalId, Query(description="The active model by default.")]
+OwnThreshold = Annotated[Threshold | None, Query(description="For all tags, in place of the model's.")]
 
 
 class StoredClips(Body):
@@ -29,11 +40,13 @@ class StoredClips(Body):
     """By default, every clip that has audio, or a vector for an `embeddings` model."""
     model: OptionalId = None
     """The active model by default."""
+    threshold: Threshold | None = None
+    """For all tags, in place of the model's."""
 
 
 @router.post("/predictions", responses={202: {"model": replies.Job, "description": "Still running."}})
 async def predict(
-    scope: Scope, file: UploadFile, model: ModelId = None, wait: Wait = 60
+    scope: Scope, file: UploadFile, model: ModelId = None, threshold: OwnThreshold = None, wait: Wait = 60
 ) -> replies.Prediction | Response:
     """Tag a recording of any length. An `embeddings` model takes a file with one vector.
 
@@ -41,7 +54,7 @@ async def predict(
     """
     upload = unpacking.Upload.of(file.filename or "upload", file.file)
     job = await run_in_threadpool(
-        predictions.start_on_files, scope.backend, scope.name, model, [upload], "prediction"
+        predictions.start_on_files, scope.backend, scope.name, model, [upload], "prediction", threshold
     )
     await wait_for(scope.backend, job["id"], wait)
     return await run_in_threadpool(_outcome, scope, job["id"])
@@ -59,12 +72,16 @@ def _outcome(scope: ProjectScope, job_id: int) -> Response:
 
 
 @router.post("/predictions/files", status_code=202)
-def predict_files(scope: Scope, files: list[UploadFile], model: ModelId = None) -> replies.Job:
+def predict_files(
+    scope: Scope, files: list[UploadFile], model: ModelId = None, threshold: OwnThreshold = None
+) -> replies.Job:
     """Tag many files, or zips of them. An `embeddings` model takes tables of vectors.
 
     The job's result has the number `predicted`, and `failed` with a `name` and `detail` for each bad file.
     """
-    return predictions.start_on_files(scope.backend, scope.name, model, scope.unpack(files), "batch")
+    return predictions.start_on_files(
+        scope.backend, scope.name, model, scope.unpack(files), "batch", threshold
+    )
 
 
 @router.post("/predictions/clips", status_code=202)
@@ -72,7 +89,9 @@ def predict_clips(scope: Scope, chosen: StoredClips | None = None) -> replies.Jo
     """Tag stored clips. The job's result is the same as for files."""
     chosen = chosen or StoredClips()
     with scope.write(beside_import=True) as (session, project):
-        job = predictions.start_on_clips(session, project, chosen.model, chosen.clips, scope.backend.settings)
+        job = predictions.start_on_clips(
+            session, project, chosen.model, chosen.clips, scope.backend.settings, chosen.threshold
+        )
         return jobs.describe(job, project.name)
 
 

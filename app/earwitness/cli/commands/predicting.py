@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from earwitness.choices import EventFormat
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, Limit, ProjectName, Url, output_option
+from earwitness.cli.arguments import Json, Limit, ProjectName, Threshold, Url, output_option
 from earwitness.cli.failures import Code
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, rows_wanted, show
@@ -28,6 +28,7 @@ def predict(
     paths: Annotated[list[Path] | None, Argument(help="Audio files, folders and zips.")] = None,
     stored: Annotated[bool, Option("--stored", help="Tag the project's own clips.")] = False,
     model: Annotated[int | None, Option(show_default="the pinned one, or else the newest")] = None,
+    threshold: Threshold = None,
     output: Annotated[Path | None, output_option("Write a table of the scores.")] = None,
     raven: Annotated[Path | None, Option(help="A folder for a Raven selection table per file.")] = None,
     audacity: Annotated[Path | None, Option(help="A folder for an Audacity label track per file.")] = None,
@@ -53,12 +54,12 @@ def predict(
     with opened(name, url) as project:
         one = None
         if len(paths) == 1 and _is_one_recording(paths[0]):
-            one = project.predictions.on_file(paths[0], model=model)
+            one = project.predictions.on_file(paths[0], model=model, threshold=threshold)
             batch = Batch(predictions=[one], failed=[], skipped=[])
         elif stored:
-            batch = project.predictions.on_clips(model=model)
+            batch = project.predictions.on_clips(model=model, threshold=threshold)
         else:
-            batch = project.predictions.on_files(paths, model=model)
+            batch = project.predictions.on_files(paths, model=model, threshold=threshold)
         found = batch["predictions"]
         if path and found:
             _write_scores(project, found, path)

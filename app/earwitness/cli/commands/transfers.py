@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from earwitness.choices import FROM_A_RUN, ZIPPED, Choice, Export, TableFormat
+from earwitness.choices import FROM_A_RUN, ZIPPED, Choice, Export, ExportFormat
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, Output, ProjectName, Run, Url
+from earwitness.cli.arguments import Json, Output, ProjectName, Run, Threshold, Url
 from earwitness.cli.failures import Code
 from earwitness.cli.session import command, connect, current_run, opened
 from earwitness.cli.terminal import count, say, show, some
@@ -139,19 +139,28 @@ def export(
     name: ProjectName,
     what: Annotated[Export, Argument(help="The table.")] = "labels",
     output: Output = None,
-    format: Annotated[TableFormat | None, Option(show_default="by the file's suffix, or csv")] = None,
+    format: Annotated[ExportFormat | None, Option(show_default="by the file's suffix, or csv")] = None,
     run: Run = None,
     model: Annotated[int | None, Option(help="Only this model's predictions.")] = None,
     job: Annotated[int | None, Option(help="Only this job's predictions.")] = None,
+    threshold: Threshold = None,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
-    """Write labels, events, reliability, votes or predictions to a file."""
+    """Write labels, events, reliability, votes, predictions or detections to a file."""
     suffix = format or ("zip" if what in ZIPPED else "txt" if what.startswith("mace-") else "csv")
-    path = outputs.choose(output, f"{name}-{what}.{suffix}")
+    path = outputs.choose(output, f"{name}-{what}.{suffix.replace('raven', 'selections.txt')}")
     with opened(name, url) as project:
         run = current_run(project, run) if what in FROM_A_RUN else run
-        project.export(what, outputs.destination(path), format=format, consensus=run, model=model, job=job)
+        project.export(
+            what,
+            outputs.destination(path),
+            format=format,
+            consensus=run,
+            model=model,
+            job=job,
+            threshold=threshold,
+        )
     _written(path, f"the {what}", as_json)
 
 

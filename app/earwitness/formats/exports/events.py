@@ -5,6 +5,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import count
 from typing import Any
 
 import polars as pl
@@ -18,25 +19,46 @@ from earwitness.printable import printable
 NO_BAND = (0.0, 16_000.0)
 ENDINGS = {"raven": "selections", "audacity": "labels"}
 _RAVEN_HEADER = (
-    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)"
-    "\tAnnotation\tScore\n"
+    "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\tAnnotation\tScore"
 )
 
 
 def raven_table(events: Sequence[Mapping[str, Any]]) -> str:
     """Return a selection table: Raven's seven default columns, then the tag and its score."""
-    return _RAVEN_HEADER + "".join(
+    return f"{_RAVEN_HEADER}\n" + "".join(
+        f"{_selection(number, event)}\n" for number, event in enumerate(events, 1)
+    )
+
+
+def _raven_sequence(frames: Frames) -> Iterator[bytes]:
+    """Over several files Raven's times run on. A file's name and an offset give the place in it."""
+    header, numbers = f"{_RAVEN_HEADER}\tBegin File\tBegin Path\tFile Offset (s)\n", count(1)
+    for frame in frames:
+        running = frame.with_columns(pl.col("start", "end") + pl.col("offset"), within=pl.col("start"))
+        lines = (
+            f"{_selection(next(numbers), event)}\t{_cell(event['recording'].rpartition('/')[2])}"
+            f"\t{_cell(event['recording'])}\t{event['within']:.6f}\n"
+            for event in running.iter_rows(named=True)
+        )
+        yield (header + "".join(lines)).encode()
+        header = ""
+
+
+RAVEN_SEQUENCE = Writer(_raven_sequence, "text/plain; charset=utf-8", "selections.txt")
+
+
+def _selection(number: int, event: Mapping[str, Any]) -> str:
+    return (
         f"{number}\tSpectrogram 1\t1\t{_times(event)}\t{_band(event) or _hertz(*NO_BAND)}"
-        f"\t{tag}\t{_score(event)}\n"
-        for number, (event, tag) in enumerate(_with_cells(events), 1)
+        f"\t{_cell(event['tag'])}\t{_score(event)}"
     )
 
 
 def audacity_labels(events: Sequence[Mapping[str, Any]]) -> str:
     """Return a label track. A band has a line of its own, as in Audacity's extended format."""
     return "".join(
-        f"{_times(event)}\t{tag}\n" + (f"\\\t{band}\n" if (band := _band(event)) else "")
-        for event, tag in _with_cells(events)
+        f"{_times(event)}\t{_cell(event['tag'])}\n" + (f"\\\t{band}\n" if (band := _band(event)) else "")
+        for event in events
     )
 
 
@@ -87,13 +109,9 @@ def _times(event: Mapping[str, Any]) -> str:
     return f"{event['start']:.6f}\t{event['end']:.6f}"
 
 
-def _with_cells(events: Sequence[Mapping[str, Any]]) -> Iterable[tuple[Mapping[str, Any], str]]:
-    """Neither format can quote a tab or a line break, and users open both in spreadsheets."""
-    return ((event, _cell(event["tag"])) for event in events)
-
-
 @lru_cache(MAX_TAGS)
-def _cell(tag: str) -> str:
-    name = printable(re.sub(r"[^\S ]|[\x00-\x1f]", " ", tag))
+def _cell(text: str) -> str:
+    """Neither format can quote a tab or a line break, and users open both in spreadsheets."""
+    name = printable(re.sub(r"[^\S ]|[\x00-\x1f]", " ", text))
     # A spreadsheet would take a leading quote as the start of a quoted cell, and run what is inside it.
     return str(pl.select(escape(pl.lit(name)).str.replace('^"', "'\"")).item())

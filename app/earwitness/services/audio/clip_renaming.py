@@ -16,6 +16,7 @@ from earwitness.db.tables import (
     Annotation,
     Annotator,
     Clip,
+    DrawnDetection,
     EventRuling,
     Gold,
     Prediction,
@@ -172,7 +173,7 @@ def _join_rows(session: Session, project: Project, joined: Mapping[int, int]) ->
             {key: value or rows[gone][key] for key, value in rows[kept].items()} for gone, kept in chunk
         ]
         session.execute(update(Clip), filled)
-    for table in (Alias, Prediction, EventRuling):
+    for table in (Alias, Prediction, EventRuling, DrawnDetection):
         found = _rows(session, select(table.id, table.clip_id), table.clip_id, joined)
         update_rows(session, table, ("id", "clip_id"), [(number, joined[clip]) for number, clip in found])
     for part in (Vector, Ruling):

@@ -20,7 +20,7 @@ from earwitness.services import files, paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
-from earwitness.services.models import headline
+from earwitness.services.models import headline, thresholds
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -151,7 +151,8 @@ def _item(session: Session, project: Project, model: Model, active: int | None) 
         "tags": list(model.thresholds),
         "settings": name_lookup.with_excluded_names(session, model.settings),
         "provenance": cast(replies.Provenance, model.provenance),
-        "thresholds": model.thresholds,
+        "thresholds": thresholds.of(model),
+        "trained_thresholds": model.thresholds,
         "training": cast(replies.Training, model.training),
         "headline": headline.of(model.metrics.get("test", {})),
         "metrics": cast(replies.AllMetrics, model.metrics),

@@ -22,11 +22,16 @@ from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
 from earwitness.storage import content_key
 
-Finding = tuple[int, str, int | None, Document]  # position in the job, name, clip id, scores
+Finding = tuple[int, str, int | None, str | None, Document]  # position in the job, name, clip, file, scores
 
 
 def start_on_files(
-    backend: Backend, project_name: str, model_id: int | None, uploads: Sequence[Upload], kind: str
+    backend: Backend,
+    project_name: str,
+    model_id: int | None,
+    uploads: Sequence[Upload],
+    kind: str,
+    threshold: float | None = None,
 ) -> replies.Job:
     """The files are kept only until the job ends."""
     with backend.read() as session:
@@ -48,31 +53,39 @@ def start_on_files(
                 backend.storage.put(key, file)
         with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
-            job = _submit(session, project, kind, {"model": model_id, "failed": failed}, backend.settings)
+            settings = {"model": model_id, "failed": failed, "threshold": threshold}
+            job = _submit(session, project, kind, settings, backend.settings)
             jobs.attach(session, job.id, "input", stored)
             staged.let_go(session)
             return jobs.describe(job, project.name)
 
 
 def start_on_clips(
-    session: Session, project: Project, model_id: int | None, names: Sequence[str] | None, limits: Settings
+    session: Session,
+    project: Project,
+    model_id: int | None,
+    names: Sequence[str] | None,
+    limits: Settings,
+    threshold: float | None = None,
 ) -> Job:
     """With no names, tag every clip that has what the model takes."""
     model = models.get(session, project, model_id)
     clip_ids = names and name_lookup.require(session, project, Clip, names)
-    return _submit(session, project, "batch", {"model": model.id, "clips": clip_ids}, limits)
+    settings = {"model": model.id, "clips": clip_ids, "threshold": threshold}
+    return _submit(session, project, "batch", settings, limits)
 
 
 def store(session: Session, job: Job, model: Model, findings: Sequence[Finding]) -> list[int]:
     """Return the predictions' ids. Clips that have been deleted meanwhile are passed over."""
-    clips = name_lookup.names_of(session, Clip, [clip_id for _, _, clip_id, _ in findings if clip_id])
+    clips = name_lookup.names_of(session, Clip, [clip_id for _, _, clip_id, *_ in findings if clip_id])
     findings = [finding for finding in findings if finding[2] is None or finding[2] in clips]
     ids, rows = reserve_ids(session, Prediction.__tablename__, len(findings)), []
-    for number, (position, name, clip_id, found) in zip(ids, findings, strict=True):
+    for number, (position, name, clip_id, sha256, found) in zip(ids, findings, strict=True):
         rows.append(
             {
                 **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
-                **{"clip_id": clip_id, "position": position, "name": name},
+                **{"clip_id": clip_id, "position": position, "name": name, "sha256": sha256},
+                "threshold": job.settings.get("threshold"),
                 "summary": {field: found.get(field) for field in replies.Heard.__annotations__}
                 | {"notices": found.get("notices", [])},
                 "timeline": {field: found.get(field, []) for field in replies.Timeline.__annotations__}

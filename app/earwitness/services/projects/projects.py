@@ -15,6 +15,7 @@ from earwitness.choices import Choice
 from earwitness.db import hiding
 from earwitness.db.tables import (
     Annotator,
+    Check,
     Clip,
     Consensus,
     EventRuling,
@@ -37,7 +38,7 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, tags
 from earwitness.services.projects.tagset import TagSet
 
-Numbered = TypeVar("Numbered", Consensus, Import, EventRuling, Experiment, Model, Plan, Prediction)
+Numbered = TypeVar("Numbered", Check, Consensus, Import, EventRuling, Experiment, Model, Plan, Prediction)
 Named = TypeVar("Named", Clip, Annotator)
 _SHOWN = Project.hidden_until.is_(None)
 

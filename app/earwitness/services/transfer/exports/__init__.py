@@ -8,7 +8,7 @@ from earwitness.backend import Backend
 from earwitness.choices import FROM_A_RUN, ZIPPED, Export
 from earwitness.errors import InvalidInput
 from earwitness.formats.exports import file_types
-from earwitness.formats.exports.events import event_zip
+from earwitness.formats.exports.events import RAVEN_SEQUENCE, event_zip
 from earwitness.services.projects import projects
 from earwitness.services.transfer.exports import events, plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
@@ -28,6 +28,7 @@ EXPORTS: dict[Export, Table] = {
     "gold-events": events.gold,
     "event-rulings": events.rulings,
     "predictions": predictions.predictions,
+    "detections": predictions.detections,
     "annotations": votes.annotations,
     "gold": votes.gold,
     "clips": votes.clips,
@@ -36,6 +37,7 @@ EXPORTS: dict[Export, Table] = {
     "mace-predictions": runs.mace_predictions,
     "mace-competence": runs.mace_competence,
 }
+PARAMETERS = {"predictions": ["model", "job"], "detections": ["model", "job", "threshold"]}
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,26 @@ class Download:
     blocks: Generator[bytes | None, None, None]
 
 
-def table(backend: Backend, project_name: str, what: Export, format: str, chosen: dict[str, int]) -> Download:
-    parameters = ["consensus"] if what in FROM_A_RUN else ["model", "job"] if what == "predictions" else []
-    for name in chosen:
+def table(
+    backend: Backend,
+    project_name: str,
+    what: Export,
+    format: str,
+    chosen: dict[str, int],
+    threshold: float | None = None,
+) -> Download:
+    parameters = ["consensus"] if what in FROM_A_RUN else PARAMETERS.get(what, [])
+    for name in [*chosen, *["threshold"] * (threshold is not None)]:
         if name not in parameters:
             raise InvalidInput(f"The export {what!r} does not depend on `{name}`. Leave that out.")
+    if format == "raven":
+        if what != "detections":
+            raise InvalidInput(
+                "Only `detections` come as one Raven table. The export `raven` has the events."
+            )
+        return _download(
+            backend, project_name, what, predictions.in_sequence, RAVEN_SEQUENCE, chosen, threshold
+        )
     writer = file_types.TABLES[format]
     if what.startswith("mace-"):
         if format != "csv":
@@ -66,7 +83,7 @@ def table(backend: Backend, project_name: str, what: Export, format: str, chosen
                 f"The export {what!r} is a zip with a file for each recording. Leave out `format`."
             )
         writer = event_zip(what)
-    return _download(backend, project_name, what, EXPORTS[what], writer, chosen)
+    return _download(backend, project_name, what, EXPORTS[what], writer, chosen, threshold)
 
 
 def plan(backend: Backend, project_name: str, plan_id: int, format: str, audio_url: str) -> Download:
@@ -84,9 +101,11 @@ def _download(
     frames: Table,
     writer: file_types.Writer,
     ids: dict[str, int],
+    threshold: float | None = None,
 ) -> Download:
     def blocks() -> Generator[bytes, None, None]:
         with backend.read() as session:
-            yield from writer.write(frames(ExportScope(session, projects.get(session, project_name), ids)))
+            source = ExportScope(session, projects.get(session, project_name), ids, threshold)
+            yield from writer.write(frames(source))
 
     return Download(f"{project_name}-{what}.{writer.suffix}", writer.media_type, blocks())

@@ -1,4 +1,6 @@
-"""The export of predictions."""
+"""The exports of predictions, and of the detections in them."""
+
+from typing import Any
 
 import polars as pl
 from sqlalchemy import func, select
@@ -6,21 +8,22 @@ from sqlalchemy import func, select
 from earwitness.db.tables import Clip, Prediction
 from earwitness.errors import NotFound
 from earwitness.formats.exports.votes import TAG_PREFIX
-from earwitness.services.transfer.exports.scope import ExportScope, Frames, text
+from earwitness.services.models import scans
+from earwitness.services.models.detections import by_recording
+from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
+
+DETECTION = pl.Schema(
+    {"recording": pl.String, "start": pl.Float64, "end": pl.Float64, "tag": pl.String, "score": pl.Float64}
+    | {"offset": pl.Float64}
+)
 
 
 def predictions(source: ExportScope) -> Frames:
     """A row per recording, and a score per tag. It is null where the row's model lacks the tag."""
-    chosen = [Prediction.project_id == source.project.id]
-    for name, column in (("model", Prediction.model_id), ("job", Prediction.job_id)):
-        if name in source.ids:
-            chosen.append(column == source.ids[name])
+    chosen = _chosen(source)
     one_per_model = select(func.min(Prediction.id)).where(*chosen).group_by(Prediction.model_id)
     samples = select(Prediction.summary).where(Prediction.id.in_(one_per_model)).order_by(Prediction.id)
     summaries = source.session.scalars(samples).all()
-    if source.ids and not summaries:
-        named = " and ".join(f"{name} {number}" for name, number in source.ids.items())
-        raise NotFound(f"There is no prediction of {named}. Leave that out to export them all.")
     tags = dict.fromkeys(tag for summary in summaries for tag in summary["scores"])
     shown = func.coalesce(Clip.name, Prediction.name)
     query = select(shown, Prediction.id, Prediction.model_id, Prediction.job_id, Prediction.summary)
@@ -40,3 +43,31 @@ def predictions(source: ExportScope) -> Frames:
                 ),
             ]
         )
+
+
+def detections(source: ExportScope) -> Frames:
+    return (frame.drop("offset") for frame in in_sequence(source))
+
+
+def in_sequence(source: ExportScope) -> Frames:
+    """`offset` is where a recording begins if all are played in the order of their names."""
+    recordings = scans.scanned(source.session, source.project, *_chosen(source))
+    rows, offset = [], 0.0
+    for recording, events in by_recording(source.session, source.project, recordings, source.threshold):
+        rows += [(recording.name, e["start"], e["end"], e["tag"], e["score"], offset) for e in events]
+        offset += recording.duration
+        if len(rows) >= ROWS_AT_ONCE:
+            yield pl.DataFrame(rows, DETECTION, orient="row")
+            rows = []
+    yield pl.DataFrame(rows, DETECTION, orient="row")
+
+
+def _chosen(source: ExportScope) -> list[Any]:
+    chosen = [Prediction.project_id == source.project.id]
+    for name, column in (("model", Prediction.model_id), ("job", Prediction.job_id)):
+        if name in source.ids:
+            chosen.append(column == source.ids[name])
+    if source.ids and not source.session.scalar(select(Prediction.id).where(*chosen).limit(1)):
+        named = " and ".join(f"{name} {number}" for name, number in source.ids.items())
+        raise NotFound(f"There is no prediction of {named}. Leave that out to export them all.")
+    return chosen

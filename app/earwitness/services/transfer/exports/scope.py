@@ -24,6 +24,7 @@ class ExportScope:
     session: Session
     project: Project
     ids: dict[str, int]  # the consensus, model, job or plan that the request names
+    threshold: float | None = None
 
     @cached_property
     def tags(self) -> TagSet:

@@ -156,6 +156,8 @@ class Contents:
         self._excluded(batch)
         for number, tags, layer in zip(batch["id"], batch["thresholds"], batch["layer"], strict=True):
             self._layer_sizes[number] = FLOAT.itemsize * len(tags) * len(layer)
+        for trained, changed in zip(batch["thresholds"], batch["changed_thresholds"], strict=True):
+            require(set(changed or ()) <= set(trained), "a threshold is not for one of the model's tags")
 
     def model_annotators(self, batch: Batch) -> None:
         sizes = [self._layer_sizes[number] for number in batch["model_id"]]
@@ -163,6 +165,9 @@ class Contents:
 
     def predictions(self, batch: Batch) -> None:
         batch["job_id"] = self._ids.rows_or_unused("jobs", batch["job_id"])
+        batch["model_id"] = self._ids.rows_or_unused("models", batch["model_id"])
+
+    def checks(self, batch: Batch) -> None:
         batch["model_id"] = self._ids.rows_or_unused("models", batch["model_id"])
 
     def answers(self, data: bytes, tag_count: int) -> Record:

@@ -27,6 +27,7 @@ TABLES: tuple[type[Base], ...] = (
     *(tables.ReplacedAnnotation, tables.ReplacedGold, tables.ReplacedRuling, tables.ReplacedSplit),
     *(tables.Repeats, tables.ExcludedRound),
     *(tables.Alias, tables.Erasure, tables.EventRuling),
+    *(tables.Check, tables.DrawnDetection),
     *(tables.Briefing, tables.ShownClip, tables.Invitation, tables.Participant, tables.Handout),
 )
 # What each version added: tables, and columns with the value that they have in an older archive.
@@ -55,6 +56,8 @@ ADDED: dict[int, dict[str, Any]] = {
         "consensus.doubts": None,
         "labels.events": None,
         "event_rulings": None,
+        **dict.fromkeys(("checks", "drawn_detections")),
+        **dict.fromkeys(("models.changed_thresholds", "predictions.sha256", "predictions.threshold")),
         **dict.fromkeys(("briefings", "shown_clips", "invitations", "participants", "handouts")),
     },
 }
