@@ -103,6 +103,25 @@ def test_an_empty_result_is_nothing_there_and_a_choice_has_no_time():
     assert list(marks(found).values()) == [[(9, 25, "owl")], []] and len(found) == 3
 
 
+@pytest.mark.parametrize("blank", [{}, {"labels": []}])
+def test_a_region_with_no_label_takes_its_own_choice_or_is_asked_about(blank):
+    bare = control("label", start=3, end=4, **blank)
+    chosen = studio(({"audio": "a.wav"}, [bare, control("q", start=3, end=4, choices=["toad"])]))
+    assert list(marks(reading(chosen, POND).answers).values()) == [[(3, 4, "toad")]]
+    data = studio(({"audio": "a.wav"}, [region(1, 2), bare]))
+    assert "Row 1: the mark has no tag" in refusal(data)
+    for tag, added in (("toad", [(3, 4, "toad")]), ("none", [])):
+        assert list(marks(reading(data, POND, unnamed_tag=tag).answers).values()) == [[(1, 2, "owl"), *added]]
+
+
+def test_regions_keep_their_times_under_single_choice():
+    data = studio(({"audio": "a.wav"}, [region(1, 2)], [region(480, 481)]))
+    assert list(marks(reading(data, POND, single=True).answers).values()) == [
+        [(1, 2, "owl")],
+        [(480, 481, "owl")],
+    ]
+
+
 def test_regions_that_are_ground_truth_are_timed_gold():
     data = studio(({"audio": "a.wav"}, [region(1, 2)], [region(3, 4, "toad")]))
     data[0]["annotations"][0]["ground_truth"] = True

@@ -15,7 +15,7 @@ from earwitness.cli.local_marks import Numbered, timeline_of
 from earwitness.cli.views.annotators import ranked
 from earwitness.errors import InvalidInput, NotFound, TooLarge
 from earwitness.formats.exports.events import event_table
-from earwitness.formats.reading import Reading
+from earwitness.formats.one_file import Reading
 from earwitness.rates import RATES, in_parts, stacked
 from earwitness.timeline import GOLD
 from earwitness_worker import consensus

@@ -24,8 +24,9 @@ from earwitness.formats.containers.archive import files_in_zip
 from earwitness.formats.containers.opening import open_file
 from earwitness.formats.exports.file_types import TABLES
 from earwitness.formats.limits import MAX_BYTES, check_limit
+from earwitness.formats.one_file import Reading
 from earwitness.formats.options import ReadOptions
-from earwitness.formats.reading import Reading, read
+from earwitness.formats.reading import read
 from earwitness.names import did_you_mean, tag_key, unknown_tag
 from earwitness.segments import MARK, split
 

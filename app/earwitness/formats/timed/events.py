@@ -1,6 +1,5 @@
 """A table with a row per marked event, as Raven, DCASE and APLOSE write one."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
@@ -8,22 +7,16 @@ import polars as pl
 
 from earwitness import timed_marks
 from earwitness.errors import InvalidInput
-from earwitness.formats.cells.headers import by_key, header_key, listing
+from earwitness.formats.cells.headers import by_key, listing
 from earwitness.formats.cells.joined_tags import one_tag_each
 from earwitness.formats.cells.table import Column, Table
 from earwitness.formats.cells.tag_names import NO_TAG, NO_TAG_WORDS
 from earwitness.formats.cells.times import Spans, lists_events
-from earwitness.formats.cells.timing import is_missing
 from earwitness.formats.context import Context, Draft, Who
-from earwitness.formats.exports.events import NO_BAND
 from earwitness.formats.tables.layouts.long import ticks_of
 from earwitness.formats.timed import aplose, raven
+from earwitness.formats.timed.bands import band_of
 
-_HERTZ = "(freq(uency)?)?(in)?(k?hz)?"
-BAND = {
-    "low": f"(low(er)?|min|bottom){_HERTZ}|startfreq(uency)?|f(req(uency)?)?(low|min)(k?hz)?",
-    "high": f"(high(er)?|upper|max|top){_HERTZ}|endfreq(uency)?|f(req(uency)?)?(high|max)(k?hz)?",
-}
 _NOT_KEPT = "The rows' times are not kept: each is a tick for its whole recording."
 
 
@@ -53,7 +46,7 @@ def read_events(table: Table, who: Who, tag: str, spans: Spans, context: Context
     if spans.flaw:
         raise InvalidInput(spans.flaw)
     context.use("event", *spans.columns)
-    marks = spans.rows.select("start", "end", row=pl.Series(who.rows), **_band(table, context))
+    marks = spans.rows.select("start", "end", row=pl.Series(who.rows), **band_of(table, context))
     if len(spans.columns) == 1:
         marks = marks.with_columns(pl.col("end").fill_null(pl.col("start")))
     layout = _layout(table)
@@ -97,6 +90,13 @@ def with_marks(draft: Draft, marks: pl.DataFrame, ticking: pl.Series) -> Draft:
     return replace(draft, events=events.select(*timed_marks.SCHEMA, "row"))
 
 
+def unnamed_mark(row: object) -> InvalidInput:
+    return InvalidInput(
+        f"Row {row}: the mark has no tag. Fill it in, or set `unnamed_tag` to the tag of all such marks, "
+        "or to none to leave them out."
+    )
+
+
 def _layout(table: Table) -> str:
     keys = by_key(table)
     if raven.is_raven(table.names):
@@ -104,32 +104,6 @@ def _layout(table: Table) -> str:
     return (
         "aplose" if aplose.is_aplose(table) else "dcase" if {"onset", "eventlabel"} <= set(keys) else "events"
     )
-
-
-def _band(table: Table, context: Context) -> dict[str, pl.Series]:
-    """Both edges in hertz, or neither. Audacity writes -1 for one that was not set."""
-    edges = {}
-    for edge, pattern in BAND.items():
-        name = next((name for name in context.unused(table) if re.fullmatch(pattern, header_key(name))), None)
-        if name is None:
-            edges[edge] = pl.Series([None] * len(table.rows), dtype=pl.Float64)
-            continue
-        column = table[name]
-        hertz = column.values.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-        if (wrong := column.where(~hertz.is_finite().fill_null(False) & ~is_missing(column))).any():
-            raise InvalidInput(
-                f"Row {table.rows[wrong.argmax()]}: {column.cell(int(wrong.argmax()))[:40]!r} in the column "
-                f"{name[:60]!r} is no frequency. Write hertz, or set `ignore_columns` to {name[:60]!r}."
-            )
-        context.use("band", name)
-        # R's warbleR gives bottom.freq and top.freq in kilohertz.
-        scale = 1000 if re.fullmatch(".*khz|(bottom|top)freq", header_key(name)) else 1
-        edges[edge] = (hertz.fill_nan(None) * scale).round(6).gather(column.codes)
-    low, high = edges["low"], edges["high"]
-    is_open = high.is_null() | (high <= 0)
-    if raven.is_raven(table.names):
-        is_open |= ((low == NO_BAND[0]) & (high == NO_BAND[1])).fill_null(False)
-    return {"low": low.clip(0).fill_null(0.0).set(is_open, None), "high": high.set(is_open, None)}
 
 
 def _check(marks: pl.DataFrame, columns: list[str]) -> None:
@@ -151,10 +125,7 @@ def _named(labels: Column, marks: pl.DataFrame, context: Context) -> Column:
     if not unnamed.any():
         return labels
     if not context.options.unnamed_tag:
-        raise InvalidInput(
-            f"Row {marks['row'].filter(unnamed).min()!r}: the mark has no tag. Fill it in, or set "
-            "`unnamed_tag` to the tag of all such marks, or to none to leave them out."
-        )
+        raise unnamed_mark(marks["row"].filter(unnamed).min())
     return Column.of(labels.text().set(unnamed, context.options.unnamed_tag.strip()))
 
 

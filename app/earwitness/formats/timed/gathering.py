@@ -1,6 +1,5 @@
-"""Give a folder's rows the recording and annotator that their paths name, under one set of headers."""
+"""Give a folder's rows the recording and annotator that their paths name."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,14 +7,19 @@ import numpy as np
 import polars as pl
 
 from earwitness.errors import InvalidInput
-from earwitness.formats.cells.headers import ANNOTATOR, CLIP, OTHER_TAG, TAG, by_key, header_key, listing
-from earwitness.formats.cells.table import load_table
+from earwitness.formats.cells.headers import listing
 from earwitness.formats.cells.times import span_headers
-from earwitness.formats.containers.contents import Block, Contents
+from earwitness.formats.containers.contents import Contents
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.timed import raven
+from earwitness.formats.timed.alignment import (
+    aligned,
+    annotator_column_in,
+    clip_column_in,
+    column_in,
+    with_offsets,
+)
 from earwitness.formats.timed.arrangement import Lacks, Source, sources
-from earwitness.formats.timed.events import BAND
 from earwitness.formats.timed.joining import Folder
 from earwitness.formats.timed.recordings import Recordings
 
@@ -34,15 +38,15 @@ def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Seq
     tables = [names for names in set(map(tuple, folder.headers.values())) if names]
     _check_all_timed(folder, tables, options)
     lacks = Lacks(
-        recording=not tables or not all(_clip_column(names, options) for names in tables),
+        recording=not tables or not all(clip_column_in(names, options) for names in tables),
         annotator=options.kind == "annotations"
         and not options.annotator
-        and (not tables or not all(_annotator_column(names, options) for names in tables)),
+        and (not tables or not all(annotator_column_in(names, options) for names in tables)),
     )
     written = {
         cell
         for _, frame in folder.blocks
-        if (name := _clip_column(frame.columns, options))
+        if (name := clip_column_in(frame.columns, options))
         for cell in frame[name].drop_nulls().unique()
     }
     nearby = Recordings(written or {name.rpartition("/")[2] for name in beside})
@@ -57,14 +61,14 @@ def gather(folder: Folder, options: ReadOptions, stored: Recordings, beside: Seq
         named = named.drop("annotator")
 
     usual: dict[str, str] = {}
-    blocks = [_aligned(block, named[folder.files_of(block[0])], options, usual) for block in folder.blocks]
-    blocks = _with_offsets([block for block in blocks if len(block[0])] or blocks)
+    blocks = [aligned(block, named[folder.files_of(block[0])], options, usual) for block in folder.blocks]
+    blocks = with_offsets([block for block in blocks if len(block[0])] or blocks)
     has_rows = np.zeros(len(named), bool)
     for rows, _ in blocks:
         has_rows[folder.files_of(rows)] = True
     # A table for many recordings that has no rows names none.
     is_one = [
-        not _clip_column(folder.headers[path], options)
+        not clip_column_in(folder.headers[path], options)
         or raven.is_named_after_sound(path)
         or bool(stored.like(clip) or nearby.like(clip))
         for path, clip in zip(folder.paths, named["clip"], strict=True)
@@ -100,78 +104,12 @@ def _check_all_timed(folder: Folder, tables: Sequence[Sequence[str]], options: R
     untimed = [
         names
         for names in tables
-        if not _column(names, options.start_column, [*filter(None, [span_headers(names)["start"]])])
+        if not column_in(names, options.start_column, [*filter(None, [span_headers(names)["start"]])])
     ]
-    is_per_recording = any(not _clip_column(names, options) and len(names) < 2 for names in untimed)
+    is_per_recording = any(not clip_column_in(names, options) and len(names) < 2 for names in untimed)
     if untimed and (len(untimed) < len(tables) or is_per_recording):
         path = next(path for path, names in folder.headers.items() if tuple(names) in untimed)
         raise InvalidInput(
             f"{path[:200]!r} has no column of starts in seconds among {listing(folder.headers[path], 5)}. "
             "Name the columns as in the others, or move it out. Send a table of who listened as `listened`."
         )
-
-
-def _clip_column(names: Sequence[str], options: ReadOptions) -> str | None:
-    return _column(names, options.clip_column, CLIP.matches(names))
-
-
-def _annotator_column(names: Sequence[str], options: ReadOptions) -> str | None:
-    return _column(names, options.annotator_column, ANNOTATOR.matches(names))
-
-
-def _column(names: Sequence[str], chosen: str | None, usual: Sequence[str]) -> str | None:
-    return (chosen and by_key(names).get(header_key(chosen))) or next(iter(usual), None)
-
-
-def _aligned(block: Block, named: pl.DataFrame, options: ReadOptions, usual: dict[str, str]) -> Block:
-    """People name their columns in their own ways. The first header that is met for a role stands."""
-    rows, frame = block
-    names = frame.columns
-    tag = _column(names, options.tag_column, [])
-    if tag is None and raven.is_raven(names):
-        unmeasured = frame.select(pl.exclude(r"^.*\((s|Hz)\)$"))
-        tag = raven.tag_column(load_table(Contents("", [(rows, unmeasured)])))
-    roles = {
-        "tag": tag or _column(names, None, TAG.matches(names) or OTHER_TAG.matches(names)),
-        **span_headers(names),
-    }
-    for edge, pattern in BAND.items():
-        keys = by_key(names)
-        roles[edge] = next(
-            (
-                keys[key]
-                for key in keys
-                if re.fullmatch(pattern, key) and not re.search("khz|bottom|top", key)
-            ),
-            None,
-        )
-    if options.tag_column:
-        usual["tag"] = options.tag_column
-    elif tag and len(rows):
-        usual.setdefault("tag", tag if TAG.matches([tag]) or OTHER_TAG.matches([tag]) else "tag")
-    renames = {name: usual.setdefault(role, name) for role, name in roles.items() if name and len(rows)}
-    for role, name in (
-        ("clip", _clip_column(names, options)),
-        ("annotator", _annotator_column(names, options)),
-    ):
-        renames |= {name: role} if name else {}
-    renames |= {name: usual.setdefault(f" {header_key(name)}", name) for name in names if name not in renames}
-    if len(set(renames.values())) < len(renames):
-        raise InvalidInput(
-            f"The files' headers do not go together: some have {listing(names)}. Name the columns alike."
-        )
-    frame = frame.rename(renames)
-    return rows, frame.with_columns(column for column in named if column.name not in frame.columns)
-
-
-def _with_offsets(blocks: list[Block]) -> list[Block]:
-    """Beside tables that have Raven's File Offset, one on a single recording has its start for it."""
-    offsets = {
-        name for _, frame in blocks for name in frame.columns if header_key(name).startswith("fileoffset")
-    }
-    return [
-        (rows, frame.with_columns(frame[start].alias(name) for name in offsets - set(frame.columns)))
-        if (start := span_headers(frame.columns)["start"])
-        else (rows, frame)
-        for rows, frame in blocks
-    ]

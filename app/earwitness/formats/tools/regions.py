@@ -12,7 +12,7 @@ from earwitness.answers import NOT_ASKED, UNTICKED, YES
 from earwitness.formats.cells.table import Codes, Column
 from earwitness.formats.context import Context, Draft
 from earwitness.formats.limits import LONGEST_SECONDS, MAX_ROWS, check_limit, check_votes
-from earwitness.formats.timed.events import with_marks
+from earwitness.formats.timed.events import unnamed_mark, with_marks
 from earwitness.names import tag_key
 
 Times = tuple[float, float, float]  # a region's start and end, and its recording's length or 0
@@ -40,6 +40,7 @@ def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context:
         return draft
     place = {tag_key(tag): at for at, tag in enumerate(draft.tags)}
     marks = pl.DataFrame({name: [region[at] for region in regions] for at, name in enumerate(_REGION)})
+    _check_named(marks, draft, codes, context)
     tags = {label: place[key] for label in marks["label"].unique() if (key := tag_key(label)) in place}
     marks = marks.filter(pl.col("question").is_in(context.columns["tags"]), pl.col("label").is_in(list(tags)))
     if marks.is_empty():
@@ -52,10 +53,16 @@ def with_regions(draft: Draft, regions: Sequence[Region], codes: Codes, context:
     )
     if context.options.segment_seconds:
         return _in_windows(draft, marks, context.options.segment_seconds, context)
-    if context.single:
-        context.remarks.append("In a single-choice project, a marked region is a tick for its whole clip.")
-        return draft
     return _as_events(draft, marks, context)
+
+
+def _check_named(marks: pl.DataFrame, draft: Draft, codes: Codes, context: Context) -> None:
+    """A region with no label shows that something was heard."""
+    rows = draft.who.rows[np.isin(codes, marks["form"].filter(marks["label"] == ""))]
+    if len(rows) and not context.options.unnamed_tag:
+        raise unnamed_mark(int(rows.min()))
+    if len(rows):
+        context.remarks.append(f"Answers whose regions with no label were left out: {len(rows):,}.")
 
 
 def _as_events(draft: Draft, marks: pl.DataFrame, context: Context) -> Draft:

@@ -6,7 +6,7 @@ from earwitness.answers import YES
 from earwitness.db.tables import Project
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.cells.headers import listing
-from earwitness.formats.reading import Reading
+from earwitness.formats.one_file import Reading
 from earwitness.names import unknown_tag
 from earwitness.services.projects import tags
 from earwitness.services.projects.tagset import TagSet

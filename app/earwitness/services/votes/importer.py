@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from earwitness.db import hiding
 from earwitness.db.engine import note_erasure
 from earwitness.db.tables import Document, Import, Job, Project
-from earwitness.formats.reading import Reading
+from earwitness.formats.one_file import Reading
 from earwitness.printable import printable
 from earwitness.services.audio import audio_links, matches
 from earwitness.services.projects import tags

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.answers import UNTICKED, YES, Answers
 from earwitness.db.tables import Document, Project
-from earwitness.formats.reading import Reading
+from earwitness.formats.one_file import Reading
 from earwitness.services.audio import clip_renaming, extensions
 from earwitness.services.projects import aliases
 from earwitness.services.votes import corrections, erasures, ingest

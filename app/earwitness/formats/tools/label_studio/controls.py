@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from earwitness.answers import NO
+from earwitness.formats.cells.tag_names import NO_TAG_WORDS
 from earwitness.formats.cells.verdicts import verdict_of
 from earwitness.formats.context import Context
 from earwitness.formats.tools.questions import Boxes, Forms
@@ -16,6 +17,7 @@ from earwitness.formats.tools.yes_or_no import is_judgement
 from earwitness.names import tag_key
 
 _KINDS = ("choices", "labels", "taxonomy")
+_BARE = {"start", "end", "channel"}  # a region that was drawn with no label chosen
 Path = tuple[str, ...]
 
 
@@ -40,7 +42,7 @@ class Results:
             [
                 self._mark(result.get("from_name"), value, result.get("original_length"))
                 for result in objects(annotation.get("result"), "`result`")
-                if isinstance(value := result.get("value"), dict) and not value.keys().isdisjoint(_KINDS)
+                if isinstance(value := result.get("value"), dict) and _is_answer(value)
             ]
         )
 
@@ -60,6 +62,7 @@ class Results:
 
     def forms(self, answers: Sequence[Sequence[Mark]], context: Context) -> tuple[Forms, list[Region]]:
         """Return a form for each of the answers, and their regions."""
+        answers = self._with_unnamed(answers, context)
         tags = _tags_of({path for result in self.distinct for path in result.paths}, context)
         ticks = [[tag for path in result.paths for tag in tags[path]] for result in self.distinct]
         denials = {number for number, result in enumerate(self.distinct) if _denies(result)}
@@ -71,12 +74,32 @@ class Results:
             codes.append(places.setdefault(tuple([number for number, _ in marks]), len(places)))
             for number, times in marks:
                 if times:
-                    regions += [(at, self.distinct[number].control, tag, *times) for tag in ticks[number]]
+                    regions += [
+                        (at, self.distinct[number].control, tag, *times) for tag in ticks[number] or [""]
+                    ]
         forms: list[dict[str, Boxes]] = [{} for _ in places]
         for form, numbers in zip(forms, places, strict=True):
             for number in numbers:
                 form.setdefault(self.distinct[number].control, {}).update(dict.fromkeys(ticks[number], True))
         return Forms(forms, np.array(codes, np.int64)), regions
+
+    def _with_unnamed(self, answers: Sequence[Sequence[Mark]], context: Context) -> Sequence[Sequence[Mark]]:
+        """A region with no label may have a choice of its own. If not, it takes any `unnamed_tag`."""
+        blank = {number for number, result in enumerate(self.distinct) if not result.paths}
+        if not any(times and number in blank for marks in answers for number, times in marks):
+            return answers
+        tag, stand_in = (context.options.unnamed_tag or "").strip(), {}
+        if tag.lower() not in ("", *NO_TAG_WORDS):
+            stand_in = {
+                n: self._mark(self.distinct[n].control, {"labels": [tag]}, None)[0] for n in sorted(blank)
+            }
+
+        def named(marks: Sequence[Mark]) -> list[Mark]:
+            chosen = {times for number, times in marks if times and number not in blank}
+            kept = (mark for mark in marks if mark[0] not in blank or mark[1] not in chosen)
+            return [(stand_in.get(number, number) if times else number, times) for number, times in kept]
+
+        return list(map(named, answers))
 
 
 def _tags_of(paths: Collection[Path], context: Context) -> dict[Path, list[str]]:
@@ -93,6 +116,10 @@ def _tags_of(paths: Collection[Path], context: Context) -> dict[Path, list[str]]
         return [name(parent) for parent in above if parent in paths or context.knows(name(parent))]
 
     return {path: [name(path), *parents(path)] for path in paths}
+
+
+def _is_answer(value: dict[str, Any]) -> bool:
+    return not value.keys().isdisjoint(_KINDS) or ("start" in value and value.keys() <= _BARE)
 
 
 def _listed(value: Any) -> list[Any]:
