@@ -34,8 +34,12 @@ def peak(pid: int) -> float:
     return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
-def measure(deployment, hours: int, stretch: float = 1) -> None:
+def measure(deployment, hours: int, stretch: float = 1, cut: int = 0) -> None:
     project, data = deployment.api.project(TAGS), marks(hours, stretch)
+    if cut:
+        starts = range(0, 3600, cut)
+        names = "".join(f'"night-{n}.wav#t={at},{at + cut}"\n' for n in range(hours) for at in starts)
+        project.run("/imports", files={"file": ("clips.csv", f"clip\n{names}")}, data={"kind": "clips"})
     steps = {
         "import": lambda: project.run(
             "/imports", files={"file": ("marks.csv", data)}, data={"heard": "listed"}
@@ -53,6 +57,7 @@ def measure(deployment, hours: int, stretch: float = 1) -> None:
         seconds[name] = time.perf_counter() - started
     times = ", ".join(f"{name} {taken:.2f} s" for name, taken in seconds.items())
     memory = f"worker {peak(deployment.worker('votes').pid):.2f} GB, API {peak(deployment.server.pid):.2f} GB"
+    memory += f"; in segments of {cut} s" * bool(cut)
     lines = data.count(b"\n") - 1
     print(
         f"{hours * stretch:,} hours, {lines:,} marks: {times}; in all {sum(seconds.values()):.1f} s; {memory}"
@@ -61,5 +66,12 @@ def measure(deployment, hours: int, stretch: float = 1) -> None:
 
 if __name__ == "__main__":
     with service(options(__doc__).parse_args().mode) as running:
-        for size in ((2, 1), (100, 1), (100, 10), (1_000, 1)):  # the first warms up
+        for size in (
+            (2, 1),
+            (100, 1),
+            (100, 10),
+            (1_000, 1),
+            (100, 1, 10),
+            (1_000, 1, 10),
+        ):  # the first warms up
             measure(running, *size)

@@ -8,6 +8,7 @@ import polars as pl
 from earwitness.names import AUDIO_EXTENSION, file_key
 
 MARK = "#t="
+SLIVER_SECONDS = 0.1  # lossy codecs pad a recording by up to this much
 FILE_SUFFIX = ".wav"  # of a segment that is written out, which other tools then name in their answers
 _TIME = r"(?:[0-9]{1,6}:){0,2}(?:[0-9]{1,12}(?:\.[0-9]*)?|\.[0-9]+)"  # 90.5, 01:30.5 or 0:01:30.5
 _NAME = re.compile(rf"(.+){MARK}(?:npt:)?({_TIME})?, ?({_TIME})({re.escape(FILE_SUFFIX)})?")

@@ -1,17 +1,19 @@
 """Where each clip lies in its recording, who listened for what there, and all the marks, as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from earwitness import segments
 from earwitness.answers import NO, YES, VoteArray
 
 GOLD, ACCEPTED, REJECTED = -1, -2, -3  # in place of an annotator: timed gold, and the two parts of a ruling
 FOREVER = 1e13  # the end of a recording whose length is unknown
+ENOUGH_SECONDS = 0.3  # of a sound, for a clip to have it. Less is usually the margin that people leave
+SLACK = 1e-5
 MARK = np.dtype(
     [
         *((name, "<i4") for name in ("recording", "clip", "annotator", "column")),  # a ruling's clip is -1
@@ -99,3 +101,19 @@ def _heard(said: Said, marks: NDArray[np.void]) -> tuple[Bools, Bools]:
     heard = said.timed[:, None] & (said.votes == NO)
     heard[rows[stands], marks["column"][stands]] = True
     return heard, stands
+
+
+def is_enough(shared: ArrayLike, sound: ArrayLike, clip: ArrayLike) -> Bools:
+    """A clip has a sound if it holds enough of it, or half, or is half filled by it. All are seconds."""
+    return np.asarray(
+        np.greater_equal(shared, np.minimum(ENOUGH_SECONDS, np.minimum(sound, clip) / 2) - SLACK)
+    )
+
+
+def reach(spans: Iterable[tuple[float, float]]) -> float:
+    """Return how far these cover the time from 0 on, with no gap."""
+    last = 0.0
+    for start, end in sorted(spans):
+        if start <= last + SLACK:
+            last = max(last, end)
+    return last

@@ -122,12 +122,14 @@ def test_segments_cut_later_get_labels_votes_and_gold(project):
     assert cut == {"0,3": [DOG], "3,6": [SIREN], "6,9": [SIREN, MUSIC]}
     assert spans(project, clip="site/a.wav#t=4,6") == [("site/a.wav#t=4,6", 1, 2, SIREN)]
     assert project.get(f"/consensus/{run}")["counts"]["annotations"] == 63
-    terms = project.get("/labels/" + quote(next(clip for clip in labels(project) if "=0,3" in clip)))[
-        "reasons"
-    ][DOG]["terms"]
-    assert max(terms, key=lambda term: term["log_odds"])["name"] == "events"
+    first = "/labels/" + quote(next(clip for clip in labels(project) if "=0,3" in clip))
+    reasons = project.get(first)["reasons"]
+    assert max(reasons[DOG]["terms"], key=lambda term: term["log_odds"])["name"] == "events"
+    for tag, is_marked in ((DOG, True), (MUSIC, False)):
+        assert [(vote["vote"], vote["note"]) for vote in reasons[tag]["votes"]] == [(is_marked, "marks")] * 3
 
     project.post("/event-rulings", {"clip": "a.wav", "event": mark(1, 2.5)}, 201)
+    assert project.get(first)["reasons"][DOG]["gold"] is True
     with project.backend.read() as session:
         taken = snapshot_for(session, projects.get(session, project.get()["name"]), for_training=True)
     taken = Snapshot.from_bytes(taken.to_bytes())

@@ -175,7 +175,7 @@ def test_segments_train_predict_and_survive_an_archive(api, project):
     }
     assert len(sides) == len(heard)
 
-    project.run("/predictions/clips", {"clips": list(parts)})
+    project.run("/predictions/clips", {})
     found = {each["name"]: each for each in project.all("/predictions")}
     assert {name: each["duration"] for name, each in found.items()} == dict.fromkeys(parts, 0.5)
     alone = project.predict(project.get(f"/audio/{quote('r0.flac#t=1,1.5')}").content)

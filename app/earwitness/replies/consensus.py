@@ -106,8 +106,9 @@ class Voter(TypedDict):
     annotator: str
     counted: bool
     """False if the run excluded the annotator, the answer has come or changed since, or it is a copy."""
-    note: Literal["copy", "before-change", "after-change"] | None
-    """A group's copies count once. The votes of someone who `changed` are weighed by their period."""
+    note: Literal["copy", "before-change", "after-change", "marks"] | None
+    """A group's copies count once. The votes of someone who `changed` are weighed by their period.
+    A vote that follows from `marks` on another clip of the recording pulls through the term `events`."""
     copy_of: str | None
     """The account whose vote was counted in its place."""
 

@@ -17,7 +17,7 @@ from earwitness.errors import EarwitnessError, GpuFull, InvalidInput, Outage, To
 from earwitness.formats.vectors.feature_names import aligned
 from earwitness.formats.vectors.reading import read_vectors
 from earwitness.remedies import Remedy
-from earwitness.services.audio import audio_links, resolved, vectors
+from earwitness.services.audio import audio_links, recordings, resolved, vectors
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models, predictions, thresholds
 from earwitness.spans import Cutter, file_of
@@ -132,6 +132,7 @@ def _clips(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator
             for part in parts or [query.where(audio_links.NOT_LENT)]
             for clip in session.execute(part)
         ]
+        clips = clips if chosen or own_vectors else recordings.once_each(clips)
         values = vectors.load(session, project, [clip.id for clip in clips]) if own_vectors else None
         if values is not None and values.size:  # They may have been replaced since the training.
             values = _for_model(values, project.features, tagger)

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from earwitness.timeline import ACCEPTED, GOLD, Timeline
+from earwitness.timeline import ACCEPTED, GOLD, SLACK, Timeline
 from earwitness.timing import Arrays
 from earwitness_worker.consensus import NO, NOT_ASKED, YES, Votes
 from earwitness_worker.consensus.arrays import Bools, Integers, Marks
-from earwitness_worker.timelines.placing import SLACK, clip_spans, heard_in, meeting, spans_of, standing
+from earwitness_worker.timelines.placing import clip_spans, heard_in, meeting, spans_of, standing
 
 MOSTLY_CUT = 0.9  # the share of a recording from which its segments stand for it in training
 

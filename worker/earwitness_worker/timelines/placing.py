@@ -3,14 +3,21 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from earwitness.timeline import ACCEPTED, FOREVER, GOLD, REJECTED, Numbers, Timeline, rows_of
+from earwitness.timeline import (
+    ACCEPTED,
+    FOREVER,
+    GOLD,
+    REJECTED,
+    SLACK,
+    Numbers,
+    Timeline,
+    is_enough,
+    rows_of,
+)
 from earwitness_worker.consensus import Votes
 from earwitness_worker.consensus.arrays import Floats, Integers
 from earwitness_worker.consensus.events import Gold, Marking, Spans
 from earwitness_worker.consensus.events.spans import overlaps, starting_within
-
-ENOUGH_SECONDS = 0.3  # of a sound, for a clip to have it. Less is usually the margin that people leave
-SLACK = 1e-5
 
 
 def spans_of(marks: NDArray[np.void]) -> Spans:
@@ -37,10 +44,10 @@ def meeting(line: Timeline, clips: Integers, spans: Spans) -> tuple[Integers, In
 
 
 def heard_in(line: Timeline, clips: Integers, spans: Spans) -> tuple[Integers, Integers]:
-    """Pair clips with the sounds of which they hold enough, or half, or by which they are half filled."""
+    """Pair clips with the sounds that they have."""
     clip, row, shared = meeting(line, clips, spans)
-    needed = np.minimum(ENOUGH_SECONDS, np.minimum(spans.length[row], (line.end - line.start)[clip]) / 2)
-    kept = (shared >= needed - SLACK) & ((spans.start[row] < line.end[clip]) | line.is_whole[clip])
+    kept = is_enough(shared, spans.length[row], (line.end - line.start)[clip])
+    kept &= (spans.start[row] < line.end[clip]) | line.is_whole[clip]
     return clip[kept], row[kept]
 
 

@@ -121,6 +121,8 @@ def explanation(label: replies.ExplainedLabel) -> None:
 def _note(vote: replies.Vote) -> str:
     if vote["note"] == "copy":
         return f"Not counted: a copy of {vote['copy_of'] or 'another account'}'s"
+    if vote["note"] == "marks":
+        return "From their marks on the recording" if vote["counted"] else "Not in this consensus"
     if vote["note"]:
         return f"Weighed by their answers {vote['note'].removesuffix('-change')} they changed"
     return "" if vote["counted"] else "not counted"

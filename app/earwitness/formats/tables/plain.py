@@ -196,6 +196,11 @@ def _read_one_column(
         mixed_clips.check_one_clip(table, who, table[tag], context)
         return table, who, read_long_with_value(who, table[tag], table[name], name, context)
 
+    if context.single and context.is_folder and lists_events(table) and not options.start_column:
+        raise InvalidInput(
+            "These are timed marks, and a recording can have several sounds or none. Import them into a "
+            "multiple-choice project, or set `start_column` to make each mark a segment with one tag."
+        )
     is_marked = raven.is_raven(table.names) and not context.single
     is_list = (
         options.format == "list" if options.format or is_marked else lists_tags(who, tag, table[tag], context)

@@ -16,7 +16,6 @@ from earwitness.services.audio.resolved import Resolved
 from earwitness.services.projects import aliases, name_lookup
 
 MAX_SEGMENTS = 2_000_000  # in one request; 1,000 hours make 1.2 million of 3 s
-SLIVER_SECONDS = 0.1  # lossy codecs pad a recording by up to this much
 _TICKS = 10**6  # names count microseconds
 
 
@@ -61,7 +60,10 @@ def _chosen(session: Session, project: Project, names: Sequence[str] | None) -> 
 
 def _starts(clip: Resolved, size: int, step: int) -> range:
     """The last segment is the first that reaches the end, or leaves only a sliver of it."""
-    length, sliver = round((clip.duration or 0) * _TICKS), min(round(SLIVER_SECONDS * _TICKS), size // 2)
+    length, sliver = (
+        round((clip.duration or 0) * _TICKS),
+        min(round(segments.SLIVER_SECONDS * _TICKS), size // 2),
+    )
     return range(0, max(1, length - sliver + min(0, step - size)), step)
 
 

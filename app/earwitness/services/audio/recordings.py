@@ -1,6 +1,7 @@
 """The clips that are one recording or parts of it, and so share a time line."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -15,7 +16,7 @@ from earwitness.names import file_key
 from earwitness.services.audio import resolved
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.projects import name_lookup
-from earwitness.timeline import FOREVER
+from earwitness.timeline import FOREVER, reach
 
 
 class Place(NamedTuple):
@@ -62,6 +63,16 @@ def audio_at(session: Session, project: Project, place: Place, time: float) -> R
     has_own = Clip.whole_key.is_(None) | Clip.file_id.is_not(None) | Clip.recording_id.is_not(None)
     clips = sorted(members(session, project, place.recording, has_own).values(), key=lambda c: len(c.name))
     return next((c for c in clips if c.audio and span_of(c.name).start <= time < span_of(c.name).end), None)
+
+
+def once_each(clips: Sequence[Resolved]) -> list[Resolved]:
+    """Leave out the recordings that these clips also hold in segments, from end to end."""
+    spans = defaultdict(list)
+    for clip in clips:
+        if clip.span:
+            spans[of(clip)].append(clip.span)
+    covered = {name: reach(parts) + segments.SLIVER_SECONDS for name, parts in spans.items()}
+    return [clip for clip in clips if clip.span or covered.get(of(clip), 0) < (clip.duration or FOREVER)]
 
 
 def placed(session: Session, project: Project, marks: pl.DataFrame) -> pl.DataFrame:

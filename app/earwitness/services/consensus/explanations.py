@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,10 @@ from sqlalchemy import Row, and_, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
-from earwitness.answers import NOT_ASKED, YES
+from earwitness.answers import NO, NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Gold, Label, Project, Reliability
-from earwitness.errors import NotFound
-from earwitness.services.consensus import consensus, label_terms
+from earwitness.errors import InvalidInput, NotFound
+from earwitness.services.consensus import consensus, label_terms, lanes, marked_votes
 from earwitness.services.projects import projects
 from earwitness.services.projects.tagset import FLOAT, TagSet
 
@@ -53,11 +54,21 @@ def explain(
         run_tags.unpack_floats([label.probabilities])[0],
         np.frombuffer(label.probabilities, FLOAT),
     )
+    seen, left_out = None, []
+    if run.doubts is not None and project.choice != "single":  # it has events
+        left_out = consensus.left_out(session, run)["annotators"]
+        with suppress(InvalidInput):  # too many segments to list
+            seen = lanes.describe(session, project, run.id, clip.name, 0, None)
+    for column in np.flatnonzero(truth == NOT_ASKED).tolist():
+        if seen and (said := marked_votes.gold(seen, tags.names[column])) is not None:
+            truth[column] = YES if said else NO
     has_gold = (truth != NOT_ASKED) | (project.choice == "single" and (truth == YES).any())
     settled = has_gold & np.isin(probabilities, (0, 1)) & run.settings["use_gold"]
 
     def reason(column: int) -> replies.Reason:
         votes, place = ballot.votes(column), int(run_tags.slots[column])
+        if seen:
+            votes += _from_marks(seen, tags.names[column], votes, run, left_out)
         found: replies.Reason = {
             "gold": None if truth[column] == NOT_ASKED else bool(truth[column] == YES),
             "votes": votes,
@@ -87,6 +98,20 @@ def explain(
             tags.names[c]: reason(c) for c in (range(len(tags)) if tag is None else [tags.column(tag)])
         },
     }
+
+
+def _from_marks(
+    seen: replies.Lanes, tag: str, given: Sequence[replies.Vote], run: Consensus, left_out: list[str]
+) -> list[replies.Vote]:
+    """The votes that follow from marks on other clips of the recording. The term `events` has their pull."""
+    voted, pull = {vote["annotator"] for vote in given}, None if run.settings["method"] in UNWEIGHTED else 0.0
+    return [
+        replies.Vote(
+            annotator=name, vote=vote, counted=name not in left_out, note="marks", copy_of=None, log_odds=pull
+        )
+        for name, vote in marked_votes.votes(seen, tag).items()
+        if name is not None and name not in voted
+    ]
 
 
 def _answers(session: Session, run: Consensus, clip: Clip) -> list[Row[Any]]:

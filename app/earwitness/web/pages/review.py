@@ -109,6 +109,7 @@ def _case(session: Session, project: Project, run: Consensus, clip: str, tag: st
     ((tag, reason),) = label["reasons"].items()
     answers = annotations.listing(session, project, Page(10_000), clip, None)["items"]
     ticks = Counter(name for answer in answers for name in answer["tags"])
+    ticks[tag] = sum(vote["vote"] for vote in reason["votes"])  # with those that follow from marks
     chances = {name: chance if known(chance) else 0 for name, chance in label["probabilities"].items()}
     plausible = [name for name in chances if ticks[name] or chances[name] >= PLAUSIBLE]
     votes = sorted(reason["votes"], key=lambda vote: -abs(vote["log_odds"]) if known(vote["log_odds"]) else 0)
@@ -120,7 +121,7 @@ def _case(session: Session, project: Project, run: Consensus, clip: str, tag: st
         "tag": tag,
         "all_tags": tags.names,
         "audio": clips.describe(session, project, clip)["audio"],
-        "gold": None if reason["gold"] is None else annotations.describe_gold(session, project, clip)["tags"],
+        "gold": None if reason["gold"] is None else _gold(session, project, clip, tag, reason["gold"]),
         "is_ruled": ruling is not None and tag in ruling["asked"],
         "ruled_at": ruling and ruling["created_at"],
         "candidates": sorted(plausible, key=lambda name: (-chances[name], -ticks[name]))[:CANDIDATES],
@@ -133,6 +134,14 @@ def _case(session: Session, project: Project, run: Consensus, clip: str, tag: st
         "log_odds": reason["log_odds"],
         "strongest": max(abs(pull) for pull in pulls if known(pull)),
     }
+
+
+def _gold(session: Session, project: Project, clip: str, tag: str, is_there: bool) -> list[str]:
+    return (
+        annotations.describe_gold(session, project, clip)["tags"]
+        if project.choice == "single"
+        else [tag] * is_there
+    )
 
 
 def _tag_in_question(session: Session, project: Project, run: Consensus, clip: str) -> str:
