@@ -26,6 +26,7 @@ Mismatch = Literal[
     "past-the-end",
     "no-similar-name",
 ]
+Verdict = Literal["right", "wrong", "unsure"]
 OnConflict = Literal["fail", "replace", "keep"]
 TableFormat = Literal["csv", "jsonl", "parquet"]
 StudyTable = Literal["results", "training_set", "per_tag_f1"]
@@ -45,6 +46,8 @@ Export = Literal[
     "audacity",
     "predictions",
     "detections",
+    "verdicts",
+    "precision",
     "annotations",
     "marks",
     "gold",

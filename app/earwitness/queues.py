@@ -18,7 +18,7 @@ class Places(NamedTuple):
 # Each queue has a process of its own, so nothing waits behind training. A training has its device to itself.
 PLACES = {
     "votes": Places(2, 3, 4),
-    "predict": Places(4, 3, 2),
+    "predict": Places(4, 3, 4),
     "train": Places(1, 0, 0),
 }
 THREADS = {queue: sum(places) for queue, places in PLACES.items()}

@@ -73,6 +73,15 @@ class Remedy(_Wording, Enum):
         ("POST /v1/projects/{}/models", "project.models.train()", "`earwitness train {}`"),
         "Train one on the Models page.",
     )
+    SCAN_STORED = (
+        "Scan them with {}.",
+        (
+            "POST /v1/projects/{}/predictions/clips",
+            "project.predictions.on_clips()",
+            "`earwitness predict {} --stored`",
+        ),
+        "Scan the stored recordings first.",
+    )
     PREDICT_MANY = (
         "Send one{}",
         (", or use POST .../predictions/files.", ", or use project.predictions.on_files.", "."),

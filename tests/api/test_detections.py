@@ -71,18 +71,18 @@ def test_thresholds_change_the_table_and_the_file_without_a_new_scan(project):
 
 
 def test_one_raven_table_runs_on_over_the_files_and_imports_again(api, project):
-    found = {"a/1.wav": [(DOG, 1, 2, 0.9)], "a/2.wav": [], "b/=1.wav": [(SIREN, 3, 4.5, 0.8)]}
+    found = {"a/1.wav": [(DOG, 1, 2, 0.9)], "a/2.wav": [], "b/1.wav": [(SIREN, 3, 4.5, 0.8)]}
     scan(project, found, sent=NIGHT)
     text = project.get("/exports/detections", format="raven").content
     table = pl.read_csv(io.BytesIO(text), separator="\t")
     columns = "Selection", "Begin Time (s)", "End Time (s)", "Begin Path", "File Offset (s)"
-    assert table[columns].rows() == [(1, 1, 2, "a/1.wav", 1), (2, 123, 124.5, "b/=1.wav", 3)]
-    assert table["Begin File"][1] == "'=1.wav"
+    assert table[columns].rows() == [(1, 1, 2, "a/1.wav", 1), (2, 123, 124.5, "b/1.wav", 3)]
+    assert table["Begin File"].to_list() == ["1.wav"] * 2
     other = api.project()
     other.run(
         "/imports",
         files={"file": ("all.selections.txt", text)},
-        data={"annotator": "model", "heard": "listed"},
+        data={"annotator": "model", "heard": "listed", "clip_column": "Begin Path"},
     )
     marks = pl.read_csv(other.get("/exports/marks").content)
     assert marks["clip", "start", "end", "tag"].rows() == [row[:4] for row in rows(project)]

@@ -19,6 +19,7 @@ from earwitness.api.routes import (
     annotations,
     annotators,
     archives,
+    checks,
     clips,
     consensus,
     embeddings,
@@ -45,7 +46,7 @@ RESOURCES = (
     *(projects, tags, aliases, clips, embeddings, annotations),
     *(consensus, labels, events, annotators, rounds, rulings, plans),
     *(imports, exports, archives),
-    *(models, experiments, predictions, jobs, operations),
+    *(models, experiments, predictions, checks, jobs, operations),
 )
 DESCRIPTION = """\
 Labels, annotator reliability and audio taggers from many unreliable annotators.

@@ -14,6 +14,7 @@ from earwitness.cli import demo
 from earwitness.cli.commands import (
     admin,
     aggregate,
+    checking,
     editing,
     events,
     history,
@@ -80,6 +81,7 @@ _panel("Results", results.consensus, results.annotators, results.labels, results
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)
 _panel("Results", events.events, events.rule_event)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
+_panel("Taggers", checking.thresholds, checking.check, checking.checks, checking.judge)
 _panel("Jobs", jobs.jobs, jobs.cancel, jobs.workers)
 _panel("Running the service", serving.worker, admin.backup, admin.restore)
 app.add_typer(admin.keys_app, name="keys", rich_help_panel="Running the service")

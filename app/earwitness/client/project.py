@@ -4,7 +4,7 @@ import io
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat
-from earwitness.client import data, events, history, replies, results, tagging
+from earwitness.client import checks, data, events, history, replies, results, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
@@ -40,6 +40,7 @@ class Project:
         self.plans = results.Plans(api, path)
         self.models = tagging.Models(api, path)
         self.experiments = tagging.Experiments(api, path)
+        self.checks = checks.Checks(api, path)
         self.predictions = tagging.Predictions(api, path)
 
     def __repr__(self) -> str:

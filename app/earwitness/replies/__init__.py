@@ -6,6 +6,7 @@ document. Inside the service an unknown figure is NaN, which leaves it as null.
 
 # ruff: noqa: F403
 from earwitness.replies.audio import *
+from earwitness.replies.checks import *
 from earwitness.replies.common import *
 from earwitness.replies.conduct import *
 from earwitness.replies.consensus import *

@@ -7,6 +7,7 @@ from earwitness.web import media
 from earwitness.web.page_middleware import PageMiddleware
 from earwitness.web.pages import (
     annotators,
+    checks,
     event_review,
     models,
     overview,

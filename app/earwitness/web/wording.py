@@ -29,6 +29,9 @@ JOBS = {
     "comparison": "Comparing methods",
     "plan": "Planning more answers",
     "training": "Training",
+    "batch": "Scanning",
+    "check": "Drawing a sample",
+    "search": "Searching",
     "experiment": "Experiment",
 }
 

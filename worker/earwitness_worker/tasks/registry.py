@@ -19,6 +19,7 @@ HANDLERS = {
     "experiment": "experiments:hand_out",
     "training": "training:train_model",
     "prediction": "prediction:predict_one",
+    "check": "checks:draw_check",
     "batch": "prediction:predict_many",
 }
 

@@ -64,6 +64,17 @@ class _Timeline(Body):
     first: str | None = None
 
 
+class _Bands(Body):
+    threshold: Threshold
+    sizes: list[Annotated[int, Field(ge=0, le=2**53)]]
+
+
+class _Population(Body):
+    recordings: int
+    left_out: int
+    tags: dict[str, _Bands]
+
+
 def _complete(settings: BaseModel) -> BaseModel:
     if missing := set(type(settings).model_fields) - settings.model_fields_set:
         raise ValueError(f"`{min(missing)}` is missing")
@@ -90,6 +101,7 @@ DOCUMENTS: dict[str, Any] = {
         for name in ("provenance", "thresholds", "training", "metrics")
     },
     "models.changed_thresholds": dict[str, Threshold],
+    "checks.population": _Population,
     "predictions.summary": _Summary,
     "predictions.timeline": _Timeline,
 }

@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 from sqlalchemy.orm import Session, aliased
 
 from earwitness import segments
 from earwitness.db.bulk import chunks, select_among, update_rows
-from earwitness.db.tables import Clip, Project
+from earwitness.db.tables import Annotation, Clip, Project, Ruling
 from earwitness.names import file_key
 from earwitness.paths import is_nested
 from earwitness.services.audio.namesakes import pair_up
@@ -21,7 +21,17 @@ from earwitness.services.audio.namesakes import pair_up
 Allow = Callable[[str, str], bool]  # whether a name may mean a recording in other folders
 _Segment = aliased(Clip, name="segment")
 _ANY = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.whole_key > "").limit(1)
-IS_CUT = select(_Segment.id).where(_Segment.whole_id == Clip.id).limit(1).scalar_subquery().is_not(None)
+# A verdict on a detection makes a segment too, but one that does not take its recording's place.
+_ONLY_RULED = exists().where(Ruling.clip_id == _Segment.id) & ~exists().where(
+    Annotation.clip_id == _Segment.id
+)
+IS_CUT = (
+    select(_Segment.id)
+    .where(_Segment.whole_id == Clip.id, ~_ONLY_RULED)
+    .limit(1)
+    .scalar_subquery()
+    .is_not(None)
+)
 
 
 class _Whole(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from earwitness_worker.consensus import YES
+from earwitness_worker.consensus import NOT_ASKED, YES
 from earwitness_worker.tagging.campaign import Campaign, Indices, Mask
 
 TEST_SHARE = 0.2
@@ -39,13 +39,18 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
 
     free = usable & (side == _UNSET)
     side[free] = TRAIN
+    # Rulings alone, as a check's verdicts are, are no fair test. They train, or else are left out.
+    only_ruled = _only_ruled(campaign)
+    free &= _highest((usable & ~only_ruled).astype(np.intp), unit) > 0
     if free.any() and not (side == TEST).any():
-        share = min(TEST_SHARE * usable.sum() / free.sum(), 0.5)
+        share = min(TEST_SHARE * (free | (usable & ~only_ruled)).sum() / free.sum(), 0.5)
         side[free] = np.where(deal(unit[free], present[free], [1 - share, share], seed), TEST, TRAIN)
+
+    side[only_ruled & (side == TEST) & (given != TEST)] = _UNSET
 
     own_validation = bool((side == VALIDATION).any())
     fold = np.zeros(len(side), np.intp)
-    training = usable & (side != TEST)
+    training = (side > _UNSET) & (side != TEST)
     fold[training] = deal_folds(unit[training], present[training], seed)
     if not own_validation and fold.any():
         side[training & (fold == 0)] = VALIDATION
@@ -88,6 +93,13 @@ def deal(unit: Indices, present: Mask, shares: Sequence[float], seed: int) -> In
         part[index] = np.argmin((filled + held / 2) @ held / share)
         filled[part[index]] += held
     return part[unit]
+
+
+def _only_ruled(campaign: Campaign) -> Mask:
+    if campaign.scored_gold is None:
+        return np.zeros(campaign.votes.n_clips, bool)
+    unanswered = (campaign.votes.by_clip[1] == 0) & (campaign.scored_gold == NOT_ASKED)
+    return np.asarray(unanswered.all(1) & (campaign.gold != NOT_ASKED).any(1))
 
 
 def _origins(campaign: Campaign) -> list[Sequence[Hashable]]:

@@ -10,7 +10,7 @@ from earwitness.errors import InvalidInput
 from earwitness.formats.exports import file_types
 from earwitness.formats.exports.events import RAVEN_SEQUENCE, event_zip
 from earwitness.services.projects import projects
-from earwitness.services.transfer.exports import events, plans, predictions, runs, votes
+from earwitness.services.transfer.exports import checks, events, plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
 
 Table = Callable[[ExportScope], Frames]
@@ -29,6 +29,8 @@ EXPORTS: dict[Export, Table] = {
     "event-rulings": events.rulings,
     "predictions": predictions.predictions,
     "detections": predictions.detections,
+    "verdicts": checks.verdicts,
+    "precision": checks.precision,
     "annotations": votes.annotations,
     "gold": votes.gold,
     "clips": votes.clips,
@@ -37,7 +39,12 @@ EXPORTS: dict[Export, Table] = {
     "mace-predictions": runs.mace_predictions,
     "mace-competence": runs.mace_competence,
 }
-PARAMETERS = {"predictions": ["model", "job"], "detections": ["model", "job", "threshold"]}
+PARAMETERS = {
+    "predictions": ["model", "job"],
+    "detections": ["model", "job", "threshold"],
+    "verdicts": ["model"],
+    "precision": ["model"],
+}
 
 
 @dataclass(frozen=True)

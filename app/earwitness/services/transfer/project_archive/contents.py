@@ -33,6 +33,7 @@ class Contents:
         self._vector_sizes = {len(set(project.features)) * FLOAT.itemsize} if project.features else set()
         self._layer_sizes: dict[int, int] = {}
         self._term_counts: dict[int, int] = {}
+        self._populations: dict[int, Any] = {}
         self.answer_counts: Counter[int] = Counter()
         self.recordings: list[str] = []
 
@@ -169,6 +170,14 @@ class Contents:
 
     def checks(self, batch: Batch) -> None:
         batch["model_id"] = self._ids.rows_or_unused("models", batch["model_id"])
+        self._populations.update(zip(batch["id"], batch["population"], strict=True))
+
+    def drawn_detections(self, batch: Batch) -> None:
+        names = ("check_id", "tag", "band", "rank", "start", "end", "score")
+        for check, tag, band, rank, start, end, score in zip(*map(batch.__getitem__, names), strict=True):
+            sizes = self._populations[check]["tags"][tag]["sizes"]
+            require(sum(sizes[:band]) < rank <= sum(sizes[: band + 1]), "a detection is not in its band")
+            require(0 <= start < end < 1e9 and 0 <= score <= 1, "a detection's figures are impossible")
 
     def answers(self, data: bytes, tag_count: int) -> Record:
         open_archive(io.BytesIO(data))  # limits what it unpacks to

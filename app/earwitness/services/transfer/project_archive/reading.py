@@ -13,7 +13,7 @@ import orjson
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from sqlalchemy import JSON, Column
 
-from earwitness.choices import Named, Split
+from earwitness.choices import Named, Split, Verdict
 from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Base
 from earwitness.errors import InvalidInput, TooLarge, Unavailable
@@ -41,6 +41,7 @@ _SHAPES: Shapes = {
     **dict.fromkeys(("round", "new_group"), _Name),
     "new_split": Split,
     "aliases.kind": Named,
+    "verdict": Verdict,
     "earlier": Literal[-1, 0, 1],
     "reliabilities.flags": Annotated[str, Field(pattern="^[a-z -]*$")],
 }

@@ -1,0 +1,120 @@
+import numpy as np
+import polars as pl
+import pytest
+
+from tests.detecting import NIGHT, rows, scan, with_model
+from tests.service import TAGS, Api
+from tests.sounds import encode, fill, wave
+
+DOG, SIREN, MUSIC = TAGS
+
+
+def scanned(api, **fields):
+    """Sirens every second, whose score rises with time, and two dogs."""
+    project = with_model(api, **fields)
+    project.upload({"night.wav": NIGHT})
+    sirens = [(SIREN, second, second + 0.5, 0.4 + second / 100) for second in range(60)]
+    scan(project, {"night.wav": [*sirens, (DOG, 1, 2, 0.9), (DOG, 3, 4, 0.8)]})
+    return project
+
+
+def drawn(project, **request):
+    path = f"/checks/{project.run('/checks', request)['check']}"
+    return path, project.all(f"{path}/detections")
+
+
+def test_verdicts_give_the_precision_and_a_threshold_to_apply(api):
+    project = scanned(api)
+    path, sample = drawn(project, size=30)
+    sirens = [one for one in sample if one["tag"] == SIREN]
+    assert (len(sample), len(sirens)) == (32, 30) and min(one["score"] for one in sample) >= 0.5
+    assert project.get(path)["tags"][SIREN]["precision"]["value"] is None
+    project.post(f"{path}/apply", expect=409)
+    for one in sirens:
+        project.patch(
+            f"{path}/detections/{one['id']}", {"verdict": "right" if one["start"] >= 30 else "wrong"}
+        )
+    assert [one["tag"] for one in project.all(f"{path}/detections", judged=False)] == [DOG, DOG]
+    found = project.get(path, precision=0.99)["tags"][SIREN]
+    assert found["detections"] == 50 and found["precision"]["value"] == pytest.approx(0.6, abs=0.03)
+    assert found["precision"]["low"] < 0.6 < found["precision"]["high"]
+    assert 0.7 <= found["reaching"]["threshold"] < 0.75 and found["surely_reaching"] is None
+
+    applied = project.post(f"{path}/apply", {"precision": 0.99})
+    assert applied["unreached"] == [DOG, MUSIC]
+    assert sum(row[3] == SIREN for row in rows(project)) == found["reaching"]["detections"]
+    assert project.get(path)["tags"][SIREN]["in_use"] == found["reaching"]
+    table = pl.read_csv(project.get("/exports/verdicts").content)
+    assert table["verdict"].count() == 30 and table.unique(["tag", "band"])["band_size"].sum() == 52
+    assert (
+        pl.read_csv(project.get("/exports/precision").content)["precision"][1] == found["precision"]["value"]
+    )
+
+
+def test_a_verdict_is_a_ruling_that_can_be_changed_and_taken_back(api):
+    project = scanned(api)
+    path, (one, _) = drawn(project, tags=[DOG])
+    at, name = f"{path}/detections/{one['id']}", f"night.wav#t={one['start']:g},{one['end']:g}"
+    for verdict, tags in (("right", [DOG]), ("wrong", [])):
+        project.patch(at, {"verdict": verdict})
+        assert [(r["clip"], r["tags"], r["asked"]) for r in project.all("/rulings")] == [(name, tags, [DOG])]
+    project.patch(at, {"verdict": "wrong", "instead": SIREN}, 422)
+    project.patch(at, {"verdict": "unsure"})
+    assert project.all("/rulings") == [] and [clip["name"] for clip in project.all("/clips")] == ["night.wav"]
+    assert project.get(path)["tags"][DOG]["precision"]["value"] is None
+    api.project().get(path, 404)
+    project.delete("/clips/night.wav")
+    assert project.get(path)["drawn"] == 0
+
+
+def test_under_single_choice_a_wrong_detection_teaches_with_the_right_tag(api):
+    project = scanned(api, choice="single")
+    path, (one, _) = drawn(project, tags=[DOG])
+    for body, ruled in (({}, []), ({"instead": MUSIC}, [[MUSIC]]), ({}, [])):
+        project.patch(f"{path}/detections/{one['id']}", {"verdict": "wrong", **body})
+        assert [ruling["tags"] for ruling in project.all("/rulings")] == ruled
+
+
+def test_only_what_can_be_heard_is_drawn(api):
+    project = with_model(api)
+    assert "predictions/clips" in project.post("/checks", expect=409)["detail"]
+    scan(project, {"night.wav": [(DOG, 1, 2, 0.9)]}, sent=NIGHT)
+    assert "no stored recording" in project.wait(project.post("/checks", expect=202))["error"]["detail"]
+    project.upload({"night.wav": NIGHT})
+    assert len(drawn(project)[1]) == 1
+    project.post("/checks", {"tags": ["cat"]}, 422)
+
+
+def test_verdicts_train_the_next_model_and_come_through_an_archive(api):
+    project, cnn = api.project(), {"backbone": "mel-cnn", "setup": "baseline", "epochs": 2}
+    fill(project, 20)
+    first = project.run("/models", cnn)
+    field = [np.concatenate([wave(seconds=11, seed=n), wave([SIREN], 2), wave(seconds=11)]) for n in (1, 2)]
+    project.upload({f"field-{number}.wav": encode(samples) for number, samples in enumerate(field)})
+    project.model = first["model"]
+    learned = next(c["name"] for c in project.all(f"/models/{project.model}/clips") if c["split"] == "train")
+    found = [(SIREN, 11, 13, 1.0), (SIREN, 2, 3, 1.0)]
+    scan(project, {"field-0.wav": found, "field-1.wav": found, learned: [(SIREN, 0, 0.5, 1.0)]})
+    path, sample = drawn(project, tags=[SIREN])
+    assert (len(sample), project.get(path)["left_out"]) == (4, 1)
+    for one in sample:
+        project.patch(
+            f"{path}/detections/{one['id']}", {"verdict": "right" if one["start"] == 11 else "wrong"}
+        )
+
+    second = f"/models/{project.run('/models', cnn)['model']}"
+    splits = [clip["split"] for clip in project.all(f"{second}/clips") if "#t=" in clip["name"]]
+    assert len(splits) == 4 and "test" not in splits
+    assert not any("gold" in scores for scores in project.get(second)["metrics"].values())
+    project.patch(second, {"thresholds": {DOG: 1}})
+    assert project.predict(encode(wave([DOG])), threshold=0)["events"]
+    assert DOG not in project.predict(encode(wave([DOG])))["tags"]
+
+    archive = {"file": project.get("/archive").content}
+    name = api.post("/v1/archives", expect=201, files=archive, data={"name": f"c{project.get()['name']}"})[
+        "name"
+    ]
+    copy = Api(api.http, f"/v1/projects/{name}")
+    (check,), models = copy.all("/checks"), copy.all("/models")
+    assert copy.get(f"/checks/{check['id']}")["tags"] == project.get(path)["tags"]
+    assert check["model"] == models[1]["id"] and models[0]["thresholds"][DOG] == 1
