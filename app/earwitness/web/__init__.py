@@ -31,6 +31,7 @@ def mount(app: FastAPI) -> None:
         event_review,
         models,
         tagging,
+        checks,
         media,
     ):
         app.include_router(part.router, include_in_schema=False)

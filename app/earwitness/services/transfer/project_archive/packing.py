@@ -115,10 +115,11 @@ def _lines(session: Session, project: Project, table: type[Base]) -> Iterator[by
 def _of_project(
     query: Select[*tuple[Any, ...]], project: Project, columns: list[Column[Any]]
 ) -> Select[*tuple[Any, ...]]:
-    """A table with no `project_id` belongs to what its first column refers to."""
+    """A table with no `project_id` belongs to the first that it refers to."""
     table = columns[0].table
     if "project_id" in table.c:
         return query.select_from(table).where(table.c.project_id == project.id)
-    owner = Base.metadata.tables[str(layout.target_of(columns[0]))]
+    owning = next(filter(layout.target_of, columns))
+    owner = Base.metadata.tables[str(layout.target_of(owning))]
     owned = select(owner.c.id).where(owner.c.project_id == project.id)
-    return query.select_from(table).where(columns[0].in_(owned))
+    return query.select_from(table).where(owning.in_(owned))
