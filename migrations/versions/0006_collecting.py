@@ -71,3 +71,35 @@ def upgrade() -> None:
         sa.UniqueConstraint("annotator_id", "ticket"),
         sqlite_autoincrement=True,
     )
+    _steering()
+
+
+def _steering() -> None:
+    op.add_column("projects", sa.Column("budget", INTEGER))
+    op.add_column("projects", sa.Column("target_wrong_labels", sa.Double()))
+    op.add_column("consensus", sa.Column("prospects", sa.LargeBinary()))
+    op.create_table(
+        "queues",
+        _owner("project", primary_key=True),
+        sa.Column("run_id", INTEGER),
+        sa.Column("depth", INTEGER, nullable=False),
+        sa.Column("next_worth", sa.Double(), nullable=False),
+        sa.Column("last_clip_id", INTEGER, nullable=False),
+        sa.Column("used_at", sa.Double(), nullable=False),
+    )
+    op.create_table(
+        "prospects",
+        _owner("clip", primary_key=True),
+        _owner("project"),
+        sa.Column("worth", sa.Double(), nullable=False),
+        sa.Column("event_variance", sa.Double(), nullable=False),
+        sa.Column("heard", sa.Boolean(), nullable=False),
+        sa.Index("ix_prospects_project_id_worth_clip_id", "project_id", "worth", "clip_id"),
+    )
+    op.create_table(
+        "reservations",
+        _owner("clip", primary_key=True),
+        _owner("annotator", primary_key=True, index=True),
+        _owner("project", index=True),
+        sa.Column("until", sa.Double(), nullable=False),
+    )

@@ -137,6 +137,7 @@ def row_counts(api):
 
 def test_every_table_and_document_is_provided_for():
     left_behind = {"projects", "files", "holds", "embeddings", "keys", "presence", "jobs", "job_files"}
+    left_behind |= {"queues", "prospects", "reservations"}  # made again from the newest run
     left_behind.add("corrections")  # they end with the imports that they outrank
     assert {table.__tablename__ for table in layout.TABLES} == set(Base.metadata.tables) - left_behind
     columns = [column for table in layout.TABLES for column in layout.columns_of(table)]

@@ -36,6 +36,7 @@ from earwitness.api.routes import (
     projects,
     rounds,
     rulings,
+    steering,
     tags,
 )
 from earwitness.backend import Backend
@@ -44,7 +45,7 @@ from earwitness.web import media
 
 RESOURCES = (
     *(projects, tags, aliases, clips, embeddings, annotations),
-    *(consensus, labels, events, annotators, rounds, rulings, plans),
+    *(consensus, labels, events, annotators, rounds, rulings, plans, steering),
     *(imports, exports, archives),
     *(models, experiments, predictions, checks, jobs, operations),
 )

@@ -104,6 +104,8 @@ class Project(Base):
     salt: Mapped[str | None]  # of its erasures
     storing: Mapped[int | None]  # the import whose rows are hidden. See `db/hiding.py`
     hidden_until: Mapped[float | None]  # see `services/projects/hidden_projects.py`
+    budget: Mapped[int | None]  # collecting stops at this many answers...
+    target_wrong_labels: Mapped[float | None]  # ...or when no more labels are expected to be wrong
     created_at: Mapped[Now]
 
 
@@ -415,6 +417,7 @@ class Consensus(Base):
     health: Mapped[bytes] = mapped_column(deferred=True)
     review: Mapped[bytes] = mapped_column(deferred=True)
     doubts: Mapped[bytes | None] = mapped_column(deferred=True)  # the same for its events, if it has any
+    prospects: Mapped[bytes | None] = mapped_column(deferred=True)  # see `services/collecting/queues.py`
     roster: Mapped[bytes] = mapped_column(deferred=True)  # see `services/consensus/annotator_table.py`
     created_at: Mapped[Now]
 
@@ -534,6 +537,38 @@ class Handout(Base):
     outcome: Mapped[str]  # open, answered or skipped
     correct: Mapped[bool | None]  # None where there is no gold to go by
     given_at: Mapped[Now]
+
+
+class Queue(Base):
+    """How much of a run's list of clips is among the prospects. See `services/collecting/queues.py`."""
+
+    __tablename__ = "queues"
+    project_id: Mapped[int] = owner("projects", primary_key=True)
+    run_id: Mapped[int | None]
+    depth: Mapped[int]
+    next_worth: Mapped[float]  # of the best clip that is not
+    last_clip_id: Mapped[int]  # later clips are neither in that list nor among the prospects
+    used_at: Mapped[float]
+
+
+class Prospect(Base):
+    __tablename__ = "prospects"
+    __table_args__ = (Index(None, "project_id", "worth", "clip_id"),)
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    project_id: Mapped[int] = owner("projects")
+    worth: Mapped[float]
+    event_variance: Mapped[float]
+    heard: Mapped[bool]
+
+
+class Reservation(Base):
+    """An answer that is on its way."""
+
+    __tablename__ = "reservations"
+    clip_id: Mapped[int] = owner("clips", primary_key=True)
+    annotator_id: Mapped[int] = owner("annotators", primary_key=True, index=True)
+    project_id: Mapped[int] = owner("projects", index=True)
+    until: Mapped[float]
 
 
 class Experiment(Base):

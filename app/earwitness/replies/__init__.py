@@ -17,4 +17,5 @@ from earwitness.replies.jobs import *
 from earwitness.replies.models import *
 from earwitness.replies.predictions import *
 from earwitness.replies.projects import *
+from earwitness.replies.steering import *
 from earwitness.replies.votes import *

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from earwitness import gains
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.arrays import (
     Bools,
@@ -148,11 +149,7 @@ def _chances(votes: Votes, consensus: Consensus, hit: Singles, alarm: Singles) -
     return chance
 
 
-@compiled
-def _resolved(chance: float, hit: float, alarm: float) -> float:
-    """The share of a tag's variance that one vote is expected to remove."""
-    ticks = alarm + chance * (hit - alarm)
-    return chance * (1 - chance) * (hit - alarm) ** 2 / (ticks * (1 - ticks))
+_resolved = compiled(gains.resolved)
 
 
 @compiled
@@ -201,7 +198,7 @@ def _assign(
     """Return clips, annotators, gains, and the row that each answer completes, or -1 for a new one."""
     clips, tags = chance.shape
     plan_clip, plan_annotator, plan_row = np.empty((3, budget), np.int64)
-    gains = np.empty(budget)
+    plan_gain = np.empty(budget)
     newest, earlier = np.full(clips, -1), np.empty(budget, np.int64)  # each clip's planned answers, linked
     heard = np.full(len(room), -1)  # the last clip that each annotator was found to have heard
     begun = np.full(len(room), -1)  # their row on that clip, if it leaves tags to ask
@@ -238,7 +235,7 @@ def _assign(
         if best < 0:
             continue
         if not queue or best_gain >= -0.9 * queue[0][0]:
-            plan_clip[size], plan_annotator[size], gains[size] = clip, best, best_gain
+            plan_clip[size], plan_annotator[size], plan_gain[size] = clip, best, best_gain
             plan_row[size], earlier[size], newest[clip] = best_row, newest[clip], size
             room[best] -= 1
             size += 1
@@ -246,4 +243,4 @@ def _assign(
                 if best_row < 0 or unasked[best_row, tag]:
                     variance[clip, tag] *= 1 - _resolved(chance[clip, tag], hit[best, tag], alarm[best, tag])
         heapq.heappush(queue, (-best_gain, tie_break, clip))
-    return plan_clip[:size], plan_annotator[:size], gains[:size], plan_row[:size]
+    return plan_clip[:size], plan_annotator[:size], plan_gain[:size], plan_row[:size]

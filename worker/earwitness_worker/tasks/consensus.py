@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 from earwitness.backbones import takes_vectors
 from earwitness.db.tables import Project
 from earwitness.errors import InvalidInput
+from earwitness.services.collecting import hints
 from earwitness.services.consensus import consensus as runs
 from earwitness.services.consensus import plans, renewal, snapshots
 from earwitness.services.consensus.snapshots import Snapshot
@@ -51,6 +52,7 @@ def aggregate(attempt: Attempt) -> None:
             session, project, settings["method"], excluded=settings["exclude"], with_vectors=own_vectors
         )
         check, earlier = None, runs.report_of(runs.newest(session, project)).get("gold_check")
+        scores = hints.for_run(session, project, settings, snapshot.clip_ids.tolist())
     votes = votes_of(snapshot)
     listens = events.needs_clip_audio(snapshot, settings["backbone"])
     fitted = _fit_with_audio(attempt, snapshot) if listens else _fit(attempt, snapshot, votes)
@@ -59,7 +61,7 @@ def aggregate(attempt: Attempt) -> None:
         progress = partial(attempt.progress, "checking on gold")
         check = gold_check.check(votes, snapshot.unruled_gold, settings["seed"], earlier, progress)
     attempt.progress("storing", 1, 1)
-    findings = pack_findings(snapshot, votes, fitted, check, timed)
+    findings = pack_findings(snapshot, votes, fitted, check, timed, scores)
     with attempt.finish() as (session, project, result):
         result["consensus"] = runs.store(session, project, attempt.job, snapshot, findings)
         if snapshot.dropped_clips:

@@ -16,7 +16,8 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness.timing import Arrays
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
-from earwitness_worker.consensus.arrays import Singles
+from earwitness_worker.consensus.arrays import Floats, Singles
+from earwitness_worker.consensus.outlook import outlook
 from earwitness_worker.tasks import conduct, events
 from earwitness_worker.timelines.fitting import TimedFit
 
@@ -27,6 +28,7 @@ def pack_findings(
     fitted: Consensus,
     check: replies.GoldCheck | None,
     timed: TimedFit | None,
+    scores: Floats | None = None,
 ) -> runs.Findings:
     tags, health = TagSet(snapshot.tags.names), consensus.health(votes)  # deleted tags take no room
     voted = np.bincount(votes.clip, minlength=votes.n_clips) > 0
@@ -55,6 +57,7 @@ def pack_findings(
         "convergence": run_reports.convergence(fitted),
         "gold_check": check,
     }
+    report["outlook"], prospects = _outlook(snapshot, votes, fitted, timed, scores)
     alpha, given = health.alpha, votes.annotator
     if timed and (line := snapshot.timeline):
         alpha, report["events"] = timed.alpha(alpha), timed.tags
@@ -66,6 +69,7 @@ def pack_findings(
         health=np.column_stack([fitted.prevalence, health.yes, health.votes, health.clips, alpha]),
         review=review,
         doubts=doubts,
+        prospects=prospects,
         annotator_table=annotator_table.pack(
             snapshot.annotator_ids, given, reliabilities, pooled_fit(fitted)
         ),
@@ -74,6 +78,25 @@ def pack_findings(
         reliabilities=reliabilities,
         by_tag=_by_tag(tags, votes, fitted),
     )
+
+
+def _outlook(
+    snapshot: Snapshot, votes: Votes, fitted: Consensus, timed: TimedFit | None, scores: Floats | None
+) -> tuple[runs.Outlook, bytes]:
+    variance = timed.variance if timed else np.zeros(votes.n_clips)
+    found = outlook(votes, fitted, scores, variance)
+    prospects = np.rec.fromarrays(
+        [snapshot.clip_ids, found.worth, variance, found.answers > 0], runs.PROSPECT
+    )
+    # Ties are shuffled, so that a campaign that stops early has heard a fair sample.
+    order = np.lexsort((np.random.default_rng(0).random(votes.n_clips), -prospects["worth"]))
+    return {
+        "typical": np.column_stack([found.typical.prevalence, *found.typical.rates]).round(6).tolist(),
+        "weighed": fitted.weights is not None,
+        "settled": int(found.settled.sum()),
+        "wrong": round(float(found.wrong.sum()), 3),
+        "saving": round(found.saving, 3),
+    }, prospects[order].tobytes()
 
 
 def _priors_and_terms(fitted: Consensus) -> tuple[list[float], dict[str, Singles]]:

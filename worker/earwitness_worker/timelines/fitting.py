@@ -22,6 +22,7 @@ Fit = Callable[[Marking, Gold | None], EventConsensus]
 class TimedFit:
     clips: Integers  # for each recording that is timed: the clip that stands for it
     candidates: pl.DataFrame  # that `clip`, start, end, column, low, high and probability
+    variance: Floats  # (clips,): the doubt about the candidates in each, summed
     tags: list[replies.TagEvents]
     mostly_timed: Bools  # (tags,)
     annotators: dict[int, replies.EventRating]
@@ -59,6 +60,7 @@ def fit_timed(
     candidates = pl.DataFrame(
         {"clip": anchors[spans.clip], "column": spans.tag, **columns, "probability": found.probability}
     )
+    clip, row = placing.heard_in(line, np.arange(votes.n_clips), spans)
     accepted = np.bincount(found.events.tag, minlength=votes.n_tags).tolist()
     rows = zip(agreement.marks.tolist(), accepted, agreement.alpha, agreement.matched, strict=True)
     return fitted, TimedFit(
@@ -66,6 +68,7 @@ def fit_timed(
         candidates=candidates.fill_nan(None).with_columns(
             pl.col("start", "end").round(6).abs(), pl.col("low", "high").round(3)
         ),
+        variance=np.bincount(clip, (found.probability * (1 - found.probability))[row], votes.n_clips),
         tags=[{"marks": m, "events": e, "alpha": plain(a), "matched": plain(s)} for m, e, a, s in rows],
         mostly_timed=ratings.timed_share(line, votes, 0) >= 0.5,
         annotators=people,

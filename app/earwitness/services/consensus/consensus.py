@@ -33,6 +33,17 @@ MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("proba
 REVIEW_ITEM = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
 # An event, by its place among a label's.
 DOUBT = np.dtype([("clip_id", "<i8"), ("place", "<i4"), ("probability", "<f4")])
+PROSPECT = np.dtype([("clip_id", "<i8"), ("worth", "<f4"), ("event_variance", "<f4"), ("heard", "?")])
+
+
+class Outlook(TypedDict):
+    """What steering and the progress report need of a run. See `services/collecting/`."""
+
+    typical: list[list[float]]  # each tag's prevalence, and a typical annotator's hit and false-alarm rate
+    weighed: bool  # whether the labels' probabilities are more than shares of votes
+    settled: int  # clips
+    wrong: float  # labels, as expected
+    saving: float  # of those, by the next answers
 
 
 class Report(TypedDict, total=False):
@@ -42,6 +53,7 @@ class Report(TypedDict, total=False):
     gold_check: replies.GoldCheck | None
     events: list[replies.TagEvents]  # each tag's
     events_on_gold: replies.EventScore
+    outlook: Outlook
 
 
 class LabelRow(NamedTuple):
@@ -69,6 +81,7 @@ class Findings:
     health: NDArray[np.float64]  # (tags, HEALTH_FIELDS)
     review: NDArray[Any]  # of REVIEW_ITEM
     doubts: bytes | None  # of DOUBT
+    prospects: bytes  # of PROSPECT: every clip, by the worth of another answer
     annotator_table: bytes
     report: Report
     labels: Sequence[LabelRow]
@@ -108,6 +121,7 @@ def store(session: Session, project: Project, job: Job, snapshot: Snapshot, find
         health=findings.health.astype("<f8").tobytes(),
         review=findings.review.tobytes(),
         doubts=findings.doubts,
+        prospects=findings.prospects,
         roster=findings.annotator_table,
     )
     session.add(run)
@@ -185,6 +199,11 @@ def source(project: Project, run: Consensus | None) -> replies.FromRun:
         or run.audio_revision not in (None, project.audio_revision)
     )
     return {"consensus": run.id if run else None, "stale": stale}
+
+
+def is_current(project: Project, run: Consensus | None) -> bool:
+    """Whether a run is fresh, and has an outlook, which those of the first release lack."""
+    return not source(project, run)["stale"] and "outlook" in report_of(run)
 
 
 def describe(session: Session, project: Project, run: Consensus) -> replies.Consensus:

@@ -10,11 +10,18 @@ from sqlalchemy.orm import Session
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
 from earwitness.db.tables import Consensus, Document, Job, Project
+from earwitness.errors import EarwitnessError
 from earwitness.services.consensus import consensus
 from earwitness.services.jobs import jobs
 from earwitness.settings import Settings
 
 KEPT_RUNS, KEPT_JOBS = 5, 10
+DEFAULTS: Document = {
+    **{"variant": None, "precision": "auto", "method": "hierarchical", "backbone": None},
+    **{"use_gold": True, "exclude": [], "seed": 0, "options": {}},
+}
+# While answers arrive, the worker rests for twice as long as a run took, within these bounds.
+SHORTEST_REST, LONGEST_REST, REST_AFTER_FAILURE = 1.0, 120.0, 60.0
 
 
 def latest_settings(session: Session, project: Project) -> Document | None:
@@ -32,6 +39,26 @@ def refresh(session: Session, project: Project, defaults: Document, limits: Sett
     if last and (last.kind, last.status) == ("consensus", jobs.QUEUED):
         return last  # it has not read the votes yet, so another would find the same
     return start(session, project, latest_settings(session, project) or defaults, limits)
+
+
+def is_due(session: Session, project: Project) -> bool:
+    """Whether a stale run may be renewed now: no other is under way, and the worker has rested."""
+    if project.annotation_count == 0:
+        return False
+    own = select(Job.status, Job.created_at, Job.ended_at).filter_by(project_id=project.id, kind="consensus")
+    last = session.execute(own.where(Job.parent_id.is_(None)).order_by(Job.id.desc()).limit(1)).first()
+    if last is None or last.ended_at is None:
+        return last is None
+    shortest = SHORTEST_REST if last.status == jobs.SUCCEEDED else REST_AFTER_FAILURE
+    rest = min(max(2 * (last.ended_at - last.created_at), shortest), LONGEST_REST)
+    return bool(time.time() >= last.ended_at + rest)
+
+
+def keep_fresh(session: Session, project: Project, limits: Settings) -> None:
+    """A run that cannot start, as when the queue is full, leaves the estimates stale and fails nobody."""
+    if is_due(session, project):
+        with suppress(EarwitnessError):
+            start(session, project, latest_settings(session, project) or DEFAULTS, limits)
 
 
 def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:

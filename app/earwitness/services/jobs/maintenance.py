@@ -6,6 +6,7 @@ from functools import partial
 
 from earwitness.backend import Backend
 from earwitness.services import files
+from earwitness.services.collecting import progress
 from earwitness.services.jobs import jobs, leases, periodic
 from earwitness.services.models import model_answers
 from earwitness.services.projects import hidden_projects
@@ -18,7 +19,7 @@ POLL_SECONDS = 0.25
 @contextmanager
 def running(backend: Backend) -> Iterator[None]:
     work = leases.sweep, model_answers.forget, files.collect
-    slow = staging.discard_abandoned, hidden_projects.clear_abandoned
+    slow = staging.discard_abandoned, hidden_projects.clear_abandoned, progress.renew_collecting
     with (
         periodic.repeating(EVERY_SECONDS, *(partial(task, backend) for task in work)),
         periodic.repeating(EVERY_SECONDS, *(partial(task, backend) for task in slow)),

@@ -111,6 +111,10 @@ class Contents:
         batch["doubts"] = [
             blob and self._records(blob, consensus.DOUBT, "clip_id", "clips") for blob in batch["doubts"]
         ]
+        batch["prospects"] = [
+            blob and self._records(blob, consensus.PROSPECT, "clip_id", "clips")
+            for blob in batch["prospects"]
+        ]
         batch["roster"] = [
             self._records(blob, annotator_table.LINE, "id", "annotators") for blob in batch["roster"]
         ]

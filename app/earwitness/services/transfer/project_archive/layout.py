@@ -54,6 +54,7 @@ ADDED: dict[int, dict[str, Any]] = {
         "annotations.marks": None,
         "gold.marks": None,
         "consensus.doubts": None,
+        "consensus.prospects": None,
         "labels.events": None,
         "event_rulings": None,
         **dict.fromkeys(("checks", "drawn_detections")),
@@ -89,6 +90,8 @@ class ProjectRow(BaseModel):
     pinned_model_id: Count | None
     salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     created_at: Time
+    budget: Count | None = None
+    target_wrong_labels: Annotated[float, Field(ge=0, le=1e12)] | None = None
 
 
 class Manifest(BaseModel):

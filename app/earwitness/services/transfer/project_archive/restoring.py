@@ -72,6 +72,7 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
                     stated.created_at,
                     pinned,
                 )
+                project.budget, project.target_wrong_labels = stated.budget, stated.target_wrong_labels
                 project.features, project.salt = stated.features, stated.salt
                 project.clip_count, project.annotator_count = ids.count("clips"), ids.count("annotators")
                 name_lookup.count_answers(session, project, contents.answer_counts)

@@ -1,0 +1,1 @@
+"""Collecting answers: who is asked about which clip, and when to stop."""

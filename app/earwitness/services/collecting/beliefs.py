@@ -1,0 +1,110 @@
+"""What is believed of a few clips just now: the newest run, and all that has come in since."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from earwitness import gains
+from earwitness.answers import NOT_ASKED
+from earwitness.db.bulk import select_among
+from earwitness.db.tables import (
+    Annotation,
+    Annotator,
+    Consensus,
+    Gold,
+    Label,
+    Project,
+    Reliability,
+    Reservation,
+)
+from earwitness.gains import Counts, Floats, Rates, Typical
+from earwitness.rates import RATE_FIELDS, RATES
+from earwitness.services.collecting import hints
+from earwitness.services.consensus import consensus, renewal
+from earwitness.services.projects.tagset import TagSet
+
+
+class State(NamedTuple):
+    chance: Floats  # (clips, tags)
+    answers: Counts  # (clips,), like the next two
+    fresh: Counts  # those that the run has not seen
+    held: Counts
+
+
+class Beliefs:
+    def __init__(self, session: Session, project: Project, run: Consensus | None) -> None:
+        self.session, self.project, self.single = session, project, project.choice == "single"
+        self.outlook = consensus.report_of(run).get("outlook")
+        self.run = run if self.outlook else None
+        self.tags, self._run_tags = TagSet(project.tags), consensus.tags_of(project, self.run)
+        stored = np.array(self.outlook["typical"] if self.outlook else [], np.float32).tobytes()
+        self.typical = Typical.of(self._run_tags.unpack_floats([stored], 3)[0], self.single)
+        self._excluded = self.run.settings["exclude"] if self.run else []
+
+    @property
+    def blank_worth(self) -> float:
+        """Of a clip that nobody has heard."""
+        return float(gains.worth(self.typical.prevalence, self.typical.rates, np.array(0)))
+
+    def counts(self, annotator: Annotator) -> bool:
+        return not annotator.excluded and annotator.id not in self._excluded
+
+    def rating(self, annotator_id: int) -> Reliability | None:
+        return self.session.get(Reliability, (self.run.id, annotator_id)) if self.run else None
+
+    def rates(self, stored: Sequence[bytes]) -> Rates:
+        """Read annotators' stored rates. Someone who has none is taken to be typical."""
+        values = self._run_tags.unpack_floats(stored, len(RATES), len(RATE_FIELDS))
+        return Rates(values[..., 0, 0], values[..., 1, 0]).filled(self.typical.rates)
+
+    def of(self, clip_ids: Sequence[int]) -> State:
+        rows, connection = {clip_id: row for row, clip_id in enumerate(clip_ids)}, self.session.connection()
+        chance = np.full((len(rows), len(self.tags)), np.nan)
+        if self.run and self.outlook and self.outlook["weighed"]:
+            query = select(Label.clip_id, Label.probabilities).where(Label.consensus_id == self.run.id)
+            labels = connection.execute(query.where(Label.clip_id.in_(clip_ids))).all()
+            chance[[rows[row[0]] for row in labels]] = self._run_tags.unpack_floats(
+                [row[1] for row in labels]
+            )
+        unknown = np.isnan(chance)
+        chance = np.where(unknown, self.typical.prevalence, chance)
+
+        given = select(
+            Annotation.clip_id, Annotation.annotator_id, Annotation.revision, Annotation.yes, Annotation.asked
+        )
+        given = given.add_columns(Annotator.excluded).join(Annotator).where(Annotation.clip_id.in_(clip_ids))
+        answers = [row for row in connection.execute(given) if not (row[5] or row[1] in self._excluded)]
+        clip = np.array([rows[row[0]] for row in answers], np.intp)
+        is_new = np.array([self.run is None or row[2] > self.run.revision for row in answers], bool)
+        unweighed = unknown[clip] | is_new[:, None]
+        news = np.flatnonzero(unweighed.any(1))
+        votes = self.tags.unpack_votes(*([answers[row][column] for row in news] for column in (3, 4)))
+        rates = self._rates_of([answers[row][1] for row in news])
+        votes = np.where(unweighed[news], votes, np.int8(NOT_ASKED))
+        chance = gains.updated(chance, clip[news], votes, rates, self.single)
+
+        settings = self.run.settings if self.run else renewal.DEFAULTS
+        if (scores := hints.scores(self.session, self.project, settings, clip_ids)) is not None:
+            chance = gains.informed(chance, scores, self.typical, self.single)
+        gold = select(Gold.clip_id, Gold.yes, Gold.asked).where(Gold.clip_id.in_(clip_ids))
+        for clip_id, yes, asked in connection.execute(gold):
+            (known,) = self.tags.unpack_votes([yes], [asked])
+            others = 0 if self.single else chance[rows[clip_id]]
+            chance[rows[clip_id]] = np.where(known == NOT_ASKED, others, known)
+
+        held = np.zeros(len(rows), np.int64)
+        reserved = select(Reservation.clip_id, func.count()).where(Reservation.clip_id.in_(clip_ids))
+        for clip_id, count in connection.execute(reserved.group_by(Reservation.clip_id)):
+            held[rows[clip_id]] = count
+        return State(chance, *(np.bincount(each, minlength=len(rows)) for each in (clip, clip[is_new])), held)
+
+    def _rates_of(self, annotator_ids: Collection[int]) -> Rates:
+        stored: dict[int, bytes] = {}
+        if self.run and annotator_ids:
+            query = select(Reliability.annotator_id, Reliability.rates).filter_by(consensus_id=self.run.id)
+            for rows in select_among(self.session, query, Reliability.annotator_id, set(annotator_ids)):
+                stored.update(rows)
+        return self.rates([stored.get(who, b"") for who in annotator_ids])
