@@ -1,19 +1,14 @@
 """The values that options can take. It imports nothing heavy, so the commands can list them at no cost."""
 
-from typing import TYPE_CHECKING, Literal
-
-from earwitness.backbones import BACKBONES, TITLES
+from typing import Literal
 
 Choice = Literal["multiple", "single"]
 Named = Literal["clip", "annotator", "tag"]
 Split = Literal["train", "validation", "test"]
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 Method = Literal["hierarchical", "mace", "dawid-skene", "majority", "any"]
-if TYPE_CHECKING:  # a type checker cannot read the registry
-    Backbone = str
-    Network = str
-else:
-    Backbone, Network = Literal[*BACKBONES], Literal[*TITLES]
+Backbone = str  # a server may have its own, so only it can check the name
+Network = str  # a backbone, or one with "+finetune"
 Setup = Literal["joint", "crowd", "baseline", "raw", "weighted"]
 Precision = Literal["auto", "fp32"]
 Reference = Literal["gold", "consensus", "majority", "mace"]  # the most trustworthy first

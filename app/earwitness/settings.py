@@ -4,8 +4,10 @@ from pathlib import Path
 from typing import Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from earwitness import backbones
 
 
 class Settings(BaseSettings):
@@ -20,6 +22,8 @@ class Settings(BaseSettings):
     device: str = "auto"
     passt_weights: Path | None = None
     whisper_model: str = "openai/whisper-tiny"
+    birdnet_weights: Path | None = None
+    onnx_backbones: Path | None = None
     lease_seconds: PositiveFloat = 30
 
     max_upload_bytes: PositiveInt = 4 * 2**30
@@ -31,6 +35,12 @@ class Settings(BaseSettings):
     max_tags: PositiveInt = 2_000
     max_batch_votes: PositiveInt = 500_000_000
     max_queued_jobs: PositiveInt = 1_000
+
+    @field_validator("onnx_backbones")
+    @classmethod
+    def _can_be_read(cls, file: Path | None) -> Path | None:
+        backbones.registered(file)
+        return file
 
     def folder(self) -> Path:
         """Return the data folder, which is made on first use and private to its owner."""

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
+from earwitness.backbones import BUILT_IN
 from earwitness.choices import Choice, Method
 
 
@@ -47,3 +48,10 @@ GuessedChoice = Annotated[
         show_default="single if every answer has one tag",
     ),
 ]
+
+BACKBONE_NAMES = (
+    "".join(
+        f"{name} ({entry.licence}), " if entry.licence else f"{name}, " for name, entry in BUILT_IN.items()
+    )
+    + "or one that the server has registered."
+)

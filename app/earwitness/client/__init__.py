@@ -81,9 +81,11 @@ class Client:
         """Address a project. This makes no request."""
         return Project(self._api, name)
 
-    def create_project(self, name: str, tags: Iterable[str] = (), choice: Choice = "multiple") -> Project:
-        """With no tags, the first import gives them."""
-        body = {"name": name, "tags": tags, "choice": choice}
+    def create_project(
+        self, name: str, tags: Iterable[str] = (), choice: Choice = "multiple", slowdown: int = 1
+    ) -> Project:
+        """With no tags, the first import gives them. `slowdown` is for ultrasound, such as 10 for bats."""
+        body = {"name": name, "tags": tags, "choice": choice, "slowdown": slowdown}
         return self.project(self._api.call("POST", "/v1/projects", body)["name"])
 
     def restore(self, archive: FilePath | bytes, name: str | None = None) -> Project:

@@ -57,6 +57,11 @@ class Project:
     def rename(self, name: str) -> "Project":
         return Project(self._api, self._api.call("PATCH", self._path, {"name": name})["name"])
 
+    def slow_down(self, factor: int) -> replies.Project:
+        """Let backbones hear the audio this many times slower. Models keep the factor that they have."""
+        changed = self._api.call("PATCH", self._path, {"slowdown": factor}, repeatable=True)
+        return cast(replies.Project, changed)
+
     def delete(self) -> None:
         self._api.call("DELETE", self._path)
 

@@ -101,6 +101,7 @@ class Project(Base):
     audio_revision: Mapped[int] = mapped_column(default=0)  # the same for audio, vectors and groups
     features: Mapped[list[Any] | None] = mapped_column(deferred=True)  # the names of a vector's values
     pinned_model_id: Mapped[int | None]
+    slowdown: Mapped[int] = mapped_column(default=1, server_default="1")  # for backbones and playback
     salt: Mapped[str | None]  # of its erasures
     storing: Mapped[int | None]  # the import whose rows are hidden. See `db/hiding.py`
     hidden_until: Mapped[float | None]  # see `services/projects/hidden_projects.py`

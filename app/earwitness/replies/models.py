@@ -19,6 +19,8 @@ class Provenance(TypedDict):
     votes_sha256: str
     backbone_sha256: str | None
     """The model runs only on backbone weights with this hash."""
+    backbone_licence: NotRequired[str | None]
+    """Of the backbone's weights, where it limits their use."""
     device: NotRequired[str]
     """What the backbone ran on in training. Models from the first release lack it."""
     features: list[str] | None

@@ -10,6 +10,8 @@ class Project(TypedDict):
     name: str
     tags: list[str]
     choice: Choice
+    slowdown: int
+    """Backbones hear the audio, and pages play it, this many times slower than it was recorded."""
     counts: Counts
     pinned_model: int | None
     created_at: Time

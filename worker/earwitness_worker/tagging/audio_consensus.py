@@ -28,6 +28,7 @@ def fit_with_audio(
     method: str = "hierarchical",
     use_gold: bool = True,
     seed: int = 0,
+    slowdown: int = 1,
     library: Library,
     runtime: Runtime,
     progress: Progress = quiet,
@@ -35,7 +36,7 @@ def fit_with_audio(
     """Aggregate all clips' votes. A clip without audio has its votes alone."""
     if method not in TAKE_A_PRIOR:
         raise InvalidInput(f"`{method}` cannot use the audio. Use {' or '.join(TAKE_A_PRIOR)}.")
-    settings = TrainSettings(backbone, variant, precision, seed=seed)
+    settings = TrainSettings(backbone, variant, precision, seed=seed, slowdown=slowdown)
     trainer = open_trainer(campaign, settings, library, runtime, progress, quiet)
     gold = campaign.gold if use_gold else np.full_like(campaign.gold, UNKNOWN)
 

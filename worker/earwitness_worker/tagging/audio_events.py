@@ -32,7 +32,7 @@ class Listener:
     progress: Progress = quiet
 
     def __call__(self, events: Spans, chance: Doubles) -> Doubles:
-        spans = _excerpts(events, self.marking.seconds, self.backbone.window_seconds)
+        spans = _excerpts(events, self.marking.seconds, self.backbone.window_seconds, self.backbone.slowdown)
         rows, excerpt = np.unique(
             np.column_stack([spans.clip, spans.start, spans.end]), axis=0, return_inverse=True
         )
@@ -90,9 +90,9 @@ def _folds(clip: Doubles) -> Indices:
     return np.asarray(np.where(last - first <= run, first, place) // run % FOLDS, np.intp)
 
 
-def _excerpts(events: Spans, seconds: Doubles, longest: float) -> Spans:
+def _excerpts(events: Spans, seconds: Doubles, longest: float, slowdown: int = 1) -> Spans:
     """Round outwards to a grid, so that a later consensus finds most embeddings in the cache."""
-    half, middle = events.length.clip(SHORTEST, 0.7 * longest) / 2, (events.start + events.end) / 2
+    half, middle = events.length.clip(SHORTEST / slowdown, 0.7 * longest) / 2, (events.start + events.end) / 2
     step = 2 ** np.floor(np.log2(half / 2))
     start, end = np.floor((middle - half) / step) * step, np.ceil((middle + half) / step) * step
     return replace(events, start=start.clip(0), end=np.minimum(end, seconds[events.clip]))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import get_args
 
-from earwitness.backbones import takes_vectors
+from earwitness.backbones import MOST_SLOWDOWN, takes_vectors
 from earwitness.choices import Setup
 from earwitness.errors import InvalidInput
 
@@ -25,6 +25,7 @@ class TrainSettings:
     threshold: float | None = None  # one for all tags; None chooses each tag's own
     use_gold: bool = True  # with False, gold is only scored against
     seed: int = 0
+    slowdown: int = 1  # the backbone hears the audio this many times slower
 
     def __post_init__(self) -> None:
         if self.setup not in SETUPS:
@@ -35,6 +36,8 @@ class TrainSettings:
             value = getattr(self, name)
             if value is not None and not value > 0:
                 raise InvalidInput(f"{name} is {value}. Make it greater than 0, or leave it out.")
+        if self.slowdown not in range(1, MOST_SLOWDOWN + 1):
+            raise InvalidInput(f"slowdown is {self.slowdown}. Use a whole number from 1 to {MOST_SLOWDOWN}.")
         if not 0 <= self.seed < 2**63:
             raise InvalidInput(f"seed is {self.seed}. Use a whole number from 0 to 2^63 - 1.")
         if self.threshold is not None and not 0 < self.threshold < 1:

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from earwitness.backbones import takes_vectors
+from earwitness.backbones import every, takes_vectors
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput
 from earwitness.events import events_at, summary_of
 from earwitness_worker.tagging import model_file
@@ -44,6 +44,7 @@ class Tagger:
     background: Head | None = field(repr=False)  # its one logit is positive for plain background
     embedder: Backbone | None = field(repr=False)  # None for the user's own vectors
     provenance: dict[str, Any] = field(default_factory=dict, repr=False)
+    slowdown: int = 1
 
     def predict(
         self,
@@ -125,12 +126,17 @@ class Tagger:
             tagger = cls(**description, head=heads["head"], background=heads.get("background"), embedder=None)
         if takes_vectors(tagger.backbone):
             return tagger
-        embedder = load_backbone(tagger.backbone, runtime, tagger.variant, tagger.precision)
+        if not (entry := every(runtime.onnx_backbones).get(tagger.backbone)):
+            raise Conflict(
+                f"This model was trained on the ONNX backbone {tagger.backbone!r}, which is not registered "
+                "here. Copy its file, and its entry in the file that EARWITNESS_ONNX_BACKBONES names."
+            )
+        embedder = load_backbone(tagger.backbone, runtime, tagger.variant, tagger.precision, tagger.slowdown)
         if embedder.weights_hash != tagger.weights_hash:
             raise Conflict(
                 f"This model was trained on {tagger.backbone} weights {tagger.weights_hash[:12]}, but those "
-                f"here are {embedder.weights_hash[:12]}. Point EARWITNESS_PASST_WEIGHTS or "
-                "EARWITNESS_WHISPER_MODEL at its own weights, or train a new model."
+                f"here are {embedder.weights_hash[:12]}. Point EARWITNESS_{entry.setting} at its own "
+                "weights, or train a new model."
             )
         if tagger.tuned:
             network = embedder.trainable()

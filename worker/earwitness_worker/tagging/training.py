@@ -69,6 +69,7 @@ def train(
         backbone=settings.backbone,
         variant=settings.variant,
         precision=settings.precision,
+        slowdown=settings.slowdown,
         weights_hash=trainer.backbone.weights_hash if trainer.backbone else "",
         tuned=isinstance(trainer, EndToEndTrainer),
         window_seconds=window_seconds,

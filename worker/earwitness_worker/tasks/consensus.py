@@ -168,5 +168,6 @@ def _fit_with_audio(attempt: Attempt, snapshot: Snapshot) -> Consensus:
         library=JobLibrary(attempt),
         runtime=runtime_of(attempt.backend.settings),
         progress=attempt.progress,
+        slowdown=attempt.job.settings.get("slowdown", 1),
         **{name: attempt.job.settings[name] for name in passed_on},
     )

@@ -26,7 +26,9 @@ def listener(attempt: Attempt, snapshot: Snapshot, marking: Marking) -> Listener
     line, settings = snapshot.timeline, attempt.job.settings
     assert line is not None
     runtime = runtime_of(attempt.backend.settings)
-    backbone = load_backbone(settings["backbone"], runtime, settings["variant"], settings["precision"])
+    backbone = load_backbone(
+        settings["backbone"], runtime, settings["variant"], settings["precision"], settings.get("slowdown", 1)
+    )
     marked = np.flatnonzero(np.isin(line.recording, marking.clip))
     rows = dict(zip(snapshot.clip_ids[marked].tolist(), marked.tolist(), strict=True))
     files: dict[int, dict[tuple[str, float], _File]] = defaultdict(dict)

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from earwitness.backbones import PRETRAINED
+from earwitness.backbones import BUILT_IN
 from earwitness.errors import InvalidInput
 from earwitness.services.consensus import consensus as runs
 from earwitness.services.consensus.snapshots import Snapshot
@@ -60,7 +60,7 @@ def fit(
 def _fit_events(attempt: Attempt, snapshot: Snapshot, marking: Marking, gold: Gold | None) -> EventConsensus:
     """The marking's clips are the recordings that `snapshot.timeline.recording` counts."""
     listen = None
-    if attempt.job.settings["backbone"] in PRETRAINED:
+    if _can_judge(attempt.job.settings["backbone"]):
         # Imported here to keep torch out of the workers that only see votes.
         from earwitness_worker.tasks.event_audio import listener
 
@@ -68,14 +68,19 @@ def _fit_events(attempt: Attempt, snapshot: Snapshot, marking: Marking, gold: Go
     return fit_events(marking, gold, listen=listen, progress=partial(attempt.progress, "fitting events"))
 
 
+def _can_judge(backbone: str | None) -> bool:
+    """Only a pretrained one can, as every registered one is."""
+    return backbone is not None and (backbone not in BUILT_IN or BUILT_IN[backbone].pretrained)
+
+
 def needs_clip_audio(snapshot: Snapshot, backbone: str | None) -> bool:
     """Where every vote follows from marks, the events decide, and only they are listened to."""
     line = snapshot.timeline
     if not backbone or line is None or ((snapshot.answer != NOT_ASKED) & ~(line.heard | line.derived)).any():
         return bool(backbone)
-    if backbone not in PRETRAINED:
+    if not _can_judge(backbone):
         raise InvalidInput(
-            f"{backbone} cannot judge timed marks. Use {' or '.join(PRETRAINED)}, or leave it out."
+            f"{backbone} cannot judge timed marks. Use {' or '.join(filter(_can_judge, BUILT_IN))}, or leave it out."
         )
     return False
 

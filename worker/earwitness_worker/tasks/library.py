@@ -21,7 +21,13 @@ HISTORY_SECONDS = 1.0  # between two writes of a running job's curves
 
 
 def runtime_of(settings: Settings) -> Runtime:
-    return Runtime(settings.device, settings.passt_weights, settings.whisper_model)
+    return Runtime(
+        settings.device,
+        settings.passt_weights,
+        settings.whisper_model,
+        settings.birdnet_weights,
+        settings.onnx_backbones,
+    )
 
 
 def campaign_of(snapshot: Snapshot, votes: Votes) -> Campaign:

@@ -4,7 +4,7 @@ import io
 from collections import Counter
 from importlib.metadata import version
 
-from earwitness.backbones import takes_vectors
+from earwitness.backbones import find, takes_vectors
 from earwitness.db.tables import Model
 from earwitness.services import files
 from earwitness.services.consensus.snapshots import Snapshot
@@ -35,6 +35,7 @@ def train_model(attempt: Attempt) -> None:
             "annotations": len(snapshot.answer),
             "votes_sha256": snapshot.votes_hash(),
             "backbone_sha256": trained.tagger.weights_hash or None,
+            "backbone_licence": find(settings["backbone"], runtime.onnx_backbones).licence,
             "device": describe(embedder.device) if (embedder := trained.tagger.embedder) else "cpu",
             "features": snapshot.features,
         }

@@ -39,6 +39,8 @@ class TrainingOptions(BackboneOptions):
 
 class NewModel(TrainingOptions):
     backbone: Backbone = "passt"
+    """`passt`, `whisper`, `birdnet` (its weights are CC BY-NC-SA 4.0), `mel-cnn`, `embeddings`, or an ONNX
+    model that the operator has registered."""
     setup: Setup = "joint"
     finetune: bool = False
     """Train all of PaSST, and not only a layer on its embeddings."""

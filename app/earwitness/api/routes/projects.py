@@ -1,13 +1,19 @@
+from typing import Annotated
+
+from pydantic import Field
+
 from earwitness import replies
 from earwitness.api.bodies.routing import Route
 from earwitness.api.common import BackendDep, Body, Caller, Name, OptionalId, Paging, Scope
 from earwitness.api.router import Router
+from earwitness.backbones import MOST_SLOWDOWN
 from earwitness.choices import Choice
 from earwitness.errors import Forbidden
 from earwitness.services.models import models
 from earwitness.services.projects import hidden_projects, projects
 
 router = Router(prefix="/v1/projects", tags=["projects"], route_class=Route)
+Slowdown = Annotated[int, Field(ge=1, le=MOST_SLOWDOWN)]
 
 
 class NewProject(Body):
@@ -16,12 +22,16 @@ class NewProject(Body):
     """They can also be added later, or come from the first import."""
     choice: Choice = "multiple"
     """Whether a clip has any number of tags, or exactly one. It cannot be changed."""
+    slowdown: Slowdown = 1
+    """Slow the audio down by this factor, such as 10 for bats. Times and frequencies stay as recorded."""
 
 
 class ProjectChange(Body):
     name: Name | None = None
     pinned_model: OptionalId = None
     """The model that predictions use by default. Null goes back to the newest."""
+    slowdown: Slowdown | None = None
+    """It holds for later training and consensus runs. A model keeps the one that it was trained with."""
 
 
 @router.post("", status_code=201)
@@ -29,6 +39,7 @@ def create_project(backend: BackendDep, new: NewProject) -> replies.Project:
     """Start a campaign."""
     with backend.write() as session:
         project = projects.create(session, new.name, new.tags, new.choice, backend.settings.max_tags)
+        project.slowdown = new.slowdown
         return projects.describe(session, project)
 
 
@@ -48,13 +59,15 @@ def read_project(scope: Scope) -> replies.Project:
 
 @router.patch("/{project}")
 def change_project(scope: Scope, access: Caller, change: ProjectChange) -> replies.Project:
-    """Rename a project, or pin a model. Renaming takes a key that is not limited to the project."""
+    """Rename a project, pin a model or set the slowdown. Renaming takes a key for all projects."""
     # Whether a new name is free would tell the names of the other projects.
     if access.project_id is not None and change.name and change.name.strip() != access.project_name:
         raise Forbidden("A project's own key cannot rename it. Use a key for all projects.")
     with scope.write(beside_import=True) as (session, project):
         if change.name is not None:
             projects.rename(session, project, change.name)
+        if change.slowdown is not None:
+            projects.slow_down(project, change.slowdown)
         if "pinned_model" in change.model_fields_set:
             project.pinned_model_id = (
                 change.pinned_model and models.get(session, project, change.pinned_model).id

@@ -16,12 +16,13 @@ def create(
     name: ProjectName,
     tags: Annotated[list[str] | None, Argument(help="With none, the first import gives them.")] = None,
     choice: Annotated[Choice, Option(help="Any number of tags per clip, or exactly one.")] = "multiple",
+    slowdown: Annotated[int, Option(help="Slow the audio down by this factor, such as 10 for bats.")] = 1,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
     """Create a project."""
     with connect(url) as client:
-        project = client.create_project(name, tags or [], choice).get()
+        project = client.create_project(name, tags or [], choice, slowdown).get()
     show(project, as_json, views.created)
 
 
@@ -45,6 +46,13 @@ def status(name: ProjectName, run: Run = None, as_json: Json = False, url: Url =
         matches = project.clips.matches()
     found = {**facts, "page": project.page, "matches": matches, "health": health}
     show(found, as_json, lambda _: views.status(facts, project.page, matches, health))
+
+
+def slow_down(name: ProjectName, factor: int, as_json: Json = False, url: Url = None) -> None:
+    """Slow a project's audio down by a factor, such as 10 for bats. 1 is as recorded."""
+    with opened(name, url) as project:
+        changed = project.slow_down(factor)
+    show(changed, as_json, lambda _: say(f"The slowdown is {factor}. Trained models keep their own."))
 
 
 def add_tags(name: ProjectName, tags: list[str], as_json: Json = False, url: Url = None) -> None:

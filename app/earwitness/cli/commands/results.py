@@ -8,7 +8,17 @@ from typer import Argument, Option
 from earwitness.choices import Backbone
 from earwitness.cli import arguments as given
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Seed, Url, Wait, output_option
+from earwitness.cli.arguments import (
+    BACKBONE_NAMES,
+    Json,
+    Limit,
+    ProjectName,
+    Run,
+    Seed,
+    Url,
+    Wait,
+    output_option,
+)
 from earwitness.cli.groups import Fitting
 from earwitness.cli.session import advise, command, current_run, opened
 from earwitness.cli.terminal import note, rows_wanted, say, show, some
@@ -23,7 +33,9 @@ ClipName = Annotated[str, Argument(help="The clip's name.")]
 def consensus(
     name: ProjectName,
     method: given.MethodName = "hierarchical",
-    backbone: Annotated[Backbone | None, Option(help="Let the audio inform the labels.")] = None,
+    backbone: Annotated[
+        Backbone | None, Option(help=f"Let the audio inform the labels: {BACKBONE_NAMES}")
+    ] = None,
     *,
     fitting: Fitting,
     variational: Annotated[bool | None, Option(help="For MACE: variational Bayes, or plain EM.")] = None,

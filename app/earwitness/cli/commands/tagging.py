@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from earwitness.choices import Backbone, Network, Reference, Setup
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, ProjectName, Url, UseGold, Wait, output_option
+from earwitness.cli.arguments import BACKBONE_NAMES, Json, ProjectName, Url, UseGold, Wait, output_option
 from earwitness.cli.groups import Training
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import note, show, some
@@ -27,7 +27,7 @@ class Comparing(Training):
 
 def train(
     name: ProjectName,
-    backbone: Annotated[Backbone, Option(help="What listens to the audio.")] = "passt",
+    backbone: Annotated[Backbone, Option(help=f"What listens to the audio: {BACKBONE_NAMES}")] = "passt",
     setup: Annotated[Setup, Option(help="How the votes teach it.")] = "joint",
     finetune: Annotated[bool, Option("--finetune", help="Train all of PaSST.")] = False,
     *,
@@ -77,7 +77,10 @@ def experiment(
     name: ProjectName,
     number: Annotated[int | None, Argument(help="Show this earlier one, and train nothing.")] = None,
     backbones: Annotated[
-        list[Network] | None, Option("--backbone", help="Repeat it for more.", show_default="passt")
+        list[Network] | None,
+        Option(
+            "--backbone", help="As for train, or passt+finetune. Repeat it for more.", show_default="passt"
+        ),
     ] = None,
     setups: Annotated[
         list[Setup] | None, Option("--setup", help="Repeat it for more.", show_default="all five")

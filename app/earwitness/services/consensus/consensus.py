@@ -20,6 +20,7 @@ from earwitness.services import paging
 from earwitness.services.consensus import snapshots
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
+from earwitness.services.models import listening
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -95,8 +96,8 @@ def start(session: Session, project: Project, request: Document, limits: Setting
 
 def submit(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     snapshots.require_votes(project)
-    if settings["backbone"]:
-        snapshots.require_inputs(session, project, settings["backbone"])
+    if settings["backbone"] is not None:
+        settings = listening.prepare(session, project, [settings["backbone"]], settings, limits)
     # The audio goes where the backbones are loaded, and still never waits behind training.
     queue = "predict" if settings["backbone"] else "votes"
     return jobs.submit(session, project, "consensus", queue, settings, max_queued=limits.max_queued_jobs)

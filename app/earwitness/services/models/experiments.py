@@ -7,21 +7,19 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from earwitness import replies
-from earwitness.backbones import BACKBONES, FINE_TUNED
+from earwitness.backbones import BUILT_IN, FINE_TUNED
 from earwitness.choices import Reference
 from earwitness.db.tables import Document, Experiment, Job, Model, Project
 from earwitness.services import paging
-from earwitness.services.consensus import snapshots
 from earwitness.services.jobs import jobs
-from earwitness.services.models import models, study
+from earwitness.services.models import listening, models, study
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
 
 
 def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
-    for backbone in settings["backbones"]:
-        snapshots.require_inputs(session, project, backbone.removesuffix(FINE_TUNED))
+    settings = listening.prepare(session, project, settings["backbones"], settings, limits)
     settings = name_lookup.with_excluded_ids(session, project, settings)
     job = jobs.submit(session, project, "experiment", "votes", settings, max_queued=limits.max_queued_jobs)
     experiment = Experiment(project_id=project.id, job_id=job.id, settings=settings)
@@ -40,7 +38,7 @@ def hand_out(session: Session, project: Project, job: Job, snapshot_key: str) ->
     for setup, backbone in cells:
         name = backbone.removesuffix(FINE_TUNED)
         cell = {**shared, "backbone": name, "setup": setup, "finetune": name != backbone}
-        cell["variant"] = shared["variant"] if BACKBONES[name].has_variants else None
+        cell["variant"] = shared["variant"] if name in BUILT_IN and BUILT_IN[name].has_variants else None
         settings = {"model": cell, "experiment": experiment_id}
         child = jobs.submit(
             session, project, "training", "train", settings, max_queued=None, parent_id=job.id

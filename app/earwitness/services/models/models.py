@@ -17,10 +17,9 @@ from earwitness.errors import Conflict
 from earwitness.remedies import Remedy
 from earwitness.replies import Listing
 from earwitness.services import files, paging
-from earwitness.services.consensus import snapshots
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
-from earwitness.services.models import headline, thresholds
+from earwitness.services.models import headline, listening, thresholds
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -28,7 +27,7 @@ from earwitness.settings import Settings
 
 
 def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
-    snapshots.require_inputs(session, project, settings["backbone"])
+    settings = listening.prepare(session, project, [settings["backbone"]], settings, limits)
     settings = name_lookup.with_excluded_ids(session, project, settings)
     return jobs.submit(
         session, project, "training", "train", {"model": settings}, max_queued=limits.max_queued_jobs

@@ -64,6 +64,13 @@ def rename(session: Session, project: Project, name: str) -> None:
         raise Conflict(f"A project named {name!r} exists already. Choose another name.") from None
 
 
+def slow_down(project: Project, factor: int) -> None:
+    """Models keep their own factor. They go stale, as do the runs that the audio helped."""
+    if factor != project.slowdown:
+        project.slowdown = factor
+        project.audio_revision += 1
+
+
 def get(session: Session, name_or_id: str | int, *, lock: bool = False) -> Project:
     """Writers take the lock, before any other, which puts a project's changes in one order."""
     by, value = ("id", name_or_id) if isinstance(name_or_id, int) else ("name", name_or_id.strip())
@@ -139,6 +146,7 @@ def describe(session: Session, project: Project) -> replies.Project:
         "name": project.name,
         "tags": TagSet(project.tags).names,
         "choice": cast(Choice, project.choice),
+        "slowdown": project.slowdown,
         "counts": {
             "clips": project.clip_count,
             "annotators": project.annotator_count,

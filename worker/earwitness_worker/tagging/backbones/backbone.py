@@ -1,5 +1,6 @@
 """What every backbone offers: waves in, one vector for each out."""
 
+import copy
 import hashlib
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -29,6 +30,7 @@ class Backbone:
     new_network: Callable[[], nn.Module] | None = field(default=None, repr=False)  # None if it cannot train
     weights_hash: str = ""  # of the pretrained weights, where there are some
     features: str = "v1"  # changes with anything else that changes the embeddings
+    slowdown: int = 1  # `rate` and `window_seconds` allow for it, so they are those of the recording
 
     def __post_init__(self) -> None:
         """At first torch runs the network, with its weights as they are at each call."""
@@ -44,6 +46,18 @@ class Backbone:
     def run_in(self, precision: str, embed: Embed) -> None:
         self.precision, self._embed = precision, embed
 
+    def slowed(self, factor: int) -> "Backbone":
+        """Return one that hears audio this many times slower than it was recorded.
+
+        Samples taken at ten times the network's rate are, to the network, a sound ten times as slow and low.
+        """
+        if factor == self.slowdown:
+            return self
+        other = copy.copy(self)
+        other.rate, other.slowdown = self.rate // self.slowdown * factor, factor
+        other.window_seconds = round(self.window_seconds * self.rate) / other.rate
+        return other
+
     @property
     def pretrained(self) -> bool:
         return bool(self.weights_hash)
@@ -52,7 +66,8 @@ class Backbone:
     def fingerprint(self) -> str:
         """Equal fingerprints give equal embeddings."""
         rounding = "" if self.precision == "fp32" else f"{ROUNDING}-"
-        return f"{self.name}:{self.features}:{self.weights_hash}:{rounding}{self.precision}"
+        slowed = "" if self.slowdown == 1 else f"-slowed-{self.slowdown}"
+        return f"{self.name}:{self.features}{slowed}:{self.weights_hash}:{rounding}{self.precision}"
 
     @property
     def batch_windows(self) -> int:

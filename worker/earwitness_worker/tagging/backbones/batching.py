@@ -51,6 +51,11 @@ def embed_together(network: torch.nn.Module, waves: Sequence[Wave], device: torc
     return network.encode(pad_sequence(tokens, batch_first=True), None if real.all() else real.to(device))
 
 
+def padded(waves: Sequence[Wave], samples: int) -> Wave:
+    """Return a batch in which silence follows each wave, for a network that takes only one length."""
+    return np.stack([np.pad(wave, (0, samples - len(wave))) for wave in waves], dtype=np.float32)
+
+
 def pads(network: torch.nn.Module, device: torch.device) -> bool:
     """A CPU is as busy with one wave as with many, so there padding only adds work."""
     return device.type != "cpu" and isinstance(network, Maskable)

@@ -120,7 +120,7 @@ def _decode_short(file: BinaryIO, rate: int, max_seconds: float) -> Wave | None:
     blocks, samples = [], 0
     for block in audio.stream(file, rate, max_seconds):
         blocks.append(block)
-        if (samples := samples + len(block)) > SHORT_SECONDS * rate:
+        if (samples := samples + len(block)) > SHORT_SECONDS * min(rate, 48_000):  # slowed audio has far more
             return None
     return np.concatenate(blocks)
 

@@ -44,7 +44,7 @@ def excerpts(
     the silence which a model's background detector knows.
     """
     rate = backbone.rate
-    whole, slack = round(backbone.window_seconds * rate), round(SLACK_SECONDS * rate)
+    whole, slack = round(backbone.window_seconds * rate), round(SLACK_SECONDS * rate / backbone.slowdown)
     size, start = whole, 0
     held, length = np.empty(0, np.float32), 0  # `held` is the end of the `length` samples seen so far
 

@@ -44,8 +44,8 @@ def prepare_scanning(
 
     keys = trainer.keys(data.clips[sample[:_MEASURED]])
     clips = [first_waves(backbone, key, trainer.library, 1)[0] for key in keys]
-    longest = round(max(map(len, clips)) / backbone.rate, 1)
-    seconds = min(max(longest, _SHORTEST_WINDOW_SECONDS), backbone.window_seconds)
+    longest = round(max(map(len, clips)) / backbone.rate * backbone.slowdown, 1)
+    seconds = min(max(longest, _SHORTEST_WINDOW_SECONDS) / backbone.slowdown, backbone.window_seconds)
     if not labels.any():
         return seconds, None
 
@@ -54,7 +54,7 @@ def prepare_scanning(
         trainer.progress("background", len(sounds), len(sample))
         logits = fitted.head.logits(torch.from_numpy(windows)).numpy()
         sounds.append(windows[logits[:, labels[clip]].max(1).argmax()])
-    waves = noises(clips, backbone.rate, seconds)
+    waves = noises(clips, backbone.rate // backbone.slowdown, seconds * backbone.slowdown)
     frozen = isinstance(trainer, FrozenTrainer)
     backgrounds = _cached(trainer, waves, keys[0]) if frozen else backbone.embed(waves)
     return seconds, fit_detector(np.stack(sounds), backgrounds, data.seed)

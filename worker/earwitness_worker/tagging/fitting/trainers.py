@@ -219,7 +219,9 @@ def open_trainer(
         if campaign.vectors is None:
             raise Conflict("No clip has a vector. Upload embeddings first, or choose another backbone.")
         return FrozenTrainer(campaign, settings, None, library, progress, watch)
-    backbone = load_backbone(settings.backbone, runtime, settings.variant, settings.precision)
+    backbone = load_backbone(
+        settings.backbone, runtime, settings.variant, settings.precision, settings.slowdown
+    )
     if settings.finetune:
         backbone.trainable()  # refuses, if this backbone cannot be tuned
     kind = EndToEndTrainer if settings.finetune or not backbone.pretrained else FrozenTrainer

@@ -12,6 +12,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Column
 
+from earwitness.backbones import MOST_SLOWDOWN
 from earwitness.choices import Choice
 from earwitness.db import tables
 from earwitness.db.tables import Base
@@ -88,6 +89,7 @@ class ProjectRow(BaseModel):
     audio_revision: Count
     features: list[str] | None
     pinned_model_id: Count | None
+    slowdown: Annotated[int, Field(ge=1, le=MOST_SLOWDOWN)] = 1
     salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")] | None = None
     created_at: Time
     budget: Count | None = None

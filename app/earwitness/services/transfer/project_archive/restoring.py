@@ -78,6 +78,7 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
                 name_lookup.count_answers(session, project, contents.answer_counts)
                 audio_links.relink(session, project, contents.recordings)
                 aliases.adopt_segments(session, project)
+                project.slowdown = stated.slowdown
                 project.revision, project.audio_revision = stated.revision, stated.audio_revision
                 _read_reports(session, project)
                 return projects.describe(session, project)

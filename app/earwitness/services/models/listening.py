@@ -1,0 +1,29 @@
+"""What a job needs of a backbone, checked and settled before it is queued."""
+
+from collections.abc import Sequence
+
+from sqlalchemy.orm import Session
+
+from earwitness import backbones
+from earwitness.db.tables import Document, Project
+from earwitness.errors import InvalidInput
+from earwitness.services.consensus import snapshots
+from earwitness.settings import Settings
+
+
+def prepare(
+    session: Session, project: Project, networks: Sequence[str], settings: Document, limits: Settings
+) -> Document:
+    """Return the job's settings, with the project's slowdown as it is now if a backbone will hear audio."""
+    for network in networks:
+        name = network.removesuffix(backbones.FINE_TUNED) if "backbones" in settings else network
+        entry = backbones.find(name, limits.onnx_backbones)
+        if name != network and not entry.can_finetune:
+            raise InvalidInput(f"The {name} backbone cannot be fine-tuned. Leave out {backbones.FINE_TUNED}.")
+        if limits.broker_url is None:  # otherwise the workers may have what this machine lacks
+            backbones.require_installed(name, entry)
+        snapshots.require_inputs(session, project, name)
+    settings = {name: value for name, value in settings.items() if name != "slowdown"}
+    if project.slowdown > 1 and not all(map(backbones.takes_vectors, networks)):
+        settings["slowdown"] = project.slowdown
+    return settings
