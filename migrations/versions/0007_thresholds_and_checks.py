@@ -1,4 +1,4 @@
-"""Thresholds that users set, what a prediction heard, and checks of a model's detections."""
+"""Slowdowns, thresholds that users set, what a prediction heard, and checks of detections."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -16,6 +16,7 @@ def _owner(name: str, table: str) -> sa.Column[int]:
 
 
 def upgrade() -> None:
+    op.add_column("projects", sa.Column("slowdown", INTEGER, nullable=False, server_default="1"))
     op.add_column("models", sa.Column("changed_thresholds", sa.JSON(none_as_null=True)))
     op.add_column("predictions", sa.Column("threshold", sa.Double()))
     op.add_column("predictions", sa.Column("sha256", sa.Text()))

@@ -57,5 +57,6 @@ def render(
     access = getattr(request.state, "access", Access(read_only=True))  # a refused request has none
     home = home_of(project.name) if project else None
     shared = {"access": access, "project": project, "home": home, "api": f"/v1{home}", "template": template}
+    shared["onnx_backbones"] = request.app.state.backend.settings.onnx_backbones
     text = _templates.get_template(f"{template}.html").render(shared | context)
     return HTMLResponse(text, status, {"Cache-Control": "no-store"})

@@ -79,9 +79,8 @@ def needs_clip_audio(snapshot: Snapshot, backbone: str | None) -> bool:
     if not backbone or line is None or ((snapshot.answer != NOT_ASKED) & ~(line.heard | line.derived)).any():
         return bool(backbone)
     if not _can_judge(backbone):
-        raise InvalidInput(
-            f"{backbone} cannot judge timed marks. Use {' or '.join(filter(_can_judge, BUILT_IN))}, or leave it out."
-        )
+        able = " or ".join(filter(_can_judge, BUILT_IN))
+        raise InvalidInput(f"{backbone} cannot judge timed marks. Use {able}, or leave it out.")
     return False
 
 
