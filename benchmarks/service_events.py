@@ -38,8 +38,8 @@ def measure(deployment, hours: int, stretch: float = 1, cut: int = 0) -> None:
     project, data = deployment.api.project(TAGS), marks(hours, stretch)
     if cut:
         starts = range(0, 3600, cut)
-        names = "".join(f'"night-{n}.wav#t={at},{at + cut}"\n' for n in range(hours) for at in starts)
-        project.run("/imports", files={"file": ("clips.csv", f"clip\n{names}")}, data={"kind": "clips"})
+        names = "".join(f'"night-{n}.wav#t={at},{at + cut}",{n}\n' for n in range(hours) for at in starts)
+        project.run("/imports", files={"file": ("clips.csv", f"clip,group\n{names}")}, data={"kind": "clips"})
     steps = {
         "import": lambda: project.run(
             "/imports", files={"file": ("marks.csv", data)}, data={"heard": "listed"}

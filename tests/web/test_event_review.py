@@ -7,7 +7,7 @@ from tests import marking
 from tests.marking import mark
 from tests.service import TAGS
 from tests.sounds import sound
-from tests.web.acting import go, key, press
+from tests.web.acting import key, press
 from tests.web.reading import home
 
 OTHER = TAGS[1]
@@ -34,7 +34,7 @@ def test_the_doubtful_events_are_ruled_on_in_turn_and_undone(site, page):
     project = site.project()
     marking.fill(project)
     project.run("/consensus")
-    first, second = project.all("/event-review")[:2]
+    first, second, third, *_ = project.all("/event-review")
     edges = [{name: each[name] for name in ("start", "end", "tag")} for each in (first, second)]
     page.goto(f"{home(project)}/review/events")
     expect(page.get_by_text("This clip has no audio.")).to_be_visible()
@@ -50,10 +50,29 @@ def test_the_doubtful_events_are_ruled_on_in_turn_and_undone(site, page):
     expect(page.get_by_label("Start, s")).to_have_value(str(second["start"]))
     assert rulings(project) == [(edges[0], None)]
     key(page, "s")
-    go(page, "Review")
-    expect(
-        page.locator("#progress").or_(page.get_by_role("link", name="Events", exact=True)).first
-    ).to_be_visible()
+    expect(page.get_by_label("Start, s")).to_have_value(str(third["start"]))
+
+
+def test_review_opens_with_events_while_some_are_in_doubt(site):
+    project = site.project()
+    marking.fill(project)
+    lone = [{"clip": "new.wav", "annotator": "expert", "events": [mark(1, 3)]}]
+    lone += [{"clip": "new.wav", "annotator": "stranger", "events": [mark(20, 22), mark(50, 59, OTHER)]}]
+    project.post("/annotations", {"annotations": lone})
+    project.run("/consensus")
+    doubts = [each for each in project.all("/event-review") if 0.2 < each["probability"] < 0.8]
+    assert (
+        f"0 done, {len(doubts)} in doubt left"
+        in site.http.get(f"{home(project)}/review", follow_redirects=True).text
+    )
+    for each in doubts:
+        project.post(
+            "/event-rulings",
+            {"clip": each["clip"], "event": mark(each["start"], each["end"], each["tag"])},
+            201,
+        )
+    assert f"{len(doubts)} done, 0 in doubt left" in site.http.get(f"{home(project)}/review/events").text
+    assert site.http.get(f"{home(project)}/review", follow_redirects=False).status_code == 200
 
 
 def test_an_event_is_dragged_retagged_drawn_and_played(site, page):

@@ -82,9 +82,9 @@ def _usual(names: Mapping[str, str], lacks: Lacks, known: Recordings) -> str:
     for path in [path for path, name in names.items() if "/" not in name][:1]:
         if depths == {0}:
             raise InvalidInput(
-                f"Whose marks does {path[:200]!r} hold? Send a folder with a folder for each annotator, or "
-                "set `annotator` if all are one person's. If the files' names say it, set `paths` to their "
-                "pattern, such as {recording}_{annotator} or {annotator}_{recording}."
+                f"Whose marks does {path[:200]!r} hold? All the files lie in one folder, so set `annotator` "
+                "if they are one person's. Or send a folder with a folder for each annotator. If the files' "
+                "names say it, set `paths`, such as {recording}_{annotator} or {annotator}_{recording}."
             )
         raise InvalidInput(
             f"{path[:200]!r} is in no annotator's folder. Move it into one, or out of the folder. "

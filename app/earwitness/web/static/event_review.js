@@ -36,7 +36,8 @@ async function load() {
   consensus = found.events.map((each) => ({ ...each, note: `${Math.round(100 * each.probability)}%`, kind: each.probability < 0.5 ? "unlikely" : "" }));
   gold = [...timed, ...ruled].map((each) => (each.present === false ? { ...each, kind: "rejected", note: "rejected" } : { ...each, kind: "gold" }));
   people = found.lanes.filter((lane) => lane.annotator !== null)
-    .map((lane) => ({ ...lane, name: lane.annotator, note: lane.excluded && "left out", link: address(`${home}/annotator`, { name: lane.annotator }) }));
+    .map((lane) => ({ ...lane, name: lane.annotator, note: lane.excluded && "left out", link: address(`${home}/annotator`, { name: lane.annotator }) }))
+    .sort((a, b) => a.name.localeCompare(b.name, undefined, { numeric: true }));
   loaded = wanted;
   setTimeout(refresh); // once `loading` is over, as the view may have moved on
 }

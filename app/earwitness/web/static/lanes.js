@@ -37,7 +37,7 @@ function contents(lane, view, tag) {
     const words = heard.length ? "listened, and marked nothing" : listened ? `was not asked about ${tag}` : "did not listen";
     parts.push(shape("text", { x: 6, y: 16 }, words));
   }
-  if (marks.length > MOST_MARKS) return [...parts, shape("path", { class: "mark", d: outline(marks, 3) })];
+  if (marks.length > MOST_MARKS) return [...parts, shape("path", { class: "mark", d: outline(marks.filter(({ kind }) => kind !== "unlikely" && kind !== "rejected"), 3) })];
   for (const { mark, level, levels } of stacked(marks)) {
     const [{ x, width }, tall] = [across(mark), (HEIGHT - 2) / levels];
     const band = mark.low == null ? "" : `, ${mark.low} to ${mark.high} Hz`;
