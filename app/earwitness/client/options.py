@@ -27,6 +27,7 @@ def keywords_of(
 class _Fitting(TypedDict, total=False):
     variant: str | None
     precision: Precision
+    slowdown: int | None
     use_gold: bool
     exclude: Sequence[str]
     seed: int

@@ -22,8 +22,9 @@ class Rendition:
     It is kept in a file with no name, which goes with this object and cannot outlast the process.
     """
 
-    def __init__(self, source: BinaryIO, own_rate: int, duration: float) -> None:
-        self._rate = min(max(own_rate, 8_000), 48_000, int(_MOST_SAMPLES / duration))
+    def __init__(self, source: BinaryIO, own_rate: int, duration: float, slowdown: int = 1) -> None:
+        duration, self._slowdown = duration * slowdown, slowdown
+        self._rate = min(max(own_rate // slowdown, 8_000), 48_000, int(_MOST_SAMPLES / duration))
         self.size = wav.HEADER_BYTES + 2 * max(1, round(self._rate * duration))
         self._source, self._lock = source, threading.Lock()
         weakref.finalize(self, source.close)
@@ -37,7 +38,7 @@ class Rendition:
             yield block
 
     def _start_over(self) -> None:
-        self._blocks = _blocks(self._source, self._rate, self.size)
+        self._blocks = _blocks(self._source, self._rate, self.size, self._slowdown)
         self._wav = tempfile.TemporaryFile()  # noqa: SIM115
         weakref.finalize(self, self._wav.close)
 
@@ -56,10 +57,10 @@ class Rendition:
             return os.pread(self._wav.fileno(), most, start)
 
 
-def _blocks(source: BinaryIO, rate: int, size: int) -> Iterator[bytes]:
+def _blocks(source: BinaryIO, rate: int, size: int, slowdown: int) -> Iterator[bytes]:
     yield wav.header(size - wav.HEADER_BYTES, rate, 1, 2)
     peak = 1.0  # some float files go far beyond full scale, and clipped they would be a roar
-    for wave in audio.stream(source, rate, np.inf):
+    for wave in audio.stream(source, rate * slowdown, np.inf):
         peak = max(peak, float(np.abs(wave).max(initial=0)))
         yield (wave * (32_767 / peak)).round().astype("<i2").tobytes()
     while True:

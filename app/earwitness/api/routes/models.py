@@ -8,12 +8,13 @@ from earwitness import replies
 from earwitness.api.bodies.downloads import ClosingStream, attachment, file_reply
 from earwitness.api.common import Body, Id, Name, Paging, Scope, Seed, Threshold, TitleName, project_router
 from earwitness.api.router import respond
-from earwitness.backbones import FINETUNABLE
+from earwitness.backbones import FINETUNABLE, MOST_SLOWDOWN
 from earwitness.choices import Backbone, Precision, Setup
 from earwitness.replies import Listing
 from earwitness.services.models import model_answers, models, thresholds
 
 router = project_router("models")
+Slowdown = Annotated[int, Field(ge=1, le=MOST_SLOWDOWN)]
 
 
 class BackboneOptions(Body):
@@ -21,6 +22,8 @@ class BackboneOptions(Body):
     """Which of PaSST's official checkpoints to use."""
     precision: Precision = "auto"
     """`auto` takes the fastest path for the hardware. `fp32` is the exact one."""
+    slowdown: Slowdown | None = Field(None, exclude_if=lambda factor: factor is None)
+    """The backbone hears the audio this many times slower. By default it is the project's."""
 
 
 class TrainingOptions(BackboneOptions):

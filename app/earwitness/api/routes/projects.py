@@ -1,19 +1,14 @@
-from typing import Annotated
-
-from pydantic import Field
-
 from earwitness import replies
 from earwitness.api.bodies.routing import Route
 from earwitness.api.common import BackendDep, Body, Caller, Name, OptionalId, Paging, Scope
 from earwitness.api.router import Router
-from earwitness.backbones import MOST_SLOWDOWN
+from earwitness.api.routes.models import Slowdown
 from earwitness.choices import Choice
 from earwitness.errors import Forbidden
 from earwitness.services.models import models
 from earwitness.services.projects import hidden_projects, projects
 
 router = Router(prefix="/v1/projects", tags=["projects"], route_class=Route)
-Slowdown = Annotated[int, Field(ge=1, le=MOST_SLOWDOWN)]
 
 
 class NewProject(Body):
@@ -31,7 +26,7 @@ class ProjectChange(Body):
     pinned_model: OptionalId = None
     """The model that predictions use by default. Null goes back to the newest."""
     slowdown: Slowdown | None = None
-    """It holds for later training and consensus runs. A model keeps the one that it was trained with."""
+    """It holds for the models and consensus runs that are asked for later. Earlier ones keep theirs."""
 
 
 @router.post("", status_code=201)

@@ -14,7 +14,7 @@ from earwitness.settings import Settings
 def prepare(
     session: Session, project: Project, networks: Sequence[str], settings: Document, limits: Settings
 ) -> Document:
-    """Return the job's settings, with the project's slowdown as it is now if a backbone will hear audio."""
+    """Return the job's settings, with the project's present slowdown unless they have their own."""
     for network in networks:
         name = network.removesuffix(backbones.FINE_TUNED) if "backbones" in settings else network
         entry = backbones.find(name, limits.onnx_backbones)
@@ -23,7 +23,6 @@ def prepare(
         if limits.broker_url is None:  # otherwise the workers may have what this machine lacks
             backbones.require_installed(name, entry)
         snapshots.require_inputs(session, project, name)
-    settings = {name: value for name, value in settings.items() if name != "slowdown"}
     if project.slowdown > 1 and not all(map(backbones.takes_vectors, networks)):
-        settings["slowdown"] = project.slowdown
+        return {"slowdown": project.slowdown} | settings
     return settings

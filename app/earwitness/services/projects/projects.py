@@ -65,7 +65,7 @@ def rename(session: Session, project: Project, name: str) -> None:
 
 
 def slow_down(project: Project, factor: int) -> None:
-    """Models keep their own factor. They go stale, as do the runs that the audio helped."""
+    """Models keep their own factor, and go stale."""
     if factor != project.slowdown:
         project.slowdown = factor
         project.audio_revision += 1

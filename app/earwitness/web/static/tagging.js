@@ -45,7 +45,7 @@ async function fillPlayer(player, file, form) {
   const loaded = new Promise((done) => (audio.onloadedmetadata = audio.onerror = done));
   audio.src = hold(file);
   await loaded;
-  if (Math.abs(audio.duration - player.dataset.duration) < 0.1) return;
+  if (zone.dataset.slowdown === "1" && Math.abs(audio.duration - player.dataset.duration) < 0.1) return;
   audio.src = hold(await (await send("POST", `${home}/sound`, form)).blob());
 }
 
