@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import orjson
 import polars as pl
-from sqlalchemy import ARRAY, Select, func, literal, select, text
+from sqlalchemy import ARRAY, ColumnElement, Select, func, literal, select, text
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
@@ -31,32 +31,38 @@ def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
     return sqlite.insert(table) if _is_sqlite(session) else postgresql.insert(table)
 
 
+def among(
+    session: Session, column: InstrumentedAttribute[Any], values: Iterable[int] | Iterable[str]
+) -> Iterator[ColumnElement[bool]]:
+    """Yield conditions that between them choose the rows whose `column` is one of the values."""
+    for chunk in chunks(values, _SELECTED_AT_ONCE):
+        if len(chunk) < _MANY:
+            yield column.in_(chunk)
+        elif _is_sqlite(session):  # one parameter costs far less than thousands
+            listed = func.json_each(orjson.dumps(chunk).decode()).table_valued("value")
+            yield column.in_(select(listed.c.value))
+        else:
+            yield column.op("=", is_comparison=True)(func.any(literal(chunk, ARRAY(column.type))))
+
+
 def select_among(
     session: Session, query: Query, column: InstrumentedAttribute[Any], values: Iterable[int] | Iterable[str]
 ) -> Iterator[list[tuple[Any, ...]]]:
     """Yield, in parts, the driver's own tuples for the rows whose `column` is one of the values."""
-    for chunk in chunks(values, _SELECTED_AT_ONCE):
-        if len(chunk) < _MANY:
-            chosen = column.in_(chunk)
-        elif _is_sqlite(session):  # one parameter costs far less than thousands
-            listed = func.json_each(orjson.dumps(chunk).decode()).table_valued("value")
-            chosen = column.in_(select(listed.c.value))
-        else:
-            chosen = column.op("=", is_comparison=True)(func.any(literal(chunk, ARRAY(column.type))))
-        with session.connection().execute(query.where(chosen)) as result:
-            while rows := result.cursor.fetchmany(_SELECTED_AT_ONCE):
-                yield list(rows)
+    for chosen in among(session, column, values):
+        yield from _fetched(session, query.where(chosen))
 
 
-def select_frame(
-    session: Session,
-    query: Query,
-    column: InstrumentedAttribute[Any],
-    values: Iterable[int],
-    schema: pl.Schema,
-) -> pl.DataFrame:
-    parts = select_among(session, query, column, values)
+def select_frame(session: Session, queries: Iterable[Query], schema: pl.Schema) -> pl.DataFrame:
+    """The rows of all the queries."""
+    parts = (rows for query in queries for rows in _fetched(session, query))
     return pl.concat([schema.to_frame(), *(pl.DataFrame(rows, schema, orient="row") for rows in parts)])
+
+
+def _fetched(session: Session, query: Query) -> Iterator[list[tuple[Any, ...]]]:
+    with session.connection().execute(query) as result:
+        while rows := result.cursor.fetchmany(_SELECTED_AT_ONCE):
+            yield list(rows)
 
 
 def insert_rows(

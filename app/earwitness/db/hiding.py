@@ -1,4 +1,4 @@
-"""Shows a project as it was before the import that is being stored in it.
+"""Shows a project as it was before the import that is being stored in it, or being taken back.
 
 A large import is written in many short transactions. Each row that it writes names it, and what the row held
 before is kept. Meanwhile every query on that project gets a `WITH` clause that stands in for the tables under
@@ -11,9 +11,14 @@ from typing import Any
 from sqlalchemy import Connection, event
 from sqlalchemy.orm import Session
 
-from earwitness.db.tables import Annotation, Annotator, Clip, Import, Repeats, ReplacedAnnotation
+from earwitness.db.tables import Annotation, Annotator, Clip, Import, ReplacedAnnotation
 
-_OWNERS = {Clip: "import_id", Annotator: "import_id", Import: "id", Repeats: "import_id"}
+_OWNERS = {
+    Clip: "import_id",
+    Annotator: "import_id",
+    ReplacedAnnotation: "replaced_by",
+    Import: "CASE WHEN undone_at IS NULL THEN id END",  # one that was taken back stays in the list
+}
 
 
 def hide(session: Session, import_id: int | None) -> None:
@@ -56,7 +61,7 @@ def _stand_ins(import_id: int, dialect: str) -> str:
         answers: f"SELECT {columns} FROM {real}{answers} AS new "
         f"WHERE coalesce(new.import_id, 0) <> {import_id} OR (SELECT 1 {earlier}) IS NOT NULL"
     }
-    for table, owner in {**_OWNERS, ReplacedAnnotation: "replaced_by"}.items():
+    for table, owner in _OWNERS.items():
         name = table.__tablename__
         queries[name] = f"SELECT * FROM {real}{name} WHERE coalesce({owner}, 0) <> {import_id}"
     return "WITH " + ", ".join(f"{name} AS NOT MATERIALIZED ({query})" for name, query in queries.items())

@@ -8,7 +8,7 @@ from earwitness import replies
 from earwitness.api.common import Body, Id, Paging, Scope, project_router
 from earwitness.formats.options import ImportOptions, Option, declared
 from earwitness.services.audio import matches, unpacking
-from earwitness.services.votes import import_history, imports, undoing
+from earwitness.services.votes import import_history, imports, staging, undoing
 
 router = project_router("imports")
 Text = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]
@@ -71,7 +71,10 @@ def undo_import(scope: Scope, number: Id, undo: Undo | None = None) -> replies.U
     """
     dry_run = undo is not None and undo.dry_run
     with scope.read() if dry_run else scope.write() as (session, project):
-        return undoing.take_back(session, project, number, dry_run)
+        result = undoing.take_back(session, project, number, dry_run)
+    if not dry_run:
+        staging.discard_abandoned(scope.backend)
+    return result
 
 
 @router.get("/matches")

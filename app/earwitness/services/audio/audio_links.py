@@ -125,11 +125,13 @@ def _one_segment(namesakes: list[Found]) -> dict[int, int]:
 
 def recheck_folders(session: Session, project: Project) -> None:
     """After an upload or an import: what it brought may show that two folders are different places."""
+    if not has_audio(session, project):
+        return
     own, lent = _folder(Clip.name), _folder(_Recording.name)
     folders = _Folders(session, project)
     for link in (Clip.recording_id, Clip.whole_id):
         links = select(own, lent).join(_Recording, link == _Recording.id)
-        links = links.where(Clip.project_id == project.id, NOT_LENT, own != "", lent != "")
+        links = links.where(Clip.project_id == project.id, link > 0, NOT_LENT, own != "", lent != "")
         for pair in session.execute(links.distinct()).all():
             if not is_nested(*pair) and not folders.allow(*pair):
                 names = links.with_only_columns(_Recording.name).where(own == pair[0], lent == pair[1])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, select_frame
+from earwitness.db.bulk import among, select_frame
 from earwitness.db.tables import Annotation, Project
 from earwitness.timing import STORED
 
@@ -25,8 +25,8 @@ def columns(project: Project) -> list[Any]:
 def keep_order(session: Session, project: Project, clip_ids: list[int]) -> None:
     """Call it before these clips' answers get a new revision."""
     pinned = update(Annotation).where(Annotation.sent_at.is_(None)).values(sent_at=columns(project)[0])
-    for chunk in chunks(clip_ids):
-        session.connection().execute(pinned.where(Annotation.clip_id.in_(chunk)))
+    for chosen in among(session, Annotation.clip_id, clip_ids):
+        session.connection().execute(pinned.where(chosen))
 
 
 def revised(
@@ -39,7 +39,8 @@ def revised(
     names = [name for name in STORED if name in given]
     schema = pl.Schema({**_KEY, **{name: STORED[name] for name in names}})
     query = select(*(getattr(Annotation, name) for name in schema))
-    stored = select_frame(session, query, Annotation.clip_id, given["clip_id"].unique().sort(), schema)
+    clips = among(session, Annotation.clip_id, given["clip_id"].unique().sort())
+    stored = select_frame(session, map(query.where, clips), schema)
     both = given.join(stored, list(_KEY), "left", suffix="_old", maintain_order="left")
     pairs = [(pl.col(name), pl.col(f"{name}_old")) for name in names]
     differs, gains = both.select(

@@ -18,8 +18,9 @@ from earwitness.services.votes.merged import UNCHANGED, Merged
 def record(session: Session, entry: Import, answers: Merged, gold: Merged) -> None:
     entry.counts = {"annotations": answers.outcome(), "gold": gold.outcome()}
     for merged in (answers, gold):
-        repeated = merged.fates.filter(fate=UNCHANGED)
-        entry.written += len(merged.fates) - len(repeated)
+        unchanged = merged.fates.filter(fate=UNCHANGED)
+        entry.written += len(merged.fates) - len(unchanged)
+        repeated = unchanged.filter(conflicts=0)  # a file does not vouch for what was kept against it
         for part in repeated.iter_slices(replaced.PACKED_KEYS):
             session.add(Repeats(import_id=entry.id, keys=replaced.pack_keys(part)))
 

@@ -28,6 +28,8 @@ from earwitness.settings import Settings
 class Importer:
     """`finish` does all of a small import. A large one first stores most answers hidden: see `staging.py`."""
 
+    _file: Reconciler
+
     def __init__(self, reading: Reading, file_name: str, job: Job, limits: Settings) -> None:
         self._reading, self._file_name, self._job, self._limits = reading, file_name, job, limits
         self._policy = job.settings["on_conflict"]
@@ -55,6 +57,7 @@ class Importer:
         """Return the job's result. A dry run does the same work and takes it back, for exact counts."""
         hiding.hide(session, None)
         if self._parts is None:
+            staging.discard_at_once(session, project)  # an import that was taken back a moment ago
             self._fit(session, project)
         file = self._file = replace(self._file, session=session, project=project)
         job = session.get_one(Job, self._job.id)

@@ -14,7 +14,7 @@ from sqlalchemy import delete, literal, select, tuple_
 from sqlalchemy.orm import Session
 
 from earwitness import replies, timing
-from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray, combine
+from earwitness.answers import NO, NOT_ASKED, UNTICKED, YES, Answers, VoteArray
 from earwitness.choices import OnConflict
 from earwitness.db.bulk import chunks, copy_rows, select_among, update_rows
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, ReplacedRuling, Ruling
@@ -26,9 +26,9 @@ from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import answer_times, corrections, replaced, timed_answers
 from earwitness.services.votes.merged import CONFLICT_EXAMPLES, CREATED, FATES, UNCHANGED, UPDATED, Merged
+from earwitness.services.votes.overlay import Ids, Overlay, StoredVotes
 from earwitness.services.votes.vote_rows import VoteRows
 
-Ids = NDArray[np.int64]
 FEW_ANSWERS = 10  # so few, sent again beside a correction, are taken to be old
 
 
@@ -116,80 +116,33 @@ def merge(
     if len(tags) == 0:
         raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
     answers = aligned(answers, project, max_votes)
-    votes = given = answers.votes
     if single:
-        _require_one_choice(answers, votes)
+        _require_one_choice(answers, answers.votes)
 
     clips = name_lookup.ensure(session, project, Clip, answers.clips.unique().sort().to_list(), import_id)
     clip_ids, clip = _numbered(answers.clips, clips)
     annotator_ids, annotator = np.zeros(1, np.int64), np.zeros(len(answers), np.int64)
     if answers.annotators is not None:
-        people = name_lookup.ensure(
-            session, project, Annotator, answers.annotators.unique().to_list(), import_id
-        )
+        names = answers.annotators.unique().to_list()
+        people = name_lookup.ensure(session, project, Annotator, names, import_id)
         annotator_ids, annotator = _numbered(answers.annotators, people)
     is_hidden = import_id is not None and import_id == project.storing  # and is counted when it is shown
     if project.storing and not is_hidden:
         replaced.restore(session, table, project.storing, clip_ids.tolist())
-    keys = sent = clip * len(annotator_ids) + annotator
-    old_keys, old, old_marks = _stored(session, table, tags, clip_ids, annotator_ids, keys)
-    if len(old):
-        keys, votes = np.concatenate([old_keys, keys]), np.concatenate([old, votes])
-    keys, votes = combine(keys, votes, single)
+    sent = clip * len(annotator_ids) + annotator
+    old = _stored(session, table, tags, clip_ids, annotator_ids, sent)
+    new = Overlay(old, answers, sent, tags, single=single, keep=keep)
 
-    existing = np.searchsorted(keys, old_keys)
-    overturned = (old != NOT_ASKED) & (votes[existing] != old)
-    unasked = {}
-    if (old == NOT_ASKED).any():
-        place = np.full(len(keys), -1)
-        place[existing] = np.arange(len(old))
-        unasked = _unasked(tags, old, votes[existing], given, place[np.searchsorted(keys, sent)])
-    if keep:
-        kept = overturned.any(axis=1, keepdims=True) if single else overturned
-        votes[existing] = np.where(kept, old, votes[existing])
-    marks, differs = None, (votes[existing] != old).any(axis=1)
-    if answers.events is not None or any(blob is not None for blob in old_marks):
-        places = np.searchsorted(keys, sent)
-        marks, changed, redrawn = timed_answers.laid_over(
-            old_marks, old, existing, answers, places, votes, tags, keep
-        )
-        overturned, differs = overturned | redrawn, differs | changed
-    examples = []
-    for row in np.flatnonzero(overturned.any(axis=1))[:CONFLICT_EXAMPLES]:
-        column, (which, whose) = overturned[row].argmax(), divmod(old_keys[row], len(annotator_ids))
-        who = None if table is Gold else session.get_one(Annotator, int(annotator_ids[whose])).name
-        where = {"clip": session.get_one(Clip, int(clip_ids[which])).name, "annotator": who}
-        examples.append({**where, "tag": tags.names[column], "stored": bool(old[row, column] == YES)})
-        if marks is not None and redrawn[row, column]:
-            examples[-1]["marks"] = True
-    if table is Gold and not keep:
-        _forget_rulings(session, clip_ids[old_keys], tags, overturned, single, import_id)
-    updated = existing[differs]
-    created = np.delete(np.arange(len(keys)), existing)
-    fates, conflicts = np.full(len(keys), UNCHANGED, np.int8), np.zeros(len(keys), np.int32)
-    fates[created], fates[updated], conflicts[existing] = CREATED, UPDATED, overturned.sum(axis=1)
-    contradicts = conflicts > 0
-
-    clip, annotator = np.divmod(keys, len(annotator_ids))
+    clip, annotator = np.divmod(new.keys, len(annotator_ids))
     ids = pl.DataFrame({"clip_id": clip_ids[clip], "annotator_id": annotator_ids[annotator]})
-    rows = VoteRows(session, table, tags, ids.select("clip_id") if table is Gold else ids, votes, marks)
+    if table is Gold and not keep:
+        _forget_rulings(session, clip_ids[old.keys], tags, new.overturned, single, import_id)
+    rows = VoteRows(
+        session, table, tags, ids.drop("annotator_id") if table is Gold else ids, new.votes, new.marks
+    )
     times = [] if answers.timing is None else [c for c in timing.latest(sent, answers.timing) if c.count()]
-    retimed, other_times = None, 0
-    if times and len(repeated := existing[~(contradicts[existing] & keep)]):
-        timed = ids.hstack(times)[repeated]
-        changed, retimed, other_times = answer_times.revised(session, timed, on_conflict == "replace")
-        fates[repeated[changed]] = UPDATED
-    revised: dict[str, float] = {"revision": project.revision + 1}
-    if import_id is None:  # an import that is taken back must leave alone what a request has sent since
-        replaced.disown(session, table, rows.ids[existing])
-    else:
-        replaced.keep(session, table, import_id, rows.ids.filter(fates == UPDATED))
-        revised["import_id"] = import_id
-    has_no_sending = table is Gold or any(cells.name == "sent_at" for cells in times)
-    resent = revised if has_no_sending else revised | {"sent_at": sent_at or time.time()}
-    if len(created):
-        rows.insert(created, times, resent)
-    if len(created) and not is_hidden:
+    other_times = _write(project, rows, new, times, on_conflict, sent_at or time.time(), import_id)
+    if (created := new.fates == CREATED).any() and not is_hidden:
         if table is Annotation:
             gained = np.bincount(annotator[created], minlength=len(annotator_ids))
             changes = dict(zip(annotator_ids.tolist(), gained.tolist(), strict=True))
@@ -197,19 +150,66 @@ def merge(
         audio_links.relink(session, project, clips)
     if answers.events is not None and not is_hidden:
         timed_answers.check(session, project, answers.clips, answers.events, answers.place_of)
+    if (new.fates != UNCHANGED).any():
+        project.revision += 1
+    each = pl.DataFrame([*ids, pl.Series("fate", new.fates), pl.Series("conflicts", new.conflicts)], FATES)
+    return Merged(each, new.places, _examples(session, tags, old, new, ids), new.unasked, other_times)
+
+
+def _write(
+    project: Project,
+    rows: VoteRows,
+    new: Overlay,
+    times: list[pl.Series],
+    on_conflict: OnConflict,
+    sent_at: float,
+    import_id: int | None,
+) -> int:
+    """An answer whose times change becomes `UPDATED` too. Returns how many had other times than the given."""
+    session, table, keep = rows.session, rows.table, on_conflict == "keep"
+    contradicts, updated = new.conflicts > 0, np.flatnonzero(new.fates == UPDATED)
+    retimed, other_times = None, 0
+    if times and len(repeated := new.existing[~(contradicts[new.existing] & keep)]):
+        timed = rows.ids.hstack(times)[repeated]
+        changed, retimed, other_times = answer_times.revised(session, timed, on_conflict == "replace")
+        new.fates[repeated[changed]] = UPDATED
+    changing = rows.ids.filter(new.fates == UPDATED)
+    if table is Annotation:
+        answer_times.keep_order(session, project, changing["clip_id"].unique().sort().to_list())
+    revised: dict[str, float] = {"revision": project.revision + 1}
+    if import_id is None:  # an import that is taken back must leave alone what a request has sent since
+        replaced.disown(session, table, rows.ids[new.existing])
+    else:
+        replaced.keep(session, table, import_id, changing)
+        revised["import_id"] = import_id
+    has_no_sending = table is Gold or any(cells.name == "sent_at" for cells in times)
+    resent = revised if has_no_sending else revised | {"sent_at": sent_at}
+    if len(created := np.flatnonzero(new.fates == CREATED)):
+        rows.insert(created, times, resent)
     # Only an answer that takes back a vote is sent anew. One that gains votes keeps its place.
     is_anew = contradicts[updated] & (not keep)
-    if table is Annotation:
-        answer_times.keep_order(session, project, np.unique(clip_ids[clip[updated[~is_anew]]]).tolist())
     rows.update(updated[is_anew], resent)
     rows.update(updated[~is_anew], revised)
     if retimed is not None:
         retimed = retimed.with_columns(import_id=pl.lit(import_id, pl.Int64))
         update_rows(session, Annotation, retimed.columns, retimed.iter_rows())
-    if (fates != UNCHANGED).any():
-        project.revision += 1
-    each = pl.DataFrame([*ids, pl.Series("fate", fates), pl.Series("conflicts", conflicts)], FATES)
-    return Merged(each, np.searchsorted(keys, sent), examples, unasked, other_times)
+    return other_times
+
+
+def _examples(
+    session: Session, tags: TagSet, old: StoredVotes, new: Overlay, ids: pl.DataFrame
+) -> list[dict[str, Any]]:
+    examples = []
+    for row in np.flatnonzero(new.conflicts[new.existing])[:CONFLICT_EXAMPLES]:
+        column, (clip_id, who) = new.overturned[row].argmax(), ids.row(new.existing[row])
+        example = {
+            "clip": session.get_one(Clip, clip_id).name,
+            "annotator": session.get_one(Annotator, who).name if who else None,
+            "tag": tags.names[column],
+            "stored": bool(old.votes[row, column] == YES),
+        }
+        examples.append(example | {"marks": True} if new.redrawn[row, column] else example)
+    return examples
 
 
 def _forget_rulings(
@@ -247,18 +247,6 @@ def aligned(answers: Answers, project: Project, max_votes: int) -> Answers:
     return replace(answers, tags=tags.names, votes=votes)
 
 
-def _unasked(
-    tags: TagSet, old: VoteArray, new: VoteArray, given: VoteArray, given_for: Ids
-) -> dict[str, tuple[int, int]]:
-    """`given_for` has each given row's place in `old`, or -1 for a new answer."""
-    found = {}
-    for column in np.flatnonzero((old == NOT_ASKED).any(axis=0)):
-        silent = np.unique(given_for[(given[:, column] == UNTICKED) & (given_for >= 0)])
-        ticked = (new[old[:, column] == NOT_ASKED, column] == YES).sum()
-        found[tags.names[column]] = int(ticked), int((new[silent, column] == NOT_ASKED).sum())
-    return found
-
-
 def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
     ticks = (votes == YES).sum(axis=1)
     for wrong in np.flatnonzero(ticks != 1)[:1]:
@@ -283,7 +271,7 @@ def _stored(
     clip_ids: Ids,
     annotator_ids: Ids,
     keys: Ids,
-) -> tuple[Ids, VoteArray, list[bytes | None]]:
+) -> StoredVotes:
     """Return those of the keys that are stored, their votes and their marks."""
     who = Annotation.annotator_id if table is Annotation else literal(0)
     query = select(table.clip_id, who, table.yes, table.asked, table.marks)
@@ -301,4 +289,6 @@ def _stored(
         marks += compress(map(itemgetter(4), rows), named.tolist())
     stored_keys, keys = np.concatenate(found_keys), np.sort(keys)
     wanted = keys.take(np.searchsorted(keys, stored_keys), mode="clip") == stored_keys  # faster than np.isin
-    return stored_keys[wanted], np.concatenate(found)[wanted], list(compress(marks, wanted.tolist()))
+    return StoredVotes(
+        stored_keys[wanted], np.concatenate(found)[wanted], list(compress(marks, wanted.tolist()))
+    )

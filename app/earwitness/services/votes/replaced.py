@@ -1,14 +1,14 @@
 """What imports have overwritten. It hides one that is being stored, and takes back one that was."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, copy_rows, update_rows
+from earwitness.db.bulk import among, copy_rows, update_rows
 from earwitness.db.tables import Annotation, Gold, ReplacedAnnotation, ReplacedGold
 
 Votes = type[Annotation | Gold]
@@ -31,20 +31,18 @@ def disown(session: Session, table: Votes, keys: pl.DataFrame) -> None:
         update_rows(session, table, [*keys.columns, "import_id"], ((*key, None) for key in keys.iter_rows()))
 
 
-def restore(
-    session: Session, table: Votes, import_id: int, clip_ids: Iterable[int], revision: int | None = None
-) -> None:
+def restore(session: Session, table: Votes, import_id: int, clip_ids: Collection[int]) -> None:
     """Put back what these clips had where the import wrote last. The caller keeps the counts."""
     old, connection = KEPT_IN[table], session.connection()
     columns, earlier = table.__table__.columns, old.__table__.columns
     values = {column.name: earlier[column.name] for column in columns if not column.primary_key}
     same_row = [column == earlier[column.name] for column in columns if column.primary_key]
-    put_back = update(table).values({**values, "revision": revision or old.revision}).where(*same_row)
-    for chunk in chunks(clip_ids):
-        written = table.clip_id.in_(chunk), table.import_id == import_id
-        connection.execute(put_back.where(*written, old.replaced_by == import_id))
-        connection.execute(delete(table).where(*written))
-        connection.execute(delete(old).where(old.clip_id.in_(chunk), old.replaced_by == import_id))
+    put_back = update(table).values(values).where(*same_row, old.replaced_by == import_id)
+    for chosen in among(session, table.clip_id, clip_ids):
+        for statement in (put_back, delete(table)):
+            connection.execute(statement.where(chosen, table.import_id == import_id))
+    for chosen in among(session, old.clip_id, clip_ids):
+        connection.execute(delete(old).where(chosen, old.replaced_by == import_id))
 
 
 def pack_keys(keys: pl.DataFrame) -> bytes:

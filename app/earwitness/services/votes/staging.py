@@ -23,9 +23,12 @@ from earwitness.services.projects import name_lookup, projects
 from earwitness.services.votes import ingest, replaced, timed_answers
 from earwitness.services.votes.merged import CREATED, UNCHANGED, Merged
 
-SMALLEST_PART = 20_000  # answers
-PART_SECONDS = 0.5  # each commit rewrites much of an index, so shorter parts slow the import
-DISCARDED_CLIPS = 2_000
+SMALLEST_PART = 10_000  # answers
+PART_SECONDS = 0.3  # each commit rewrites much of an index, so shorter parts slow the import
+DISCARDED_CLIPS = 4_000
+# Hidden rows get a revision above any that other writers reach meanwhile, so that they count as newer than
+# a consensus that was begun without them.
+_REVISIONS_AHEAD = 1_000_000
 
 
 def draft_of(project: Project) -> Project:
@@ -50,6 +53,7 @@ class Parts:
         self._clip = self.answers.clips.cast(pl.Enum(self._clips)).to_physical().to_numpy()
         self._ends = np.bincount(self._clip).cumsum()
         self._next_clip, self._size = 0, SMALLEST_PART
+        self._revision = self.draft.revision + _REVISIONS_AHEAD
 
     def take(self) -> Answers | None:
         if self._next_clip == len(self._clips):
@@ -60,7 +64,7 @@ class Parts:
 
     def store(self, session: Session, project: Project, part: Answers) -> None:
         hiding.hide(session, None)
-        started, self.draft.revision = time.monotonic(), project.revision
+        started, self.draft.revision = time.monotonic(), self._revision
         self._merged.append(
             ingest.merge(
                 session, self.draft, part, part.votes.size, self.on_conflict, self.sent_at, project.storing
@@ -81,7 +85,8 @@ class Parts:
 
         project.clip_count += made(Clip)
         project.annotator_count += made(Annotator)
-        project.revision += bool((merged.fates["fate"] != UNCHANGED).any())
+        if (merged.fates["fate"] != UNCHANGED).any():
+            project.revision = max(project.revision, self._revision) + 1
         gained = merged.fates.filter(fate=CREATED)["annotator_id"].value_counts()
         name_lookup.count_answers(session, project, dict(gained.rows()))
         audio_links.relink(session, project, self._clips)
@@ -91,7 +96,7 @@ class Parts:
 
 
 def discard_abandoned(backend: Backend) -> None:
-    """Clear away the hidden rows of dry runs, and of imports that failed or were stopped."""
+    """Clear away the hidden rows of dry runs, and of imports that failed, were stopped or taken back."""
     running = (Job.id == Import.job_id) & (Job.attempt == Import.attempt) & Job.lease_until.is_not(None)
     query = select(Project.id, Import.id).join(Import, Import.id == Project.storing).outerjoin(Job, running)
     while not backend.stopping.is_set() and (found := backend.database.peek(query.where(Job.id.is_(None)))):
@@ -108,14 +113,26 @@ def _discard(backend: Backend, project_id: int, import_id: int) -> None:
                 return
             if project.storing != import_id:  # another process has done it
                 return
-            hiding.hide(session, None)
-            own = select(Clip.id).where(Clip.project_id == project.id, Clip.id > last).order_by(Clip.id)
-            if clip_ids := session.scalars(own.limit(DISCARDED_CLIPS)).all():
-                replaced.restore(session, Annotation, import_id, clip_ids)
-                session.execute(delete(Clip).where(Clip.id.in_(clip_ids), Clip.import_id == import_id))
-                last = clip_ids[-1]
-            else:
-                session.execute(delete(Annotator).filter_by(project_id=project.id, import_id=import_id))
-                session.execute(delete(Import).filter_by(id=import_id))
-                project.storing = None
+            last = _discard_after(session, project, import_id, last)
         backend.database.give_way()
+
+
+def discard_at_once(session: Session, project: Project) -> None:
+    last = 0
+    while project.storing:
+        last = _discard_after(session, project, project.storing, last)
+
+
+def _discard_after(session: Session, project: Project, import_id: int, last: int) -> int:
+    """Clear the import from some clips after the id `last`, and return the last of them."""
+    hiding.hide(session, None)
+    own = select(Clip.id).where(Clip.project_id == project.id, Clip.id > last).order_by(Clip.id)
+    if clip_ids := session.scalars(own.limit(DISCARDED_CLIPS)).all():
+        replaced.restore(session, Annotation, import_id, clip_ids)
+        made = delete(Clip).where(Clip.id.between(clip_ids[0], clip_ids[-1]), Clip.import_id == import_id)
+        session.connection().execute(made)
+        return clip_ids[-1]
+    session.execute(delete(Annotator).filter_by(project_id=project.id, import_id=import_id))
+    session.execute(delete(Import).filter_by(id=import_id, undone_at=None))
+    project.storing = None
+    return last
