@@ -46,7 +46,7 @@ class Backend:
         return self.database.read()
 
     @contextmanager
-    def write(self, project_name: str | None = None) -> Iterator[Session]:
+    def write(self, project_name: str | None = None, *, loading: bool = False) -> Iterator[Session]:
         """Commit on leaving the block, and only then announce the jobs that it queued.
 
         Writers that name one project take turns here, so that those who wait for it hold no connection.
@@ -55,7 +55,7 @@ class Backend:
             turn = (
                 self._locks.setdefault(project_name, threading.Semaphore()) if project_name else nullcontext()
             )
-        with turn, self.database.write() as session:
+        with turn, self.database.write(loading=loading) as session:
             yield session
             for job_id in (ended := session.info.get("ended_jobs", [])):
                 self.database.notify(session, str(job_id))

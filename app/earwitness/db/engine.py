@@ -21,13 +21,9 @@ SQLITE_BUSY_SECONDS = 120
 CLOSING_BUSY_SECONDS = 1
 _POLL_MILLISECONDS = 3
 _BEGIN_WRITING = "BEGIN IMMEDIATE"
-_PRAGMAS = (
-    "journal_mode=WAL",
-    "synchronous=FULL",
-    "foreign_keys=ON",
-    "secure_delete=ON",
-    "cache_size=-32000",
-)
+_PRAGMAS = ("journal_mode=WAL", "secure_delete=ON", "cache_size=-32000")
+_USUAL = ("synchronous=FULL", "foreign_keys=ON", "temp_store=DEFAULT", "wal_autocheckpoint=1000")
+_LOADING = ("synchronous=NORMAL", "foreign_keys=OFF", "temp_store=MEMORY", "wal_autocheckpoint=16000")
 _SCRUBBED = 1  # SQLite's `user_version` while nothing has been erased since the file was last rebuilt
 OUTAGES = (exc.OperationalError, exc.TimeoutError)
 
@@ -60,11 +56,12 @@ class Database:
             connect_args={"timeout": SQLITE_BUSY_SECONDS} if self.is_sqlite else {"connect_timeout": 5},
         )
         self._turn: AbstractContextManager[Any] = nullcontext()
-        self._reader = self._writer = self._peeker = self.engine
+        self._reader = self._writer = self._loader = self._peeker = self.engine
         if self.is_sqlite:
             event.listen(self.engine, "connect", _configure_sqlite)
             event.listen(self.engine, "begin", _begin_sqlite)
             self._writer = self.engine.execution_options(sqlite_begin=_BEGIN_WRITING)
+            self._loader = self._writer.execution_options(sqlite_pragmas=_LOADING)
             self._peeker = self.engine.execution_options(sqlite_begin=None)
             # SQLite's own wait sleeps and polls. A lock hands over at once.
             self._turn = threading.Lock()
@@ -103,10 +100,15 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        """Hold this across no decoding or computing: on SQLite it stops all other writers."""
+    def write(self, *, loading: bool = False) -> Iterator[Session]:
+        """Hold this across no decoding or computing: on SQLite it stops all other writers.
+
+        When `loading`, SQLite follows no foreign keys, and only the next ordinary commit makes this one
+        outlast a power cut. It is for hidden rows that refer to ids read in the same block, with no deleting.
+        """
+        engine = self._loader if loading else self._writer
         try:
-            with self._turn, Session(self._writer, expire_on_commit=False) as session, session.begin():
+            with self._turn, Session(engine, expire_on_commit=False) as session, session.begin():
                 yield session
         except self.engine.dialect.loaded_dbapi.OperationalError as error:  # bulk writes go around SQLAlchemy
             raise exc.OperationalError(None, None, error) from error
@@ -156,14 +158,20 @@ def _limit_idling(seconds: float, connection: DBAPIConnection, _record: object) 
 
 def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.isolation_level = None  # the driver's implicit transactions lose concurrent updates
-    for pragma in _PRAGMAS:
+    for pragma in (*_PRAGMAS, *_USUAL):
         connection.execute(f"PRAGMA {pragma}")
 
 
 def _begin_sqlite(connection: Connection) -> None:
-    begin = connection.get_execution_options().get("sqlite_begin", "BEGIN")
+    options = connection.get_execution_options()
+    driver: Any = connection.connection.dbapi_connection
+    if (pragmas := options.get("sqlite_pragmas", _USUAL)) != connection.info.get("pragmas", _USUAL):
+        for pragma in pragmas:
+            driver.execute(f"PRAGMA {pragma}")
+        connection.info["pragmas"] = pragmas
+    begin = options.get("sqlite_begin", "BEGIN")
     if begin == _BEGIN_WRITING:
-        _take_write_lock(connection.connection.dbapi_connection)
+        _take_write_lock(driver)
     elif begin:
         connection.exec_driver_sql(begin)
 

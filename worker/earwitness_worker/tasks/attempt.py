@@ -42,8 +42,8 @@ class Attempt:
             yield session, projects.get(session, self.job.project_id)
 
     @contextmanager
-    def write(self) -> Iterator[tuple[Session, Project, Job]]:
-        with self.backend.write() as session:
+    def write(self, *, loading: bool = False) -> Iterator[tuple[Session, Project, Job]]:
+        with self.backend.write(loading=loading) as session:
             project, job = leases.confirm(session, self.job)
             job.progress = self._progress
             yield session, project, job

@@ -56,7 +56,7 @@ def _store(attempt: Attempt, importer: Importer) -> None:
         with attempt.read() as (session, project):
             parts = importer.divide(session, project)
         while part := parts.take():
-            with attempt.write() as (session, project, _):
+            with attempt.write(loading=True) as (session, project, _):
                 parts.store(session, project, part)
             attempt.progress(stage, parts.done, len(parts.answers))
             attempt.backend.database.give_way()

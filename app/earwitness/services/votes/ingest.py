@@ -259,9 +259,12 @@ def _require_one_choice(answers: Answers, votes: VoteArray) -> None:
 
 def _numbered(names: pl.Series, ids: Mapping[str, int]) -> tuple[Ids, Ids]:
     """Return the sorted distinct ids of these names, and each name's position among them."""
-    by_id = sorted(ids, key=ids.__getitem__)
-    positions = names.cast(pl.Enum(by_id)).to_physical().to_numpy().astype(np.int64)
-    return np.array(sorted(ids.values()), np.int64), positions
+    by_id = pl.Series(sorted(ids, key=ids.__getitem__))
+    return np.array(sorted(ids.values()), np.int64), positions(names, by_id)
+
+
+def positions(names: pl.Series, distinct: pl.Series) -> Ids:
+    return names.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
 
 
 def _stored(

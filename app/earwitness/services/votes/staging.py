@@ -50,7 +50,7 @@ class Parts:
 
     def __post_init__(self) -> None:
         self._clips = self.answers.clips.unique().sort()
-        self._clip = self.answers.clips.cast(pl.Enum(self._clips)).to_physical().to_numpy()
+        self._clip = ingest.positions(self.answers.clips, self._clips)
         self._ends = np.bincount(self._clip).cumsum()
         self._next_clip, self._size = 0, SMALLEST_PART
         self._revision = self.draft.revision + _REVISIONS_AHEAD
