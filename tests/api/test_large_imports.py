@@ -9,7 +9,7 @@ from sqlalchemy import func, select
 from earwitness.db.tables import Annotation, Clip, Project
 from earwitness.queues import TASK
 from earwitness.services.jobs import leases
-from earwitness.services.projects import hidden_projects
+from earwitness.services.projects import hidden_projects, projects
 from earwitness.services.votes import staging
 from earwitness_worker.tasks.registry import create_tasks
 from tests.api.test_archives import restore
@@ -121,6 +121,40 @@ def test_the_attempt_after_a_kill_starts_clean(idle, started, in_parts):  # noqa
     ended = started.wait(job)
     assert (ended["attempts"], counts(ended["result"])) == (2, (7, 1, 0))
     assert stored_rows(started) == (4, 8) and len(started.all("/imports")) == 1
+
+
+def test_a_consensus_begun_meanwhile_does_not_claim_the_hidden_answers(started, in_parts):
+    queue(started, HEADER + "old,x,siren\nz,x,\n", on_conflict="replace")
+    revisions = []
+
+    def meanwhile():
+        started.annotate(("other", "x", []))
+        with started.backend.read() as session:
+            revisions.append(projects.get(session, started.get()["name"]).revision)
+
+    in_parts(meanwhile)
+    with started.backend.read() as session:
+        project = projects.get(session, started.get()["name"])
+        own = select(Annotation.revision).join(Clip).filter_by(project_id=project.id, name="old")
+        assert revisions[0] < session.scalar(own) <= project.revision
+
+
+@pytest.mark.parametrize("then", ["a request", "a small import"])
+def test_an_import_is_gone_whole_though_taking_it_back_was_cut_short(idle, started, monkeypatch, then):  # noqa: F811
+    started.annotate(("a", "x", ["music"]), ("b", "y", []))
+    before = state(started)
+    (result,) = idle.finish([queue(started, FILE, create_tags=True, asked="all", on_conflict="replace")])
+    with monkeypatch.context() as patch:
+        patch.setattr(staging, "discard_abandoned", lambda backend: None)
+        started.post(f"/imports/{result['import']}/undo")
+    assert state(started) == state(restore(idle, started.get("/archive").content)) == before
+    assert stored_rows(started) == (3, 4) and started.all("/imports")[0]["undone_at"]
+    if then == "a request":
+        assert counts(started.annotate(("a", "x", ["music"]))) == (0, 0, 1)
+        staging.discard_abandoned(started.backend)
+    else:
+        assert counts(idle.finish([queue(started, HEADER + "a,x,music\n", asked="all")])[0]) == (0, 0, 1)
+    assert state(started) == before and stored_rows(started) == (3, 3)
 
 
 def test_audio_finds_the_hidden_clips(started, in_parts):

@@ -100,6 +100,22 @@ def test_nothing_of_a_deleted_annotator_is_kept_or_comes_back(project):
     assert project.all("/annotations") == []
 
 
+def test_an_annotator_who_was_brought_back_is_deleted_again(project):
+    project.annotate(("a", "annabelle", ["siren"]))
+    project.delete("/annotators/annabelle")
+    text = HEADER + "a,annabelle,music\n"
+    result = project.run("/imports", files={"file": ("annabelle.csv", text)}, data={"include_deleted": True})
+    undo(project, result["import"])
+    assert project.all("/imports")[0]["file"] == "(deleted)"
+    assert send(project, text)["deleted"] == {"annotators": 1, "answers": 1}
+
+
+def test_a_file_that_was_overruled_does_not_keep_a_wrong_answer_in(project):
+    wrong = put(project, HEADER + "a,x,music\n", asked="all")
+    send(project, HEADER + "a,x,siren\n", on_conflict="keep", asked="all")
+    assert undo(project, wrong)["annotations"]["removed"] == 1 and project.all("/annotations") == []
+
+
 def test_a_round_is_left_out_counted_again_and_deleted(api, project):
     put(project, "clip,annotator,tags,round\na,x,siren,may\nb,x,siren,june\nb,y,,june\nc,x,,june\n")
     change = {"annotator": "x", "round": "june"}

@@ -118,6 +118,12 @@ class Database:
         if self.is_sqlite:
             time.sleep(4 * _POLL_MILLISECONDS / 1000)
 
+    def checkpoint(self) -> None:
+        """Bring what was `loading` to the disk. This holds up no writer, and spares the next one the work."""
+        if self.is_sqlite:
+            with self._peeker.connect() as connection:
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
     def close(self) -> None:
         """Leave SQLite's one file with all that is stored, and with no trace of what was erased."""
         if self.is_sqlite:

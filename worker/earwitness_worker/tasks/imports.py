@@ -1,5 +1,6 @@
 """The job that imports a file."""
 
+from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
 from earwitness.formats.options import ReadOptions
@@ -55,10 +56,12 @@ def _store(attempt: Attempt, importer: Importer) -> None:
     if importer.is_large:
         with attempt.read() as (session, project):
             parts = importer.divide(session, project)
-        while part := parts.take():
-            with attempt.write(loading=True) as (session, project, _):
-                parts.store(session, project, part)
-            attempt.progress(stage, parts.done, len(parts.answers))
-            attempt.backend.database.give_way()
+        with ThreadPoolExecutor(1) as beside:
+            while part := parts.take():
+                with attempt.write(loading=True) as (session, project, _):
+                    parts.store(session, project, part)
+                beside.submit(attempt.backend.database.checkpoint)
+                attempt.progress(stage, parts.done, len(parts.answers))
+                attempt.backend.database.give_way()
     with attempt.finish() as (session, project, result):
         result.update(importer.finish(session, project))

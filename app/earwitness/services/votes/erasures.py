@@ -5,13 +5,15 @@ What is kept is a salted hash of each of their names. It tells whether a given n
 
 import re
 import secrets
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
+from itertools import chain
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks, upsert
+from earwitness.db.bulk import chunks, select_among, upsert
 from earwitness.db.engine import note_erasure
 from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Job, Project
 from earwitness.services.audio import audio_links
@@ -23,12 +25,7 @@ from earwitness.services.votes import import_history, redaction
 def erase(session: Session, project: Project, name: str) -> None:
     annotator = projects.named(session, project, Annotator, name)
     names = [annotator.name, *session.scalars(select(Alias.name).where(Alias.annotator_id == annotator.id))]
-    project.salt = project.salt or secrets.token_hex(16)
-    rows = [{"project_id": project.id, "digest": digest} for digest in _digests(project, names)]
-    session.execute(upsert(session, Erasure).on_conflict_do_nothing(), rows)
-
-    redaction.redact_jobs(session, project, names)
-    import_history.forget(session, project, names)
+    _forget(session, project, names)
     for job in session.scalars(select(Job).filter_by(project_id=project.id, kind="import", ended_at=None)):
         job.settings = {**job.settings, "include_deleted": False}  # this is the later request
 
@@ -56,9 +53,35 @@ def redact_failure(session: Session, project: Project, job: Job) -> None:
         note_erasure(session)
 
 
-def lift(session: Session, project: Project, names: Collection[str]) -> None:
-    for chunk in chunks(_digests(project, names)):
+def lift(session: Session, project: Project, names: Collection[str]) -> list[str]:
+    """Return what `erase_again` needs."""
+    digests = list(_digests(project, names))
+    for chunk in chunks(digests):
         session.execute(delete(Erasure).where(Erasure.project_id == project.id, Erasure.digest.in_(chunk)))
+    return digests
+
+
+def erase_again(session: Session, project: Project, lifted: Iterable[str], leaving: Collection[int]) -> None:
+    """An import is being taken back, with the annotators who are `leaving`. It may have brought some back."""
+    _remember(session, project, lifted)
+    known = defaultdict(list)
+    for owner, name in ((Annotator.id, Annotator.name), (Alias.annotator_id, Alias.name)):
+        for number, text in chain.from_iterable(select_among(session, select(owner, name), owner, leaving)):
+            known[number].append(text)
+    if deleted := set(among(session, project, chain.from_iterable(known.values()))):
+        _forget(session, project, [name for each in known.values() if deleted & {*each} for name in each])
+
+
+def _forget(session: Session, project: Project, names: Collection[str]) -> None:
+    project.salt = project.salt or secrets.token_hex(16)
+    _remember(session, project, _digests(project, names))
+    redaction.redact_jobs(session, project, names)
+    import_history.forget(session, project, names)
+
+
+def _remember(session: Session, project: Project, digests: Iterable[str]) -> None:
+    if rows := [{"project_id": project.id, "digest": digest} for digest in digests]:
+        session.execute(upsert(session, Erasure).on_conflict_do_nothing(), rows)
 
 
 def _digests(project: Project, names: Iterable[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from itertools import compress
 from typing import Any
 
 import polars as pl
-from sqlalchemy import delete, select
+from sqlalchemy import delete, or_, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
@@ -17,14 +17,20 @@ from earwitness.db.tables import (
     Annotation,
     Annotator,
     Clip,
+    DrawnDetection,
+    EventRuling,
     Gold,
+    Handout,
     Import,
+    Invitation,
+    Participant,
     Project,
     Repeats,
     ReplacedGold,
     ReplacedRuling,
     ReplacedSplit,
     Ruling,
+    ShownClip,
     Vector,
 )
 from earwitness.errors import Conflict
@@ -32,7 +38,7 @@ from earwitness.services.audio import audio_links, clips
 from earwitness.services.models import model_answers
 from earwitness.services.projects import name_lookup, projects, tags
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import replaced
+from earwitness.services.votes import erasures, replaced
 from earwitness.services.votes.imported_rows import ImportedRows
 from earwitness.services.votes.imported_splits import FIELDS
 
@@ -46,7 +52,7 @@ def take_back(session: Session, project: Project, number: int, dry_run: bool) ->
     splits, later_splits = _splits(session, entry)
     in_use = _clips_in_use(session, entry, {change["id"]: change for change in splits})
     new_clips = _made(session, Clip, entry, both, in_use)
-    new_people = _made(session, Annotator, entry, both, set())
+    new_people = _made(session, Annotator, entry, both, _people_in_use(session, entry))
     added, current = [name for slot in entry.slots if (name := project.tags[slot])], TagSet(project.tags)
     masks = answers.masks_left() + gold.masks_left() if added else []
     asked = set(compress(current.names, current.unpack(masks).sum(axis=0)))
@@ -81,6 +87,8 @@ def take_back(session: Session, project: Project, number: int, dry_run: bool) ->
     gone = name_lookup.names_of(session, Clip, new_clips.filter(stays=False)["id"]).values()
     audio_links.unlink(session, project, gone)
     project.clip_count -= _remove_made(session, Clip, new_clips)
+    leaving = new_people.filter(stays=False)["id"].to_list()
+    erasures.erase_again(session, project, entry.counts.get("lifted_erasures", ()), leaving)
     project.annotator_count -= _remove_made(session, Annotator, new_people)
     session.execute(delete(Repeats).where(Repeats.import_id == entry.id))
     for kept in (ReplacedGold, ReplacedSplit, ReplacedRuling):
@@ -120,11 +128,10 @@ def _splits(session: Session, entry: Import) -> tuple[list[dict[str, Any]], int]
 
 
 def _clips_in_use(session: Session, entry: Import, restored: dict[int, dict[str, Any]]) -> set[int]:
-    """Those of the import's clips that have since got audio, a vector, a split, a group or another name."""
+    """Those of the import's clips that have since got audio, a split, a name or any other use."""
     own = select(Clip.id).where(Clip.project_id == entry.project_id, Clip.import_id == entry.id)
-    has_more = (
-        Clip.file_id.is_not(None) | Clip.id.in_(select(Vector.clip_id)) | Clip.id.in_(select(Alias.clip_id))
-    )
+    uses = (Vector, Alias, EventRuling, ShownClip, DrawnDetection, Handout)
+    has_more = or_(Clip.file_id.is_not(None), *(Clip.id.in_(select(use.clip_id)) for use in uses))
     described = own.add_columns(Clip.split, Clip.group).where(
         Clip.split.is_not(None) | Clip.group.is_not(None)
     )
@@ -133,6 +140,13 @@ def _clips_in_use(session: Session, entry: Import, restored: dict[int, dict[str,
         for row in session.execute(described)
         if any(restored.get(row.id, {}).get(key, getattr(row, key)) for key in FIELDS)
     }
+
+
+def _people_in_use(session: Session, entry: Import) -> set[int]:
+    """Those of the import's annotators who have since got a link."""
+    linked = (Annotator.id.in_(select(use.annotator_id)) for use in (Invitation, Participant))
+    own = select(Annotator.id).filter_by(project_id=entry.project_id, import_id=entry.id)
+    return set(session.scalars(own.where(or_(*linked))))
 
 
 def _made(
