@@ -21,6 +21,8 @@ from earwitness.services.models import model_answers
 from earwitness.services.projects import projects
 from earwitness.services.votes import import_history, redaction
 
+_LIFTED = b"lifted"  # a second kind of hash, for those whom an import has brought back
+
 
 def erase(session: Session, project: Project, name: str) -> None:
     annotator = projects.named(session, project, Annotator, name)
@@ -39,10 +41,11 @@ def erase(session: Session, project: Project, name: str) -> None:
     model_answers.forget_soon(session, project)
 
 
-def among(session: Session, project: Project, names: Iterable[str]) -> list[str]:
+def among(session: Session, project: Project, names: Iterable[str], kind: bytes = b"") -> list[str]:
     """Return those of the names that a deleted annotator had."""
     erased = set(session.scalars(select(Erasure.digest).where(Erasure.project_id == project.id)))
-    return [name for digest, name in _digests(project, names).items() if digest in erased] if erased else []
+    digests = _digests(project, names if erased else (), kind)
+    return [name for digest, name in digests.items() if digest in erased]
 
 
 def redact_failure(session: Session, project: Project, job: Job) -> None:
@@ -53,22 +56,19 @@ def redact_failure(session: Session, project: Project, job: Job) -> None:
         note_erasure(session)
 
 
-def lift(session: Session, project: Project, names: Collection[str]) -> list[str]:
-    """Return what `erase_again` needs."""
-    digests = list(_digests(project, names))
-    for chunk in chunks(digests):
+def lift(session: Session, project: Project, names: Collection[str]) -> None:
+    for chunk in chunks(_digests(project, names)):
         session.execute(delete(Erasure).where(Erasure.project_id == project.id, Erasure.digest.in_(chunk)))
-    return digests
+    _remember(session, project, _digests(project, names, _LIFTED))
 
 
-def erase_again(session: Session, project: Project, lifted: Iterable[str], leaving: Collection[int]) -> None:
-    """An import is being taken back, with the annotators who are `leaving`. It may have brought some back."""
-    _remember(session, project, lifted)
+def erase_again(session: Session, project: Project, leaving: Collection[int]) -> None:
+    """These annotators go with an import that is taken back. It may have brought some of them back."""
     known = defaultdict(list)
     for owner, name in ((Annotator.id, Annotator.name), (Alias.annotator_id, Alias.name)):
         for number, text in chain.from_iterable(select_among(session, select(owner, name), owner, leaving)):
             known[number].append(text)
-    if deleted := set(among(session, project, chain.from_iterable(known.values()))):
+    if deleted := set(among(session, project, chain.from_iterable(known.values()), _LIFTED)):
         _forget(session, project, [name for each in known.values() if deleted & {*each} for name in each])
 
 
@@ -84,6 +84,8 @@ def _remember(session: Session, project: Project, digests: Iterable[str]) -> Non
         session.execute(upsert(session, Erasure).on_conflict_do_nothing(), rows)
 
 
-def _digests(project: Project, names: Iterable[str]) -> dict[str, str]:
+def _digests(project: Project, names: Iterable[str], kind: bytes = b"") -> dict[str, str]:
     salt = bytes.fromhex(project.salt or "")
-    return {blake2b(name.encode(), digest_size=16, salt=salt).hexdigest(): name for name in names}
+    return {
+        blake2b(name.encode(), digest_size=16, salt=salt, person=kind).hexdigest(): name for name in names
+    }

@@ -15,8 +15,8 @@ from earwitness.services.votes import redaction, replaced
 from earwitness.services.votes.merged import UNCHANGED, Merged
 
 
-def record(session: Session, entry: Import, answers: Merged, gold: Merged, lifted: list[str]) -> None:
-    entry.counts = {"annotations": answers.outcome(), "gold": gold.outcome(), "lifted_erasures": lifted}
+def record(session: Session, entry: Import, answers: Merged, gold: Merged) -> None:
+    entry.counts = {"annotations": answers.outcome(), "gold": gold.outcome()}
     for merged in (answers, gold):
         unchanged = merged.fates.filter(fate=UNCHANGED)
         entry.written += len(merged.fates) - len(unchanged)

@@ -107,7 +107,7 @@ class Importer:
             shown = self._parts.show(session, project, whole.clips.filter(again).unique())
             file.reading = replace(file.reading, answers=whole.take(again.to_numpy()))
         project.storing = None
-        lifted = file.change_project()
+        file.change_project()
         superseded = file.yield_to_later(self._job.id, max_votes)
         answers, gold = (
             Merged()
@@ -132,7 +132,7 @@ class Importer:
             "superseded": superseded,
             "report": file.reading.report,
         }
-        import_history.record(session, entry, answers, gold, lifted)
+        import_history.record(session, entry, answers, gold)
         audio_links.recheck_folders(session, project)
         return {**result, "matches": matches.describe(session, project)}
 

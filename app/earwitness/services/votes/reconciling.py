@@ -85,11 +85,10 @@ class Reconciler:
             )
         return joined
 
-    def change_project(self) -> list[str]:
-        """Return the erasures that were lifted."""
+    def change_project(self) -> None:
+        erasures.lift(self.session, self.project, self.returning)
         if self.moves:
             clip_renaming.move(self.session, self.project, self.moves)
-        return erasures.lift(self.session, self.project, self.returning)
 
     def yield_to_later(self, job_id: int, max_votes: int) -> int:
         later, reading = corrections.Later(self.session, self.project, job_id), self.reading

@@ -88,7 +88,7 @@ def take_back(session: Session, project: Project, number: int, dry_run: bool) ->
     audio_links.unlink(session, project, gone)
     project.clip_count -= _remove_made(session, Clip, new_clips)
     leaving = new_people.filter(stays=False)["id"].to_list()
-    erasures.erase_again(session, project, entry.counts.get("lifted_erasures", ()), leaving)
+    erasures.erase_again(session, project, leaving)
     project.annotator_count -= _remove_made(session, Annotator, new_people)
     session.execute(delete(Repeats).where(Repeats.import_id == entry.id))
     for kept in (ReplacedGold, ReplacedSplit, ReplacedRuling):
