@@ -1,0 +1,102 @@
+"""Gold clips to test people with. A ruling settles a dispute, so it would make an unfair test."""
+
+import secrets
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from sqlalchemy import Select, exists, or_, select
+from sqlalchemy.orm import Session
+
+from earwitness import replies
+from earwitness.db.tables import Annotation, Clip, Gold, Handout, Project, Ruling, ShownClip
+from earwitness.errors import Conflict
+from earwitness.services.audio import resolved
+from earwitness.services.audio.resolved import Resolved
+from earwitness.services.projects import name_lookup
+from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import stored_marks
+
+CANDIDATES, PRACTICE_CANDIDATES = 16, 1_000
+LENGTH_RATIO = 1.25  # a gold clip that differs by more from an ordinary one would stand out
+_MAY_HAVE_AUDIO = or_(*(column.is_not(None) for column in (Clip.file_id, Clip.recording_id, Clip.whole_id)))
+_random = secrets.SystemRandom()
+
+
+def playable(session: Session, project: Project, ids: Iterable[int]) -> dict[int, Resolved]:
+    rows = session.execute(resolved.query(project).where(Clip.id.in_(ids)))
+    return {clip.id: clip for clip in map(resolved.of, rows) if clip.duration}
+
+
+def varied(session: Session, project: Project, count: int) -> list[int]:
+    """Choose clips for the first round that between them have many of the tags."""
+    ids = playable(session, project, session.scalars(_unshown(project).limit(PRACTICE_CANDIDATES)).all())
+    if len(ids) < count:
+        raise Conflict(
+            f"The first round needs {count} more gold clips with audio, and the project has {len(ids)}. "
+            "Examples and rulings do not count. Add gold, or ask for fewer."
+        )
+    rows = list(session.execute(select(Gold.clip_id, Gold.yes).where(Gold.clip_id.in_(ids))))
+    _random.shuffle(rows)
+    present = TagSet(project.tags).unpack([row.yes for row in rows])
+    left, chosen = list(range(len(rows))), list[int]()
+    for _ in range(count):
+        novelty = present @ (0.25 ** present[chosen].sum(axis=0)) / present.sum(axis=1).clip(min=1) ** 0.5
+        chosen.append(max(left, key=novelty.__getitem__))
+        left.remove(chosen[-1])
+    return [rows[place].clip_id for place in chosen]
+
+
+def to_hide(session: Session, project: Project, annotator_id: int) -> int | None:
+    """Draw one that is new to this person, and about as long as an ordinary clip that is drawn too."""
+    new = (
+        ~exists().where(table.clip_id == Gold.clip_id, table.annotator_id == annotator_id)
+        for table in (Annotation, Handout)
+    )
+    if not (golden := _drawn(session, project, _unshown(project).where(*new))):
+        return None
+    others = select(Clip.id).where(
+        Clip.project_id == project.id, _MAY_HAVE_AUDIO, ~exists().where(Gold.clip_id == Clip.id)
+    )
+    for _, length in _drawn(session, project, others):
+        ratios = {number: max(own / length, length / own) for number, own in golden}
+        if ratios[nearest := min(ratios, key=ratios.__getitem__)] <= LENGTH_RATIO:
+            return nearest
+    return None
+
+
+def mark(session: Session, project: Project, clip_id: int, ticked: Collection[str] | None) -> bool | None:
+    """An answer is right if it agrees on every tag that the gold speaks of. None: there is no gold."""
+    if (gold := session.get(Gold, clip_id)) is None:
+        return None
+    present, asked = TagSet(project.tags).named([gold.yes, gold.asked])
+    return ticked is not None and set(present) == set(ticked).intersection(asked)
+
+
+def feedback(session: Session, project: Project, handout: Handout) -> replies.Feedback | None:
+    if handout.correct is None or (gold := session.get(Gold, handout.clip_id)) is None:
+        return None
+    tags = TagSet(project.tags)
+    (events,) = stored_marks.described(stored_marks.standing([gold.marks], [gold.yes], tags), 1, tags)
+    return {"correct": handout.correct, "tags": tags.named([gold.yes])[0], "events": events}
+
+
+def _unshown(project: Project) -> Select[int]:
+    return select(Gold.clip_id).where(
+        name_lookup.in_project(Gold.clip_id, project),
+        exists().where(Clip.id == Gold.clip_id, _MAY_HAVE_AUDIO),
+        *(~exists().where(table.clip_id == Gold.clip_id) for table in (Ruling, ShownClip)),
+    )
+
+
+def _drawn(session: Session, project: Project, ids: Select[int]) -> list[tuple[int, float]]:
+    """Return some neighbours with their lengths, shuffled. Seeking costs the same however many there are."""
+    key: Any = ids.selected_columns[0]
+    first, last = (session.scalar(ids.order_by(order).limit(1)) for order in (key, key.desc()))
+    if first is None or last is None:
+        return []
+    start, ordered = _random.randint(first, last), ids.order_by(key)
+    found = list(session.scalars(ordered.where(key >= start).limit(CANDIDATES)))
+    found += session.scalars(ordered.where(key < start).limit(CANDIDATES - len(found)))
+    lengths = [(clip.id, clip.duration or 0) for clip in playable(session, project, found).values()]
+    _random.shuffle(lengths)
+    return lengths
