@@ -32,9 +32,8 @@ def play_clip(
 ) -> Response:
     with scope.read() as (session, project):
         key, stored = clips.audio_of(session, project, clip, start, end)
-    render = _kept_rendition if stored["duration"] > LONG_SECONDS else _rendition
-    rendition = render(scope.backend.storage, key, stored["rate"], stored["duration"])
-    return _ranged(rendition, key, range)
+    render = _kept_rendition if stored["duration"] > LONG_SECONDS else rendition
+    return _ranged(render(scope.backend.storage, key, stored["rate"], stored["duration"]), key, range)
 
 
 def _ranged(rendition: Rendition, key: str, range: str) -> Response:
@@ -80,17 +79,19 @@ def forgetting() -> AbstractContextManager[None]:
     )
 
 
-def _rendition(storage: Storage, key: str, rate: int, duration: float) -> Rendition:
+def rendition(storage: Storage, key: str, rate: int, duration: float) -> Rendition:
     return Rendition(shared_cutter(storage).open(key), rate, duration)
 
 
-_kept_rendition = lru_cache(maxsize=3)(_rendition)
+_kept_rendition = lru_cache(maxsize=3)(rendition)
 
 
-@lru_cache(maxsize=100)  # at most 256 kB each
-def _kept_picture(storage: Storage, key: str, rate: int, duration: float) -> bytes:
+def picture(storage: Storage, key: str, rate: int, duration: float) -> bytes:
     with shared_cutter(storage).open(key) as file:
         return _picture(file, rate, duration)
+
+
+_kept_picture = lru_cache(maxsize=100)(picture)  # at most 256 kB each
 
 
 def _picture(file: BinaryIO, rate: int, duration: float) -> bytes:

@@ -49,15 +49,7 @@ def audio_of(
         raise NotFound(f"{name!r} has no audio.", Remedy.SEND_AUDIO.on(project.name))
     if clip.duration is None:
         raise NotFound(f"{name!r} starts past the end of its recording, at {clip.facts['duration']:g} s.")
-    if start or (end is not None and end < clip.duration):
-        offset, stop = (
-            clip.span.start if clip.span else 0,
-            min(clip.duration, math.inf if end is None else end),
-        )
-        span = Span(round(offset + (start or 0), 6), round(offset + stop, 6))
-        if span.start >= span.end or not resolved.clipped(span, clip.facts):
-            raise InvalidInput(f"`start` must come before `end`, and the clip ends at {clip.duration:g} s.")
-        clip = clip._replace(span=span)
+    clip = clip.part(start, end)
     assert clip.key and clip.audio
     return clip.key, clip.audio
 

@@ -9,6 +9,7 @@ from sqlalchemy.orm import aliased
 from earwitness import replies, segments, spans
 from earwitness.choices import Split
 from earwitness.db.tables import Clip, Document, Project
+from earwitness.errors import InvalidInput
 from earwitness.segments import Span
 from earwitness.services.audio import audio_links
 
@@ -41,6 +42,18 @@ class Resolved(NamedTuple):
         """`span` counts from the start of the file."""
         assert self.file_id and self.facts
         return spans.key_of(self.file_id, span, self.facts.get("seekable", False))
+
+    def part(self, start: float | None, end: float | None) -> "Resolved":
+        """Narrow a clip that has audio to some seconds from its own start."""
+        assert self.duration is not None and self.facts
+        stop = self.duration if end is None else min(end, self.duration)
+        if not start and stop == self.duration:
+            return self
+        offset = self.span.start if self.span else 0
+        span = Span(round(offset + (start or 0), 6), round(offset + stop, 6))
+        if span.start >= span.end or not clipped(span, self.facts):
+            raise InvalidInput(f"`start` must come before `end`, and the clip ends at {self.duration:g} s.")
+        return self._replace(span=span)
 
     @property
     def audio(self) -> replies.Audio | None:

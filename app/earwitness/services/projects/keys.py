@@ -43,7 +43,7 @@ def create(session: Session, name: str, read_only: bool, project_name: str | Non
     secret = f"ew_{secrets.token_urlsafe(32)}"
     project_id = None if project_name is None else projects.get(session, project_name, lock=True).id
     session.add(
-        Key(digest=_digest(secret), name=clean_name(name, "key"), read_only=read_only, project_id=project_id)
+        Key(digest=digest(secret), name=clean_name(name, "key"), read_only=read_only, project_id=project_id)
     )
     return secret
 
@@ -76,7 +76,7 @@ def are_on(backend: Backend) -> bool:
 
 
 def check(backend: Backend, secret: str) -> Access | None:
-    rights = backend.database.peek(_RIGHTS, digest=_digest(secret))
+    rights = backend.database.peek(_RIGHTS, digest=digest(secret))
     return (
         None if rights is None else Access(rights.read_only, rights.project_id, rights.name, signed_in=True)
     )
@@ -90,5 +90,5 @@ def require_job(backend: Backend, access: Access, job_id: int) -> None:
         raise access.out_of_reach()
 
 
-def _digest(secret: str) -> str:
+def digest(secret: str) -> str:
     return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
