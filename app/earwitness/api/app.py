@@ -27,8 +27,10 @@ from earwitness.api.routes import (
     experiments,
     exports,
     imports,
+    invitations,
     jobs,
     labels,
+    link,
     models,
     operations,
     plans,
@@ -40,12 +42,14 @@ from earwitness.api.routes import (
     tags,
 )
 from earwitness.backend import Backend
+from earwitness.services.collecting.pace import Pace
 from earwitness.services.votes.write_batching import WriteBatcher
 from earwitness.web import media
 
 RESOURCES = (
     *(projects, tags, aliases, clips, embeddings, annotations),
     *(consensus, labels, events, annotators, rounds, rulings, plans, steering),
+    *(invitations, link),
     *(imports, exports, archives),
     *(models, experiments, predictions, checks, jobs, operations),
 )
@@ -57,6 +61,7 @@ Long work answers 202 with a job; `GET /v1/jobs/{id}?wait=60` blocks until it en
 The name of a tag, clip or annotator may stand in the query, as in `.../clips/?name=site1/a.wav`.
 Lists are paged with `limit` and `cursor`. Errors are RFC 9457 problem documents.
 Once a key exists, every call but the two health checks needs `Authorization: Bearer KEY`.
+The calls under `/v1/link` take an invitation's secret in place of a key.
 """
 
 
@@ -84,6 +89,7 @@ def create_app(backend: Backend) -> FastAPI:
     )
     app.state.backend = backend
     app.state.write_batcher = WriteBatcher(backend)
+    app.state.listening = Pace(link.SOUND_MINUTES, "minutes of sound")
     app.state.metrics = Metrics(backend)
     app.add_middleware(BodyLimit, settings=backend.settings)
     app.add_middleware(Guard, backend=backend)

@@ -19,6 +19,7 @@ from earwitness.cli.commands import (
     events,
     history,
     jobs,
+    links,
     predicting,
     projects,
     recordings,
@@ -80,6 +81,7 @@ _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)
 _panel("Results", events.events, events.rule_event)
+_panel("Collecting answers", links.invite, links.invitations, links.participants, links.briefing)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
 _panel("Taggers", checking.thresholds, checking.check, checking.checks, checking.judge)
 _panel("Jobs", jobs.jobs, jobs.cancel, jobs.workers)

@@ -45,9 +45,11 @@ class _Server(uvicorn.Server):
 def serve(settings: Settings, host: str, port: int) -> None:
     supervisor = Supervisor([] if settings.broker_url else THREADS)
     backend = open_backend(settings, supervisor.wake)
-    if not is_loopback(host) and not keys.are_on(backend):
+    public = (settings.public_url.host or "") if settings.public_url and is_loopback(host) else host
+    if not is_loopback(public) and not keys.are_on(backend):
         raise Forbidden(
-            f"Anyone who reaches {host} could read and delete everything. First run `earwitness keys create`."
+            f"Anyone who reaches {public} could read and delete everything. "
+            "First run `earwitness keys create`."
         )
     try:
         listener = socket.create_server(

@@ -8,6 +8,7 @@ from earwitness.web.page_middleware import PageMiddleware
 from earwitness.web.pages import (
     annotators,
     checks,
+    collect,
     event_review,
     models,
     overview,
@@ -27,6 +28,7 @@ def mount(app: FastAPI) -> None:
         reference,
         overview,
         annotators,
+        collect,
         review,
         event_review,
         models,

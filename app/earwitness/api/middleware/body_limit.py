@@ -10,12 +10,14 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from earwitness.api.middleware.guard import OF_A_LINK
 from earwitness.settings import Settings
 
 logger = logging.getLogger(__name__)
 STALL_SECONDS = 120
 SENT_AT_ONCE = 2**18
-SIGN_IN_BYTES = 4096  # the one body that is read from callers without a key
+SIGN_IN_BYTES = 4096  # the one body that is read from anyone
+LINK_BYTES = 2**19
 
 
 class BodyLimit:
@@ -57,6 +59,8 @@ class BodyLimit:
         """Raises HTTPException, because FastAPI turns any other error in reading a body into a bare 400."""
         if scope["path"].startswith("/sign-") and size > SIGN_IN_BYTES:
             raise HTTPException(413, "That is too long to be a key.")
+        if scope["path"].startswith(OF_A_LINK) and size > LINK_BYTES:
+            raise HTTPException(413, f"That is too long: an answer has at most {LINK_BYTES:,} bytes.")
         # Uploads are spooled to disk. Anything else is read into memory, whatever it claims to be.
         spooled = headers.get("content-type", "").lower().startswith("multipart/") and _takes_form(scope)
         setting = "max_upload_bytes" if spooled else "max_json_bytes"

@@ -13,12 +13,16 @@ from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
 from earwitness.errors import EarwitnessError, Forbidden, InvalidInput, Unauthorized
 from earwitness.remedies import Remedy
+from earwitness.services.collecting import holders
+from earwitness.services.collecting.pace import Pace
 from earwitness.services.projects import keys
 from earwitness.services.projects.keys import Access
 
 COOKIE = "earwitness_key"
 READING = ("GET", "HEAD")
-_NEEDS_NO_DATA = re.compile(r"/healthz|/readyz|/static/.*")
+_NEEDS_NO_DATA = re.compile(r"/healthz|/readyz|/static/.*|/answer")
+OF_A_LINK = "/v1/link/"
+LINK_REQUESTS = 1_200  # in a minute
 _SIGNING = ("/sign-in", "/sign-out")
 _NOT_A_PAGE = re.compile(r"/v1(/.*)?|/metrics|/openapi\.json", re.DOTALL)
 _FILTERED_BY_KEY = ("/", "/docs", "/openapi.json", "/v1/projects", "/v1/jobs")
@@ -37,6 +41,7 @@ def is_loopback(host: str) -> bool:
 class Guard:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app, self._backend = app, backend
+        self._links = Pace(LINK_REQUESTS, "requests")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         refusal = None
@@ -61,6 +66,10 @@ class Guard:
         path, writes = request.scope["path"], request.scope["method"] not in READING
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         secret = bearer if scheme.lower() == "bearer" else request.cookies.get(COOKIE)
+        if "\0" in path or b"%00" in request.scope["query_string"]:
+            raise InvalidInput("The address holds a NUL character. Remove it.")
+        if secret and secret.strip().startswith(holders.PREFIXES):
+            return self._admit_holder(request, secret.strip())
         access = keys.check(self._backend, secret) if secret else None
         if access is None and not keys.are_on(self._backend):
             _require_loopback(request)
@@ -74,13 +83,23 @@ class Guard:
         if access is None:
             cause = "The key is unknown or revoked" if secret else "This service needs a key"
             raise Unauthorized(f"{cause}.", Remedy.SEND_KEY.on())
+        if path.startswith(OF_A_LINK):
+            raise Forbidden("This call is for those who were invited. Send the part of the link after '#'.")
         if writes and access.read_only:
             raise Forbidden("This key is read-only. Use one that may write.")
         if access.project_id is not None and (writes or path not in _FILTERED_BY_KEY):
             self._require_own_project(access, path)
-        if "\0" in path or b"%00" in request.scope["query_string"]:
-            raise InvalidInput("The address holds a NUL character. Remove it.")
         return access
+
+    def _admit_holder(self, request: HTTPConnection, secret: str) -> Access:
+        """Without keys a link works only here, so that a tunnel to such a service is of no use to anyone."""
+        if not request.scope["path"].startswith(OF_A_LINK):
+            raise Forbidden("A link only lets its holder answer. This call needs a key.")
+        if not keys.are_on(self._backend):
+            _require_loopback(request)
+        request.state.holder = holder = holders.check(self._backend, secret)
+        self._links.charge(holder)
+        return Access(read_only=True, project_id=0)
 
     def _require_own_project(self, access: Access, path: str) -> None:
         if project := _OF_A_PROJECT.match(path):

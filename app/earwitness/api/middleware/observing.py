@@ -21,7 +21,7 @@ from earwitness.services.jobs import jobs, presence
 
 logger = logging.getLogger(__name__)
 _METHODS = ("GET", "HEAD", "POST", "PATCH", "DELETE")
-_NAME = re.compile(r"{\w+:path}")
+_NAME = re.compile(r"{\w+:path}|{ticket}")
 _PROJECT = re.compile(r"(/v1)?/projects/[^/]+")
 
 

@@ -8,7 +8,7 @@ from earwitness.api.bodies.downloads import DownloadStream, file_reply
 from earwitness.api.bodies.routing import Route
 from earwitness.api.common import BackendDep, Body, Scope, Threshold
 from earwitness.api.router import Router
-from earwitness.api.routes import experiments, models, plans
+from earwitness.api.routes import experiments, invitations, models, plans
 from earwitness.audio import MEDIA_TYPES
 from earwitness.services.consensus.consensus import Report
 from earwitness.services.transfer.project_archive import packing, restoring
@@ -92,6 +92,7 @@ DOCUMENTS: dict[str, Any] = {
     "consensus.counts": replies.Counts,
     "imports.counts": _ImportCounts,
     "imports.slots": list[Annotated[int, Field(ge=0)]],
+    "briefings.settings": invitations.BriefingSettings,
     "plans.settings": plans.NewPlan,
     "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],
     "models.settings": Annotated[_ModelSettings, AfterValidator(_complete)],

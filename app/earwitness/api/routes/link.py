@@ -16,7 +16,6 @@ from earwitness.api.router import Router
 from earwitness.api.routes.annotations import NewMark, Seconds
 from earwitness.backend import Backend
 from earwitness.db.tables import Project
-from earwitness.errors import InvalidInput
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.collecting import answering, briefing, holders, turns
 from earwitness.services.collecting.holders import Holder
@@ -25,6 +24,7 @@ from earwitness.web import media, spectrogram
 
 router = Router(prefix="/v1/link", tags=["links"], route_class=Route)
 MAX_EVENTS = 2_000
+SOUND_MINUTES = 240  # that one person may have decoded in a minute
 Ticket = Annotated[str, Field(pattern=r"^[\w-]{1,64}$")]
 
 
@@ -136,17 +136,8 @@ def _audio(request: Request, holder: Holder, wanted: str | int) -> tuple[Resolve
 def _sound(backend: Backend, clip: Resolved, rate: int) -> Response:
     """It is made anew each time, with no validator: a cache would be quicker for gold, which many hear."""
     assert clip.key and clip.duration
-    with _naming_nothing():
-        sound = media.rendition(backend.storage, clip.key, rate, clip.duration)
+    sound = media.rendition(backend.storage, clip.key, rate, clip.duration)
     return ClosingStream(sound.read(0, sound.size), 200, {"Content-Length": str(sound.size)}, "audio/wav")
-
-
-@contextmanager
-def _naming_nothing() -> Iterator[None]:
-    try:
-        yield
-    except InvalidInput:
-        raise InvalidInput("That part of the sound cannot be decoded.") from None
 
 
 @router.get("/clips/{ticket}/sound", response_class=Response, responses=file_reply("audio/wav"))
@@ -161,10 +152,9 @@ def draw_given_clip(
 ) -> Response:
     """A picture of all or part of it."""
     clip, rate = _audio(request, holder, ticket)
-    with _naming_nothing():
-        part = clip.part(start, end)
-        assert part.key and part.duration
-        return Response(media.picture(backend.storage, part.key, rate, part.duration), media_type="image/png")
+    part = clip.part(start, end)
+    assert part.key and part.duration
+    return Response(media.picture(backend.storage, part.key, rate, part.duration), media_type="image/png")
 
 
 @router.get("/examples/{example}", response_class=Response, responses=file_reply("audio/wav"))

@@ -9,9 +9,9 @@ const MOST_BOXES = 300;
 const GRIP = 14; // pixels
 
 /**
- * `media(what, start, end)` gives the address of a span's "sound" or "spectrogram". Without `rate` there is no audio.
+ * `media(what, start, end)` gives the address of a span's "sound" or "spectrogram", the latter perhaps later. Without `rate` there is no audio.
  * An event is `{start, end, tag, low?, high?}`, and `kind` is its class. The owner keeps the events, and hears of:
- * `onView()`, `onSelect(event)`, `onDraw(span)` and `onChange(event, span)`, where a span is an event's edges.
+ * `onView()`, `onPlay()`, `onSelect(event)`, `onDraw(span)` and `onChange(event, span)`, where a span is an event's edges.
  */
 export class Timeline {
   events = [];
@@ -28,7 +28,10 @@ export class Timeline {
     Object.assign(this, { root, first, last, rate, media, start: first, end: last }, listeners);
     [this.picture, this.overlay] = [root.querySelector(".picture"), root.querySelector(".picture svg")];
     this.playhead = shape("rect", { class: "playhead", width: 2, height: "100%" });
-    this.#audio.onplay = this.#audio.onpause = () => this.#followSound();
+    this.#audio.onplay = this.#audio.onpause = () => {
+      this.#followSound();
+      this.onPlay?.();
+    };
     this.#audio.onerror = () => this.#note("The sound could not be loaded.");
     followGestures(this);
     new ResizeObserver(() => this.render()).observe(this.picture);
@@ -36,6 +39,7 @@ export class Timeline {
 
   get length() { return this.end - this.start; }
   get playing() { return !this.#audio.paused; }
+  get time() { return this.playing ? this.#played + this.#audio.currentTime : this.cursor; }
   /** In pixels from the left of any track. */
   x(time) { return clamp(((time - this.start) / this.length) * this.width, -50, this.width + 50); }
 
@@ -66,6 +70,8 @@ export class Timeline {
     this.#audio.src = this.media("sound", rounded(this.#played), rounded(Math.min(end, this.last, start + MOST_SAMPLES / this.rate)));
     this.#audio.play().catch(() => {}); // stopped before it began, or `onerror` tells
   }
+
+  stop() { this.#audio.pause(); }
 
   /** Call after changing `events`, `selected` or `drawing`. */
   render() {
@@ -118,7 +124,7 @@ export class Timeline {
     this.#note("");
     setTimeout(async () => {
       const span = [rounded(this.start), rounded(Math.min(this.end, this.start + MOST_SAMPLES / this.rate))];
-      const fresh = Object.assign(new Image(), { alt: image.alt, draggable: false, src: this.media("spectrogram", ...span) });
+      const fresh = Object.assign(new Image(), { alt: image.alt, draggable: false, src: await this.media("spectrogram", ...span) });
       const loaded = await fresh.decode().then(() => true, () => false);
       this.#loading = false;
       if (!loaded) return this.#note("The spectrogram could not be loaded. Move or zoom to try again.");
@@ -137,7 +143,6 @@ export class Timeline {
   }
 
   #placePlayhead() {
-    const time = this.playing ? this.#played + this.#audio.currentTime : this.cursor;
-    this.playhead.setAttribute("x", time === null ? -9 : this.x(time));
+    this.playhead.setAttribute("x", this.time === null ? -9 : this.x(this.time));
   }
 }

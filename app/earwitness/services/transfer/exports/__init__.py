@@ -35,6 +35,7 @@ EXPORTS: dict[Export, Table] = {
     "gold": votes.gold,
     "clips": votes.clips,
     "aliases": votes.aliases,
+    "participants": votes.participants,
     "crowd-kit": votes.crowd_kit,
     "mace-predictions": runs.mace_predictions,
     "mace-competence": runs.mace_competence,

@@ -1,6 +1,10 @@
 """Exports of what the project was given."""
 
 import numpy as np
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
 import polars as pl
 from sqlalchemy import func, select
 
@@ -8,6 +12,8 @@ from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
 from earwitness.formats.exports.votes import CLIP_COLUMNS, votes_frame
 from earwitness.services.audio import audio_links, resolved
+from earwitness.replies import Listing
+from earwitness.services.collecting.participants import listing as list_participants
 from earwitness.services.paging import Page
 from earwitness.services.projects.aliases import listing as list_aliases
 from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
@@ -49,9 +55,23 @@ def clips(source: ExportScope) -> Frames:
 
 
 def aliases(source: ExportScope) -> Frames:
-    schema, page = dict.fromkeys(("kind", "name", "into"), pl.String), Page(ROWS_AT_ONCE, None)
+    schema = dict.fromkeys(("kind", "name", "into"), pl.String)
+    return _pages(partial(list_aliases, source.session, source.project, kind=None), schema)
+
+
+def participants(source: ExportScope) -> Frames:
+    counts = ("answers", "cannot_tell", "practice", "practice_right", "gold", "gold_right", "invitation")
+    schema = {
+        **dict.fromkeys(("annotator", "claimed_id", "code", "status", "seen_at"), pl.String),
+        **dict.fromkeys(counts, pl.Int64),
+    }
+    return _pages(partial(list_participants, source.session, source.project), schema)
+
+
+def _pages(listing: Callable[[Page], Listing[Any]], schema: Mapping[str, Any]) -> Frames:
+    page = Page(ROWS_AT_ONCE, None)
     while True:
-        listed = list_aliases(source.session, source.project, page, None)
+        listed = listing(page)
         yield pl.DataFrame(listed["items"], schema)
         if listed["next"] is None:
             return

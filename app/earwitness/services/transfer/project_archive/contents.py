@@ -71,6 +71,9 @@ class Contents:
     def rulings(self, batch: Batch) -> None:
         require(max(batch["slot"]) < self._slots, "a ruling is about an unknown tag")
 
+    def shown_clips(self, batch: Batch) -> None:
+        require(set(batch["slot"]) <= {None, *range(self._slots)}, "an example is of an unknown tag")
+
     def imports(self, batch: Batch) -> None:
         require(all(slot < self._slots for slots in batch["slots"] for slot in slots), "a tag is unknown")
 

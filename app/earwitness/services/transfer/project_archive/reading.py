@@ -38,6 +38,7 @@ _SHAPES: Shapes = {
     "split": Split,
     "created_at": layout.Time,
     **dict.fromkeys(("sent_at", "answered_at", "seconds", "undone_at"), layout.Time),
+    **dict.fromkeys(("expires_at", "seen_at"), layout.Time),
     **dict.fromkeys(("round", "new_group"), _Name),
     "new_split": Split,
     "aliases.kind": Named,
