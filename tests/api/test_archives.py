@@ -15,6 +15,7 @@ from earwitness.db.tables import Base
 from earwitness.services.transfer.project_archive import layout
 from tests.api.test_exports import download
 from tests.api.test_models import table as vector_table
+from tests.linking import invite
 from tests.service import TAGS, Api, in_process
 from tests.sounds import simulate, sound
 
@@ -43,6 +44,9 @@ def original(api):
         "/annotations", {"annotations": [{"clip": "clip-010.wav", "annotator": "=odd", "events": [event]}]}
     )
     project.post("/event-rulings", {"clip": "clip-010.wav", "event": event}, 201)
+    project.post("/gold", {"labels": [{"clip": "clip-000.wav", "tags": truth["clip-000.wav"]}]})
+    project.patch("/briefing", {"practice": ["clip-000.wav"], "examples": {"siren": ["clip-001.wav"]}})
+    invite(project, "careful-0").turn()
     project.run("/consensus", {"method": "dawid-skene", "exclude": ["leaver", "=odd"]})
     project.run("/plans", {"budget": 5, "annotators": ["leaver", "=odd"]})
     grid = {"backbones": ["embeddings"], "setups": ["baseline", "crowd"]}

@@ -7,9 +7,10 @@ from sqlalchemy import select
 
 from earwitness.db.tables import Key
 from earwitness.services.projects import keys
-from tests.service import in_process
+from tests.linking import bearer, invite, join
+from tests.service import Api, in_process
 
-OPEN_TO_ALL = ("/healthz", "/readyz", "/static", "/sign-in", "/sign-out")
+OPEN_TO_ALL = ("/healthz", "/readyz", "/static", "/sign-in", "/sign-out", "/answer")
 FILTERED_BY_KEY = {("GET", path) for path in ("/", "/docs", "/openapi.json", "/v1/projects", "/v1/jobs")}
 
 
@@ -84,6 +85,22 @@ def test_every_route_refuses_another_projects_key(locked):
     assert (
         locked.post("/v1/jobs/2/cancel", headers=headers | {"host": "lab.example"})["status"] == "cancelled"
     )
+
+
+@pytest.mark.parametrize("has_keys", [True, False])
+def test_every_route_but_its_own_refuses_a_link(locked, api, has_keys):
+    service, admin = (locked, new_key(locked)) if has_keys else (api, {})
+    project = Api(service.http, "/v1/projects/ours") if has_keys else api.project()
+    personal, shared = invite(project, "1", headers=admin), invite(project, headers=admin)
+    others = [call for call in every_call(service) if not call[1].startswith("/v1/link/")]
+    for secret in (personal.secret, shared.secret, join(shared).secret):
+        assert {status(service, *call, bearer(secret)) for call in others} == {403}
+    assert status(service, "GET", "/v1/projects", {"cookie": f"earwitness_key={personal.secret}"}) == 403
+    for call in set(every_call(service)) - set(others):
+        assert status(service, *call, admin) == 403
+        assert status(service, *call, bearer("ewl_wrong")) == 401
+    if has_keys:
+        assert service.http.post("/sign-in", data={"key": personal.secret}).status_code == 401
 
 
 def test_a_projects_key_cannot_tell_which_other_projects_exist(locked):

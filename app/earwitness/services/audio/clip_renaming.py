@@ -19,9 +19,11 @@ from earwitness.db.tables import (
     DrawnDetection,
     EventRuling,
     Gold,
+    Handout,
     Prediction,
     Project,
     Ruling,
+    ShownClip,
     Vector,
 )
 from earwitness.errors import Conflict
@@ -173,7 +175,7 @@ def _join_rows(session: Session, project: Project, joined: Mapping[int, int]) ->
             {key: value or rows[gone][key] for key, value in rows[kept].items()} for gone, kept in chunk
         ]
         session.execute(update(Clip), filled)
-    for table in (Alias, Prediction, EventRuling, DrawnDetection):
+    for table in (Alias, Prediction, EventRuling, DrawnDetection, ShownClip, Handout):
         found = _rows(session, select(table.id, table.clip_id), table.clip_id, joined)
         update_rows(session, table, ("id", "clip_id"), [(number, joined[clip]) for number, clip in found])
     for part in (Vector, Ruling):
