@@ -67,7 +67,7 @@ def test_a_first_round_gives_feedback_and_keeps_out_those_who_fail(project):
     listed = {row["annotator"]: row for row in project.all("/participants")}
     assert listed["good"] | {"practice": 3, "practice_right": 2, "answers": 2, "code": code} == listed["good"]
     assert (listed["bad"]["status"], listed["bad"]["answers"]) == ("failed", 0)
-    assert code in download(project, "/exports/participants").decode()
+    assert code in download(project, "/exports/participants").text
     project.patch("/participants", {"annotator": "bad", "passed": True})
     assert bad.turn()["status"] == "working"
 
@@ -115,7 +115,7 @@ def test_an_archive_keeps_the_work_and_none_of_the_links(api, project):
     place = join(invite(project), "p1")
     place.finish()
     name = f"copy of {project.get()['name']}"
-    api.post("/v1/archives", expect=201, files={"file": download(project, "/archive")}, data={"name": name})
+    api.post("/v1/archives", expect=201, files={"file": download(project, "/archive").content}, data={"name": name})
     copy = Api(api.http, f"/v1/projects/{name}")
     assert copy.get("/briefing") == project.get("/briefing")
     assert [row["status"] for row in copy.all("/invitations")] == ["revoked"]
