@@ -34,7 +34,9 @@ class Holder:
         self.http, self.secret = http, secret
 
     def call(self, method, path, body=None, expect=200):
-        return Api(self.http, "/v1/link").request(method, path, expect, json=body, headers=bearer(self.secret))
+        return Api(self.http, "/v1/link").request(
+            method, path, expect, json=body, headers=bearer(self.secret)
+        )
 
     def turn(self, expect=200):
         return self.call("POST", "/turn", expect=expect)

@@ -19,6 +19,13 @@ from tests.service import in_process
 from tests.sounds import encode, sound, wave
 
 
+@pytest.fixture(scope="module")
+def api(new_settings):
+    """With no workers, which would only renew estimates that nothing here reads."""
+    with in_process([], **new_settings()) as service:
+        yield service
+
+
 def test_hidden_gold_looks_like_any_clip_and_no_reply_names_one(project):
     stocked(project, 14, 0)
     tagged = io.BytesIO()
@@ -28,7 +35,7 @@ def test_hidden_gold_looks_like_any_clip_and_no_reply_names_one(project):
     golden = {f"secret-gold-{n}.flac": tagged.getvalue() for n in range(14)}
     golden["secret-gold-long.wav"] = encode(wave(["siren"], seconds=2))
     project.upload(golden)
-    project.post("/gold", {"labels": [{"clip": c, "tags": ["siren"], "asked": ["siren"]} for c in golden]})
+    project.post("/gold", {"labels": [{"clip": c, "tags": ["siren"]} for c in golden]})
     project.patch("/briefing", {"gold_share": 0.5})
     ann, looks = invite(project, "ann"), set()
     turn = ann.turn()
@@ -150,5 +157,7 @@ def test_secrets_are_neither_stored_nor_logged_and_a_keyless_service_stays_local
         assert "warning" not in invite(project, headers=admin).invited
         with api.backend.read() as session:
             kept = [session.execute(select(table)).all() for table in Base.metadata.sorted_tables]
-        seen = str([kept, [vars(record) for record in caplog.records], afar.get("/metrics", headers=admin).text])
+        seen = str(
+            [kept, [vars(record) for record in caplog.records], afar.get("/metrics", headers=admin).text]
+        )
         assert "/v1/link/answers" in seen and link.secret not in seen and place.secret not in seen

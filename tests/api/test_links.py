@@ -115,7 +115,9 @@ def test_an_archive_keeps_the_work_and_none_of_the_links(api, project):
     place = join(invite(project), "p1")
     place.finish()
     name = f"copy of {project.get()['name']}"
-    api.post("/v1/archives", expect=201, files={"file": download(project, "/archive").content}, data={"name": name})
+    api.post(
+        "/v1/archives", expect=201, files={"file": download(project, "/archive").content}, data={"name": name}
+    )
     copy = Api(api.http, f"/v1/projects/{name}")
     assert copy.get("/briefing") == project.get("/briefing")
     assert [row["status"] for row in copy.all("/invitations")] == ["revoked"]

@@ -61,5 +61,8 @@ def test_no_answer_is_lost_or_doubled(mode, tmp_path):
         assert set(statuses) == {200, 204, "broken"} and max(done) == CLIPS_EACH
         stored = [(row["annotator"], *row["tags"]) for row in project.all("/annotations")]
         assert sorted(stored) == sorted(given) and len(given) == sum(done) > 3 * PEOPLE
-        assert project.get()["counts"] | {"annotators": PEOPLE, "annotations": len(given)} == project.get()["counts"]
+        assert (
+            project.get()["counts"] | {"annotators": PEOPLE, "annotations": len(given)}
+            == project.get()["counts"]
+        )
         assert sum(row["answers"] for row in project.all("/participants")) == len(given)

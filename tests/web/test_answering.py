@@ -22,7 +22,9 @@ def opening(browser, link, **device):
         page.on("console", lambda message: "Content Security" in message.text and errors.append(message.text))
         page.on("dialog", lambda dialog: dialog.accept())
         page.sent = []
-        page.on("request", lambda request: page.sent.append(f"{request.url} {request.headers.get('referer')}"))
+        page.on(
+            "request", lambda request: page.sent.append(f"{request.url} {request.headers.get('referer')}")
+        )
         page.goto(link)
         yield page
         assert errors == []
@@ -80,7 +82,9 @@ def test_on_a_phone_from_the_link_through_a_test_to_answers_that_change_the_labe
 
     wait_until(lambda: {row["clip"]: row["tags"] for row in project.all("/labels")} == truth)
     page.reload()
-    expect(page.locator("#people tbody tr")).to_contain_text(["5f3a finished 3 0 2 of 2"], use_inner_text=True)
+    expect(page.locator("#people tbody tr")).to_contain_text(
+        ["5f3a finished 3 0 2 of 2"], use_inner_text=True
+    )
 
 
 def test_by_keyboard_among_500_tags_an_answer_outlives_a_lost_connection_and_a_reload(site, address, browser):
@@ -88,7 +92,9 @@ def test_by_keyboard_among_500_tags_an_answer_outlives_a_lost_connection_and_a_r
     stocked(project, 4, 0)
     with opening(browser, f"{address}/answer#{invite(project, 'ann').secret}") as page:
         shown(page, "Clip 1")
-        wait_until(lambda: page.wait_for_timeout(50) or sum("/spectrogram" in line for line in page.sent) == 2)
+        wait_until(
+            lambda: page.wait_for_timeout(50) or sum("/spectrogram" in line for line in page.sent) == 2
+        )
         page.route("**/answers", lambda route: (route.fetch(), route.abort()))  # only the reply is lost
         page.keyboard.type("/bird 432\n\n")
         shown(page, "Clip 2")

@@ -18,7 +18,13 @@ class Invitations(Resource):
         return cast(replies.Invited, self._api.call("POST", self._path, body))
 
     def change(
-        self, number: int, /, *, paused: bool | None = None, places: int | None = None, days: float | None = None
+        self,
+        number: int,
+        /,
+        *,
+        paused: bool | None = None,
+        places: int | None = None,
+        days: float | None = None,
     ) -> replies.Invitation:
         """`days` count from now."""
         body = {"paused": paused, "places": places, "days": days}

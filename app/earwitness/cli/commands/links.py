@@ -43,7 +43,7 @@ def invitations(
 ) -> None:
     """List the invitations, or pause, extend or revoke one."""
     changes = (paused, places, days) != (None, None, None)
-    if (number is not None) != (changes + revoke) :
+    if (number is not None) != (changes + revoke):
         raise InvalidInput("Give an invitation's number, and either --revoke or what to change.")
     with opened(name, url) as project:
         if number is not None and revoke:

@@ -1,6 +1,5 @@
 """Listing, describing and deleting clips."""
 
-import math
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -11,11 +10,10 @@ from sqlalchemy.orm import Session
 from earwitness import replies
 from earwitness.db.bulk import select_among, update_rows
 from earwitness.db.tables import Alias, Annotation, Clip, Project, Vector
-from earwitness.errors import InvalidInput, NotFound
+from earwitness.errors import NotFound
 from earwitness.names import clean_name
 from earwitness.paths import is_nested
 from earwitness.remedies import Remedy
-from earwitness.segments import Span
 from earwitness.services import paging
 from earwitness.services.audio import audio_links, resolved, segment_links
 from earwitness.services.jobs import jobs

@@ -50,7 +50,11 @@ def take(session: Session, project: Project, who: Participant, limits: Settings)
         return {**turn, "clips": _given(session, project, held)}
     who.finished_at = who.seen_at
     has_worked = who.done or who.passed
-    return {**turn, "status": "finished", "code": (rules["completion_code"] or who.code) if has_worked else None}
+    return {
+        **turn,
+        "status": "finished",
+        "code": (rules["completion_code"] or who.code) if has_worked else None,
+    }
 
 
 def _practise(

@@ -20,7 +20,9 @@ def show_answering(request: Request) -> Response:
 
 
 @_of_project.get("/collect")
-def show_collecting(request: Request, scope: Scope, people: str | None = None, links: str | None = None) -> Response:
+def show_collecting(
+    request: Request, scope: Scope, people: str | None = None, links: str | None = None
+) -> Response:
     with scope.read() as (session, project):
         return render(
             request,

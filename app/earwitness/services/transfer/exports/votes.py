@@ -1,18 +1,18 @@
 """Exports of what the project was given."""
 
-import numpy as np
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 from sqlalchemy import func, select
 
 from earwitness.answers import NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold
 from earwitness.formats.exports.votes import CLIP_COLUMNS, votes_frame
-from earwitness.services.audio import audio_links, resolved
 from earwitness.replies import Listing
+from earwitness.services.audio import audio_links, resolved
 from earwitness.services.collecting.participants import listing as list_participants
 from earwitness.services.paging import Page
 from earwitness.services.projects.aliases import listing as list_aliases
