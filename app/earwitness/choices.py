@@ -50,6 +50,7 @@ Export = Literal[
     "event-rulings",
     "clips",
     "aliases",
+    "participants",
     "crowd-kit",
     "mace-predictions",
     "mace-competence",

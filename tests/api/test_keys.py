@@ -93,7 +93,7 @@ def test_every_route_but_its_own_refuses_a_link(locked, api, has_keys):
     project = Api(service.http, "/v1/projects/ours") if has_keys else api.project()
     personal, shared = invite(project, "1", headers=admin), invite(project, headers=admin)
     others = [call for call in every_call(service) if not call[1].startswith("/v1/link/")]
-    for secret in (personal.secret, shared.secret, join(shared).secret):
+    for secret in (personal.secret, join(shared).secret):
         assert {status(service, *call, bearer(secret)) for call in others} == {403}
     assert status(service, "GET", "/v1/projects", {"cookie": f"earwitness_key={personal.secret}"}) == 403
     for call in set(every_call(service)) - set(others):

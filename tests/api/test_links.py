@@ -1,6 +1,7 @@
 """Answering through a link."""
 
 from tests.api.test_exports import download
+from tests.api.test_link_access import api  # noqa: F401
 from tests.linking import heard_in, invite, join, stocked
 from tests.service import TAGS, Api
 
@@ -72,7 +73,7 @@ def test_a_first_round_gives_feedback_and_keeps_out_those_who_fail(project):
     assert bad.turn()["status"] == "working"
 
 
-def test_examples_can_be_heard_and_are_not_given_as_work(api, project):
+def test_examples_can_be_heard_and_are_not_given_as_work(project):
     stocked(project, 2, 1)
     project.patch("/briefing", {"examples": {"Siren": ["secret-1.wav"]}, "practice": 1})
     project.patch("/briefing", {"examples": {"music": ["absent.wav"]}}, 404)
@@ -81,7 +82,7 @@ def test_examples_can_be_heard_and_are_not_given_as_work(api, project):
     (number,) = next(tag for tag in ann.call("GET", "/task")["tags"] if tag["name"] == "alarm")["examples"]
     assert heard_in(ann.call("GET", f"/examples/{number}").content) == ["siren"]
     ann.call("GET", f"/examples/{number + 1}", expect=404)  # the first round's
-    invite(api.project(), "ann").call("GET", f"/examples/{number}", expect=404)
+    invite(Api(project.http).project(), "ann").call("GET", f"/examples/{number}", expect=404)
     ann.finish()
     assert {row["clip"] for row in project.all("/annotations")} == {"secret-0.wav", "secret-gold-0.wav"}
 
@@ -109,16 +110,16 @@ def test_a_project_with_timed_gold_asks_for_events(project):
     assert project.all("/annotations", clip="secret-0.wav")[0]["events"] == [event]
 
 
-def test_an_archive_keeps_the_work_and_none_of_the_links(api, project):
+def test_an_archive_keeps_the_work_and_none_of_the_links(project):
     stocked(project, 2, 1)
     project.patch("/briefing", {"practice": 1, "instructions": "Listen."})
     place = join(invite(project), "p1")
     place.finish()
     name = f"copy of {project.get()['name']}"
-    api.post(
+    project.post(
         "/v1/archives", expect=201, files={"file": download(project, "/archive").content}, data={"name": name}
     )
-    copy = Api(api.http, f"/v1/projects/{name}")
+    copy = Api(project.http, f"/v1/projects/{name}")
     assert copy.get("/briefing") == project.get("/briefing")
     assert [row["status"] for row in copy.all("/invitations")] == ["revoked"]
     assert [(row["claimed_id"], row["answers"]) for row in copy.all("/participants")] == [("p1", 2)]

@@ -82,6 +82,7 @@ class Task(TypedDict):
     single: bool
     timed: bool
     sample_rate: int
+    """The samples in a recorded second. A project that is slowed down plays them more slowly."""
     frequencies: list[tuple[float, str]]
     """A spectrogram's axis: each mark's depth as a share of the height, and its words."""
     pass_mark: float

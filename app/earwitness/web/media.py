@@ -79,8 +79,8 @@ def forgetting() -> AbstractContextManager[None]:
     )
 
 
-def rendition(storage: Storage, key: str, rate: int, duration: float) -> Rendition:
-    return Rendition(shared_cutter(storage).open(key), rate, duration)
+def rendition(storage: Storage, key: str, rate: int, duration: float, slowdown: int = 1) -> Rendition:
+    return Rendition(shared_cutter(storage).open(key), rate, duration, slowdown)
 
 
 _kept_rendition = lru_cache(maxsize=3)(rendition)

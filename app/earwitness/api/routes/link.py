@@ -91,8 +91,8 @@ def read_task(backend: BackendDep, holder: Holding) -> replies.Task:
             ],
             "single": project.choice == "single",
             "timed": briefing.is_timed(session, project),
-            "sample_rate": rules["sample_rate"],
-            "frequencies": spectrogram.ticks(rules["sample_rate"]),
+            "sample_rate": rules["sample_rate"] * project.slowdown,
+            "frequencies": spectrogram.ticks(rules["sample_rate"] * project.slowdown),
             "pass_mark": rules["pass_mark"],
             "answers_per_minute": rules["answers_per_minute"],
         }
@@ -121,22 +121,22 @@ def undo_answer(backend: BackendDep, holder: Holding, undoing: Undoing) -> repli
         return answering.undo(session, project, who, undoing.id, backend.settings)
 
 
-def _audio(request: Request, holder: Holder, wanted: str | int) -> tuple[Resolved, int]:
-    """Return a given clip or an example, and the rate to send it at."""
+def _audio(request: Request, holder: Holder, wanted: str | int) -> tuple[Resolved, int, int]:
+    """Return a given clip or an example, the rate to decode it at, and how much slower it plays."""
     with request.app.state.backend.read() as session:
         project, who = holders.project_of(session, holder), holders.participant_of(session, holder)
         if isinstance(wanted, int):
             clip = answering.example_clip(session, project, wanted)
         else:
             clip = answering.given_clip(session, project, who, wanted)
-        request.app.state.listening.charge(holder.annotator_id, (clip.duration or 0) / 60)
-        return clip, briefing.settings(session, project)["sample_rate"]
+        request.app.state.listening.charge(holder.annotator_id, (clip.duration or 0) * project.slowdown / 60)
+        return clip, briefing.settings(session, project)["sample_rate"] * project.slowdown, project.slowdown
 
 
-def _sound(backend: Backend, clip: Resolved, rate: int) -> Response:
+def _sound(backend: Backend, clip: Resolved, rate: int, slowdown: int) -> Response:
     """It is made anew each time, with no validator: a cache would be quicker for gold, which many hear."""
     assert clip.key and clip.duration
-    sound = media.rendition(backend.storage, clip.key, rate, clip.duration)
+    sound = media.rendition(backend.storage, clip.key, rate, clip.duration, slowdown)
     return ClosingStream(sound.read(0, sound.size), 200, {"Content-Length": str(sound.size)}, "audio/wav")
 
 
@@ -151,7 +151,7 @@ def draw_given_clip(
     request: Request, backend: BackendDep, holder: Holding, ticket: str, start: Start = None, end: End = None
 ) -> Response:
     """A picture of all or part of it."""
-    clip, rate = _audio(request, holder, ticket)
+    clip, rate, _ = _audio(request, holder, ticket)
     part = clip.part(start, end)
     assert part.key and part.duration
     return Response(media.picture(backend.storage, part.key, rate, part.duration), media_type="image/png")

@@ -21,6 +21,7 @@ from earwitness.db.tables import (
     EventRuling,
     Experiment,
     Import,
+    Invitation,
     Job,
     JobFile,
     Key,
@@ -38,7 +39,9 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, tags
 from earwitness.services.projects.tagset import TagSet
 
-Numbered = TypeVar("Numbered", Check, Consensus, Import, EventRuling, Experiment, Model, Plan, Prediction)
+Numbered = TypeVar(
+    "Numbered", Invitation, Check, Consensus, Import, EventRuling, Experiment, Model, Plan, Prediction
+)
 Named = TypeVar("Named", Clip, Annotator)
 _SHOWN = Project.hidden_until.is_(None)
 

@@ -15,7 +15,7 @@ ROWS = 200
 
 @router.get("/answer")
 def show_answering(request: Request) -> Response:
-    """It is the same for everyone. Its script reads the link's secret, which is never in a request's address."""
+    """It is the same for everyone. Only its script sees the link's secret."""
     return render(request, "answer")
 
 

@@ -20,7 +20,7 @@ export class Timeline {
   sketch = null; // what is being dragged
   cursor = null;
   #audio = new Audio();
-  #played = 0;
+  #played = [0, 0];
   #pictured = null;
   #loading = false;
 
@@ -39,7 +39,11 @@ export class Timeline {
 
   get length() { return this.end - this.start; }
   get playing() { return !this.#audio.paused; }
-  get time() { return this.playing ? this.#played + this.#audio.currentTime : this.cursor; }
+  /** It goes by the share that has been played, because the sound may be slowed down. */
+  get time() {
+    const [start, end] = this.#played;
+    return this.playing ? start + (end - start) * (this.#audio.currentTime / this.#audio.duration || 0) : this.cursor;
+  }
   /** In pixels from the left of any track. */
   x(time) { return clamp(((time - this.start) / this.length) * this.width, -50, this.width + 50); }
 
@@ -66,8 +70,8 @@ export class Timeline {
   /** Play a span, by default from the last click to the end of the view. If it is playing, stop. */
   play(start = this.cursor > this.start && this.cursor < this.end ? this.cursor : this.start, end = this.end) {
     if (this.playing || !this.rate) return this.#audio.pause();
-    this.#played = Math.max(start, this.first);
-    this.#audio.src = this.media("sound", rounded(this.#played), rounded(Math.min(end, this.last, start + MOST_SAMPLES / this.rate)));
+    this.#played = [Math.max(start, this.first), Math.min(end, this.last, start + MOST_SAMPLES / this.rate)].map((time) => rounded(time));
+    this.#audio.src = this.media("sound", ...this.#played);
     this.#audio.play().catch(() => {}); // stopped before it began, or `onerror` tells
   }
 
