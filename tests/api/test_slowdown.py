@@ -1,7 +1,10 @@
 """Bats: calls of 6 ms, far above what any backbone hears as recorded."""
 
+import io
+
 import numpy as np
 import pytest
+import soundfile
 
 from tests.sounds import encode
 
@@ -64,3 +67,12 @@ def test_each_factor_has_its_own_cache(whisper):
     assert len({whisper.slowed(factor).fingerprint for factor in (1, 8, 10)}) == 3
     back = whisper.slowed(7).slowed(1)
     assert (back.fingerprint, back.rate, back.window_seconds) == (whisper.fingerprint, 16_000, 10)
+
+
+def test_pages_play_the_calls_slow_and_low(api):
+    project = api.project(slowdown=10)
+    project.upload({"a.wav": calls(0.2, [("pipistrelle", 0, 0.2)], 0)})
+    reply = api.http.get(project.prefix.removeprefix("/v1") + "/sound", params={"clip": "a.wav"})
+    wave, rate = soundfile.read(io.BytesIO(reply.content))
+    assert len(wave) / rate == pytest.approx(2)
+    assert 4_500 < np.fft.rfftfreq(len(wave), 1 / rate)[abs(np.fft.rfft(wave)).argmax()] < 6_500

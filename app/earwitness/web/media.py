@@ -33,7 +33,8 @@ def play_clip(
     with scope.read() as (session, project):
         key, stored = clips.audio_of(session, project, clip, start, end)
     render = _kept_rendition if stored["duration"] > LONG_SECONDS else rendition
-    return _ranged(render(scope.backend.storage, key, stored["rate"], stored["duration"]), key, range)
+    sound = render(scope.backend.storage, key, stored["rate"], stored["duration"], project.slowdown)
+    return _ranged(sound, key if project.slowdown == 1 else f"{key}x{project.slowdown}", range)
 
 
 def _ranged(rendition: Rendition, key: str, range: str) -> Response:
@@ -54,22 +55,27 @@ def _ranged(rendition: Rendition, key: str, range: str) -> Response:
 def draw_clip(scope: Scope, clip: str, start: Start = None, end: End = None) -> Response:
     with scope.read() as (session, project):
         key, stored = clips.audio_of(session, project, clip, start, end)
-    picture = _kept_picture(scope.backend.storage, key, stored["rate"], stored["duration"])
+    picture = _kept_picture(scope.backend.storage, key, stored["rate"], stored["duration"], project.slowdown)
     return Response(picture, headers=CACHED, media_type="image/png")
 
 
 @router.post("/sound")
 def play_file(scope: Scope, file: UploadFile) -> Response:
     info = audio.probe(file.file, scope.backend.settings.max_audio_seconds)
-    rendition = Rendition(file.file, info.rate, info.duration)
+    rendition = Rendition(file.file, info.rate, info.duration, _slowdown(scope))
     return ClosingStream(rendition.read(0, rendition.size), media_type="audio/wav")
 
 
 @router.post("/spectrogram")
 def draw_file(scope: Scope, file: UploadFile) -> Response:
     info = audio.probe(file.file, scope.backend.settings.max_audio_seconds)
-    picture = _picture(file.file, info.rate, info.duration)
+    picture = _picture(file.file, info.rate, info.duration, _slowdown(scope))
     return Response(picture, headers={"Sample-Rate": str(info.rate)}, media_type="image/png")
+
+
+def _slowdown(scope: Scope) -> int:
+    with scope.read() as (_, project):
+        return project.slowdown
 
 
 def forgetting() -> AbstractContextManager[None]:
@@ -86,13 +92,13 @@ def rendition(storage: Storage, key: str, rate: int, duration: float, slowdown: 
 _kept_rendition = lru_cache(maxsize=3)(rendition)
 
 
-def picture(storage: Storage, key: str, rate: int, duration: float) -> bytes:
+def picture(storage: Storage, key: str, rate: int, duration: float, slowdown: int) -> bytes:
     with shared_cutter(storage).open(key) as file:
-        return _picture(file, rate, duration)
+        return _picture(file, rate, duration, slowdown)
 
 
 _kept_picture = lru_cache(maxsize=100)(picture)  # at most 256 kB each
 
 
-def _picture(file: BinaryIO, rate: int, duration: float) -> bytes:
-    return spectrogram.draw(audio.stream(file, rate, float("inf")), rate, duration)
+def _picture(file: BinaryIO, rate: int, duration: float, slowdown: int) -> bytes:
+    return spectrogram.draw(audio.stream(file, rate, float("inf")), rate, duration, slowdown)

@@ -20,9 +20,9 @@ _COLOURS = np.array(
 )
 
 
-def draw(waves: Iterable[Wave], rate: int, duration: float) -> bytes:
+def draw(waves: Iterable[Wave], rate: int, duration: float, slowdown: int = 1) -> bytes:
     """Each pixel is the loudest of what it covers, so a short call still shows in a long recording."""
-    power = _columns(waves, rate, max(1, round(duration * rate)))
+    power = _columns(waves, rate // slowdown, max(1, round(duration * rate)))
     bins = _frequency(np.arange(HEIGHT) / HEIGHT) * (power.shape[1] - 1)
     level = 10 * np.log10(np.maximum.reduceat(power, bins.round().astype(int), axis=1).T[::-1] + 1e-12)
     floor = max(level.max() - MOST_RANGE_DB, np.percentile(level, 10))

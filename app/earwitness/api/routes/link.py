@@ -151,10 +151,11 @@ def draw_given_clip(
     request: Request, backend: BackendDep, holder: Holding, ticket: str, start: Start = None, end: End = None
 ) -> Response:
     """A picture of all or part of it."""
-    clip, rate, _ = _audio(request, holder, ticket)
+    clip, rate, slowdown = _audio(request, holder, ticket)
     part = clip.part(start, end)
     assert part.key and part.duration
-    return Response(media.picture(backend.storage, part.key, rate, part.duration), media_type="image/png")
+    picture = media.picture(backend.storage, part.key, rate, part.duration, slowdown)
+    return Response(picture, media_type="image/png")
 
 
 @router.get("/examples/{example}", response_class=Response, responses=file_reply("audio/wav"))

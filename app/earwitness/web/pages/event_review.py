@@ -94,7 +94,11 @@ def _case(session: Session, project: Project, clip: str, event: dict[str, Any]) 
         "last": first + audio["duration"] if audio else lanes.extent(session, project, place),
         "audio": heard
         and audio
-        and {"clip": heard.name, "rate": audio["rate"], "version": audio["sha256"][:16]},
+        and {
+            "clip": heard.name,
+            "rate": audio["rate"],
+            "version": f"{audio['sha256'][:16]}x{project.slowdown}",
+        },
         "question": question,
         "span": [place.start, place.end if place.end < FOREVER else FIRST_SECONDS],
         "annotators": projects.describe(session, project)["counts"]["annotators"],
