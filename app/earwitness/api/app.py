@@ -38,6 +38,7 @@ from earwitness.api.routes import (
     projects,
     rounds,
     rulings,
+    similar,
     steering,
     tags,
 )
@@ -51,7 +52,7 @@ RESOURCES = (
     *(consensus, labels, events, annotators, rounds, rulings, plans, steering),
     *(invitations, link),
     *(imports, exports, archives),
-    *(models, experiments, predictions, checks, jobs, operations),
+    *(models, experiments, predictions, checks, similar, jobs, operations),
 )
 DESCRIPTION = """\
 Labels, annotator reliability and audio taggers from many unreliable annotators.

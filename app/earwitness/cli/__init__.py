@@ -83,7 +83,7 @@ _panel("Results", results.review, results.rule, results.leave_out, results.plan,
 _panel("Results", events.events, events.rule_event)
 _panel("Collecting answers", links.invite, links.invitations, links.participants, links.briefing)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
-_panel("Taggers", checking.thresholds, checking.check, checking.checks, checking.judge)
+_panel("Taggers", checking.thresholds, checking.check, checking.checks, checking.judge, recordings.similar)
 _panel("Jobs", jobs.jobs, jobs.cancel, jobs.workers)
 _panel("Running the service", serving.worker, admin.backup, admin.restore)
 app.add_typer(admin.keys_app, name="keys", rich_help_panel="Running the service")

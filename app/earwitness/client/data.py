@@ -12,7 +12,7 @@ from earwitness.client import downloads, uploads
 from earwitness.client.connection import segment
 from earwitness.client.errors import FilesRejected
 from earwitness.client.forms import Form
-from earwitness.client.jobs import run_job
+from earwitness.client.jobs import run_job, wait_for
 from earwitness.client.replies import Alias, Annotation, Clip, Gold, Ruling, Stored, Tag, Uploaded
 from earwitness.client.resource import Members, Renamable, Resource
 from earwitness.client.sources import Frame, Recordings, Table, find_recordings, one_table
@@ -110,6 +110,20 @@ class Clips(Renamable[Clip]):
         """Cut these recordings, or all, into segments. No audio is copied."""
         body = {"seconds": seconds, "hop": hop, "clips": [clips] if isinstance(clips, str) else clips}
         return cast(replies.Cut, self._api.call("POST", f"{self._parent}/segments", body, repeatable=True))
+
+    def similar(
+        self,
+        clip: str,
+        *,
+        start: float | None = None,
+        end: float | None = None,
+        limit: int = 20,
+        backbone: str | None = None,
+    ) -> replies.Similar:
+        """The stored segments that sound most like a clip, or like the event from `start` to `end` in it."""
+        body = {"clip": clip, "start": start, "end": end, "limit": limit, "backbone": backbone}
+        reply = self._api.call("POST", f"{self._parent}/similar", body, query={"wait": 1})
+        return cast(replies.Similar, wait_for(self._api, reply)["result"] if "status" in reply else reply)
 
     def matches(self) -> replies.Matches:
         """Count the votes without audio and the audio without votes, with the likely causes."""

@@ -15,6 +15,7 @@ from earwitness.web.pages import (
     reference,
     review,
     sign_in,
+    similar,
     start,
     tagging,
 )
@@ -34,6 +35,7 @@ def mount(app: FastAPI) -> None:
         models,
         tagging,
         checks,
+        similar,
         media,
     ):
         app.include_router(part.router, include_in_schema=False)

@@ -19,6 +19,7 @@ HANDLERS = {
     "experiment": "experiments:hand_out",
     "training": "training:train_model",
     "prediction": "prediction:predict_one",
+    "search": "search:find_similar",
     "check": "checks:draw_check",
     "batch": "prediction:predict_many",
 }

@@ -1,17 +1,26 @@
-from typing import Annotated
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import anyio
-from fastapi import Query
+from fastapi import Query, Response
 from fastapi.concurrency import run_in_threadpool
+from sqlalchemy.orm import Session
 
 from earwitness import replies
+from earwitness.api import problems
 from earwitness.api.common import BackendDep, Caller, Id, Paging
-from earwitness.api.router import Router
+from earwitness.api.router import Router, respond
 from earwitness.backend import Backend
 from earwitness.choices import Status
+from earwitness.db.tables import Document, Project
+from earwitness.errors import Conflict
 from earwitness.services.jobs import jobs
+from earwitness.services.projects import projects
 
 router = Router(prefix="/v1/jobs", tags=["jobs"])
+STILL_RUNNING: dict[int | str, dict[str, Any]] = {
+    202: {"model": replies.Job, "description": "Still running."}
+}
 Wait = Annotated[float, Query(ge=0, le=3600, description="Seconds to wait for the job to end.")]
 
 
@@ -21,6 +30,18 @@ async def wait_for(backend: Backend, job_id: int, seconds: float) -> None:
         if seconds and await run_in_threadpool(jobs.is_unfinished, backend, job_id):
             with anyio.move_on_after(seconds):
                 await ended.wait()
+
+
+def outcome(backend: Backend, job_id: int, reply: Callable[[Session, Project, Document], Any]) -> Response:
+    """Answer a request that has waited: with what its job made, with the job's error, or with the job."""
+    with backend.read() as session:
+        job = jobs.get(session, job_id)
+        project = projects.get(session, job.project_id)
+        if job.result:
+            return respond(reply(session, project, job.result))
+        if job.status == jobs.CANCELLED:
+            raise Conflict(f"Job {job.id} was cancelled. Send the request again.")
+        return problems.respond(job.error) if job.error else respond(jobs.describe(job, project.name), 202)
 
 
 def _read(backend: Backend, job_id: int) -> replies.Job:

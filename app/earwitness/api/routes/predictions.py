@@ -4,9 +4,9 @@ from fastapi import Query, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import PlainTextResponse
 from pydantic import Field
+from sqlalchemy.orm import Session
 
 from earwitness import replies
-from earwitness.api import problems
 from earwitness.api.bodies.downloads import attachment
 from earwitness.api.common import (
     Body,
@@ -14,21 +14,19 @@ from earwitness.api.common import (
     Name,
     OptionalId,
     Paging,
-    ProjectScope,
     Scope,
     Threshold,
     project_router,
 )
 from earwitness.api.router import respond
-from earwitness.api.routes.jobs import Wait, wait_for
+from earwitness.api.routes.jobs import STILL_RUNNING, Wait, outcome, wait_for
 from earwitness.choices import EventFormat
-from earwitness.errors import Conflict
+from earwitness.db.tables import Document, Project
 from earwitness.formats.exports.events import audacity_labels, raven_table
 from earwitness.names import file_name
 from earwitness.services.audio import unpacking
 from earwitness.services.jobs import jobs
 from earwitness.services.models import predictions
-from earwitness.services.projects import projects
 
 router = project_router("predictions")
 ModelId = Annotated[OptionalId, Query(description="The active model by default.")]
@@ -44,7 +42,7 @@ class StoredClips(Body):
     """For all tags, in place of the model's."""
 
 
-@router.post("/predictions", responses={202: {"model": replies.Job, "description": "Still running."}})
+@router.post("/predictions", responses=STILL_RUNNING)
 async def predict(
     scope: Scope, file: UploadFile, model: ModelId = None, threshold: OwnThreshold = None, wait: Wait = 60
 ) -> replies.Prediction | Response:
@@ -57,18 +55,11 @@ async def predict(
         predictions.start_on_files, scope.backend, scope.name, model, [upload], "prediction", threshold
     )
     await wait_for(scope.backend, job["id"], wait)
-    return await run_in_threadpool(_outcome, scope, job["id"])
+    return await run_in_threadpool(outcome, scope.backend, job["id"], _described)
 
 
-def _outcome(scope: ProjectScope, job_id: int) -> Response:
-    with scope.backend.read() as session:
-        job = jobs.get(session, job_id)
-        project = projects.get(session, job.project_id)
-        if job.result:
-            return respond(predictions.describe(session, project, job.result["prediction"]))
-        if job.status == jobs.CANCELLED:
-            raise Conflict(f"Job {job.id} was cancelled. Send the recording again.")
-        return problems.respond(job.error) if job.error else respond(jobs.describe(job, project.name), 202)
+def _described(session: Session, project: Project, result: Document) -> replies.Prediction:
+    return predictions.describe(session, project, result["prediction"])
 
 
 @router.post("/predictions/files", status_code=202)

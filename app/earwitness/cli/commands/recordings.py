@@ -1,4 +1,4 @@
-"""Commands that cut recordings into segments, and write clips out as files."""
+"""Commands that cut recordings into segments, search among them, and write clips out as files."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,9 +6,11 @@ from typing import Annotated
 from typer import Argument, Option
 
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, ProjectName, Url
+from earwitness.cli.arguments import Json, ProjectName, Url, output_option
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, say, show
+from earwitness.cli.views import checks as views
+from earwitness.replies import Match
 
 Clips = Annotated[list[str] | None, Argument(help="Clips' names.", show_default="all that have audio")]
 
@@ -46,3 +48,32 @@ def download(
         as_json,
         lambda _: outputs.announce(path, count(len(files), "file")),
     )
+
+
+def similar(
+    name: ProjectName,
+    clip: Annotated[str, Argument(help="A stored clip, or a span such as night.wav#t=12,13.5.")],
+    start: Annotated[float | None, Option(help="With --end, an event in the clip, in seconds.")] = None,
+    end: float | None = None,
+    limit: Annotated[int, Option(help="How many to list.")] = 20,
+    backbone: Annotated[str | None, Option(show_default="the active model's, or else passt")] = None,
+    output: Annotated[Path | None, output_option("Write them as a table.")] = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """List the stored segments that sound most like a clip or an event."""
+    from earwitness.client.writing import table_format
+
+    if path := output and outputs.choose(output, f"{name}-similar.csv"):
+        table_format(path)  # refuses a wrong suffix before the work
+    with opened(name, url) as project:
+        found = project.clips.similar(clip, start=start, end=end, limit=limit, backbone=backbone)
+    if path != outputs.STANDARD_OUTPUT:
+        show(found, as_json, views.similar)
+    if path:
+        import polars as pl
+
+        from earwitness.cli.local_files import write_table
+
+        write_table([pl.DataFrame(found["items"], list(Match.__annotations__))], path)
+        outputs.announce(path, "the matches")

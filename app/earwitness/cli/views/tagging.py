@@ -25,6 +25,8 @@ def model(found: replies.Model) -> None:
             say(f"Left out {count(number, 'clip')}: {reason.replace('_', ' ')}.", "yellow")
     if unlearned := training["chosen"]["unlearned_tags"]:
         say(f"Not learned, for lack of both yes and no votes: {', '.join(unlearned)}.", "yellow")
+    if found["thresholds"] != found["trained_thresholds"]:
+        say("Its thresholds have been changed. These scores are at the trained ones.", "yellow")
     if found["stale"]:
         say("The project has changed since it was trained.", "yellow")
     lead = found["headline"]
@@ -42,7 +44,14 @@ def model(found: replies.Model) -> None:
     table(
         (f"Tag, against {name}", "Clips", "Precision", "Recall", "F1", "Threshold"),
         (
-            (tag, row["positives"], row["precision"], row["recall"], row["f1"], found["thresholds"].get(tag))
+            (
+                tag,
+                row["positives"],
+                row["precision"],
+                row["recall"],
+                row["f1"],
+                found["trained_thresholds"].get(tag),
+            )
             for tag, row in scores["tags"].items()
         ),
     )

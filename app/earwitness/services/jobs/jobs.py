@@ -25,7 +25,7 @@ from earwitness.services.votes import erasures
 logger = logging.getLogger(__name__)
 QUEUED, RUNNING, SUCCEEDED, FAILED, CANCELLED = "queued", "running", "succeeded", "failed", "cancelled"
 UNFINISHED = (QUEUED, RUNNING)
-_READ_CLIPS = ("consensus", "training", "experiment", "batch")
+_READ_CLIPS = ("consensus", "training", "experiment", "batch", "search")
 _IS_UNFINISHED = select(Job.id).where(Job.id == bindparam("id"), Job.ended_at.is_(None))
 
 

@@ -56,7 +56,7 @@ def show_check(
             has_model=session.get(Model, stored.model_id) is not None,
             case=case,
             clip=clip,
-            context=CONTEXT_SECONDS,
+            context=CONTEXT_SECONDS / project.slowdown,
             last=verdicts.item(*verdicts.get(session, stored, last)) if last else None,
             tag=tag,
             all_tags=TagSet(project.tags).names,

@@ -11,7 +11,8 @@ function fields(form) {
   if (form.enctype === "multipart/form-data") return new FormData(form);
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const { name, type, value, checked, dataset } of form.querySelectorAll("[name]")) {
-    if (dataset.as === "lines") body[name] = value.split("\n").filter((line) => line.trim());
+    if (dataset.in) body[dataset.in] = { ...body[dataset.in], [name]: value === "" ? null : Number(value) };
+    else if (dataset.as === "lines") body[name] = value.split("\n").filter((line) => line.trim());
     else if (dataset.as === "list") body[name] = [...(body[name] ?? []), ...(type === "checkbox" && !checked ? [] : [value])];
     else if (dataset.as === "json") Object.assign(body, JSON.parse(value));
     else if (type === "checkbox") body[name] = checked;

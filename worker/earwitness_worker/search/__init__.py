@@ -1,0 +1,1 @@
+"""Find the stored segments that sound most like a given one."""
