@@ -8,11 +8,11 @@ from sqlalchemy import select
 
 from benchmarks.service_data import options, service
 from earwitness.backend import Backend
-from earwitness.db.bulk import chunks, insert_rows
-from earwitness.db.tables import Clip, Embedding
-from earwitness.services.audio import resolved
-from earwitness.services.projects import projects
+from earwitness.db.bulk import insert_rows
+from earwitness.db.tables import Clip, Embedding, Project
+from earwitness.segments import Span, name_of
 from earwitness.settings import Settings
+from earwitness.spans import key_of
 from tests.sounds import sound
 
 SECONDS, EACH = 0.01, 10_000  # short segments, so that little audio makes many
@@ -27,16 +27,19 @@ def fill(running, project, count: int) -> np.ndarray:
         first = session.scalars(select(Embedding)).one()
     print(f"the worker has {own_memory(running)} with the backbone alone", flush=True)
     project.delete("/clips/first.wav")
-    for number in range(count // EACH):
-        project.upload({f"{number}.wav": sound(seconds=SECONDS * EACH, seed=number + 1)})
-        project.post("/segments", {"seconds": SECONDS, "clips": [f"{number}.wav"]})
-    matrix = np.random.default_rng(0).standard_normal((count, len(first.values) // 4), np.float32)
-    with backend.read() as session:
-        query = resolved.query(projects.get(session, project.get()["name"])).where(Clip.whole_id.is_not(None))
-        keys = [resolved.of(row).key for row in session.execute(query.order_by(Clip.id))]
-    for part in chunks(zip(keys, matrix, strict=True), 10_000):
-        rows = [(key[:64], first.fingerprint + key[64:], 1, values.tobytes()) for key, values in part]
-        with backend.write() as session:
+    matrix = np.random.default_rng(0).random((count, len(first.values) // 4), np.float32)
+    spans = [Span(place * SECONDS, (place + 1) * SECONDS) for place in range(EACH)]
+    endings = [name_of("", *span) for span in spans]
+    for number, vectors in enumerate(np.split(matrix, count // EACH)):
+        project.upload({(name := f"{number}.wav"): sound(seconds=SECONDS * EACH, seed=number + 1)})
+        with backend.write() as session:  # straight into the tables, which is many times faster
+            whole = session.scalars(select(Clip).where(Clip.name == name)).one()
+            session.get_one(Project, whole.project_id).clip_count += EACH
+            rows = [(whole.project_id, name + ending, name + ending, name, whole.id) for ending in endings]
+            insert_rows(session, Clip, ("project_id", "name", "file_name", "whole_key", "whole_id"), rows)
+            seek = key_of("", spans[0], whole.audio.get("seekable", False)).removeprefix(endings[0])
+            pairs = zip(endings, vectors, strict=True)
+            rows = [(whole.file_id, first.fingerprint + end + seek, 1, row.tobytes()) for end, row in pairs]
             insert_rows(session, Embedding, ("file_id", "fingerprint", "windows", "values"), rows)
     return matrix
 
