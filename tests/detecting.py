@@ -65,5 +65,13 @@ def scan(project, found, sent=None):
     return job.id
 
 
+def with_one_siren(server):
+    """Return the name of a project on a listening server."""
+    project = with_model(server.api)
+    project.upload({"night.wav": NIGHT})
+    scan(project, {"night.wav": [("siren", 1, 2, 0.9)]})
+    return project.get()["name"]
+
+
 def rows(project, **query):
     return pl.read_parquet(project.get("/exports/detections", format="parquet", **query).content).rows()

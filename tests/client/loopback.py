@@ -13,7 +13,7 @@ from tests.sounds import simulate, sound
 
 @contextmanager
 def listening(data_dir, **settings):
-    """Yield the `url`, the `backend`, and the `requests` so far as (method, path) pairs."""
+    """Yield the `url`, the `api`, the `backend`, and the `requests` so far as (method, path) pairs."""
     with in_process(data_dir=data_dir, **settings) as api, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         requests = []
@@ -27,7 +27,7 @@ def listening(data_dir, **settings):
         thread.start()
         try:
             url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            yield SimpleNamespace(url=url, backend=api.backend, requests=requests)
+            yield SimpleNamespace(url=url, api=api, backend=api.backend, requests=requests)
         finally:
             server.should_exit = True
             thread.join()

@@ -15,6 +15,7 @@ from earwitness.client import ApiError, Client, JobFailed, connection, replies
 from earwitness.errors import InvalidInput
 from tests.api.test_addresses import as_released
 from tests.client.loopback import write_campaign
+from tests.detecting import with_one_siren
 from tests.service import TAGS
 from tests.sounds import simulate, sound
 
@@ -37,6 +38,7 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     _give_data(project, tmp_path, truth)
     _read_results(project, truth)
     _train_and_predict(project, tmp_path)
+    _check_detections(server, client)
 
     project.archive(tmp_path / "all.zip")
     copy = client.restore(tmp_path / "all.zip", "copy")
@@ -134,6 +136,20 @@ def _train_and_predict(project, folder):
     assert [one["scores"] for one in batch["predictions"]] == [found["scores"]]
     assert len(batch["failed"]) == 2
     assert len(project.predictions.on_clips()["predictions"]) == 40
+    assert len(project.clips.similar("clip-001.wav", limit=3)["items"]) == 3
+
+
+def _check_detections(server, client):
+    project = client.project(with_one_siren(server))
+    check = project.checks.draw()["id"]
+    (drawn,) = project.checks.detections(check, judged=False)
+    assert project.checks.judge(check, drawn["id"], "right")["verdict"] == "right"
+    model = project.checks.apply(check)["model"]
+    assert len(project.frame("detections")) == 1
+    project.models.set_thresholds(model, {"siren": 0.95})
+    assert len(project.frame("detections")) == 0
+    project.checks.delete(check)
+    assert project.checks.list() == []
 
 
 def _delete_everything(client, project):

@@ -22,7 +22,7 @@ from earwitness.api.router import respond
 from earwitness.api.routes.jobs import STILL_RUNNING, Wait, outcome, wait_for
 from earwitness.choices import EventFormat
 from earwitness.db.tables import Document, Project
-from earwitness.formats.exports.events import audacity_labels, raven_table
+from earwitness.formats.exports.events import NO_BAND, audacity_labels, raven_table
 from earwitness.names import file_name
 from earwitness.services.audio import unpacking
 from earwitness.services.jobs import jobs
@@ -108,9 +108,9 @@ def export_events(scope: Scope, prediction: Id, format: EventFormat = "raven") -
     with scope.read() as (session, project):
         found = predictions.describe(session, project, prediction)
     write, suffix = (raven_table, "selections") if format == "raven" else (audacity_labels, "labels")
-    return PlainTextResponse(
-        write(found["events"]), headers=attachment(f"{file_name(found['name'])}.{suffix}.txt")
-    )
+    band = {"high": NO_BAND[1] * project.slowdown} if format == "raven" else {}
+    events = [{**event, **band} for event in found["events"]]
+    return PlainTextResponse(write(events), headers=attachment(f"{file_name(found['name'])}.{suffix}.txt"))
 
 
 @router.delete("/predictions/{prediction}", status_code=204)

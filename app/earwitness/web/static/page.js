@@ -84,7 +84,7 @@ document.addEventListener("timeupdate", ({ target }) => movePlayhead(target), tr
 function movePlayhead(audio) {
   const player = audio.closest(".player");
   for (const line of player?.querySelectorAll(".playhead") ?? []) {
-    line.setAttribute("x", `${(100 * audio.currentTime) / player.dataset.duration}%`);
+    line.setAttribute("x", `${(100 * audio.currentTime) / (audio.duration || player.dataset.duration)}%`);
   }
 }
 
@@ -94,7 +94,7 @@ document.addEventListener("click", ({ target, clientX }) => {
   const audio = player?.querySelector("audio");
   if (!audio) return;
   const { left, width } = track.getBoundingClientRect();
-  audio.currentTime = ((clientX - left) / width) * player.dataset.duration;
+  audio.currentTime = ((clientX - left) / width) * (audio.duration || player.dataset.duration);
 });
 
 document.addEventListener("keydown", (event) => {

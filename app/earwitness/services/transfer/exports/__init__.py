@@ -78,7 +78,7 @@ def table(
                 "Only `detections` come as one Raven table. The export `raven` has the events."
             )
         return _download(
-            backend, project_name, what, predictions.in_sequence, RAVEN_SEQUENCE, chosen, threshold
+            backend, project_name, what, predictions.for_raven, RAVEN_SEQUENCE, chosen, threshold
         )
     writer = file_types.TABLES[format]
     if what.startswith("mace-"):

@@ -7,6 +7,7 @@ from sqlalchemy import func, select
 
 from earwitness.db.tables import Clip, Prediction
 from earwitness.errors import NotFound
+from earwitness.formats.exports.events import NO_BAND
 from earwitness.formats.exports.votes import TAG_PREFIX
 from earwitness.services.models import scans
 from earwitness.services.models.detections import by_recording
@@ -46,10 +47,10 @@ def predictions(source: ExportScope) -> Frames:
 
 
 def detections(source: ExportScope) -> Frames:
-    return (frame.drop("offset") for frame in in_sequence(source))
+    return (frame.drop("offset") for frame in _in_sequence(source))
 
 
-def in_sequence(source: ExportScope) -> Frames:
+def _in_sequence(source: ExportScope) -> Frames:
     """`offset` is where a recording begins if all are played in the order of their names."""
     recordings = scans.scanned(source.session, source.project, *_chosen(source))
     rows, offset = [], 0.0
@@ -60,6 +61,10 @@ def in_sequence(source: ExportScope) -> Frames:
             yield pl.DataFrame(rows, DETECTION, orient="row")
             rows = []
     yield pl.DataFrame(rows, DETECTION, orient="row")
+
+
+def for_raven(source: ExportScope) -> Frames:
+    return (frame.with_columns(high=NO_BAND[1] * source.project.slowdown) for frame in _in_sequence(source))
 
 
 def _chosen(source: ExportScope) -> list[Any]:
