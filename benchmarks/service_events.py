@@ -37,7 +37,7 @@ def peak(pid: int) -> float:
 def measure(deployment, hours: int, stretch: float = 1, cut: int = 0) -> None:
     project, data = deployment.api.project(TAGS), marks(hours, stretch)
     if cut:
-        starts = range(0, 3600, cut)
+        starts = range(0, round(3600 * stretch), cut)
         names = "".join(f'"night-{n}.wav#t={at},{at + cut}",{n}\n' for n in range(hours) for at in starts)
         project.run("/imports", files={"file": ("clips.csv", f"clip,group\n{names}")}, data={"kind": "clips"})
     steps = {
@@ -65,13 +65,9 @@ def measure(deployment, hours: int, stretch: float = 1, cut: int = 0) -> None:
 
 
 if __name__ == "__main__":
-    with service(options(__doc__).parse_args().mode) as running:
-        for size in (
-            (2, 1),
-            (100, 1),
-            (100, 10),
-            (1_000, 1),
-            (100, 1, 10),
-            (1_000, 1, 10),
-        ):  # the first warms up
-            measure(running, *size)
+    parser = options(__doc__)
+    parser.add_argument("--cut", type=int, default=0, help="the length of segments, in seconds")
+    chosen = parser.parse_args()
+    with service(chosen.mode) as running:
+        for size in ((2, 1), (100, 1), (100, 10), (1_000, 1)):  # the first warms up
+            measure(running, *size, chosen.cut)

@@ -65,6 +65,7 @@ def test_review_opens_with_events_while_some_are_in_doubt(site):
         f"0 done, {len(doubts)} in doubt left"
         in site.http.get(f"{home(project)}/review", follow_redirects=True).text
     )
+    assert "/review/events" in site.http.get(home(project)).text
     for each in doubts:
         project.post(
             "/event-rulings",

@@ -32,6 +32,7 @@ MISTAKES_PER_ANNOTATOR = 20
 HEALTH_FIELDS = ("prevalence", "yes", "votes", "clips", "alpha")
 MISTAKE = np.dtype([("clip_id", "<i8"), ("slot", "<i4"), ("vote", "i1"), ("probability", "<f4")])
 REVIEW_ITEM = np.dtype([("clip_id", "<i8"), ("slot", "<i4")])
+SURE = 0.8  # a label or an event less likely than this to be right is in doubt
 # An event, by its place among a label's.
 DOUBT = np.dtype([("clip_id", "<i8"), ("place", "<i4"), ("probability", "<f4")])
 PROSPECT = np.dtype([("clip_id", "<i8"), ("worth", "<f4"), ("event_variance", "<f4"), ("heard", "?")])

@@ -19,7 +19,6 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import event_rulings, stored_marks
 
 ACCEPTED = 0.5
-SURE = 0.8
 READ_AT_ONCE = 200  # recordings
 
 
@@ -61,9 +60,9 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
 
 
 def count_doubtful(session: Session, project: Project, run: Consensus) -> int:
-    """Count the events on the review list that are less than `SURE`, and have not been ruled on."""
+    """Count the events on the review list that are in doubt, and have not been ruled on."""
     ranked = np.frombuffer(run.doubts or b"", consensus.DOUBT)
-    ranked = ranked[abs(ranked["probability"] - 0.5) < SURE - 0.5]
+    ranked = ranked[abs(ranked["probability"] - 0.5) < consensus.SURE - 0.5]
     if not len(ranked) or (ruled := _ruled(session, project)).is_empty():
         return len(ranked)
     return len(_open(session, project, run, ranked, ruled))

@@ -9,7 +9,7 @@ from earwitness.api.common import Scope
 from earwitness.db.tables import Consensus, Project
 from earwitness.replies import ReviewItem
 from earwitness.services.audio import audio_links
-from earwitness.services.consensus import annotator_table, consensus, labels, plans
+from earwitness.services.consensus import annotator_table, consensus, events, labels, plans
 from earwitness.services.models import models
 from earwitness.services.paging import Page
 from earwitness.services.projects import activity, aliases, name_lookup, projects
@@ -22,7 +22,6 @@ FEW_VOTES = 2  # per clip
 REVIEW_ITEMS_COUNTED = 100
 SHOWN_ALIASES = 50
 REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot bring back old ones
-SURE = 0.8  # a label less likely than this to be right is in doubt
 
 
 def state(session: Session, project: Project, run: Consensus | None, *job_kinds: str) -> dict[str, Any]:
@@ -67,6 +66,7 @@ def _findings(session: Session, project: Project, run: Consensus) -> dict[str, A
         "left_out": consensus.left_out(session, run),
         "prevalence_scale": max([0.5, *(tag["prevalence"] or 0 for tag in tags.values() if tag["votes"])]),
         "doubts": close,
+        "doubtful_events": events.count_doubtful(session, project, run),
         "more_doubts": close == REVIEW_ITEMS_COUNTED and review["next"] is not None,
         "flagged": int(annotator_table.of(run)["flagged"].sum()),
         "isolated": health["isolated_annotators"],
@@ -80,4 +80,4 @@ def _findings(session: Session, project: Project, run: Consensus) -> dict[str, A
 
 def _is_sure(item: ReviewItem) -> bool:
     chance = item["probability"]
-    return known(chance) and (chance if item["label"] else 1 - chance) >= SURE
+    return known(chance) and (chance if item["label"] else 1 - chance) >= consensus.SURE
