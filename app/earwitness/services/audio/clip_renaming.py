@@ -90,7 +90,8 @@ def _change(session: Session, project: Project, names: Mapping[int, str], joined
             )
             spellings[recording] = kept
     audio_links.unlink(session, project, [name for _, name, _ in parts])
-    update_rows(session, Clip, ("id", "whole_id"), [(number, None) for number, _, _ in parts])
+    loose = [(number, None) for number, _, whole in parts if number not in following or whole in joined]
+    update_rows(session, Clip, ("id", "whole_id"), loose)
     _apply(session, project, names, joined)
     if not parts:
         return
@@ -102,7 +103,7 @@ def _change(session: Session, project: Project, names: Mapping[int, str], joined
         *aliases.find(session, project, "clip", spellings),
     }
     aliases.add(session, project, "clip", (pair for pair in spellings.items() if pair[0] not in known))
-    audio_links.relink(session, project, [name for _, name, _ in parts])
+    audio_links.relink(session, project, [name for number, name, _ in parts if number not in following])
 
 
 def _apply(

@@ -114,6 +114,12 @@ export class Timeline {
     return Object.assign(box, { event });
   }
 
+  /** A little more than the view, because a picture's cut ends look like clicks. */
+  get #wanted() {
+    const length = Math.min(this.length, MOST_SAMPLES / this.rate);
+    return [this.start - length / 20, this.start + length * 1.05].map((time) => rounded(clamp(time, this.first, this.last)));
+  }
+
   /** The last picture is stretched until the next has come, and only one is asked for at a time. */
   #placePicture() {
     const image = this.picture.querySelector("img");
@@ -122,12 +128,11 @@ export class Timeline {
     Object.assign(image.style, { left, width, display: end - start < 200 * this.length ? "" : "none" });
     if (!this.rate) return;
     if (this.length * this.rate > MOST_SAMPLES) return this.#note("Zoom in to see the spectrogram.");
-    const wanted = [rounded(this.start), rounded(this.end)];
-    if (this.#loading || String(wanted) === String(this.#pictured)) return;
+    if (this.#loading || String(this.#wanted) === String(this.#pictured)) return;
     this.#loading = true;
     this.#note("");
     setTimeout(async () => {
-      const span = [rounded(this.start), rounded(Math.min(this.end, this.start + MOST_SAMPLES / this.rate))];
+      const span = this.#wanted;
       const fresh = Object.assign(new Image(), { alt: image.alt, draggable: false, src: await this.media("spectrogram", ...span) });
       const loaded = await fresh.decode().then(() => true, () => false);
       this.#loading = false;
