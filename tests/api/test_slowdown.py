@@ -76,3 +76,10 @@ def test_pages_play_the_calls_slow_and_low(api):
     wave, rate = soundfile.read(io.BytesIO(reply.content))
     assert len(wave) / rate == pytest.approx(2)
     assert 4_500 < np.fft.rfftfreq(len(wave), 1 / rate)[abs(np.fft.rfft(wave)).argmax()] < 6_500
+
+
+def test_a_network_that_is_trained_is_slowed_too(api):
+    project = bats(api)
+    project.run("/models", {"backbone": "mel-cnn", "epochs": 1, "setup": "baseline"})
+    first, *_, last = project.predict(calls(2, [], seed=0))["windows"]
+    assert first["end"] <= 1 and last["end"] == pytest.approx(2)

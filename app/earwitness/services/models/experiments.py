@@ -7,7 +7,7 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session, undefer
 
 from earwitness import replies
-from earwitness.backbones import BUILT_IN, FINE_TUNED
+from earwitness.backbones import BUILT_IN, FINE_TUNED, takes_vectors
 from earwitness.choices import Reference
 from earwitness.db.tables import Document, Experiment, Job, Model, Project
 from earwitness.services import paging
@@ -39,6 +39,8 @@ def hand_out(session: Session, project: Project, job: Job, snapshot_key: str) ->
         name = backbone.removesuffix(FINE_TUNED)
         cell = {**shared, "backbone": name, "setup": setup, "finetune": name != backbone}
         cell["variant"] = shared["variant"] if name in BUILT_IN and BUILT_IN[name].has_variants else None
+        if takes_vectors(name):
+            cell.pop("slowdown", None)
         settings = {"model": cell, "experiment": experiment_id}
         child = jobs.submit(
             session, project, "training", "train", settings, max_queued=None, parent_id=job.id
