@@ -15,7 +15,9 @@ from earwitness.settings import Settings
 from earwitness.spans import key_of
 from tests.sounds import sound
 
+DIMENSION = 768  # as PaSST has. They stand in whisper's place, whose weights need no download by hand
 SECONDS, EACH = 0.01, 10_000  # short segments, so that little audio makes many
+FIRST = f"0.wav#t=0,{SECONDS}"
 
 
 def fill(running, project, count: int) -> np.ndarray:
@@ -27,7 +29,7 @@ def fill(running, project, count: int) -> np.ndarray:
         first = session.scalars(select(Embedding)).one()
     print(f"the worker has {own_memory(running)} with the backbone alone", flush=True)
     project.delete("/clips/first.wav")
-    matrix = np.random.default_rng(0).random((count, len(first.values) // 4), np.float32)
+    matrix = np.random.default_rng(0).random((count, DIMENSION), np.float32)
     spans = [Span(place * SECONDS, (place + 1) * SECONDS) for place in range(EACH)]
     endings = [name_of("", *span) for span in spans]
     for number, vectors in enumerate(np.split(matrix, count // EACH)):
@@ -56,13 +58,12 @@ def timed(call) -> float:
     return time.perf_counter() - started
 
 
-def compare(project, matrix: np.ndarray, rounds: int = 15) -> None:
-    times = {"bare product": [], "by a segment": [], "by a new 1 s event": []}
+def compare(project, matrix: np.ndarray, rounds: int = 11) -> None:
+    times = {"bare product": [], "over HTTP": []}
     for turn in range(rounds):  # in turn, so that a noisy spell falls on all alike
         calls = (
             lambda turn=turn: matrix @ matrix[turn],
             lambda turn=turn: search(project, f"0.wav#t={turn},{turn + SECONDS}"),
-            lambda: search(project, f"0.wav#t={(start := time.time() % 90)},{start + 1}"),
         )
         for taken, call in zip(times.values(), calls, strict=True):
             time.sleep(0.2)  # lets the last one's threads stop spinning
@@ -79,13 +80,11 @@ def search(project, clip: str) -> None:
 
 
 def measure(running, project, matrix: np.ndarray) -> None:
-    print(
-        f"first search of {matrix.shape}: {timed(lambda: search(project, '0.wav#t=0,1')):.1f} s", flush=True
-    )
+    print(f"first search of {matrix.shape}: {timed(lambda: search(project, FIRST)):.1f} s", flush=True)
     compare(project, matrix)
     print(f"the worker has {own_memory(running)}", flush=True)
-    project.upload({"new.wav": sound()})
-    print(f"after an upload: {timed(lambda: search(project, '0.wav#t=0,1')):.1f} s")
+    project.delete("/clips/", name=f"1.wav#t=0,{SECONDS}")
+    print(f"after a change to the clips: {timed(lambda: search(project, FIRST)):.1f} s")
 
 
 if __name__ == "__main__":
