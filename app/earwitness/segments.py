@@ -1,11 +1,12 @@
 """The name of a part of a recording: `RECORDING#t=START,END`, in seconds, as in the W3C's media fragments."""
 
 import re
-from typing import NamedTuple
-
-import polars as pl
+from typing import TYPE_CHECKING, NamedTuple
 
 from earwitness.names import AUDIO_EXTENSION, file_key
+
+if TYPE_CHECKING:  # the client uses this module, and starts without Polars
+    import polars as pl
 
 MARK = "#t="
 SLIVER_SECONDS = 0.1  # lossy codecs pad a recording by up to this much
@@ -47,7 +48,7 @@ def canonical(name: str) -> str:
     return name_of(recording, *span) if span else name
 
 
-def canonical_names(names: pl.Series) -> pl.Series:
+def canonical_names(names: "pl.Series") -> "pl.Series":
     """`canonical` for a column of text."""
     marked = names.filter(names.str.contains(MARK, literal=True)).unique()
     changed = {name: new for name in marked if (new := canonical(name)) != name}

@@ -19,7 +19,7 @@ PROGRAM = Path(sys.executable).with_name("earwitness")
     ("line", "code", "message"),
     [
         ("aggregate absent.csv", 2, "absent.csv: No such file"),
-        ("aggregate audio", 2, "audio: Is a directory"),
+        ("aggregate audio", 2, "holds no tables or label files"),
         ("aggregate audio/clip-000.wav", 2, "Error: "),
         ("aggregate gold.csv", 2, "--annotator-column"),
         ("aggregate votes.csv --choice single", 2, "Row "),

@@ -55,7 +55,8 @@ def sorted_files(files: Mapping[str, bytes]) -> tuple[dict[str, bytes], list[str
     others = [name for name in files if name not in tables and not paths.is_hidden(name)]
     if not tables:
         raise InvalidInput(
-            f"The folder holds no tables or label files, only {listing(others, 3)}. Audio is uploaded."
+            f"The folder holds no tables or label files, only {listing(others, 3)}, and audio is "
+            "uploaded, not imported."
         )
     audio = {name for name in others if AUDIO.search(name)}
     return tables, sorted(audio), [name for name in others if name not in audio]
