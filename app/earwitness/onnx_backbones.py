@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ class Registration(NamedTuple):
 
 
 _TEXT = (lambda value: isinstance(value, str) and bool(value), "text in quotes")
-_RULES = {
+_RULES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "file": _TEXT,
     "rate": (lambda value: type(value) is int and 1_000 <= value <= 500_000, "1000 to 500000, in hertz"),
     "window": (lambda value: type(value) in (int, float) and 0.2 <= value <= 60, "0.2 to 60, in seconds"),
@@ -60,4 +61,4 @@ def _registration(name: str, table: Any, folder: Path, taken: tuple[str, ...]) -
     if table.get("drop_classifier") and "output" in table:
         raise ValueError(f"[{name}] has both output and drop_classifier. Keep one.")
     path = folder / Path(table["file"]).expanduser()
-    return Registration(**table | {"file": path, "window": float(table["window"])})
+    return Registration(**table)._replace(file=path, window=float(table["window"]))

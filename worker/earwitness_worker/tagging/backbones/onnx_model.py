@@ -44,7 +44,7 @@ class _Embedder:
         return rows
 
     def _run(self, waves: Sequence[Wave]) -> Embeddings:
-        values = self._front_end(padded([*waves, *waves[:1] * (self._batch - len(waves))], self._samples))
+        values = self._front_end(padded([*waves, *[waves[0]] * (self._batch - len(waves))], self._samples))
         shape = self._input.shape
         if len(shape) == 1:
             values = values[0]
