@@ -62,7 +62,8 @@ def keep_fresh(session: Session, project: Project, limits: Settings) -> None:
 
 
 def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
-    job = consensus.submit(session, project, settings, limits)
+    present = {name: value for name, value in settings.items() if name != "slowdown"}  # it is the project's
+    job = consensus.submit(session, project, present, limits)
     job.automatic = True
     ended = select(Job.id).where(
         Job.project_id == project.id, Job.kind == "consensus", Job.automatic == true(), Job.ended_at > 0
