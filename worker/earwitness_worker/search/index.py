@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from earwitness_worker.consensus.compiled import summing
 
-Floats, Integers = NDArray[np.float32], NDArray[np.int64]
+Floats = NDArray[np.float32]
+Integers = NDArray[np.int64]
 # `mark` stands for a clip with its audio. A row spans `start` to `end` in that clip.
 ROW = np.dtype([("mark", "i8"), ("clip", "i8"), ("start", "f8"), ("end", "f8")])
 BLOCK_VALUES = 2**20  # that are held as floats at once
@@ -77,10 +78,10 @@ class Index:
         centred = query - self._mean
         towards = centred * self._weight / (np.sqrt(np.square(centred) @ self._weight) or 1)
         towards, scores = towards.astype(np.float32), np.empty(len(self._codes), np.float32)
+        offset = np.float32(towards @ self._mean)
 
         def best(part: slice) -> Integers:
-            arrays = (each[part] for each in (self._codes, self._scale, self._inverse, scores))
-            _compare(*arrays, towards, np.float32(towards @ self._mean))
+            _compare(self._codes[part], self._scale[part], self._inverse[part], scores[part], towards, offset)
             lowest = max(len(scores[part]) - count, 0)
             return np.argpartition(scores[part], lowest)[lowest:] + int(part.start)
 

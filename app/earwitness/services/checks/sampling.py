@@ -12,7 +12,8 @@ from scipy.special import betaincinv
 
 BANDS = 5  # of equal width, between the lowest score and the highest
 LEVEL = 0.9
-Integers, Floats = NDArray[np.int64], NDArray[np.float64]
+Integers = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 
 class Sample(NamedTuple):
