@@ -74,7 +74,7 @@ def plan_answers(
         check_count("max_per_annotator", max_per_annotator, least=1)
         room = pool * np.int64(min(max_per_annotator, budget))
 
-    hit, alarm = _filled(consensus.rates[0, 0], 0.7), _filled(consensus.rates[1, 0], 0.05)
+    hit, alarm = map(_filled, consensus.rates[:, 0], (gains.USUAL_HIT, gains.USUAL_ALARM))
     chance = _chances(votes, consensus, hit, alarm)
     typical = np.nan_to_num(consensus.prevalence, nan=0.5).clip(0.01, 0.99)
     skill = _skill(typical, hit, alarm)
@@ -87,6 +87,8 @@ def plan_answers(
         taken = _together(voice, votes, pending)
     elif (consensus.ring >= 0).any():
         taken = _together(voice, votes)
+    if pool.sum() > 1:
+        _leave_room_for_overlap(variance, taken, tie_breaks, budget)
     unasked = (taken.answer == NOT_ASKED) & ask_again
     rows = taken.starts, taken.annotator, unasked, np.asarray(unasked.any(1))
     while True:
@@ -99,6 +101,13 @@ def plan_answers(
     order = np.argsort(-gain, kind="stable")
     asked = unasked[row[order]] | (row[order] < 0)[:, None]
     return Plan(clip[order], annotator[order], gain[order], asked)
+
+
+def _leave_room_for_overlap(variance: Floats, taken: Votes, tie_breaks: Floats, budget: int) -> None:
+    """Where clips that nobody has heard could take the whole budget, no answer would be checked."""
+    unheard = np.flatnonzero((np.diff(taken.starts) == 0) & variance.any(1))
+    if len(unheard) > budget:
+        variance[unheard[np.argsort(tie_breaks[unheard])[budget - budget // gains.CHECK_EVERY :]]] = 0
 
 
 def _one_per_ring(pool: Bools, consensus: Consensus) -> tuple[Bools, Integers]:
@@ -215,7 +224,7 @@ def _assign(
         while planned >= 0:
             heard[plan_annotator[planned]], begun[plan_annotator[planned]] = clip, -1
             planned = earlier[planned]
-        best, best_row, best_gain, place, tried = -1, -1, 0.0, 0, 0
+        best, best_row, best_gain, best_lot, place, tried = -1, -1, 0.0, 0.0, 0, 0
         while following[place] <= len(room) and tried < SHORTLIST:
             annotator = ranking[following[place] - 1]
             if room[annotator] == 0:
@@ -230,8 +239,10 @@ def _assign(
                         share = _resolved(chance[clip, tag], hit[annotator, tag], alarm[annotator, tag])
                         gain += variance[clip, tag] * share
                 tried += is_new or gain > 0
-                if gain > best_gain:
-                    best, best_row, best_gain = annotator, row, gain
+                # Lots decide among equals, such as newcomers, or each would share clips with just one other.
+                lot = gain * (1 + 1e-9 * (tie_break * (tried + size) * tried * 7919 % 1))
+                if lot > best_lot:
+                    best, best_row, best_gain, best_lot = annotator, row, gain, lot
         if best < 0:
             continue
         if not queue or best_gain >= -0.9 * queue[0][0]:

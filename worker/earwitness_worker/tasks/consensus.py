@@ -18,6 +18,7 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness_worker import consensus
 from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.memory import Size, require_room
+from earwitness_worker.consensus.unfitted import unfitted
 from earwitness_worker.tasks import events, gold_check
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.findings import pack_findings
@@ -31,11 +32,12 @@ def snapshot_for(
     excluded: Sequence[int] = (),
     with_vectors: bool = False,
     for_training: bool = False,
+    needs_votes: bool = True,
 ) -> Snapshot:
     """Take a snapshot, unless the project's counts already show that fitting it cannot succeed."""
     counts = project.clip_count, project.annotator_count, project.annotation_count
     require_room(Size(*counts, len(TagSet(project.tags)), project.choice == "single"), method)
-    snapshot = snapshots.take(session, project, excluded=excluded, with_vectors=with_vectors)
+    snapshot = snapshots.take(session, project, excluded=excluded, with_vectors=with_vectors, needs_votes=needs_votes)
     return events.completed(snapshot, votes_of(snapshot), for_training) if snapshot.timeline else snapshot
 
 
@@ -99,7 +101,7 @@ def plan(attempt: Attempt) -> None:
 def _plan(attempt: Attempt) -> None:
     settings, pending = attempt.job.settings, None
     with attempt.read() as (session, project):
-        snapshot = snapshot_for(session, project, excluded=settings["exclude"])
+        snapshot = snapshot_for(session, project, excluded=settings["exclude"], needs_votes=False)
         votes, last_plan = votes_of(snapshot), plans.last_id(session, project)
         if not settings.get("ignore_pending"):
             clips, who, asked = plans.pending(session, project, snapshot)
@@ -109,7 +111,9 @@ def _plan(attempt: Attempt) -> None:
     progress = partial(attempt.progress, "fitting")
     planned = consensus.plan_answers(
         votes,
-        consensus.fit(votes, gold=snapshot.gold, seed=settings["seed"], progress=progress),
+        consensus.fit(votes, gold=snapshot.gold, seed=settings["seed"], progress=progress)
+        if len(votes.clip)
+        else unfitted(votes, snapshot.gold),
         settings["budget"],
         max_per_annotator=settings["max_per_annotator"],
         available=np.isin(snapshot.annotator_ids, available),

@@ -16,7 +16,10 @@ class NewPlan(Body):
     budget: Answers
     """How many more answers you can order."""
     annotators: Annotated[list[Name], Field(min_length=1)] | None = None
-    """Who is available. By default everyone whom the newest consensus and the project do not leave out."""
+    """Who is available. They may be new.
+
+    By default everyone whom the newest consensus and the project do not leave out.
+    """
     max_per_annotator: Answers | None = None
     """By default the load is spread in line with past work."""
     ignore_pending: bool = False

@@ -38,8 +38,7 @@ def next_clip(session: Session, project: Project, name: str, limits: Settings) -
     """Choose a clip for someone who may be new, and reserve it."""
     if len(tags := TagSet(project.tags)) == 0:
         raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
-    names = aliases.resolve(session, project, "annotator", [clean_name(name, "annotator")])
-    (annotator_id,) = name_lookup.ensure(session, project, Annotator, names).values()
+    (annotator_id,) = name_lookup.welcome(session, project, [name])
     if (clip_id := choose(session, project, annotator_id, limits)) is None:
         return None
     reserve(session, project, annotator_id, clip_id)

@@ -12,6 +12,7 @@ from earwitness import replies
 from earwitness.db.bulk import insert_rows, stream_columns
 from earwitness.db.tables import Annotation, Annotator, Assignment, Clip, Document, Job, Plan, Project
 from earwitness.errors import Conflict
+from earwitness.remedies import Remedy
 from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.consensus import consensus, exclusions, snapshots
@@ -31,9 +32,14 @@ class Overtaken(Exception):
 
 
 def start(session: Session, project: Project, request: Document, limits: Settings) -> Job:
-    snapshots.require_votes(project)
     names = request["annotators"]
-    settings = {**request, "annotators": names and name_lookup.require(session, project, Annotator, names)}
+    if len(TagSet(project.tags)) == 0:
+        raise Conflict("The project has no tags yet.", Remedy.ADD_TAGS.on(project.name))
+    if project.clip_count == 0:
+        raise Conflict("The project has no clips yet.", Remedy.SEND_AUDIO.on(project.name))
+    if not (names or project.annotator_count):
+        raise Conflict("The project has no annotators yet. Name those who are available.")
+    settings = {**request, "annotators": names and name_lookup.welcome(session, project, names)}
     for number, name in exclusions.of(session, project).items():
         if number in (settings["annotators"] or ()):
             raise Conflict(
@@ -86,6 +92,8 @@ def store(
     annotators = name_lookup.remaining(session, project, Annotator, [row[1] for row in rows], revision)
     rows = [row for row, *remain in zip(rows, clips, annotators, strict=True) if all(remain)]
     settings = {name: job.settings[name] for name in _SHOWN_SETTINGS}
+    unheard = select(Annotator.id).filter_by(project_id=project.id, annotation_count=0)
+    settings["newcomers"] = len({row[1] for row in rows}.intersection(session.scalars(unheard)))
     plan = Plan(project_id=project.id, settings=settings, size=len(rows), pending=pending)
     session.add(plan)
     session.flush()

@@ -123,10 +123,11 @@ def require_inputs(session: Session, project: Project, backbone: str) -> None:
 
 
 def take(
-    session: Session, project: Project, *, excluded: Sequence[int] = (), with_vectors: bool = False
+    session: Session, project: Project, *, excluded: Sequence[int] = (), with_vectors: bool = False, needs_votes: bool = True
 ) -> Snapshot:
     """`excluded` are left out beside those whom the project leaves out."""
-    require_votes(project)
+    if needs_votes:
+        require_votes(project)
     excluded = sorted({*excluded, *exclusions.of(session, project)})
     tags, connection = TagSet(project.tags), session.connection()
     rows = connection.execute(resolved.query(project).where(audio_links.TO_LABEL))
@@ -147,7 +148,7 @@ def take(
         whose = [who for who, each in rounds if each == name]
         counts &= ~(timing["round"].eq_missing(name).to_numpy() & np.isin(ids[:, 1], whose))
     order = order[(speaks & counts)[order]]
-    if (excluded or rounds) and len(order) == 0:
+    if needs_votes and (excluded or rounds) and len(order) == 0:
         raise InvalidInput(
             "No votes are left without the excluded annotators. Exclude fewer, or count some again."
         )

@@ -93,6 +93,12 @@ def require(session: Session, project: Project, table: Table, names: Sequence[st
     return sorted(set(ids.values()))
 
 
+def welcome(session: Session, project: Project, names: Sequence[str]) -> list[int]:
+    """Return the distinct ids of annotators who may be new."""
+    names = aliases.resolve(session, project, "annotator", [clean_name(name, "annotator") for name in names])
+    return sorted(ensure(session, project, Annotator, list(set(names))).values())
+
+
 def names_of(session: Session, table: Table, ids: Iterable[int]) -> dict[int, str]:
     """Those that have been deleted are left out."""
     return dict(chain.from_iterable(select_among(session, select(table.id, table.name), table.id, set(ids))))
