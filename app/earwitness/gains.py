@@ -1,7 +1,7 @@
 """What one more answer is worth, and whom to give which clip: the rules of steering, on arrays.
 
-An answer is worth the squared error that it is expected to remove from a clip's probabilities. Plans, the
-service and the simulations all use these.
+Plans go by the squared error that an answer is expected to remove from a clip's probabilities. Steering sees
+each answer before it asks for the next, so it adds the labels that this one answer may put right.
 """
 
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ class Typical(NamedTuple):
 
     def skill(self, rates: Rates) -> float:
         """What such an answer gains on a clip that nobody has heard."""
-        return float(gain(self.prevalence, rates).sum())
+        return float(squared_gain(self.prevalence, rates).sum())
 
 
 def resolved(chance: Any, hit: Any, alarm: Any) -> Any:
@@ -64,14 +64,22 @@ def resolved(chance: Any, hit: Any, alarm: Any) -> Any:
     return chance * (1 - chance) * (hit - alarm) ** 2 / (ticks * (1 - ticks))
 
 
-def gain(chance: Floats, rates: Rates) -> Floats:
+def squared_gain(chance: Floats, rates: Rates) -> Floats:
     """The squared error that one answer is expected to remove from each of these (clips, tags)."""
     return np.asarray((chance * (1 - chance) * resolved(chance, *rates)).sum(-1))
 
 
+def labels_gain(chance: Floats, rates: Rates) -> Floats:
+    """The wrong labels that it is expected to put right. That is none where it takes two answers."""
+    (hit, alarm), absent = rates, 1 - chance
+    after = np.minimum(chance * hit, absent * alarm) + np.minimum(chance * (1 - hit), absent * (1 - alarm))
+    return np.asarray((np.minimum(chance, absent) - after).clip(0).sum(-1))
+
+
 def worth(chance: Floats, rates: Rates, answers: Counts, event_variance: Floats | float = 0.0) -> Floats:
     """The gain that can be counted on, from clips that have had so many `answers`."""
-    expected = (gain(chance, rates) + EVENTS_RESOLVED * event_variance) / (1 + FATIGUE * answers)
+    gain = squared_gain(chance, rates) + labels_gain(chance, rates) + EVENTS_RESOLVED * event_variance
+    expected = gain / (1 + FATIGUE * answers)
     return np.asarray(expected + UNCHECKED * ((answers < 2) & (expected > 0)))
 
 

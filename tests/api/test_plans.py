@@ -1,7 +1,9 @@
+from itertools import combinations
+
 import polars as pl
 
 from tests.service import TAGS
-from tests.sounds import simulate
+from tests.sounds import simulate, sound
 
 ANSWERS = simulate(12)[1]
 GIVEN = [row for index, row in enumerate(ANSWERS) if index % 3]
@@ -68,3 +70,25 @@ def test_plans_that_are_made_at_the_same_time_share_no_answer(project):
     jobs = [project.post("/plans", {"budget": 4}, 202) for _ in range(4)]
     plans = [pairs(project, project.wait(job)["result"]["plan"]) for job in jobs]
     assert len(set().union(*plans)) == 16
+
+
+def test_a_project_with_no_votes_plans_for_new_people_so_that_all_can_be_compared(project):
+    assert "no clips" in project.post("/plans", {"budget": 1}, 409)["detail"]
+    project.upload({f"{number}.wav": sound(seconds=0.1, seed=number) for number in range(60)})
+    assert "Name those" in project.post("/plans", {"budget": 1}, 409)["detail"]
+    project.post("/gold", {"labels": [{"clip": "0.wav", "tags": []}]})
+    people = ["ann", "bob", "cy", "di"]
+    few = plan(project, 20, annotators=people)
+    assert project.get(f"/plans/{few}")["newcomers"] == 4
+    assert len({clip for clip, _ in pairs(project, few)}) == 16
+
+    rows = pl.DataFrame(assignments(project, plan(project, 118, ignore_pending=True)))
+    by_clip = rows.group_by("clip").agg(pl.col("annotator").sort().str.join(" and "))
+    assert len(by_clip) == 59 and "0.wav" not in by_clip["clip"]
+    assert set(by_clip["annotator"]) >= set(map(" and ".join, combinations(people, 2)))
+
+
+def test_a_newcomer_gets_a_share_beside_those_who_are_available(project):
+    project.annotate(*GIVEN)
+    people = {GIVEN[0][1], "newcomer"}
+    assert {who for _, who in pairs(project, plan(project, 12, annotators=sorted(people)))} == people

@@ -1,5 +1,7 @@
 """The next clip for an annotator, progress, and stopping."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -127,17 +129,17 @@ def test_segments_take_their_recordings_place_and_its_listener_has_heard_them(pr
 
 
 def test_a_doubtful_event_draws_an_answer_where_the_tag_is_sure(project):
-    def marks(*starts):
-        return [{"start": start, "end": start + 1, "tag": DOG} for start in starts]
-
-    answers = [
-        {"clip": f"c{i}", "annotator": who, "events": marks(1, 5, *[8] * (i == 7 and who in "ab"))}
-        for i in range(20)
-        for who in "abcd"
-    ]
+    rng, answers = np.random.default_rng(0), []
+    for clip, who in product(range(20), "abcd"):
+        starts = [1, 3] + [5 + 2 * (ord(who) % 4)] * (rng.random() < 0.3) * (clip > 9)
+        starts += [16] * (clip > 9 and rng.random() < 0.6)
+        events = [{"start": start, "end": start + 1, "tag": DOG} for start in starts]
+        answers.append({"clip": f"c{clip}", "annotator": who, "events": events})
     project.post("/annotations", {"annotations": answers})
     project.run("/consensus")
-    assert ask(project, "newcomer") == "c7"
+    assert all(label["probabilities"][DOG] > 0.98 for label in project.all("/labels"))
+    asked = set(drain(project, "newcomer"))
+    assert asked and asked.isdisjoint(f"c{clip}" for clip in range(10))
 
 
 def test_collecting_stops_at_a_budget_or_a_quality_and_an_archive_remembers(api, project):

@@ -25,6 +25,7 @@ from earwitness.cli.commands import (
     recordings,
     results,
     serving,
+    steering,
     tagging,
     transfers,
 )
@@ -82,6 +83,7 @@ _panel("Results", results.consensus, results.annotators, results.labels, results
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)
 _panel("Results", events.events, events.rule_event)
 _panel("Collecting answers", links.invite, links.invitations, links.participants, links.briefing)
+_panel("Collecting answers", steering.next_, steering.progress, steering.stop_at)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)
 _panel("Taggers", checking.thresholds, checking.check, checking.checks, checking.judge, recordings.similar)
 _panel("Jobs", jobs.jobs, jobs.cancel, jobs.workers)

@@ -219,6 +219,8 @@ class PlanSettings(TypedDict):
     budget: int
     max_per_annotator: int | None
     seed: int
+    newcomers: NotRequired[int]
+    """How many of its annotators had given no answer, as when a name is misspelt."""
 
 
 class Plan(PlanSettings):

@@ -99,7 +99,8 @@ def plan_answers(
             break
         room *= 2
     order = np.argsort(-gain, kind="stable")
-    asked = unasked[row[order]] | (row[order] < 0)[:, None]
+    asked, begun = np.ones((len(order), votes.n_tags), bool), row[order] >= 0
+    asked[begun] = unasked[row[order][begun]]
     return Plan(clip[order], annotator[order], gain[order], asked)
 
 

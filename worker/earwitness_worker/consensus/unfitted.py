@@ -12,7 +12,10 @@ from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 def unfitted(votes: Votes, gold: Marks) -> Consensus:
     """What a plan goes by while there are no votes."""
     people, nobody, is_gold = np.full(votes.n_annotators, np.nan), np.empty(0, np.int32), gold != NOT_ASKED
-    known, unrated = np.where(is_gold, gold, np.nan), (len(RATES), len(RATE_FIELDS), len(people), votes.n_tags)
+    known, unrated = (
+        np.where(is_gold, gold, np.nan),
+        (len(RATES), len(RATE_FIELDS), len(people), votes.n_tags),
+    )
     typical = gains.Typical.of(np.full((votes.n_tags, 3), np.nan), votes.single)
     return Consensus(
         *("none", known, gold == YES, 0 * known, is_gold, typical.prevalence),

@@ -37,7 +37,9 @@ def snapshot_for(
     """Take a snapshot, unless the project's counts already show that fitting it cannot succeed."""
     counts = project.clip_count, project.annotator_count, project.annotation_count
     require_room(Size(*counts, len(TagSet(project.tags)), project.choice == "single"), method)
-    snapshot = snapshots.take(session, project, excluded=excluded, with_vectors=with_vectors, needs_votes=needs_votes)
+    snapshot = snapshots.take(
+        session, project, excluded=excluded, with_vectors=with_vectors, needs_votes=needs_votes
+    )
     return events.completed(snapshot, votes_of(snapshot), for_training) if snapshot.timeline else snapshot
 
 

@@ -158,7 +158,9 @@ def rule(
 def plan(
     name: ProjectName,
     budget: Annotated[int, Argument(help="How many more answers you can order.")],
-    annotator: Annotated[list[str] | None, Option(help="Someone who is available, even if new. Repeat it.")] = None,
+    annotator: Annotated[
+        list[str] | None, Option(help="Someone who is available, even if new. Repeat it.")
+    ] = None,
     max_per_annotator: Annotated[int | None, Option(show_default="in line with past work")] = None,
     ignore_pending: Annotated[
         bool, Option("--ignore-pending", help="Plan as if earlier plans had not been ordered.")

@@ -141,6 +141,8 @@ def review(project: str, items: Sequence[replies.ReviewItem]) -> None:
 def plan(found: replies.Plan, assignments: Sequence[replies.Assignment]) -> None:
     short = " Too few clips and annotators are left to pair." if found["size"] < found["budget"] else ""
     say(f"Plan {found['id']}: {count(found['size'], 'answer')} to order, most useful first.{short}", "bold")
+    if newcomers := found.get("newcomers"):
+        say(f"It gives work to {count(newcomers, 'annotator')} with no answers yet.", "yellow")
     if found["pending"]:
         waiting = f"It comes on top of {count(found['pending'], 'answer')} that earlier plans still wait for."
         say(f"{waiting} If you did not order those, delete the plans or pass --ignore-pending.", "yellow")

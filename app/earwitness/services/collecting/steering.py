@@ -11,13 +11,12 @@ from earwitness import gains, replies
 from earwitness.db.bulk import upsert
 from earwitness.db.tables import Annotation, Annotator, Clip, Project, Prospect, Reservation
 from earwitness.errors import Conflict
-from earwitness.names import clean_name
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, resolved, segment_links
 from earwitness.services.collecting import progress, queues
 from earwitness.services.collecting.beliefs import Beliefs
 from earwitness.services.consensus import consensus, renewal
-from earwitness.services.projects import aliases, name_lookup
+from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
 from earwitness.settings import Settings
 

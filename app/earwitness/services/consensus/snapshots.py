@@ -123,7 +123,12 @@ def require_inputs(session: Session, project: Project, backbone: str) -> None:
 
 
 def take(
-    session: Session, project: Project, *, excluded: Sequence[int] = (), with_vectors: bool = False, needs_votes: bool = True
+    session: Session,
+    project: Project,
+    *,
+    excluded: Sequence[int] = (),
+    with_vectors: bool = False,
+    needs_votes: bool = True,
 ) -> Snapshot:
     """`excluded` are left out beside those whom the project leaves out."""
     if needs_votes:

@@ -11,6 +11,7 @@ function fields(form) {
   if (form.enctype === "multipart/form-data") return new FormData(form);
   const body = JSON.parse(form.dataset.body ?? "{}");
   for (const { name, type, value, checked, dataset } of form.querySelectorAll("[name]")) {
+    if ("optional" in dataset && !value.trim()) continue;
     if (dataset.in) body[dataset.in] = { ...body[dataset.in], [name]: value === "" ? null : Number(value) };
     else if (dataset.as === "lines") body[name] = value.split("\n").filter((line) => line.trim());
     else if (dataset.as === "list") body[name] = [...(body[name] ?? []), ...(type === "checkbox" && !checked ? [] : [value])];
