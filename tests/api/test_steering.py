@@ -1,5 +1,6 @@
 """The next clip for an annotator, progress, and stopping."""
 
+import io
 from itertools import product
 
 import numpy as np
@@ -186,3 +187,19 @@ def test_the_estimates_keep_fresh_without_piling_up_runs(project, monkeypatch):
     progress.renew_collecting(project.backend)
     servers.wait_until(lambda: not project.all("/consensus")[0]["stale"])
     assert [run["automatic"] for run in project.all("/consensus")] == [True, True]
+
+
+def test_a_models_scores_say_which_unheard_clips_are_in_doubt(project):
+    truth = agreed(project, 90)
+    vectors = {clip: [4.0 * (tag in tags) for tag in TAGS] for clip, tags in truth.items()}
+    vectors |= {f"plain {i}": [4.0, 0, 0] for i in range(10)} | {"between": [2.0, 2.0, 2.0]}
+    add_clips(project, list(vectors))
+    file = io.BytesIO()
+    np.savez(file, names=list(vectors), vectors=list(vectors.values()))
+    project.post("/embeddings", files={"file": ("vectors.npz", file.getvalue())})
+    project.run("/models", {"backbone": "embeddings"})
+    project.run("/predictions/clips")
+    project.run("/consensus")
+    assert ask(project, "ann") == "between"
+    project.run("/consensus")  # which now orders its list by the scores
+    assert ask(project, "bob") == "between"

@@ -4,7 +4,7 @@ import io
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat
-from earwitness.client import checks, data, events, history, replies, results, steering, tagging
+from earwitness.client import checks, data, events, history, links, replies, results, steering, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
@@ -38,6 +38,9 @@ class Project:
         self.event_rulings = events.EventRulings(api, path)
         self.annotators = results.Annotators(api, path)
         self.plans = results.Plans(api, path)
+        self.invitations = links.Invitations(api, path)
+        self.participants = links.Participants(api, path)
+        self.briefing = links.Briefing(api, path)
         self.steering = steering.Steering(api, path)
         self.models = tagging.Models(api, path)
         self.experiments = tagging.Experiments(api, path)

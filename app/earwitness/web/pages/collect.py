@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from earwitness.api.common import Scope
-from earwitness.services.collecting import briefing, invitations, participants
+from earwitness.services.collecting import briefing, invitations, participants, progress
 from earwitness.services.paging import Page
 from earwitness.services.projects.tagset import TagSet
 from earwitness.web.rendering import project_router, render
@@ -28,6 +28,7 @@ def show_collecting(
             request,
             "collect",
             project,
+            progress=progress.describe(session, project),
             briefing=briefing.describe(session, project),
             invitations=invitations.listing(session, project, Page(ROWS, links or None)),
             participants=participants.listing(session, project, Page(ROWS, people or None)),
