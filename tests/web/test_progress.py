@@ -15,7 +15,6 @@ def test_the_lead_reads_progress_sets_limits_and_plans_for_a_recruit(site, page)
         page.get_by_label("Stop at this many answers").fill(budget)
         press(page, "Save the limits")
         expect(page.get_by_text("the budget is spent")).to_have_count(notices)
-    page.screenshot(path="/tmp/cache/steer/collect.png")
 
     page.goto(home(project))
     page.get_by_label("How many answers").fill("3")
