@@ -1,0 +1,1 @@
+"""Find and time events in continuous audio, from the frames of a backbone."""
