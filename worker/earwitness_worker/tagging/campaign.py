@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from earwitness_worker.consensus.votes import Votes
+from earwitness_worker.tagging.timing import Timing
 
 UNKNOWN = -1
 MAX_SECONDS = 24 * 3600.0  # the longest recording, for callers with no limit of their own
@@ -33,6 +34,8 @@ class Campaign:
     vectors: Floats | None = None  # (clips, d) for the `embeddings` backbone; a NaN row where there is none
     scored_gold: NDArray[np.int8] | None = None  # what metrics use, if only part of `gold` is a fair sample
     recordings: list[int] | None = None  # equal for the clips that are parts of one recording
+    # Gives the timed labels of these sorted clips, from their marks alone and with their gold, if any.
+    timing: Callable[[Indices, NDArray[np.int8] | None], Timing] | None = None
 
 
 class Library(Protocol):

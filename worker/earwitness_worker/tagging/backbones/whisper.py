@@ -34,6 +34,7 @@ _LAYER_NAMES = {
 
 class WhisperFeatures(nn.Module):
     positions: Tensor
+    frame_samples = RATE // 10
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
         super().__init__()
@@ -58,13 +59,19 @@ class WhisperFeatures(nn.Module):
         return functional.gelu(self.conv2(functional.gelu(self.conv1(levels)))).mT.contiguous()
 
     def encode(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
+        return self.encode_with_tokens(tokens, real)[0]
+
+    def in_time(self, tokens: Tensor) -> Tensor:
+        return tokens
+
+    def encode_with_tokens(self, tokens: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
         statistics = _pool(tokens, real)
         tokens = tokens + torch.narrow(self.positions, 0, 0, tokens.size(1))
         for number, block in enumerate(self.blocks, 1):
             tokens = block(tokens, real=real)
             if number in self.pooled:
                 statistics += _pool(tokens, real)
-        return torch.cat(statistics, 2).squeeze(1)
+        return torch.cat(statistics, 2).squeeze(1), tokens
 
 
 def _pool(tokens: Tensor, real: Tensor | None) -> list[Tensor]:

@@ -102,6 +102,13 @@ def _only_ruled(campaign: Campaign) -> Mask:
     return np.asarray(unanswered.all(1) & (campaign.gold != NOT_ASKED).any(1))
 
 
+def in_turns(present: Mask, rng: np.random.Generator) -> Indices:
+    """Order the rows so that every tag's first comes before any tag's second, and those with none last."""
+    order = rng.permutation(len(present))
+    turn = np.where(present[order], present[order].cumsum(0), len(present) + 1).min(1)
+    return order[turn.argsort(kind="stable")]
+
+
 def _origins(campaign: Campaign) -> list[Sequence[Hashable]]:
     """Segments of one recording stay together whatever their groups, also if it has two names."""
     files = [key and key.partition("#t=")[0] for key in campaign.audio]  # without the span

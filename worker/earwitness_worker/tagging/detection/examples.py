@@ -7,14 +7,14 @@ import torch
 
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.frames import Frames
-from earwitness_worker.tagging.campaign import Doubles, Floats, Indices, Mask, Timing
+from earwitness_worker.tagging.campaign import Doubles, Floats, Indices, Mask
 from earwitness_worker.tagging.clips.frame_cache import Place
 from earwitness_worker.tagging.clips.splits import in_turns
 from earwitness_worker.tagging.clips.training_set import TrainingSet
 from earwitness_worker.tagging.detection.elsewhere import sources
 from earwitness_worker.tagging.detection.hearing import ALTERED, BACKGROUND, hear
-from earwitness_worker.tagging.fitting.row_ranges import RowRanges
 from earwitness_worker.tagging.fitting.trainers import Fitted, Trainer
+from earwitness_worker.tagging.timing import Timing
 
 _WINDOWS, _WINDOWS_A_TAG, _MOST_WINDOWS = 1600, 30, 6000
 _TAGGED_SHARE = 2 / 3  # of the chosen windows, where there are too many
@@ -34,7 +34,7 @@ def gather(trainer: Trainer, data: TrainingSet, fitted: Fitted, labels: Doubles,
     """`labels` and `timing` count the training set's clips."""
     assert (backbone := fitted.embedder)
     counts, chances = _window_labels(trainer, data, fitted, labels, timing)
-    clips, windows = np.repeat(np.arange(len(counts)), counts), RowRanges(counts).within()
+    clips, windows = np.repeat(np.arange(len(counts)), counts), np.concatenate([np.arange(count) for count in counts])
     room = int(np.clip(_WINDOWS_A_TAG * labels.shape[1], _WINDOWS, _MOST_WINDOWS))
     rows, keys = _choose(chances, room, data.seed), trainer.keys(data.clips)
     own = [Place(keys[clips[row]], int(windows[row])) for row in rows]

@@ -24,6 +24,8 @@ MASKED_BANDS, MASKED_FRAMES = 48 / 128, 192 / 1000
 
 
 class Passt(nn.Module):
+    frame_samples = RATE // 10
+
     def __init__(self, weights: dict[str, Tensor]) -> None:
         """Take over a checkpoint's tensors, whose shapes give the stride and the depth."""
         super().__init__()
@@ -49,14 +51,22 @@ class Passt(nn.Module):
         return self.encode(self.tokens(waves))
 
     def encode(self, tokens: Tensor, real: Tensor | None = None) -> Tensor:
+        return self.encode_with_tokens(tokens, real)[0]
+
+    def encode_with_tokens(self, tokens: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """The tokens are those that enter the last block, which computes only the class tokens."""
         *body, last = self.net.blocks
         half = self.training_dtype if self.training else None
         with torch.autocast(tokens.device.type, half) if half else nullcontext():
             for block in body:
                 tokens = block(tokens, real=real)
-            tokens = last(tokens, keep=2, real=real)
-        embeddings: Tensor = self.net.norm(tokens).mean(1)
-        return embeddings
+            leading = last(tokens, keep=2, real=real)
+        return self.net.norm(leading).mean(1), tokens
+
+    def in_time(self, tokens: Tensor) -> Tensor:
+        """Average each column of patches. They are normalised first, as a few are far larger than the rest."""
+        patches, rows = functional.layer_norm(tokens[:, 2:], [WIDTH]), (BANDS - PATCH) // self.stride + 1
+        return patches.view(len(tokens), rows, -1, WIDTH).mean(1)
 
     def tokens(self, waves: Tensor) -> Tensor:
         """Return the two class tokens and the patches, each with its position."""
