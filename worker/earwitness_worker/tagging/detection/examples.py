@@ -9,7 +9,7 @@ from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.campaign import Doubles, Floats, Indices, Mask
 from earwitness_worker.tagging.clips.frame_cache import Place
-from earwitness_worker.tagging.clips.splits import in_turns
+from earwitness_worker.tagging.clips.splits import FOLDS, in_turns
 from earwitness_worker.tagging.clips.training_set import TrainingSet
 from earwitness_worker.tagging.detection.elsewhere import sources
 from earwitness_worker.tagging.detection.hearing import ALTERED, BACKGROUND, hear
@@ -30,21 +30,25 @@ class Example(NamedTuple):
     fold: int
 
 
-def gather(trainer: Trainer, data: TrainingSet, fitted: Fitted, labels: Doubles, timing: Timing) -> list[Example]:
-    """`labels` and `timing` count the training set's clips."""
+def gather(trainer: Trainer, data: TrainingSet, fitted: Fitted, counts: Indices, chances: Floats, timing: Timing) -> list[Example]:
+    """`counts` and `chances` are from `window_labels`."""
     assert (backbone := fitted.embedder)
-    counts, chances = _window_labels(trainer, data, fitted, labels, timing)
     clips, windows = np.repeat(np.arange(len(counts)), counts), np.concatenate([np.arange(count) for count in counts])
-    room = int(np.clip(_WINDOWS_A_TAG * labels.shape[1], _WINDOWS, _MOST_WINDOWS))
+    room = int(np.clip(_WINDOWS_A_TAG * chances.shape[1], _WINDOWS, _MOST_WINDOWS))
     rows, keys = _choose(chances, room, data.seed), trainer.keys(data.clips)
     own = [Place(keys[clips[row]], int(windows[row])) for row in rows]
     altered = [place._replace(kind=ALTERED) for place in own[: round(_ALTERED_SHARE * room)]]
     empty = [place._replace(kind=BACKGROUND) for place in own[: min(_BACKGROUNDS, len(own) // 4)]]
     heard = hear(backbone, trainer.library, own + altered + empty, trainer.progress)
 
+    folds = data.fold[clips]
+    if data.own_validation:
+        folds = np.where(data.validation[clips], -1, folds)
+    elif not folds.any():  # one recording, whose stretches must hold each other out
+        folds = np.arange(len(folds)) * FOLDS // len(folds)
     examples = []
     for number, (clip, row, place) in enumerate(zip(clips[rows], rows, own, strict=True)):
-        frames, fold = heard[place], -1 if data.own_validation and data.validation[clip] else data.fold[clip]
+        frames, fold = heard[place], int(folds[row])
         start = _starts(backbone, timing.seconds[clip], counts[clip])[place.window]
         exact = timing.share_of(clip, start + backbone.frame_seconds * np.arange(len(frames) + 1))
         somewhere = np.where(timing.timed[clip], np.float32(np.nan), chances[row])
@@ -54,13 +58,13 @@ def gather(trainer: Trainer, data: TrainingSet, fitted: Fitted, labels: Doubles,
             moved = np.where(source[:, None] < 0, np.float32(0), exact[source])
             examples.append(Example(heard[altered[number]], moved, somewhere, source >= 0, fold))
         if number < len(empty):
-            frames, nothing = heard[empty[number]], np.zeros(labels.shape[1], np.float32)
+            frames, nothing = heard[empty[number]], np.zeros(chances.shape[1], np.float32)
             exact = np.broadcast_to(nothing, (len(frames), len(nothing)))
             examples.append(Example(frames, exact, nothing, np.ones(len(frames), bool), fold))
     return examples
 
 
-def _window_labels(
+def window_labels(
     trainer: Trainer, data: TrainingSet, fitted: Fitted, labels: Doubles, timing: Timing
 ) -> tuple[Indices, Floats]:
     """Return each clip's count of windows, and the (windows, tags) chances that they hold the sounds.

@@ -10,20 +10,19 @@ from earwitness.audio import Wave
 from earwitness.errors import EarwitnessError
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.frames import Frames
-from earwitness_worker.tagging.campaign import Library, Progress
+from earwitness_worker.tagging.campaign import Floats, Library, Progress
 from earwitness_worker.tagging.clips.decoding import decode_ahead
 from earwitness_worker.tagging.clips.frame_cache import OWN, FrameCache, Place
 from earwitness_worker.tagging.clips.levels import levelled
-from earwitness_worker.tagging.clips.windows import closed_after, excerpts
+from earwitness_worker.tagging.clips.windows import Window, closed_after, embed_windows, excerpts
 from earwitness_worker.tagging.detection import elsewhere
 
 ALTERED, BACKGROUND = f"altered-{elsewhere.VERSION}", f"background-{elsewhere.VERSION}"
 
 
 def hear(
-    backbone: Backbone, library: Library, places: Sequence[Place], progress: Progress, keep: bool = True
+    backbone: Backbone, library: Library, places: Sequence[Place], progress: Progress
 ) -> dict[Place, Frames]:
-    """With `keep`, what had to be computed goes into the cache."""
     cache = FrameCache(backbone, library)
     found = cache.load(places)
     missing: dict[str, dict[int, list[Place]]] = defaultdict(lambda: defaultdict(list))
@@ -35,9 +34,20 @@ def hear(
             heard = backbone.embed_frames([wave for _, wave in batch])
             fresh = {place: frames for (place, _), (_, frames) in zip(batch, heard, strict=True)}
             found |= fresh
-            if keep:
-                cache.store(fresh)
+            cache.store(fresh)
     return found
+
+
+def windows_of(backbone: Backbone, library: Library, key: str, embeddings: Floats) -> Iterator[Window]:
+    """Yield a clip's windows from the cache, or else from its audio. Cached ones are put end to end."""
+    places = [Place(key, window) for window in range(len(embeddings))]
+    if len(cached := FrameCache(backbone, library).load(places)) < len(places):
+        with library.open(key) as file:
+            yield from embed_windows(backbone, file, library.max_seconds)
+        return
+    for place, embedding in zip(places, embeddings, strict=True):
+        start = place.window * backbone.window_seconds
+        yield Window(start, start + len(cached[place]) * backbone.frame_seconds, embedding, cached[place])
 
 
 def _waves(
