@@ -47,7 +47,8 @@ def as_file(wave, rate, subtype="PCM_16"):
 def in_segments(spans):
     """Return the rows and the segments that they reach, with their times there."""
     row, part = np.nonzero(
-        (spans.start[:, None] < SEGMENT * np.arange(1, PARTS + 1)) & (spans.end[:, None] > SEGMENT * np.arange(PARTS))
+        (spans.start[:, None] < SEGMENT * np.arange(1, PARTS + 1))
+        & (spans.end[:, None] > SEGMENT * np.arange(PARTS))
     )
     order = np.argsort(spans.clip[row] * PARTS + part, kind="stable")
     row, part = row[order], part[order]
@@ -81,7 +82,9 @@ def timing_of(marking, clips, _):
 
 
 def spans_of(rows):
-    return Spans.of(*zip(*((clip, e["start"], e["end"], field.TAGS.index(e["tag"])) for clip, e in rows), strict=True))
+    return Spans.of(
+        *zip(*((clip, e["start"], e["end"], field.TAGS.index(e["tag"])) for clip, e in rows), strict=True)
+    )
 
 
 def scanned(tagger, openers):
@@ -92,7 +95,11 @@ def scanned(tagger, openers):
 def scores(found, truth):
     """Return event F1, segment F1 and the edge error."""
     ours, theirs = (
-        {(c, t, s) for c, t, a, b in zip(e.clip, e.tag, e.start, e.end, strict=True) for s in range(int(a), -int(-b // 1))}
+        {
+            (c, t, s)
+            for c, t, a, b in zip(e.clip, e.tag, e.start, e.end, strict=True)
+            for s in range(int(a), -int(-b // 1))
+        }
         for e in (found, truth)
     )
     events = score_events(found, truth)
@@ -122,17 +129,29 @@ def main():
         timed, names = read_field(folder, 0)
         tests = pl.read_csv(folder / "recordings.csv").filter(split="test").with_row_index()
         rows = pl.read_csv(folder / "truth.csv").join(tests, "clip").iter_rows(named=True)
-        truth, paths = spans_of((row["index"], row) for row in rows), [folder / "audio" / n for n in tests["clip"]]
+        truth, paths = (
+            spans_of((row["index"], row) for row in rows),
+            [folder / "audio" / n for n in tests["clip"]],
+        )
         strange = tests["background"].is_in(field.UNFAMILIAR).to_numpy()
-        weak, library = campaign_of(timed.marking, names), Segments(folder / "audio", arguments.work / folder.name)
-        for name, campaign in ("marks", replace(weak, timing=partial(timing_of, timed.marking))), ("tags", weak):
+        weak, library = (
+            campaign_of(timed.marking, names),
+            Segments(folder / "audio", arguments.work / folder.name),
+        )
+        for name, campaign in (
+            ("marks", replace(weak, timing=partial(timing_of, timed.marking))),
+            ("tags", weak),
+        ):
             began = time.process_time()
             tagger = train(campaign, TrainSettings(arguments.backbone), library, Runtime()).tagger
             print(f"{folder} on {name}: trained in {time.process_time() - began:.0f} s of CPU")
             found = scanned(tagger, [partial(path.open, "rb") for path in paths])
             for part, chosen in ("all", strange | True), ("familiar", ~strange), ("unfamiliar", strange):
                 figures = scores(found[chosen[found.clip]], truth[chosen[truth.clip]])
-                print("  {:10} event F1 {:.3f}, segment F1 {:.3f}, edges {:.2f} s".format(part, *figures), flush=True)
+                print(
+                    "  {:10} event F1 {:.3f}, segment F1 {:.3f}, edges {:.2f} s".format(part, *figures),
+                    flush=True,
+                )
             if arguments.gains and name == "marks":
                 same_at_other_gains(tagger, paths[: arguments.gains])
 

@@ -35,7 +35,9 @@ class Timing:
         best, rows = np.zeros((len(starts), self.timed.shape[1])), self._rows(clip)
         firsts = np.searchsorted(starts + seconds, self.events.start[rows])
         lasts = np.searchsorted(starts, self.events.end[rows], "right")
-        for first, last, tag, chance in zip(firsts, lasts, self.events.tag[rows], self.chance[rows], strict=True):
+        for first, last, tag, chance in zip(
+            firsts, lasts, self.events.tag[rows], self.chance[rows], strict=True
+        ):
             best[first:last, tag] = np.maximum(best[first:last, tag], chance)
         return best
 

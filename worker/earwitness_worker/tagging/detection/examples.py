@@ -30,10 +30,15 @@ class Example(NamedTuple):
     fold: int
 
 
-def gather(trainer: Trainer, data: TrainingSet, fitted: Fitted, counts: Indices, chances: Floats, timing: Timing) -> list[Example]:
+def gather(
+    trainer: Trainer, data: TrainingSet, fitted: Fitted, counts: Indices, chances: Floats, timing: Timing
+) -> list[Example]:
     """`counts` and `chances` are from `window_labels`."""
     assert (backbone := fitted.embedder)
-    clips, windows = np.repeat(np.arange(len(counts)), counts), np.concatenate([np.arange(count) for count in counts])
+    clips, windows = (
+        np.repeat(np.arange(len(counts)), counts),
+        np.concatenate([np.arange(count) for count in counts]),
+    )
     room = int(np.clip(_WINDOWS_A_TAG * chances.shape[1], _WINDOWS, _MOST_WINDOWS))
     rows, keys = _choose(chances, room, data.seed), trainer.keys(data.clips)
     own = [Place(keys[clips[row]], int(windows[row])) for row in rows]
@@ -76,7 +81,9 @@ def window_labels(
     for clip, embeddings in enumerate(trainer.embeddings(data.clips, fitted)):
         trainer.progress("choosing windows", clip, len(labels))
         best = fitted.head.logits(torch.from_numpy(embeddings)).argmax(0).numpy()
-        own = np.where((np.arange(len(embeddings))[:, None] == best) | (labels[clip] < 0.5), labels[clip], np.nan)
+        own = np.where(
+            (np.arange(len(embeddings))[:, None] == best) | (labels[clip] < 0.5), labels[clip], np.nan
+        )
         if timing.timed[clip].any():
             starts = _starts(backbone, timing.seconds[clip], len(embeddings))
             own = np.where(timing.timed[clip], timing.likeliest(clip, starts, backbone.window_seconds), own)

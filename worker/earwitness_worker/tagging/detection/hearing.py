@@ -58,9 +58,14 @@ def _waves(
         for places, recording in zip(wanted.values(), recordings, strict=True):
             if isinstance(recording, EarwitnessError):
                 raise recording
-            with closed_after(recording), closing(excerpts(backbone, recording, library.max_seconds)) as parts:
+            with (
+                closed_after(recording),
+                closing(excerpts(backbone, recording, library.max_seconds)) as parts,
+            ):
                 for window, excerpt in enumerate(islice(parts, max(places) + 1)):
-                    yield from ((each, _made(backbone, each, excerpt.wave)) for each in places.get(window, []))
+                    yield from (
+                        (each, _made(backbone, each, excerpt.wave)) for each in places.get(window, [])
+                    )
 
 
 def _made(backbone: Backbone, place: Place, wave: Wave) -> Wave:

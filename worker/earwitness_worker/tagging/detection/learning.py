@@ -86,7 +86,9 @@ def _table(examples: Sequence[Example], centre: Tensor, projection: Tensor) -> _
     return _Table(*(pad_sequence(list(column), batch_first=True) for column in columns))
 
 
-def _fit(table: _Table, batches: Indices, generator: torch.Generator, report: Callable[[int], None]) -> Layers:
+def _fit(
+    table: _Table, batches: Indices, generator: torch.Generator, report: Callable[[int], None]
+) -> Layers:
     axes, tags = table.usual.shape[2], table.somewhere.shape[1]
     hidden = int(np.clip(2 * tags, 64, 256))
 
@@ -112,7 +114,9 @@ def _fit(table: _Table, batches: Indices, generator: torch.Generator, report: Ca
         schedule.step()
     return Layers(*(tensor.detach() for tensor in layers))._replace(steady=layers.steady.detach() * USUAL)
 
+
 STEADY, USUAL = -5.0, 1.0
+
 
 def _loss(logits: Tensor, part: _Table) -> Tensor:
     by_frame = functional.softplus(logits) - part.exact.nan_to_num() * logits
