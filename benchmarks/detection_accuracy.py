@@ -1,4 +1,4 @@
-"""Train on field recordings' marks, or on tags of their 10 s segments, and find the test recordings' events."""
+"""Train on field recordings' marks, or on tags of their 10 s segments, and find the test events."""
 
 import io
 import time

@@ -9,6 +9,7 @@ from earwitness.services.consensus import events as stored_events
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.projects import projects
 from earwitness_worker.tasks.consensus import snapshot_for
+from earwitness_worker.tasks.events import for_training
 from tests.api.test_exports import download, table
 from tests.api.test_imports import send
 from tests.marking import fill, mark
@@ -131,8 +132,8 @@ def test_segments_cut_later_get_labels_votes_and_gold(project):
     project.post("/event-rulings", {"clip": "a.wav", "event": mark(1, 2.5)}, 201)
     assert project.get(first)["reasons"][DOG]["gold"] is True
     with project.backend.read() as session:
-        taken = snapshot_for(session, projects.get(session, project.get()["name"]), for_training=True)
-    taken = Snapshot.from_bytes(taken.to_bytes())
+        taken = snapshot_for(session, projects.get(session, project.get()["name"]))
+    taken = for_training(Snapshot.from_bytes(taken.to_bytes()))
     clips = np.flatnonzero(taken.duration == 3)
     assert taken.answer[np.isin(taken.clip, clips)].sum(0).tolist() == [3, 6, 0]
     assert taken.gold[clips].tolist() == [[1, -1, 0], [-1, -1, 0], [-1, -1, 1]]

@@ -1,6 +1,6 @@
 """A trained model: it tags recordings, and is stored as one safetensors file."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -13,17 +13,25 @@ from numpy.typing import ArrayLike
 
 from earwitness.backbones import every, takes_vectors
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput
-from earwitness.events import events_at, summary_of
+from earwitness.events import LEAST_SCORE, Candidates, events_at, summary_of
 from earwitness_worker.tagging import model_file
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
-from earwitness_worker.tagging.campaign import MAX_SECONDS, Floats, Mask
+from earwitness_worker.tagging.campaign import MAX_SECONDS, Doubles, Floats, Mask
+from earwitness_worker.tagging.clips.quality import Quality, notices
 from earwitness_worker.tagging.clips.windows import Window, embed_recordings, embed_windows
+from earwitness_worker.tagging.detection.detector import Detector
+from earwitness_worker.tagging.detection.scanning import Scan
 from earwitness_worker.tagging.fitting.head import Head
 from earwitness_worker.tagging.fitting.objectives import to_probabilities
 from earwitness_worker.tagging.runtime import Runtime
 
 Prediction = dict[str, Any]
-_TENSORS = ("head", "background", "embedder")  # the fields that a model file's description leaves out
+_TENSORS = (
+    "head",
+    "background",
+    "detector",
+    "embedder",
+)  # the fields that a model file's description leaves out
 _DEFAULT_RUNTIME = Runtime()
 
 
@@ -45,6 +53,10 @@ class Tagger:
     embedder: Backbone | None = field(repr=False)  # None for the user's own vectors
     provenance: dict[str, Any] = field(default_factory=dict, repr=False)
     slowdown: int = 1
+    levelled: bool = False  # it hears every window at one level
+    quality: Sequence[float] | None = None  # of the training audio, as a `Quality`
+    detector: Detector | None = field(default=None, repr=False)
+    clip_windows: int = 1  # the most in a training clip. Up to that, `head` decides on tags that had no times
 
     def predict(
         self,
@@ -76,17 +88,49 @@ class Tagger:
 
     def sum_up(self, windows: Iterable[Window]) -> Prediction:
         """A recording has its events' tags. Under single choice, the one with the highest logit is first."""
-        highest, timeline = torch.full([len(self.tags)], -torch.inf), list[dict[str, Any]]()
+        scan = self.detector and Scan(self.detector, self._audio_embedder().frame_seconds)
+        spans, rows, qualities = [], [], []
         for window in windows:
-            (logits,) = self._logits(window.embedding[None])
-            highest = highest.maximum(logits)
-            scores = self._named(self._scores(logits))
-            timeline.append({"start": window.start, "end": window.end, "scores": scores})
-        found: Prediction = {"duration": timeline[-1]["end"], "windows": timeline}
-        if self.single:  # some tag tops every window, even one that holds only the edge of a sound
-            found["first"] = self.tags[int(highest.argmax())]
+            spans.append({"start": window.start, "end": window.end})
+            rows.append(self._logits(window.embedding[None]).numpy())
+            qualities.append(window.quality)
+            if scan and window.frames is not None:
+                scan.add(window.start, window.end, window.frames)
+        logits, detected = torch.from_numpy(np.concatenate(rows)), self.detected(len(rows))
+        found: Prediction = {"duration": spans[-1]["end"]}
+        if self.single and not detected.any():  # some tag tops every window, even at the edge of a sound
+            found["first"] = self.tags[int(logits.amax(0).argmax())]
+        scores = self._scores(logits).astype(np.float64)
+        if scan:
+            found["candidates"] = self._candidates(scan, scores, detected, found["duration"])
+        found["windows"] = [
+            span | {"scores": self._named(row)} for span, row in zip(spans, scores, strict=True)
+        ]
         events = events_at(found, self.thresholds, self.single)
-        return found | summary_of(found, events) | {"events": events}
+        unlike = notices(qualities, Quality(*self.quality)) if self.quality else []
+        return found | summary_of(found, events) | {"events": events, "notices": unlike}
+
+    def detected(self, windows: int) -> Mask:
+        """Mark the tags that the frames decide on, in a recording of so many windows. Others they only time."""
+        if self.detector is None:
+            return np.zeros(len(self.tags), bool)
+        return np.asarray(self.detector.timed.numpy() | (windows > self.clip_windows))
+
+    def _candidates(self, scan: Scan, scores: Doubles, detected: Mask, duration: float) -> Candidates:
+        """The windows' scores for the `detected` tags are replaced by those of their frames."""
+        candidates, topping = {}, self.decide(scores).any(0)
+        for index, tag in enumerate(self.tags):
+            least, best = min(LEAST_SCORE, self.thresholds[tag]), scores[:, index].max()
+            if detected[index]:
+                scores[:, index], rows = scan.detect(index)
+            elif best >= least and (topping[index] or not self.single):
+                rows = scan.place(index, best)
+            else:
+                continue
+            if len(rows := rows[rows[:, 2] >= least]):
+                rows[:, :2] = np.minimum(rows[:, :2].round(2 + len(str(self.slowdown))), duration)
+                candidates[tag] = rows.tolist()
+        return candidates
 
     def score(self, embeddings: Floats) -> Floats:
         """Return a row of scores for each embedding. Those of plain background are zero."""
@@ -98,7 +142,7 @@ class Tagger:
         scores = self._scores(logits).max(0)
         return scores, self.decide(self._scores(logits.amax(0)) if self.single else scores)
 
-    def decide(self, scores: Floats) -> Mask:
+    def decide(self, scores: Floats | Doubles) -> Mask:
         """Turn (..., tags) scores into tags."""
         if self.single:
             return np.asarray((scores.argmax(-1)[..., None] == np.arange(len(self.tags))) & (scores > 0))
@@ -108,6 +152,8 @@ class Tagger:
         parts = {"head": self.head._asdict()}
         if self.background:
             parts["background"] = self.background._asdict()
+        if self.detector:
+            parts["detector"] = self.detector.tensors()
         if self.tuned:
             network = self._audio_embedder().network
             assert network is not None
@@ -124,6 +170,8 @@ class Tagger:
                 for part in {"head"} | parts.keys() & {"background"}
             }
             tagger = cls(**description, head=heads["head"], background=heads.get("background"), embedder=None)
+            if "detector" in parts:
+                tagger = replace(tagger, detector=Detector.of(parts["detector"]))
         if takes_vectors(tagger.backbone):
             return tagger
         if not (entry := every(runtime.onnx_backbones).get(tagger.backbone)):
@@ -143,7 +191,7 @@ class Tagger:
             with model_file.whole():
                 network.load_state_dict(parts["network"])
             embedder = wrap_trained(embedder, network)
-        return replace(tagger, embedder=embedder)
+        return replace(tagger, embedder=embedder.for_new_models() if tagger.levelled else embedder)
 
     @classmethod
     def load(cls, path: str | PathLike[str], runtime: Runtime = _DEFAULT_RUNTIME) -> "Tagger":
@@ -173,5 +221,5 @@ class Tagger:
         likeliest_first = chosen[np.argsort(-scores[chosen], kind="stable")]
         return {"tags": [self.tags[index] for index in likeliest_first], "scores": self._named(scores)}
 
-    def _named(self, scores: Floats) -> dict[str, float]:
+    def _named(self, scores: Floats | Doubles) -> dict[str, float]:
         return dict(zip(self.tags, scores.tolist(), strict=True))

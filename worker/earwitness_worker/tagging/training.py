@@ -25,6 +25,8 @@ from earwitness_worker.tagging.campaign import (
 )
 from earwitness_worker.tagging.clips.splits import NAMES, TEST, TRAIN, Split, split_clips
 from earwitness_worker.tagging.clips.training_set import TrainingSet, has_votes
+from earwitness_worker.tagging.detection.hearing import windows_of
+from earwitness_worker.tagging.detection.training import train_detector
 from earwitness_worker.tagging.fitting.background import prepare_scanning
 from earwitness_worker.tagging.fitting.calibration import calibrate, choose_thresholds
 from earwitness_worker.tagging.fitting.loop import NOBODY
@@ -60,21 +62,27 @@ def train(
     data = TrainingSet.of(campaign, split, settings.use_gold, settings.seed)
     fitted, truth = setups.fit(settings.setup, data, trainer)
     unlearned = data.one_sided()
-    window_seconds, background = prepare_scanning(trainer, data, truth.labels, fitted)
+    found = train_detector(
+        trainer, data, fitted, truth.probabilities, _thresholds(trainer, data, fitted, truth)
+    )
+    all_timed = bool(found.detector and found.detector.timed.all())
+    scanning = prepare_scanning(trainer, data, truth.labels, fitted, all_timed)
 
     tagger = Tagger(
         tags=campaign.tags,
         single=campaign.votes.single,
-        thresholds=dict(zip(campaign.tags, _thresholds(trainer, data, fitted, truth).tolist(), strict=True)),
+        thresholds=dict(zip(campaign.tags, found.thresholds.tolist(), strict=True)),
         backbone=settings.backbone,
         variant=settings.variant,
         precision=settings.precision,
         slowdown=settings.slowdown,
         weights_hash=trainer.backbone.weights_hash if trainer.backbone else "",
         tuned=isinstance(trainer, EndToEndTrainer),
-        window_seconds=window_seconds,
+        **scanning._asdict(),
         head=fitted.head.without(torch.from_numpy(unlearned)),
-        background=background,
+        levelled=fitted.embedder is not None,
+        detector=found.detector,
+        clip_windows=found.clip_windows,
         embedder=fitted.embedder,
     )
     vectors = {}
@@ -92,6 +100,7 @@ def train(
         | {
             "stopping_epoch": fitted.outcome.epoch,
             "unlearned_tags": list(compress(campaign.tags, unlearned)),
+            "timed_tags": list(compress(campaign.tags, tagger.detected(1))),
             "validation_clips": int(judged.sum()),
             "validation_folds": len(np.unique(fitted.roles.judge[judged])),
         },
@@ -149,7 +158,13 @@ def _metrics(trainer: Trainer, split: Split, fitted: Fitted, tagger: Tagger) -> 
     given = np.empty(scores.shape, bool)
     for index, embeddings in enumerate(trainer.embeddings(clips, fitted)):
         trainer.progress("scoring", index, len(clips))
-        scores[index], given[index] = tagger.judge_clip(embeddings)
+        if tagger.embedder and tagger.detected(len(embeddings)).any():
+            (key,) = trainer.keys(clips[index, None])
+            found = tagger.sum_up(windows_of(tagger.embedder, trainer.library, key, embeddings))
+            scores[index] = [found["scores"][tag] for tag in tagger.tags]
+            given[index] = tagger.decide(scores[index])
+        else:
+            scores[index], given[index] = tagger.judge_clip(embeddings)
 
     references = {
         "gold": campaign.gold if campaign.scored_gold is None else campaign.scored_gold,

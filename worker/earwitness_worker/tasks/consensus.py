@@ -31,7 +31,6 @@ def snapshot_for(
     *,
     excluded: Sequence[int] = (),
     with_vectors: bool = False,
-    for_training: bool = False,
     needs_votes: bool = True,
 ) -> Snapshot:
     """Take a snapshot, unless the project's counts already show that fitting it cannot succeed."""
@@ -40,7 +39,7 @@ def snapshot_for(
     snapshot = snapshots.take(
         session, project, excluded=excluded, with_vectors=with_vectors, needs_votes=needs_votes
     )
-    return events.completed(snapshot, votes_of(snapshot), for_training) if snapshot.timeline else snapshot
+    return events.completed(snapshot, votes_of(snapshot)) if snapshot.timeline else snapshot
 
 
 def votes_of(snapshot: Snapshot) -> Votes:

@@ -18,29 +18,40 @@ from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.timelines.derived_votes import derived_gold, stood_for, with_derived
 from earwitness_worker.timelines.fitting import TimedFit, fit_timed
 
+_ANSWERS, _TIMES = ("clip", "annotator", "answer"), ("time", "timed", "seconds", "round")
 
-def completed(snapshot: Snapshot, votes: Votes, for_training: bool) -> Snapshot:
-    """Add the votes and gold that follow from marks. In training, segments replace their recording."""
-    if snapshot.timeline is None:
-        return snapshot
+
+def completed(snapshot: Snapshot, votes: Votes) -> Snapshot:
+    """Add the votes and gold that follow from marks."""
+    assert snapshot.timeline
     derived = with_derived(snapshot.timeline, votes)
-    votes, line = derived.votes, derived.line
     times = derived.times(Arrays(*(getattr(snapshot, name) for name in Arrays._fields)))
-    gold = derived_gold(line, snapshot.gold, snapshot.single, rulings=True)
-    unruled = derived_gold(line, snapshot.unruled_gold, snapshot.single, rulings=False)
-    kept = np.ones(len(votes.clip), bool)
-    if for_training:
-        cut = stood_for(line)
-        kept = ~(cut[votes.clip] & ((line.heard | line.derived) == (votes.answer != NOT_ASKED)).all(1))
-        cut[votes.clip[kept]] = False
-        by_marks = line.gold_heard | (snapshot.gold == NOT_ASKED)
-        gold, unruled = (
-            np.where(cut[:, None] & by_marks, np.int8(NOT_ASKED), each) for each in (gold, unruled)
-        )
     return replace(
         snapshot,
-        **{name: getattr(votes, name)[kept] for name in ("clip", "annotator", "answer")},
-        **{name: getattr(times, name)[kept] for name in ("time", "timed", "seconds", "round")},
+        **{name: getattr(derived.votes, name) for name in _ANSWERS},
+        **{name: getattr(times, name) for name in _TIMES},
+        gold=derived_gold(derived.line, snapshot.gold, snapshot.single, rulings=True),
+        unruled_gold=derived_gold(derived.line, snapshot.unruled_gold, snapshot.single, rulings=False),
+        timeline=derived.line,
+    )
+
+
+def for_training(snapshot: Snapshot) -> Snapshot:
+    """Let segments replace the recording that they were cut from."""
+    if (line := snapshot.timeline) is None:
+        return snapshot
+    cut = stood_for(line)
+    kept = ~(cut[snapshot.clip] & ((line.heard | line.derived) == (snapshot.answer != NOT_ASKED)).all(1))
+    cut[snapshot.clip[kept]] = False
+    following = derived_gold(line, np.full_like(snapshot.gold, NOT_ASKED), snapshot.single, rulings=True)
+    by_marks = line.gold_heard | (snapshot.gold == following)
+    gold, unruled = (
+        np.where(cut[:, None] & by_marks, np.int8(NOT_ASKED), each)
+        for each in (snapshot.gold, snapshot.unruled_gold)
+    )
+    return replace(
+        snapshot,
+        **{name: getattr(snapshot, name)[kept] for name in _ANSWERS + _TIMES},
         gold=gold,
         unruled_gold=unruled,
         timeline=line._replace(heard=line.heard[kept], derived=line.derived[kept]),

@@ -13,9 +13,7 @@ def hand_out(attempt: Attempt) -> None:
     settings = attempt.job.settings
     with attempt.read() as (session, project):
         own_vectors = any(map(takes_vectors, settings["backbones"]))
-        snapshot = snapshot_for(
-            session, project, excluded=settings["exclude"], with_vectors=own_vectors, for_training=True
-        )
+        snapshot = snapshot_for(session, project, excluded=settings["exclude"], with_vectors=own_vectors)
     with files.staging(attempt.backend) as staged:
         key = staged.put(io.BytesIO(snapshot.to_bytes()))
         with attempt.write() as (session, project, job):

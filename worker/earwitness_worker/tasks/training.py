@@ -2,6 +2,8 @@
 
 import io
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 from earwitness.backbones import find, takes_vectors
@@ -10,18 +12,25 @@ from earwitness.services import files
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.models import models
 from earwitness.services.models.model_answers import Record
+from earwitness_worker.consensus.events import fit_events
 from earwitness_worker.tagging.backbones.devices import describe
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.training import train
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.tasks.consensus import snapshot_for, votes_of
+from earwitness_worker.tasks.events import for_training
 from earwitness_worker.tasks.library import JobLibrary, campaign_of, runtime_of
+from earwitness_worker.timelines.timed_labels import timing_of
 
 
 def train_model(attempt: Attempt) -> None:
     settings, library = dict(attempt.job.settings["model"]), JobLibrary(attempt)
-    snapshot = _snapshot(attempt, library, excluded := settings.pop("exclude"))
+    marked = _snapshot(attempt, library, excluded := settings.pop("exclude"))
+    snapshot = for_training(marked)
     campaign, runtime = campaign_of(snapshot, votes_of(snapshot)), runtime_of(attempt.backend.settings)
+    if marked.timeline:
+        fit = partial(fit_events, progress=partial(attempt.progress, "fitting events"))
+        campaign = replace(campaign, timing=partial(timing_of, marked.timeline, votes_of(marked), fit))
     trained = train(
         campaign, TrainSettings(**settings), library, runtime, attempt.progress, library.show_history
     )
@@ -67,8 +76,6 @@ def _snapshot(attempt: Attempt, library: JobLibrary, excluded: list[int]) -> Sna
         return Snapshot.from_bytes(attempt.backend.storage.read(key))
     with attempt.read() as (session, project):
         own_vectors = takes_vectors(attempt.job.settings["model"]["backbone"])
-        snapshot = snapshot_for(
-            session, project, excluded=excluded, with_vectors=own_vectors, for_training=True
-        )
+        snapshot = snapshot_for(session, project, excluded=excluded, with_vectors=own_vectors)
     library.keep("snapshot", snapshot.to_bytes())
     return snapshot

@@ -15,6 +15,7 @@ from earwitness.backbones import FINETUNABLE
 from earwitness.errors import InvalidInput
 from earwitness_worker.tagging.backbones.batching import Embed, Embeddings, LengthBatcher, SharedBatches
 from earwitness_worker.tagging.backbones.devices import exclusive
+from earwitness_worker.tagging.backbones.frames import Framed, Heard
 
 ROUNDING = "v3"  # changes with the numbers that any arithmetic but fp32 gives, or with its check
 
@@ -31,11 +32,13 @@ class Backbone:
     weights_hash: str = ""  # of the pretrained weights, where there are some
     features: str = "v1"  # changes with anything else that changes the embeddings
     slowdown: int = 1  # `rate` and `window_seconds` allow for it, so they are those of the recording
+    levelled: bool = False  # windows are cut and levelled as for a new model
 
     def __post_init__(self) -> None:
         """At first torch runs the network, with its weights as they are at each call."""
         self.precision = "fp32"  # the arithmetic that `embed` runs in
         self._embed = None if self.network is None else self.batched(self.network)
+        self.framer: Callable[[Sequence[Wave]], list[Heard]] | None = None  # once the weights are final
 
     def batched(self, network: nn.Module) -> Embed:
         embed = LengthBatcher(
@@ -54,9 +57,34 @@ class Backbone:
         if factor == self.slowdown:
             return self
         other = copy.copy(self)
-        other.rate, other.slowdown = self.rate // self.slowdown * factor, factor
+        other.rate, other.slowdown = self.own_rate * factor, factor
         other.window_seconds = round(self.window_seconds * self.rate) / other.rate
         return other
+
+    def for_new_models(self) -> "Backbone":
+        """Return one that hears every window at one level, and gives its frames where it has any."""
+        other = copy.copy(self)
+        other.levelled = True
+        return other
+
+    @property
+    def has_frames(self) -> bool:
+        return self.levelled and self.framer is not None
+
+    @property
+    def abuts(self) -> bool:
+        """Its windows do not overlap. That holds already while its network trains, and gives no frames."""
+        return self.levelled and isinstance(self.network, Framed)
+
+    @property
+    def frame_seconds(self) -> float:
+        assert isinstance(self.network, Framed)
+        return self.network.frame_samples / self.rate
+
+    @property
+    def own_rate(self) -> int:
+        """The rate that the network takes its samples to have."""
+        return self.rate // self.slowdown
 
     @property
     def pretrained(self) -> bool:
@@ -67,7 +95,8 @@ class Backbone:
         """Equal fingerprints give equal embeddings."""
         rounding = "" if self.precision == "fp32" else f"{ROUNDING}-"
         slowed = "" if self.slowdown == 1 else f"-slowed-{self.slowdown}"
-        return f"{self.name}:{self.features}{slowed}:{self.weights_hash}:{rounding}{self.precision}"
+        levelled = "-levelled" if self.levelled else ""
+        return f"{self.name}:{self.features}{slowed}{levelled}:{self.weights_hash}:{rounding}{self.precision}"
 
     @property
     def batch_windows(self) -> int:
@@ -98,6 +127,11 @@ class Backbone:
                     f"but one has shape {wave.shape}. Use embed_windows for longer audio."
                 )
         return self._embed(waves) if len(waves) else np.empty((0, self.dimension), np.float32)
+
+    def embed_frames(self, waves: Sequence[Wave]) -> list[Heard]:
+        """As `embed`, with each wave's frames from the same pass."""
+        assert self.framer
+        return self.framer(waves) if len(waves) else []
 
 
 _loaded: dict[tuple[object, ...], Backbone] = {}

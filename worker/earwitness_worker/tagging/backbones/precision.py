@@ -2,15 +2,19 @@
 
 import hashlib
 import logging
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from importlib.metadata import version
 
 import torch
 from platformdirs import user_cache_path
 from torch import Tensor, nn
 
+from earwitness.audio import Wave
 from earwitness_worker.tagging.backbones.backbone import ROUNDING, Backbone
 from earwitness_worker.tagging.backbones.batching import Embed, Maskable
+from earwitness_worker.tagging.backbones.frames import CpuFramer, Framed, GpuFramer, Heard
 from earwitness_worker.tagging.backbones.probes import probes
 
 LEAST_COSINE = 0.999
@@ -49,7 +53,17 @@ def tune(backbone: Backbone, exact: bool) -> Backbone:
         options = {name: embedder(backbone, name) for name in names}
         chosen = _choose(backbone, options) if len(options) > 1 else "fp32"
         backbone.run_in(chosen, options[chosen])
+        if isinstance(backbone.network, Framed):
+            backbone.framer = _framer(backbone, backbone.network)
     return backbone
+
+
+def _framer(backbone: Backbone, network: Framed) -> Callable[[Sequence[Wave]], list[Heard]]:
+    if backbone.device.type == "cpu":
+        return CpuFramer(network, int8=backbone.precision == "int8")
+    window = round(backbone.window_seconds * backbone.rate)
+    framer = GpuFramer(network, _HALVES.get(backbone.precision), backbone.dimension, window)
+    return partial(framer.hear, backbone.device, backbone.batch_windows * window)
 
 
 def embedder(backbone: Backbone, precision: str) -> Embed:

@@ -11,9 +11,11 @@ import numpy as np
 from earwitness.audio import Wave
 from earwitness.errors import EarwitnessError, InvalidInput, TooLarge
 from earwitness_worker.tagging.backbones import Backbone
+from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.campaign import Floats, Library, Progress
 from earwitness_worker.tagging.clips.decoding import Recording
-from earwitness_worker.tagging.clips.windows import closed_after, embed_recordings, excerpts
+from earwitness_worker.tagging.clips.frame_cache import FrameCache, Place
+from earwitness_worker.tagging.clips.windows import Excerpt, closed_after, embed_recordings, excerpts
 
 UNREADABLE = (InvalidInput, TooLarge)  # faults of one recording, unlike a store that cannot be reached
 _CHUNK = 32  # recordings between writes to the cache
@@ -29,13 +31,24 @@ class Recordings(Protocol):
 
 
 def embed_keys(
-    backbone: Backbone, keys: Sequence[str], library: Library, progress: Progress
+    backbone: Backbone, keys: Sequence[str], library: Library, progress: Progress, framed: int = 0
 ) -> dict[str, Floats]:
-    """Return (windows, d) embeddings for every key whose audio can be read."""
+    """Return (windows, d) embeddings for every key whose audio can be read.
+
+    The frames of the first `framed` windows that have to be embedded are cached too.
+    """
     keys = list(dict.fromkeys(keys))
     found = library.cached(backbone.fingerprint, keys)
     missing = [key for key in keys if key not in found]
     fresh: dict[str, Floats] = {}
+    frames: dict[Place, Frames] = {}
+
+    def keep() -> None:
+        FrameCache(backbone, library).store(frames)
+        library.cache(backbone.fingerprint, dict(fresh))
+        frames.clear()
+        fresh.clear()
+
     progress("embedding", len(found), len(keys))
     openers = (partial(library.open, key) for key in missing)
     results = embed_recordings(backbone, openers, library.max_seconds)
@@ -43,15 +56,18 @@ def embed_keys(
         for done, (key, windows) in enumerate(zip(missing, results, strict=True), len(found) + 1):
             if not isinstance(windows, EarwitnessError):
                 found[key] = fresh[key] = np.stack([window.embedding for window in windows])
+                for number, window in enumerate(windows[: max(framed, 0)]):
+                    if window.frames is not None:
+                        frames[Place(key, number)] = window.frames
+                framed -= len(windows)
             elif not isinstance(windows, UNREADABLE):
                 raise windows
             if len(fresh) == _CHUNK:
-                library.cache(backbone.fingerprint, fresh)
-                fresh = {}
+                keep()
             progress("embedding", done, len(keys))
     finally:
         if fresh:
-            library.cache(backbone.fingerprint, fresh)
+            keep()
     return found
 
 
@@ -65,6 +81,14 @@ def waves_of(backbone: Backbone, key: str, library: Recordings) -> Generator[Wav
 def first_waves(backbone: Backbone, key: str, library: Recordings, count: int) -> list[Wave]:
     with closing(waves_of(backbone, key, library)) as waves:
         return list(islice(waves, count))
+
+
+def first_excerpt(backbone: Backbone, key: str, library: Recordings) -> Excerpt:
+    with (
+        closed_after(library.open(key)) as recording,
+        closing(excerpts(backbone, recording, library.max_seconds)) as parts,
+    ):
+        return next(parts)
 
 
 def embed_each(backbone: Backbone, keys: Sequence[str], library: Recordings) -> Iterator[Floats]:

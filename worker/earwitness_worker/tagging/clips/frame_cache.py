@@ -11,6 +11,7 @@ from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.campaign import Library
 
 OWN = "own"
+USUAL_WINDOWS = 1600  # a training keeps the frames of about this many, however much audio it has
 
 
 class Place(NamedTuple):

@@ -43,9 +43,9 @@ def notices(windows: Sequence[Quality], training: Quality) -> list[str]:
     found, widths = [], [window.bandwidth for window in windows if window.bandwidth]
     if widths and (width := np.median(widths)) < _NARROWER * training.bandwidth:
         found.append(
-            f"This recording has almost no sound above {width / 1000:.1f} kHz, as with a low sample rate, and "
-            f"the model learned from sound up to {training.bandwidth / 1000:.1f} kHz. It may miss or confuse "
-            "high sounds."
+            f"This recording has almost no sound above {width / 1000:.1f} kHz, as with a low sample rate, "
+            f"and the model learned from sound up to {training.bandwidth / 1000:.1f} kHz. It may miss or "
+            "confuse high sounds."
         )
     if (clipped := np.mean([window.clipped for window in windows])) > max(_CLIPPED, 2 * training.clipped):
         found.append(

@@ -1,4 +1,4 @@
-"""Embed recordings of any length, in overlapping windows and flat memory."""
+"""Embed recordings of any length, in windows and flat memory."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +13,10 @@ from earwitness.audio import Wave
 from earwitness.errors import EarwitnessError
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.batching import Embeddings
+from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.clips.decoding import Opener, Recording, decode_ahead
+from earwitness_worker.tagging.clips.levels import levelled
+from earwitness_worker.tagging.clips.quality import Quality, measure
 
 SLACK_SECONDS = 0.1  # lossy codecs pad a clip by up to this much, which is not worth another window
 _UNCHECKED_SECONDS = 120  # a longer recording is measured first, so that a refusal does not take hours
@@ -23,12 +26,15 @@ class Window(NamedTuple):
     start: float
     end: float
     embedding: Embeddings
+    frames: Frames | None = None
+    quality: Quality = Quality()
 
 
 class Excerpt(NamedTuple):
     start: float
     end: float
     wave: Wave
+    quality: Quality = Quality()
 
 
 _End = EarwitnessError | None  # follows a recording's excerpts
@@ -37,8 +43,9 @@ _End = EarwitnessError | None  # follows a recording's excerpts
 def excerpts(
     backbone: Backbone, recording: Recording, max_seconds: float, window_seconds: float | None = None
 ) -> Generator[Excerpt]:
-    """Cut a recording into windows that overlap by half. The last is moved back to end with the recording.
+    """Cut a recording into windows that overlap by half, or not at all where their frames time the events.
 
+    The last is moved back to end with the recording.
     One that fits the backbone's own window stays whole, even if `window_seconds` is shorter.
     Digital silence is always `window_seconds` of zeros: an embedding depends on the length, and that is
     the silence which a model's background detector knows.
@@ -52,7 +59,9 @@ def excerpts(
         wave = held[start - length :][:size]
         if window_seconds and not np.ptp(wave):
             wave = np.zeros(min(whole, round(window_seconds * rate)), np.float32)
-        return Excerpt(start / rate, end / rate, wave)
+        if not backbone.levelled:
+            return Excerpt(start / rate, end / rate, wave)
+        return Excerpt(start / rate, end / rate, levelled(wave, backbone.own_rate), measure(wave, rate))
 
     for block in [recording] if isinstance(recording, np.ndarray) else _stream(recording, rate, max_seconds):
         held, length = np.concatenate([held[-size - slack :], block]), length + len(block)
@@ -60,7 +69,7 @@ def excerpts(
             size = min(whole, round(window_seconds * rate))
         while length > start + size + slack:
             yield excerpt(start + size)
-            start += size // 2
+            start += size if backbone.abuts else size // 2
     start = max(0, min(start, length - size))
     yield excerpt(length)
 
@@ -141,6 +150,11 @@ def _embed(backbone: Backbone, source: Generator[Excerpt | _End]) -> Generator[W
         upcoming = decoder.submit(take)
         while items := upcoming.result():
             upcoming = decoder.submit(take)
-            rows = iter(backbone.embed([item.wave for item in items if isinstance(item, Excerpt)]))
+            waves = [item.wave for item in items if isinstance(item, Excerpt)]
+            heard: Iterator[tuple[Embeddings, Frames | None]] = (
+                iter(backbone.embed_frames(waves))
+                if backbone.has_frames
+                else ((row, None) for row in backbone.embed(waves))
+            )
             for item in items:
-                yield Window(item.start, item.end, next(rows)) if isinstance(item, Excerpt) else item
+                yield Window(*item[:2], *next(heard), item.quality) if isinstance(item, Excerpt) else item

@@ -8,7 +8,7 @@ import torch
 from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.campaign import Doubles, Floats, Indices, Mask
-from earwitness_worker.tagging.clips.frame_cache import Place
+from earwitness_worker.tagging.clips.frame_cache import USUAL_WINDOWS, Place
 from earwitness_worker.tagging.clips.splits import FOLDS, in_turns
 from earwitness_worker.tagging.clips.training_set import TrainingSet
 from earwitness_worker.tagging.detection.elsewhere import sources
@@ -16,7 +16,7 @@ from earwitness_worker.tagging.detection.hearing import ALTERED, BACKGROUND, hea
 from earwitness_worker.tagging.fitting.trainers import Fitted, Trainer
 from earwitness_worker.tagging.timing import Timing
 
-_WINDOWS, _WINDOWS_A_TAG, _MOST_WINDOWS = 1600, 30, 6000
+_WINDOWS_A_TAG, _MOST_WINDOWS = 30, 6000
 _TAGGED_SHARE = 2 / 3  # of the chosen windows, where there are too many
 _ALTERED_SHARE = 0.5  # of the number that may be chosen
 _BACKGROUNDS = 24
@@ -34,12 +34,13 @@ def gather(
     trainer: Trainer, data: TrainingSet, fitted: Fitted, counts: Indices, chances: Floats, timing: Timing
 ) -> list[Example]:
     """`counts` and `chances` are from `window_labels`."""
-    assert (backbone := fitted.embedder)
+    backbone = fitted.embedder
+    assert backbone
     clips, windows = (
         np.repeat(np.arange(len(counts)), counts),
         np.concatenate([np.arange(count) for count in counts]),
     )
-    room = int(np.clip(_WINDOWS_A_TAG * chances.shape[1], _WINDOWS, _MOST_WINDOWS))
+    room = int(np.clip(_WINDOWS_A_TAG * chances.shape[1], USUAL_WINDOWS, _MOST_WINDOWS))
     rows, keys = _choose(chances, room, data.seed), trainer.keys(data.clips)
     own = [Place(keys[clips[row]], int(windows[row])) for row in rows]
     altered = [place._replace(kind=ALTERED) for place in own[: round(_ALTERED_SHARE * room)]]
@@ -76,7 +77,8 @@ def window_labels(
 
     A tag with no times is put in the window that the classifier scores highest, and is unknown in the others.
     """
-    assert (backbone := fitted.embedder)
+    backbone = fitted.embedder
+    assert backbone
     chances = []
     for clip, embeddings in enumerate(trainer.embeddings(data.clips, fitted)):
         trainer.progress("choosing windows", clip, len(labels))

@@ -100,7 +100,7 @@ def _fit(
         *layer(axes, hidden, 0.6, 0.0),
         *layer((1 + len(REACHES)) * hidden, hidden, 0.6, 0.0),
         *layer(hidden, tags, 0.6, -3.0),
-        *layer(axes, tags, 0, STEADY),
+        *layer(axes, tags, 0, -5.0),
     )
     optimizer = torch.optim.AdamW(layers, _RATE, weight_decay=_DECAY, fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, _RATE, len(batches), pct_start=0.1)
@@ -109,13 +109,10 @@ def _fit(
         part = table.rows(rows)
         kept = (torch.rand(part.usual.shape, generator=generator) > _DROPOUT) / (1 - _DROPOUT)
         optimizer.zero_grad()
-        _loss(layers.logits(part.changes.mul_(kept), part.usual * kept * USUAL, part.real), part).backward()
+        _loss(layers.logits(part.changes.mul_(kept), part.usual * kept, part.real), part).backward()
         optimizer.step()
         schedule.step()
-    return Layers(*(tensor.detach() for tensor in layers))._replace(steady=layers.steady.detach() * USUAL)
-
-
-STEADY, USUAL = -5.0, 1.0
+    return Layers(*(tensor.detach() for tensor in layers))
 
 
 def _loss(logits: Tensor, part: _Table) -> Tensor:

@@ -16,6 +16,7 @@ from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_tr
 from earwitness_worker.tagging.backbones.devices import is_out_of_memory
 from earwitness_worker.tagging.campaign import Campaign, Floats, Indices, Library, Mask, Progress, Watch
 from earwitness_worker.tagging.clips.embeddings import embed_each, embed_keys
+from earwitness_worker.tagging.clips.frame_cache import USUAL_WINDOWS
 from earwitness_worker.tagging.clips.training_set import TrainingSet
 from earwitness_worker.tagging.clips.wave_store import WaveStore
 from earwitness_worker.tagging.fitting.calibration import CLEAR_GAIN
@@ -87,7 +88,7 @@ class FrozenTrainer(Trainer):
     def read(self, clips: Indices) -> Mask:
         if self.backbone:
             keys = self.keys(clips)
-            found = embed_keys(self.backbone, keys, self.library, self.progress)
+            found = embed_keys(self.backbone, keys, self.library, self.progress, USUAL_WINDOWS)
             self._windows = {clip: found[key] for clip, key in zip(clips, keys, strict=True) if key in found}
         else:
             vectors = np.asarray(self.campaign.vectors, np.float32)
@@ -221,7 +222,7 @@ def open_trainer(
         return FrozenTrainer(campaign, settings, None, library, progress, watch)
     backbone = load_backbone(
         settings.backbone, runtime, settings.variant, settings.precision, settings.slowdown
-    )
+    ).for_new_models()
     if settings.finetune:
         backbone.trainable()  # refuses, if this backbone cannot be tuned
     kind = EndToEndTrainer if settings.finetune or not backbone.pretrained else FrozenTrainer

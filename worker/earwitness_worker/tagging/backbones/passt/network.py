@@ -64,7 +64,7 @@ class Passt(nn.Module):
         return self.net.norm(leading).mean(1), tokens
 
     def in_time(self, tokens: Tensor) -> Tensor:
-        """Average each column of patches. They are normalised first, as a few are far larger than the rest."""
+        """Average each column of patches. They are normalised first, as a few are far the largest."""
         patches, rows = functional.layer_norm(tokens[:, 2:], [WIDTH]), (BANDS - PATCH) // self.stride + 1
         return patches.view(len(tokens), rows, -1, WIDTH).mean(1)
 
