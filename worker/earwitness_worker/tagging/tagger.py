@@ -111,7 +111,7 @@ class Tagger:
         return found | summary_of(found, events) | {"events": events, "notices": unlike}
 
     def detected(self, windows: int) -> Mask:
-        """Mark the tags that the frames decide on, in a recording of so many windows. Others they only time."""
+        """Mark the tags that the frames decide on, in so many windows. Others they only time."""
         if self.detector is None:
             return np.zeros(len(self.tags), bool)
         return np.asarray(self.detector.timed.numpy() | (windows > self.clip_windows))

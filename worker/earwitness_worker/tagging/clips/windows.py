@@ -61,7 +61,8 @@ def excerpts(
             wave = np.zeros(min(whole, round(window_seconds * rate)), np.float32)
         if not backbone.levelled:
             return Excerpt(start / rate, end / rate, wave)
-        return Excerpt(start / rate, end / rate, levelled(wave, backbone.own_rate), measure(wave, rate))
+        even = levelled(wave, backbone.own_rate, by_loudest=not backbone.abuts)
+        return Excerpt(start / rate, end / rate, even, measure(wave, rate))
 
     for block in [recording] if isinstance(recording, np.ndarray) else _stream(recording, rate, max_seconds):
         held, length = np.concatenate([held[-size - slack :], block]), length + len(block)

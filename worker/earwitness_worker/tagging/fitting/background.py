@@ -67,14 +67,15 @@ def prepare_scanning(
         trainer.progress("background", len(sounds), len(sample))
         logits = fitted.head.logits(torch.from_numpy(windows)).numpy()
         sounds.append(windows[logits[:, labels[clip]].max(1).argmax()])
-    waves = noises(clips, backbone.own_rate, seconds * backbone.slowdown)
+    made = noises(clips, backbone.own_rate, seconds * backbone.slowdown)
+    waves = [levelled(wave, backbone.own_rate, by_loudest=not backbone.abuts) for wave in made]
     frozen = isinstance(trainer, FrozenTrainer)
     backgrounds = _cached(trainer, waves, keys[0]) if frozen else backbone.embed(waves)
     return Scanning(seconds, fit_background(np.stack(sounds), backgrounds, data.seed), quality)
 
 
 def noises(clips: Sequence[Wave], rate: int, seconds: float) -> list[Wave]:
-    """Return silence, and steady noises at the level of every window.
+    """Return silence, and steady noises.
 
     Every other one has the colour of a clip's quiet moments, and so its recorder's hum and bandwidth.
     """
@@ -86,7 +87,7 @@ def noises(clips: Sequence[Wave], rate: int, seconds: float) -> list[Wave]:
         own = _floor(frames[index // 2 % len(frames)], rate, hertz)
         gains = own if index % 2 and own.any() else colour(hertz, rng, -rng.random(), 0.7 * rng.random())
         waves.append(np.fft.irfft(np.fft.rfft(rng.normal(size=size)) * gains, size))
-    return [levelled(wave.astype(np.float32), rate) for wave in waves]
+    return [wave.astype(np.float32) for wave in waves]
 
 
 def _cached(trainer: Trainer, waves: list[Wave], key: str) -> Floats:
