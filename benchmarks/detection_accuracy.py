@@ -13,6 +13,7 @@ import soundfile
 from benchmarks import make_field_recordings as field
 from benchmarks.events_data import read_field
 from benchmarks.training_data import options
+from earwitness.timeline import ENOUGH_SECONDS
 from earwitness_worker.consensus import Votes
 from earwitness_worker.consensus.events import Spans, fit_events, score_events
 from earwitness_worker.tagging.campaign import UNKNOWN, Campaign
@@ -21,7 +22,6 @@ from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
 from earwitness_worker.tagging.timing import Timing
 from earwitness_worker.tagging.training import train
-from earwitness_worker.timelines.placing import ENOUGH_SECONDS
 
 SEGMENT = 10
 PARTS = field.SECONDS // SEGMENT

@@ -37,7 +37,7 @@ def test_windows_are_full_overlap_and_hold_the_audio_of_their_times(samples):
     windows = list(embed_windows(ruler(), ramp(samples), 100))
     assert (windows[0].start, windows[-1].end) == (0, samples / RATE)
     assert all(0.1 < after.start - before.start <= 5 for before, after in pairwise(windows))
-    for start, end, (first, last, length) in windows:
+    for start, end, (first, last, length), *_ in windows:
         assert (first, length) == (round(start * RATE), min(samples, 10 * RATE))
         assert 0 <= round(end * RATE) - (last + 1) <= 100
 

@@ -12,6 +12,7 @@ from earwitness_worker.tagging.audio_consensus import fit_with_audio
 from earwitness_worker.tagging.backbones import mel_cnn, wrap_trained
 from earwitness_worker.tagging.backbones.mel_cnn import MelCnn
 from earwitness_worker.tagging.clips import wave_store
+from earwitness_worker.tagging.clips.windows import Excerpt
 from earwitness_worker.tagging.fitting import background, trainers
 from earwitness_worker.tagging.fitting.loop import Schedule
 from earwitness_worker.tagging.folder import FolderLibrary
@@ -102,7 +103,7 @@ def test_embeddings_are_kept_when_a_job_is_stopped(tones, pretrained, monkeypatc
     opened, really_open = [], FolderLibrary.open
     monkeypatch.setattr(FolderLibrary, "open", lambda self, key: opened.append(key) or really_open(self, key))
     # A few clips are opened only to be measured.
-    monkeypatch.setattr(background, "first_waves", lambda *_: [np.ones(6400, np.float32)])
+    monkeypatch.setattr(background, "first_excerpt", lambda *_: Excerpt(0, 0.2, np.ones(6400, np.float32)))
     for _ in range(2):
         trained(campaign, library, epochs=1)
     assert sorted(opened) == campaign.audio[16:]
@@ -143,7 +144,7 @@ def test_every_epoch_uses_one_decoding_and_a_full_disk_changes_nothing(tones, tm
     campaign, library = tones
     opened, really_open = [], FolderLibrary.open
     monkeypatch.setattr(FolderLibrary, "open", lambda self, key: opened.append(key) or really_open(self, key))
-    monkeypatch.setattr(background, "first_waves", lambda *_: [np.ones(6400, np.float32)])
+    monkeypatch.setattr(background, "first_excerpt", lambda *_: Excerpt(0, 0.2, np.ones(6400, np.float32)))
     stored = trained(campaign, library, epochs=2)
     assert sorted(opened) == sorted(campaign.audio)
     monkeypatch.setattr(wave_store, "DISK_SHARE", 0)

@@ -9,6 +9,7 @@ import torch
 from earwitness_worker.tagging import training
 from earwitness_worker.tagging.backbones import mel_cnn
 from earwitness_worker.tagging.fitting import linear, trainers
+from earwitness_worker.tagging.fitting.background import Scanning
 from earwitness_worker.tagging.fitting.head import pool_windows
 from tests.tagging.campaigns import campaign_of, tone_campaign, trained, write_tones
 
@@ -53,7 +54,7 @@ def windowed_campaign(monkeypatch, single):
     backbone = replace(mel_cnn.load(torch.device("cpu")), weights_hash="frozen")
     monkeypatch.setattr(trainers, "load_backbone", lambda *_: backbone)
     monkeypatch.setattr(trainers, "embed_keys", lambda *_: windows)
-    monkeypatch.setattr(training, "prepare_scanning", lambda *_: (10.0, None))
+    monkeypatch.setattr(training, "prepare_scanning", lambda *_: Scanning(10.0))
     return campaign_of(truth, rng, single=single, hit=0.95, audio=list(windows))
 
 

@@ -2,13 +2,13 @@
 
 import io
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import soundfile
 import torch
 
+from earwitness_worker.tagging.backbones import Backbone
 from earwitness_worker.tagging.clips.windows import Window, excerpts
 from earwitness_worker.tagging.fitting.head import Head
 from earwitness_worker.tagging.tagger import Tagger
@@ -53,7 +53,7 @@ def test_an_unsure_single_choice_clip_keeps_its_top_tag():
 
 @pytest.mark.parametrize("seconds", [0.3, 7, 12])
 def test_digital_silence_is_heard_at_the_length_that_the_detector_knows(seconds):
-    file, backbone = io.BytesIO(), SimpleNamespace(rate=8000, window_seconds=10)
+    file, backbone = io.BytesIO(), Backbone("", 8000, 10, 1, torch.device("cpu"), None)
     soundfile.write(file, np.zeros(round(8000 * seconds)), 8000, format="WAV")
     file.seek(0)
     found = list(excerpts(backbone, file, 60, window_seconds=5))

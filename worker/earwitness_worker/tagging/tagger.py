@@ -73,8 +73,9 @@ class Tagger:
         self, openers: Iterable[Callable[[], BinaryIO]], max_seconds: float = MAX_SECONDS
     ) -> Iterator[Prediction | EarwitnessError]:
         """Yield each recording's prediction in order, or the error that it gave."""
-        results = embed_recordings(self._audio_embedder(), openers, max_seconds, self.window_seconds)
-        return (each if isinstance(each, EarwitnessError) else self.sum_up(each) for each in results)
+        return embed_recordings(
+            self._audio_embedder(), openers, max_seconds, self.window_seconds, self.sum_up
+        )
 
     def predict_vectors(self, vectors: ArrayLike) -> list[Prediction]:
         """Tag (n, d) embeddings of the kind that the model was trained on."""
@@ -93,9 +94,10 @@ class Tagger:
         for window in windows:
             spans.append({"start": window.start, "end": window.end})
             rows.append(self._logits(window.embedding[None]).numpy())
-            qualities.append(window.quality)
-            if scan and window.frames is not None:
-                scan.add(window.start, window.end, window.frames)
+            if window.quality:
+                qualities.append(window.quality)
+            if scan:
+                scan.add(window)
         logits, detected = torch.from_numpy(np.concatenate(rows)), self.detected(len(rows))
         found: Prediction = {"duration": spans[-1]["end"]}
         if self.single and not detected.any():  # some tag tops every window, even at the edge of a sound
@@ -107,7 +109,7 @@ class Tagger:
             span | {"scores": self._named(row)} for span, row in zip(spans, scores, strict=True)
         ]
         events = events_at(found, self.thresholds, self.single)
-        unlike = notices(qualities, Quality(*self.quality)) if self.quality else []
+        unlike = notices(qualities, Quality(*self.quality)) if self.quality and qualities else []
         return found | summary_of(found, events) | {"events": events, "notices": unlike}
 
     def detected(self, windows: int) -> Mask:

@@ -61,12 +61,10 @@ def train(
     split, left_out = _select(trainer)
     data = TrainingSet.of(campaign, split, settings.use_gold, settings.seed)
     fitted, truth = setups.fit(settings.setup, data, trainer)
-    unlearned = data.one_sided()
     found = train_detector(
         trainer, data, fitted, truth.probabilities, _thresholds(trainer, data, fitted, truth)
     )
-    all_timed = bool(found.detector and found.detector.timed.all())
-    scanning = prepare_scanning(trainer, data, truth.labels, fitted, all_timed)
+    scanning = prepare_scanning(trainer, data, truth.labels, fitted, found.timed.all())
 
     tagger = Tagger(
         tags=campaign.tags,
@@ -79,7 +77,7 @@ def train(
         weights_hash=trainer.backbone.weights_hash if trainer.backbone else "",
         tuned=isinstance(trainer, EndToEndTrainer),
         **scanning._asdict(),
-        head=fitted.head.without(torch.from_numpy(unlearned)),
+        head=found.head.without(torch.from_numpy(found.unlearned)),
         levelled=fitted.embedder is not None,
         detector=found.detector,
         clip_windows=found.clip_windows,
@@ -99,8 +97,8 @@ def train(
         chosen=fitted.chosen
         | {
             "stopping_epoch": fitted.outcome.epoch,
-            "unlearned_tags": list(compress(campaign.tags, unlearned)),
-            "timed_tags": list(compress(campaign.tags, tagger.detected(1))),
+            "unlearned_tags": list(compress(campaign.tags, found.unlearned)),
+            "timed_tags": list(compress(campaign.tags, found.timed)),
             "validation_clips": int(judged.sum()),
             "validation_folds": len(np.unique(fitted.roles.judge[judged])),
         },

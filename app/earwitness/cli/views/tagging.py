@@ -111,11 +111,13 @@ def experiment(found: replies.Experiment) -> None:
 def prediction(found: replies.Prediction) -> None:
     length = "" if found["duration"] is None else f"{found['duration']:,.1f} s, "
     say(f"{found['name']} ({length}model {found['model']}): {some(found['tags'], 50)}", "bold")
+    _warn(found["notices"])
     best = sorted(found["scores"].items(), key=lambda pair: -pair[1])[: max(10, len(found["tags"]))]
     table(
         ("Tag", "Score", ""), ((tag, score, "heard" if tag in found["tags"] else "") for tag, score in best)
     )
-    if len(found["windows"]) > 1 and (events := found["events"]):
+    events = found["events"]
+    if any(event["end"] - event["start"] < (found["duration"] or 0) for event in events):
         say()
         table(
             ("From (s)", "To (s)", "Event", "Score"),
@@ -140,6 +142,10 @@ def predictions(batch: "Batch", limit: int | None) -> None:
     )
     more = " --limit 0 shows them all, and --output writes them." if len(found[:limit]) < len(found) else ""
     say(f"Tagged {count(len(found), 'recording')}.{more}")
+    unlike = [f"{one['name']}: {notice}" for one in found for notice in one["notices"]]
+    _warn(unlike[:SHOWN_ROWS])
+    if len(unlike) > SHOWN_ROWS:
+        _warn([f"And {count(len(unlike) - SHOWN_ROWS, 'more notice')}. --json gives them all."])
     skipped(batch["skipped"])
 
 

@@ -15,7 +15,7 @@ from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.campaign import Floats, Library, Progress
 from earwitness_worker.tagging.clips.decoding import Recording
 from earwitness_worker.tagging.clips.frame_cache import FrameCache, Place
-from earwitness_worker.tagging.clips.windows import Excerpt, closed_after, embed_recordings, excerpts
+from earwitness_worker.tagging.clips.windows import Excerpt, Window, closed_after, embed_recordings, excerpts
 
 UNREADABLE = (InvalidInput, TooLarge)  # faults of one recording, unlike a store that cannot be reached
 _CHUNK = 32  # recordings between writes to the cache
@@ -51,15 +51,15 @@ def embed_keys(
 
     progress("embedding", len(found), len(keys))
     openers = (partial(library.open, key) for key in missing)
-    results = embed_recordings(backbone, openers, library.max_seconds)
+    results = embed_recordings(
+        backbone, openers, library.max_seconds, gather=lambda each: _held(each, framed)
+    )
     try:
         for done, (key, windows) in enumerate(zip(missing, results, strict=True), len(found) + 1):
             if not isinstance(windows, EarwitnessError):
-                found[key] = fresh[key] = np.stack([window.embedding for window in windows])
-                for number, window in enumerate(windows[: max(framed, 0)]):
-                    if window.frames is not None:
-                        frames[Place(key, number)] = window.frames
-                framed -= len(windows)
+                found[key] = fresh[key] = windows[0]
+                frames.update((Place(key, number), own) for number, own in enumerate(windows[1]))
+                framed -= len(windows[1])
             elif not isinstance(windows, UNREADABLE):
                 raise windows
             if len(fresh) == _CHUNK:
@@ -69,6 +69,16 @@ def embed_keys(
         if fresh:
             keep()
     return found
+
+
+def _held(windows: Iterator[Window], framed: int = 0) -> tuple[Floats, list[Frames]]:
+    """Return the embeddings, and the frames of the first `framed` windows. All would fill memory."""
+    embeddings, frames = [], list[Frames]()
+    for window in windows:
+        embeddings.append(window.embedding)
+        if window.frames is not None and len(frames) < framed:
+            frames.append(window.frames)
+    return np.stack(embeddings), frames
 
 
 def waves_of(backbone: Backbone, key: str, library: Recordings) -> Generator[Wave]:
@@ -94,7 +104,7 @@ def first_excerpt(backbone: Backbone, key: str, library: Recordings) -> Excerpt:
 def embed_each(backbone: Backbone, keys: Sequence[str], library: Recordings) -> Iterator[Floats]:
     """Yield (windows, d) embeddings past the cache, for a network that is still changing."""
     openers = (partial(library.open, key) for key in keys)
-    for windows in embed_recordings(backbone, openers, library.max_seconds):
+    for windows in embed_recordings(backbone, openers, library.max_seconds, gather=_held):
         if isinstance(windows, EarwitnessError):
             raise windows
-        yield np.stack([window.embedding for window in windows])
+        yield windows[0]

@@ -35,7 +35,7 @@ def usual(clips: Sequence[Quality]) -> Quality:
     """Return the worst that is still common among training clips."""
     widths = [clip.bandwidth for clip in clips if clip.bandwidth] or [0.0]
     return Quality(
-        float(np.quantile(widths, 0.25)), float(np.quantile([clip.clipped for clip in clips], 0.9))
+        float(np.quantile(widths, 0.25)), float(np.quantile([clip.clipped for clip in clips] or [0], 0.9))
     )
 
 

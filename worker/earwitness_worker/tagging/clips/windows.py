@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, nullcontext
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -27,23 +27,24 @@ class Window(NamedTuple):
     end: float
     embedding: Embeddings
     frames: Frames | None = None
-    quality: Quality = Quality()
+    quality: Quality | None = None
 
 
 class Excerpt(NamedTuple):
     start: float
     end: float
     wave: Wave
-    quality: Quality = Quality()
+    quality: Quality | None = None
 
 
+Gathered = TypeVar("Gathered")
 _End = EarwitnessError | None  # follows a recording's excerpts
 
 
 def excerpts(
     backbone: Backbone, recording: Recording, max_seconds: float, window_seconds: float | None = None
 ) -> Generator[Excerpt]:
-    """Cut a recording into windows that overlap by half, or not at all where their frames time the events.
+    """Cut a recording into windows that overlap by half, or not at all where frames time the events.
 
     The last is moved back to end with the recording.
     One that fits the backbone's own window stays whole, even if `window_seconds` is shorter.
@@ -111,8 +112,9 @@ def embed_recordings(
     openers: Iterable[Opener],
     max_seconds: float,
     window_seconds: float | None = None,
-) -> Iterator[list[Window] | EarwitnessError]:
-    """Yield each recording's windows in order, or the error that it gave.
+    gather: Callable[[Iterator[Window]], Gathered] = list,  # type: ignore[assignment]
+) -> Iterator[Gathered | EarwitnessError]:
+    """Yield in order what `gather` makes of all a recording's windows, or the error that it gave.
 
     `openers` is read, and its files are opened and closed, in other threads.
     """
@@ -131,14 +133,21 @@ def embed_recordings(
                 else:
                     yield None
 
-    windows: list[Window] = []
+    def windows(item: Window | _End) -> Iterator[Window]:
+        nonlocal end
+        while isinstance(item, Window):
+            yield item
+            item = next(items)
+        end = item
+
+    end: _End = None
     with closing(_embed(backbone, all_excerpts())) as items:
-        for item in items:
-            if isinstance(item, Window):
-                windows.append(item)
-            else:
-                yield item or windows
-                windows = []
+        for first in items:
+            if isinstance(first, Window):
+                gathered = gather(windows(first))
+                yield end or gathered
+            elif first:
+                yield first
 
 
 def _embed(backbone: Backbone, source: Generator[Excerpt | _End]) -> Generator[Window | _End]:

@@ -15,6 +15,7 @@ from earwitness_worker.tagging.detection.candidates import smoothed
 from earwitness_worker.tagging.detection.detector import REACHES, Detector, Layers, split_usual
 from earwitness_worker.tagging.detection.examples import Example
 from earwitness_worker.tagging.fitting.calibration import calibrate, choose_thresholds
+from earwitness_worker.tagging.fitting.head import NEVER
 from earwitness_worker.tagging.fitting.objectives import Labels
 
 MEMBERS = 3
@@ -22,7 +23,7 @@ _AXES, _SAMPLE = 256, 8192
 _BATCH, _EPOCHS, _FEWEST_STEPS, _RATE, _DECAY, _DROPOUT = 24, 5, 60, 5e-3, 0.05, 0.2
 _SHARPNESS = 0.5  # of the softmax by which a window's frames share in its score
 _USUAL_SHARE = 0.1  # in continuous audio, a tag is taken to be in no more of the windows than this
-_NEVER = -20.0
+_THRESHOLDS = (0.1, 0.8)  # held-out clips often share callers with the others, and would ask for more
 
 
 class _Table(NamedTuple):
@@ -56,13 +57,16 @@ def fit_detector(
 
         layers = _fit(table, rng.choice(np.flatnonzero(~held), (steps, _BATCH)), generator, report)
         members.append(_without(layers, torch.from_numpy(unlearned)))
-        judged = np.flatnonzero(held if held.any() or number else ~held & (fold == fold[0]).all())
-        for rows in np.array_split(judged, len(judged) // 256 + 1) if len(judged) else []:
-            part = table.rows(rows)
-            logits = layers.logits(part.changes, part.usual, part.real).masked_fill(part.real == 0, _NEVER)
+        judged = np.flatnonzero(held)
+        for first in range(0, len(judged), 256):
+            part = table.rows(rows := judged[first : first + 256])
+            logits = layers.logits(part.changes, part.usual, part.real).masked_fill(part.real == 0, NEVER)
             peaks[rows] = smoothed(logits.transpose(0, 1).numpy()).max(0)
     detector = Detector(centre, projection, members, torch.zeros(len(timed)), torch.from_numpy(timed))
-    return detector, _thresholds(peaks, examples)
+    there = np.array([np.where(np.isnan(one.somewhere), one.exact.max(0), one.somewhere) for one in examples])
+    judged = np.flatnonzero(~np.isnan(peaks[:, 0]))
+    logits = torch.from_numpy(logit(peaks[judged].clip(1e-4, 1 - 1e-4))).float()
+    return detector, event_thresholds(logits, there[judged]) if len(judged) else np.full(len(timed), 0.5)
 
 
 def _axes(examples: Sequence[Example], rng: np.random.Generator) -> tuple[Tensor, Tensor]:
@@ -128,19 +132,14 @@ def _without(layers: Layers, tags: Tensor) -> Layers:
     return layers._replace(
         last=layers.last * ~tags,
         steady=layers.steady * ~tags,
-        last_bias=layers.last_bias.masked_fill(tags, _NEVER),
-        steady_bias=layers.steady_bias.masked_fill(tags, _NEVER),
+        last_bias=layers.last_bias.masked_fill(tags, NEVER),
+        steady_bias=layers.steady_bias.masked_fill(tags, NEVER),
     )
 
 
-def _thresholds(peaks: Doubles, examples: Sequence[Example]) -> Doubles:
-    """The best expected F1 over windows, were each tag as rare as in continuous audio."""
-    judged = np.flatnonzero(~np.isnan(peaks[:, 0]))
-    there = np.array(
-        [np.where(np.isnan(each.somewhere), each.exact.max(0), each.somewhere) for each in examples]
-    )[judged]
-    logits = torch.from_numpy(logit(peaks[judged].clip(1e-4, 1 - 1e-4))).float()
-    line = calibrate(logits, Labels(there, single=False), np.arange(len(judged)))
+def event_thresholds(logits: Tensor, there: Doubles) -> Doubles:
+    """The best expected F1 over held-out windows, were each tag as rare as in continuous audio."""
+    line = calibrate(logits, Labels(there, single=False), np.arange(len(there)))
     share = (np.nansum(there, 0) + 0.5) / (np.isfinite(there).sum(0) + 1)
     rarer = torch.from_numpy(np.minimum(logit(_USUAL_SHARE) - logit(share), 0))
-    return choose_thresholds(logits, line._replace(shift=line.shift + rarer)).clip(0.05, 0.95)
+    return choose_thresholds(logits, line._replace(shift=line.shift + rarer)).clip(*_THRESHOLDS)

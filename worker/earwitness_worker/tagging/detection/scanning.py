@@ -3,10 +3,11 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from earwitness_worker.tagging.backbones.frames import Frames
 from earwitness_worker.tagging.campaign import Doubles
+from earwitness_worker.tagging.clips.windows import Window
 from earwitness_worker.tagging.detection.candidates import peaks, smoothed
 from earwitness_worker.tagging.detection.detector import Detector
+from earwitness_worker.tagging.fitting.head import NEVER
 
 _BESIDE_BEST = 0.5  # of the best peak: lower ones do not share in a clip's tag
 
@@ -18,10 +19,13 @@ class Scan:
         self._firsts: list[int] = []  # each window's first frame
         self._count = 0
 
-    def add(self, start: float, end: float, frames: Frames) -> None:
+    def add(self, window: Window) -> None:
         """Only the frames that no earlier window had are kept."""
-        first, last = round(start / self._step), max(1, round(end / self._step))
-        logits = self._detector.logits(frames).numpy()
+        first, last = round(window.start / self._step), max(1, round(window.end / self._step))
+        assert window.frames is not None
+        logits = self._detector.logits(window.frames).numpy()
+        if window.quality and not window.quality.bandwidth:  # digital silence
+            logits[:] = NEVER
         logits = np.pad(logits, [(0, max(0, last - first - len(logits))), (0, 0)], "edge")
         self._logits.append(logits[self._count - first : last - first].astype(np.float16))
         self._firsts.append(min(first, last - 1))

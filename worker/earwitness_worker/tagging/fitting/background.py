@@ -44,7 +44,7 @@ def prepare_scanning(
     """The window is as long as the training clips, since a longer one would dilute a sound.
 
     With frames, it is as long as the background that those clips were placed in. Where every tag is `timed`,
-    the frames have learned what background is.
+    the labels have shown what background is.
     """
     backbone = fitted.embedder
     if backbone is None:
@@ -56,7 +56,10 @@ def prepare_scanning(
 
     keys = trainer.keys(data.clips[sample[:_MEASURED]])
     firsts = [first_excerpt(backbone, key, trainer.library) for key in keys]
-    clips, quality = [first.wave for first in firsts], usual([first.quality for first in firsts])
+    clips, quality = (
+        [first.wave for first in firsts],
+        usual([first.quality for first in firsts if first.quality]),
+    )
     longest = round(max(map(len, clips)) / backbone.own_rate * (ROOM if backbone.has_frames else 1), 1)
     seconds = min(max(longest, _SHORTEST_WINDOW_SECONDS) / backbone.slowdown, backbone.window_seconds)
     if timed or not labels.any():

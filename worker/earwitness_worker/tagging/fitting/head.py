@@ -6,7 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-_NEVER = -20.0  # a logit below every threshold
+NEVER = -20.0  # a logit below every threshold
 _NEARLY = 0.5  # a window this many logits below its clip's highest gets 1/e of that one's gradient
 
 
@@ -28,7 +28,7 @@ class Head(NamedTuple):
 
     def without(self, tags: Tensor) -> "Head":
         """Score the tags in this mask next to zero, whatever the clip."""
-        return self._replace(weight=self.weight * ~tags, bias=self.bias.masked_fill(tags, _NEVER))
+        return self._replace(weight=self.weight * ~tags, bias=self.bias.masked_fill(tags, NEVER))
 
 
 def squash(embeddings: Tensor, centre: Tensor, scale: Tensor) -> Tensor:
