@@ -68,7 +68,10 @@ def embedded(folder: Path, work: Path) -> Campaign:
     campaign = read_campaign(folder)
     keys = [str(key) for key in campaign.audio]
     found = embed_keys(
-        load_backbone("whisper", Runtime()), keys, FolderLibrary(folder / "audio", work), quiet
+        load_backbone("whisper", Runtime()).for_new_models(),
+        keys,
+        FolderLibrary(folder / "audio", work),
+        quiet,
     )
     return replace(campaign, vectors=np.concatenate([found[key] for key in keys]))
 

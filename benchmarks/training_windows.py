@@ -1,8 +1,7 @@
-"""Hide each ESC-10 test clip in 25 s of background and scan that, with and without its detector."""
+"""Hide each ESC-10 test clip in 25 s of background, and scan that."""
 
 import io
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import soundfile
@@ -11,7 +10,6 @@ from scipy import signal
 from benchmarks.data_folder import find
 from benchmarks.training_data import options, read_campaign
 from earwitness.audio import decode
-from earwitness_worker.tagging.clips.windows import Window, embed_windows
 from earwitness_worker.tagging.folder import FolderLibrary
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.settings import TrainSettings
@@ -57,12 +55,10 @@ def hidden(clip: np.ndarray, background: np.ndarray, rng: np.random.Generator) -
     return background
 
 
-def scanned(tagger: Tagger, wave: np.ndarray) -> list[Window]:
-    """Return the embedded windows, so that both taggers can score them."""
-    assert tagger.embedder
+def scanned(tagger: Tagger, wave: np.ndarray) -> list[str]:
     file = io.BytesIO()
     soundfile.write(file, wave.clip(-1, 1), RATE, format="WAV")
-    return list(embed_windows(tagger.embedder, file, 60, window_seconds=tagger.window_seconds))
+    return tagger.predict(file)["tags"]
 
 
 def main() -> None:
@@ -83,13 +79,10 @@ def main() -> None:
     ]
 
     def report(name: str, waves: list[np.ndarray]) -> None:
-        recordings, figures = [scanned(tagger, wave) for wave in waves], []
-        for each in replace(tagger, background=None), tagger:
-            given = np.stack([np.isin(each.tags, each.sum_up(windows)["tags"]) for windows in recordings])
-            figures.append(f"{(given & truth).sum():3} found, {(given & ~truth).sum():3} false")
-        print(f"{name:24}", " | ".join(figures), flush=True)
+        given = np.stack([np.isin(tagger.tags, scanned(tagger, wave)) for wave in waves])
+        print(f"{name:24} {(given & truth).sum():3} found, {(given & ~truth).sum():3} false", flush=True)
 
-    print(f"Of {truth.sum()} tags: without the detector | with it")
+    print(f"Of {truth.sum()} tags:")
     report("the clips alone", clips)
     report("20 dB softer", [clip / 10 for clip in clips])
     ambient = [clip for clip, row in zip(clips, truth, strict=True) if campaign.tags[row.argmax()] in AMBIENT]
