@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 import soundfile
 import torch
-from scipy import signal
 
 from earwitness_worker.tagging.backbones import Backbone, mel_cnn, wrap_trained
 from earwitness_worker.tagging.backbones.mel_cnn import MelCnn
@@ -47,8 +46,7 @@ def test_background_gives_no_event_and_a_noisy_tag_still_does(tmp_path, level, s
     result = trained(*rain_and_whistles(tmp_path, level, single), setup="baseline", epochs=20)
     assert gold_map(result) == 1
     rng = np.random.default_rng(1)
-    rumble = signal.lfilter([0.1], [1, -0.98], rng.normal(size=3 * RATE))  # faint hiss would be faint rain
-    wave = level / 50 * (rumble + np.sin(np.arange(3 * RATE) * 100 * np.pi / RATE))
+    wave = level / 50 * (rng.normal(size=3 * RATE) + np.sin(np.arange(3 * RATE) * 100 * np.pi / RATE))
     wave[: RATE // 2] = 0
     wave[2 * RATE :][: RATE // 5] += sound("rain", level, rng)
     soundfile.write(tmp_path / "new.wav", wave, RATE, "FLOAT")

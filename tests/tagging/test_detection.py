@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 import pytest
-import soundfile
 import soxr
 import torch
 from hypothesis import given
@@ -77,9 +76,9 @@ def test_frames_come_with_the_usual_embedding_and_are_the_same_in_torch(name, wh
         assert len(frames) == max(1, round(10 * len(wave) / backbone.rate))
 
 
-@given(st.floats(-90, 60), st.integers(1, RATE), st.booleans())
-def test_gain_does_not_change_a_levelled_wave(decibels, samples, by_loudest):
-    level = partial(levelled, rate=RATE, by_loudest=by_loudest)
+@given(st.floats(-90, 60), st.integers(1, RATE))
+def test_gain_does_not_change_a_levelled_wave(decibels, samples):
+    level = partial(levelled, rate=RATE)
     np.testing.assert_allclose(
         level(HISS[:samples] * 10 ** (decibels / 20)), level(HISS[:samples]), atol=1e-4
     )

@@ -78,7 +78,7 @@ def train(
         tuned=isinstance(trainer, EndToEndTrainer),
         **scanning._asdict(),
         head=found.head.without(torch.from_numpy(found.unlearned)),
-        levelled=fitted.embedder is not None,
+        levelled=bool(fitted.embedder and fitted.embedder.levelled),
         detector=found.detector,
         clip_windows=found.clip_windows,
         embedder=fitted.embedder,

@@ -32,7 +32,7 @@ class Backbone:
     weights_hash: str = ""  # of the pretrained weights, where there are some
     features: str = "v1"  # changes with anything else that changes the embeddings
     slowdown: int = 1  # `rate` and `window_seconds` allow for it, so they are those of the recording
-    levelled: bool = False  # windows are cut and levelled as for a new model
+    levelled: bool = False  # its windows are brought to one level, and do not overlap
 
     def __post_init__(self) -> None:
         """At first torch runs the network, with its weights as they are at each call."""
@@ -62,7 +62,12 @@ class Backbone:
         return other
 
     def for_new_models(self) -> "Backbone":
-        """Return one that hears every window at one level, and gives its frames where it has any."""
+        """Return one that levels its windows and gives their frames, if the network has any.
+
+        Without frames, the level is what sets faint background apart from a sound.
+        """
+        if not isinstance(self.network, Framed):
+            return self
         other = copy.copy(self)
         other.levelled = True
         return other
@@ -70,11 +75,6 @@ class Backbone:
     @property
     def has_frames(self) -> bool:
         return self.levelled and self.framer is not None
-
-    @property
-    def abuts(self) -> bool:
-        """Its windows do not overlap. That holds already while its network trains, and gives no frames."""
-        return self.levelled and isinstance(self.network, Framed)
 
     @property
     def frame_seconds(self) -> float:

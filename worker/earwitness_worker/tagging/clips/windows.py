@@ -60,10 +60,8 @@ def excerpts(
         wave = held[start - length :][:size]
         if window_seconds and not np.ptp(wave):
             wave = np.zeros(min(whole, round(window_seconds * rate)), np.float32)
-        if not backbone.levelled:
-            return Excerpt(start / rate, end / rate, wave)
-        even = levelled(wave, backbone.own_rate, by_loudest=not backbone.abuts)
-        return Excerpt(start / rate, end / rate, even, measure(wave, rate))
+        heard = levelled(wave, backbone.own_rate) if backbone.levelled else wave
+        return Excerpt(start / rate, end / rate, heard, measure(wave, rate))
 
     for block in [recording] if isinstance(recording, np.ndarray) else _stream(recording, rate, max_seconds):
         held, length = np.concatenate([held[-size - slack :], block]), length + len(block)
@@ -71,7 +69,7 @@ def excerpts(
             size = min(whole, round(window_seconds * rate))
         while length > start + size + slack:
             yield excerpt(start + size)
-            start += size if backbone.abuts else size // 2
+            start += size if backbone.levelled else size // 2
     start = max(0, min(start, length - size))
     yield excerpt(length)
 

@@ -39,7 +39,7 @@ def label_windows(
     backbone, starts, chances = fitted.embedder, [], []
     assert backbone
     size = backbone.window_seconds
-    hop, rim = (size, 0) if backbone.abuts else (size / 2, size * _RIM)
+    hop, rim = (size, 0) if backbone.levelled else (size / 2, size * _RIM)
     for clip, embeddings in enumerate(trainer.embeddings(data.clips, fitted)):
         trainer.progress("choosing windows", clip, len(labels))
         windows = np.arange(len(embeddings))

@@ -28,6 +28,9 @@ _SOUNDS, _MEASURED = (
     32,
 )  # tagged clips to learn from, and those of them whose length and colour are taken
 _NOISES = 24
+_BELOW_DB = (10, 45)  # how far they lie below the campaign's quiet clips
+_QUIET_SHARE = 0.1
+_STEADY = 0.25  # a clip is, if its median moment reaches this share of its loudest
 _PRIOR_DEVIATION = 6.0  # the prior deviation of a logit
 _MOST_LOST = 0.01  # of the tagged clips, the share that may pass for background
 
@@ -70,27 +73,32 @@ def prepare_scanning(
         trainer.progress("background", len(sounds), len(sample))
         logits = fitted.head.logits(torch.from_numpy(windows)).numpy()
         sounds.append(windows[logits[:, labels[clip]].max(1).argmax()])
-    made = noises(clips, backbone.own_rate, seconds * backbone.slowdown)
-    waves = [levelled(wave, backbone.own_rate, by_loudest=not backbone.abuts) for wave in made]
+    waves = noises(clips, backbone.own_rate, seconds * backbone.slowdown, backbone.levelled)
     frozen = isinstance(trainer, FrozenTrainer)
     backgrounds = _cached(trainer, waves, keys[0]) if frozen else backbone.embed(waves)
     return Scanning(seconds, fit_background(np.stack(sounds), backgrounds, data.seed), quality)
 
 
-def noises(clips: Sequence[Wave], rate: int, seconds: float) -> list[Wave]:
-    """Return silence, and steady noises.
+def noises(clips: Sequence[Wave], rate: int, seconds: float, even: bool) -> list[Wave]:
+    """Return silence, and steady noises that are fainter than these tagged clips.
 
     Every other one has the colour of a clip's quiet moments, and so its recorder's hum and bandwidth.
+    With `even` they are levelled as the clips were. A steady clip then lends no colour, which is its sound.
     """
     rng, size, frame = np.random.default_rng(0), round(seconds * rate), rate // 10
     hertz = np.fft.rfftfreq(size, 1 / rate).astype(np.float64)
     frames = [np.resize(clip, (max(len(clip) // frame, 1), frame)).astype(np.float64) for clip in clips]
+    quiet = np.quantile([each.std(1).max() for each in frames], _QUIET_SHARE)
     waves = [np.zeros(size)]
-    for index in range(_NOISES):
+    for index, below in enumerate(rng.permutation(np.linspace(*_BELOW_DB, _NOISES))):
         own = _floor(frames[index // 2 % len(frames)], rate, hertz)
-        gains = own if index % 2 and own.any() else colour(hertz, rng, -rng.random(), 0.7 * rng.random())
-        waves.append(np.fft.irfft(np.fft.rfft(rng.normal(size=size)) * gains, size))
-    return [wave.astype(np.float32) for wave in waves]
+        levels = frames[index // 2 % len(frames)].std(1)
+        lends = index % 2 and own.any() and not (even and np.median(levels) > _STEADY * levels.max())
+        gains = own if lends else colour(hertz, rng, -rng.random(), 0.7 * rng.random())
+        wave = np.fft.irfft(np.fft.rfft(rng.normal(size=size)) * gains, size)
+        waves.append(wave * (quiet * 10 ** (-below / 20) / wave.std()))
+    singles = [wave.astype(np.float32) for wave in waves]
+    return [levelled(wave, rate) for wave in singles] if even else singles
 
 
 def _cached(trainer: Trainer, waves: list[Wave], key: str) -> Floats:
