@@ -42,7 +42,9 @@ def among(
             listed = func.json_each(orjson.dumps(chunk).decode()).table_valued("value")
             yield column.in_(select(listed.c.value))
         else:
-            yield column.op("=", is_comparison=True)(func.any(literal(chunk, ARRAY(column.type))))
+            chosen = column.op("=", is_comparison=True)(func.any(literal(chunk, ARRAY(column.type))))
+            # With no statistics, only the bounds tell the planner that these are few of the rows.
+            yield chosen & column.between(min(chunk), max(chunk)) if isinstance(chunk[0], int) else chosen
 
 
 def select_among(

@@ -24,6 +24,10 @@ _BEGIN_WRITING = "BEGIN IMMEDIATE"
 _PRAGMAS = ("journal_mode=WAL", "secure_delete=ON", "cache_size=-32000")
 _USUAL = ("synchronous=FULL", "foreign_keys=ON", "temp_store=DEFAULT", "wal_autocheckpoint=1000")
 _LOADING = ("synchronous=NORMAL", "foreign_keys=OFF", "temp_store=MEMORY", "wal_autocheckpoint=16000")
+# PostgreSQL's statistics lag behind a table that is being loaded, and it would read all of it for each part.
+_BY_INDEX = "; ".join(
+    f"SET LOCAL {name} = off" for name in ("enable_seqscan", "enable_hashjoin", "enable_mergejoin", "jit")
+)
 _SCRUBBED = 1  # SQLite's `user_version` while nothing has been erased since the file was last rebuilt
 OUTAGES = (exc.OperationalError, exc.TimeoutError)
 
@@ -109,6 +113,8 @@ class Database:
         engine = self._loader if loading else self._writer
         try:
             with self._turn, Session(engine, expire_on_commit=False) as session, session.begin():
+                if loading and not self.is_sqlite:
+                    session.connection().exec_driver_sql(_BY_INDEX)
                 yield session
         except self.engine.dialect.loaded_dbapi.OperationalError as error:  # bulk writes go around SQLAlchemy
             raise exc.OperationalError(None, None, error) from error
