@@ -41,7 +41,7 @@ class _Audio:
         self._attempt, self._library, settings = attempt, JobLibrary(attempt), attempt.job.settings
         runtime = runtime_of(attempt.backend.settings)
         options = (settings[name] for name in ("variant", "precision", "slowdown"))
-        self._backbone = load_backbone(settings["backbone"], runtime, *options)
+        self._backbone = load_backbone(settings["backbone"], runtime, *options).for_new_models()
         self.fingerprint, self.window = self._backbone.fingerprint, self._backbone.window_seconds
 
     def query(self) -> Floats | None:

@@ -68,7 +68,7 @@ def _network(
         raise InvalidInput(f"{chosen['backbone']!r} cannot compare sounds. Use one of: {', '.join(able)}.")
     if limits.broker_url is None:  # otherwise the workers may have what this machine lacks
         backbones.require_installed(chosen["backbone"], known[chosen["backbone"]])
-    return chosen | {"slowdown": project.slowdown}
+    return chosen | {"slowdown": request.get("slowdown") or project.slowdown}
 
 
 def searchable(backend: Backend, project_id: int, with_vectors: bool) -> Iterator[list[Resolved]]:
