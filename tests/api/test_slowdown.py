@@ -46,6 +46,8 @@ def test_a_slowed_model_finds_bats_at_their_recorded_times(api, whisper):
     assert project.get(f"/consensus/{run}")["settings"]["slowdown"] == 10
 
     assert project.patch("", {"slowdown": 1})["slowdown"] == 1
+    renewed = project.run("/consensus", {"refresh": True})["consensus"]
+    assert "slowdown" not in project.get(f"/consensus/{renewed}")["settings"]
     stored = project.get(f"/models/{model}")
     assert stored["stale"] and stored["settings"]["slowdown"] == 10
     assert project.predict(night)["events"] == found["events"]
