@@ -36,7 +36,8 @@ def test_hidden_gold_looks_like_any_clip_and_no_reply_names_one(project):
     golden["secret-gold-long.wav"] = encode(wave(["siren"], seconds=2))
     project.upload(golden)
     project.post("/gold", {"labels": [{"clip": c, "tags": ["siren"]} for c in golden]})
-    project.patch("/briefing", {"gold_share": 0.5})
+    assert project.get("/briefing")["warning"]  # its higher frequencies would show
+    assert not project.patch("/briefing", {"gold_share": 0.5, "sample_rate": 16_000})["warning"]
     ann, looks = invite(project, "ann"), set()
     turn = ann.turn()
     while turn["clips"]:

@@ -20,6 +20,7 @@ def test_the_demo_does_the_whole_job(run, tmp_path, monkeypatch):
     assert set(re.findall(r"^simulated-(\S+)", printed, re.MULTILINE)[-2:]) == {"careless", "always-no"}
     assert "the demo uses mel-cnn" in printed
     assert re.search(r"^new\.wav .*: birdsong, owl$", printed, re.MULTILINE), printed
+    assert f"{server.url}/answer#ewl_" in printed
     assert printed.endswith(f"{server.url}/projects/demo-2\n")
 
 

@@ -30,6 +30,7 @@ class Briefing(BriefingSettings):
     """The gold clips of the first round."""
     examples: dict[str, list[str]]
     """The clips that can be played as examples, by tag."""
+    warning: str | None
 
 
 class Invitation(TypedDict):

@@ -140,3 +140,5 @@ def _briefing(found: Record) -> None:
     say(f"At most {found['answers_per_minute']} answers a minute, in the round: {found['round'] or 'none'}")
     for tag, clips in found["examples"].items():
         say(f"Examples of {tag}: {some(clips)}")
+    if found["warning"]:
+        note(found["warning"])

@@ -18,6 +18,7 @@ from earwitness.client.replies import Label, Model
 from earwitness.errors import Unavailable
 
 NEW_CLIP = ("birdsong", "owl")
+INSTRUCTIONS = "Choose every sound that you hear. The note beside a tag plays an example of it."
 
 
 def give(url: str, clips: int, stay: bool, temporary: bool) -> None:
@@ -44,6 +45,11 @@ def give(url: str, clips: int, stay: bool, temporary: bool) -> None:
         found = project.predictions.on_file(sounds.record(NEW_CLIP, np.random.default_rng(1)), name="new.wav")
     tagging.prediction(found)
 
+    _step("6. A link, to answer some clips yourself")
+    with opened(name, url) as project:
+        project.briefing.change(instructions=INSTRUCTIONS, practice=2, examples=_examples(campaign))
+        say(project.invitations.create()["url"], "bold green")
+
     say()
     if stay:
         program = "earwitness" if shutil.which("earwitness") else sys.argv[0]
@@ -66,6 +72,12 @@ def _send(url: str, campaign: DemoData) -> str:
         project.annotations.add(campaign.annotations)
         project.gold.add(campaign.gold)
     return project.name
+
+
+def _examples(campaign: DemoData) -> dict[str, list[str]]:
+    gold = {label["clip"] for label in campaign.gold}
+    alone = ((clip, tags) for clip, tags in campaign.truth.items() if len(tags) == 1 and clip not in gold)
+    return {tag: [clip] for clip, tags in alone for tag in tags}
 
 
 def _check_labels(campaign: DemoData, labels: Sequence[Label]) -> None:

@@ -25,6 +25,10 @@ DEFAULTS: replies.BriefingSettings = {
     "timed": None,
     "sample_rate": 44_100,
 }
+NO_HIDDEN_GOLD = (
+    "No gold was found to mix in unseen. It needs audio of about the other clips' length and of their sample "
+    "rate, and must not be a ruling, an example or in the first round."
+)
 _LOOKED_AT = 200  # answers, to see whether a project is timed
 
 
@@ -48,8 +52,11 @@ def examples(session: Session, project: Project) -> dict[str, list[ShownClip]]:
 def describe(session: Session, project: Project) -> replies.Briefing:
     rows, by_tag = shown(session, project), examples(session, project)
     names = name_lookup.names_of(session, Clip, (each.clip_id for each in rows))
+    rules = settings(session, project)
+    can_hide = any(gold_clips.to_hide(session, project, 0, rules["sample_rate"]) for _ in range(3))
     return {
-        **settings(session, project),
+        **rules,
+        "warning": NO_HIDDEN_GOLD if rules["gold_share"] and not can_hide else None,
         "practice": [names[each.clip_id] for each in rows if each.slot is None],
         "examples": {tag: [names[each.clip_id] for each in own] for tag, own in by_tag.items()},
     }

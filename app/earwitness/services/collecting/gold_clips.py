@@ -17,7 +17,7 @@ from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import stored_marks
 
 CANDIDATES, PRACTICE_CANDIDATES = 16, 1_000
-LENGTH_RATIO = 1.25  # a gold clip that differs by more from an ordinary one would stand out
+LENGTH_GAP = 0.25  # a gold clip that differs by more from an ordinary one would stand out
 _MAY_HAVE_AUDIO = or_(*(column.is_not(None) for column in (Clip.file_id, Clip.recording_id, Clip.whole_id)))
 _random = secrets.SystemRandom()
 
@@ -46,8 +46,15 @@ def varied(session: Session, project: Project, count: int) -> list[int]:
     return [rows[place].clip_id for place in chosen]
 
 
-def to_hide(session: Session, project: Project, annotator_id: int) -> int | None:
-    """Draw one that is new to this person, and about as long as an ordinary clip that is drawn too."""
+def to_hide(session: Session, project: Project, annotator_id: int, sample_rate: int) -> int | None:
+    """Draw one that is new to this person, and resembles an ordinary clip that is drawn too.
+
+    They must be about as long, and end at the same frequency, which a spectrogram shows at a glance.
+    """
+
+    def top(clip: Resolved) -> int:
+        return min(int((clip.facts or {})["rate"]), sample_rate * project.slowdown)
+
     new = (
         ~exists().where(table.clip_id == Gold.clip_id, table.annotator_id == annotator_id)
         for table in (Annotation, Handout)
@@ -57,9 +64,10 @@ def to_hide(session: Session, project: Project, annotator_id: int) -> int | None
     others = select(Clip.id).where(
         Clip.project_id == project.id, _MAY_HAVE_AUDIO, ~exists().where(Gold.clip_id == Clip.id)
     )
-    for _, length in _drawn(session, project, others):
-        ratios = {number: max(own / length, length / own) for number, own in golden}
-        if ratios[nearest := min(ratios, key=ratios.__getitem__)] <= LENGTH_RATIO:
+    for other in _drawn(session, project, others):
+        length = other.duration or 1
+        gaps = {clip.id: abs((clip.duration or 0) / length - 1) for clip in golden if top(clip) == top(other)}
+        if gaps and gaps[nearest := min(gaps, key=gaps.__getitem__)] <= LENGTH_GAP:
             return nearest
     return None
 
@@ -88,8 +96,8 @@ def _unshown(project: Project) -> Select[int]:
     )
 
 
-def _drawn(session: Session, project: Project, ids: Select[int]) -> list[tuple[int, float]]:
-    """Return some neighbours with their lengths, shuffled. Seeking costs the same however many there are."""
+def _drawn(session: Session, project: Project, ids: Select[int]) -> list[Resolved]:
+    """Return some neighbours, shuffled. Seeking costs the same however many there are."""
     key: Any = ids.selected_columns[0]
     first, last = (session.scalar(ids.order_by(order).limit(1)) for order in (key, key.desc()))
     if first is None or last is None:
@@ -97,6 +105,5 @@ def _drawn(session: Session, project: Project, ids: Select[int]) -> list[tuple[i
     start, ordered = _random.randint(first, last), ids.order_by(key)
     found = list(session.scalars(ordered.where(key >= start).limit(CANDIDATES)))
     found += session.scalars(ordered.where(key < start).limit(CANDIDATES - len(found)))
-    lengths = [(clip.id, clip.duration or 0) for clip in playable(session, project, found).values()]
-    _random.shuffle(lengths)
-    return lengths
+    clips = list(playable(session, project, found).values())
+    return _random.sample(clips, len(clips))

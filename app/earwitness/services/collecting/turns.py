@@ -45,7 +45,7 @@ def take(session: Session, project: Project, who: Participant, limits: Settings)
     if who.passed is False:
         return {**turn, "status": "failed", "undoable": None}
     wanted = HELD if rules["clips_each"] is None else min(HELD, rules["clips_each"] - who.done)
-    held = _work(session, project, who, wanted, {each.clip_id for each in shown}, rules["gold_share"], limits)
+    held = _work(session, project, who, wanted, {each.clip_id for each in shown}, rules, limits)
     if held:
         return {**turn, "clips": _given(session, project, held)}
     who.finished_at = who.seen_at
@@ -81,7 +81,7 @@ def _work(
     who: Participant,
     wanted: int,
     shown: set[int],
-    gold_share: float,
+    rules: replies.BriefingSettings,
     limits: Settings,
 ) -> list[Handout]:
     own = select(Handout).where(Handout.annotator_id == who.annotator_id, Handout.kind != PRACTICE)
@@ -94,10 +94,12 @@ def _work(
         number = steering.choose(session, project, who.annotator_id, limits, skip=skip, playable=True)
         if number is None:
             break
-        golden = gold_clips.to_hide(session, project, who.annotator_id) if gold_share else None
-        is_gold = golden is not None and _random.random() < gold_share
-        held.append(_hand(session, who, golden if golden and is_gold else number, GOLD if is_gold else WORK))
-        steering.reserve(session, project, who.annotator_id, held[-1].clip_id)
+        golden = gold_clips.to_hide(session, project, who.annotator_id, rules["sample_rate"])
+        clip_id, kind = (
+            (golden, GOLD) if golden and _random.random() < rules["gold_share"] else (number, WORK)
+        )
+        held.append(_hand(session, who, clip_id, kind))
+        steering.reserve(session, project, who.annotator_id, clip_id)
     return held[: max(wanted, 0)]
 
 

@@ -53,11 +53,11 @@ async function advance(next = turn, draft = kept().draft) {
   setBusy(true);
   const show = clip && (await ready(clip, task));
   if (!clip || showing !== clip) return;
-  const verb = task.timed ? "Choose a tag, and draw a box around each such sound" : task.single ? "Which one do you hear?" : "What do you hear?";
+  const verb = task.timed ? "Box each sound" : task.single ? "Which one do you hear?" : "What do you hear?";
   const test = turn.status === "practice" && task.pass_mark ? `The first ${turn.total} clips are a test. To go on, get ${Math.ceil(task.pass_mark * turn.total - 1e-9)} of them right.` : "";
   part("question").textContent = verb;
   part("instructions").textContent = [task.instructions, test].filter(Boolean).join("\n\n");
-  part("guide").open = Boolean(part("instructions").textContent) && !kept().begun;
+  part("guide").open = Boolean(part("instructions").textContent || task.timed) && !kept().begun;
   [part("work").hidden, part("notice").hidden] = [false, true];
   showFeedback(null);
   setBusy(false);

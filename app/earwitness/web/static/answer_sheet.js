@@ -30,7 +30,7 @@ export function open(newTask, clip, show, draft) {
   picker.reset(task.tags, task.timed ? pen : (draft?.tags ?? []).filter((name) => names.includes(name)));
   part("player").textContent = "This clip could not be loaded. Reload the page, or choose “Can’t tell”.";
   view = show?.(part("player"), { onPlay, ...(task.timed && { onDraw, onChange, onSelect }) });
-  for (const name of ["draw", "mark", "drawing-keys"]) part(name).hidden = !task.timed;
+  for (const name of ["draw", "mark", "drawing", "drawing-keys"]) part(name).hidden = !task.timed;
   changed();
   if (part("autoplay").checked && navigator.userActivation?.hasBeenActive) view?.play();
 }
@@ -41,8 +41,7 @@ export function close() {
   locked = true;
 }
 
-export const hasSound = () => Boolean(view);
-export const isEmpty = () => !(task.timed ? events : picker.chosen).length;
+const isEmpty = () => !(task.timed ? events : picker.chosen).length;
 const spent = () => Math.round(1000 * seconds + (document.hidden ? 0 : performance.now() - began)) / 1000;
 export const content = () => ({ ...(task.timed ? { events } : { tags: picker.chosen }), seconds: spent() });
 
