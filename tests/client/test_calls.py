@@ -39,6 +39,7 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     _read_results(project, truth)
     _train_and_predict(project, tmp_path)
     _check_detections(server, client)
+    _invite(project)
 
     project.archive(tmp_path / "all.zip")
     copy = client.restore(tmp_path / "all.zip", "copy")
@@ -50,7 +51,8 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
         (method, template)
         for template, operations in document["paths"].items()
         for method in map(str.upper, operations)
-        if not any(
+        if not template.startswith("/v1/link/")  # those take no key, and are the annotator's page's
+        and not any(
             made == method and re.fullmatch(re.sub(r"{\w+}", "[^/]+", template), path)
             for made, path in server.requests
         )
@@ -60,6 +62,14 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     for name, typed in vars(replies).items():
         if name in schemas and hasattr(typed, "__required_keys__"):
             assert set(typed.__annotations__) == set(schemas[name]["properties"]), name
+
+
+def _invite(project):
+    number = project.invitations.create("guest")["id"]
+    assert project.invitations.change(number, paused=True) == project.invitations.list()[0]
+    assert project.participants.change("guest", paused=True) == project.participants.list()[0]
+    assert project.briefing.change(clips_each=5) == project.briefing.get()
+    project.invitations.revoke(number)
 
 
 def _give_data(project, folder, truth):
