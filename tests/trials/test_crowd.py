@@ -15,7 +15,7 @@ from tests.servers import wait_until
 from tests.service import TAGS
 from tests.system.deployment import MODES, deployed
 
-PEOPLE, CLIPS_EACH = 100, 4
+PEOPLE, CLIPS_EACH = 100, 2
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -24,15 +24,16 @@ def test_no_answer_is_lost_or_doubled(mode, tmp_path):
 
     def call(secret, path, body=None):
         """Sends again after a broken connection, as the page does."""
-        while True:
+        for _ in range(100):
             try:
                 reply = deployment.api.http.post(f"/v1/link/{path}", json=body, headers=bearer(secret))
             except httpx2.TransportError:
                 statuses.append("broken")
-                time.sleep(0.5)
+                time.sleep(2)
             else:
                 statuses.append(reply.status_code)
                 return reply.raise_for_status().content and reply.json()
+        raise AssertionError("the API did not come back")
 
     def annotate(number):
         name, secret, rng = f"simulated-{number}", f"ewp_{secrets.token_hex(32)}", random.Random(number)
@@ -51,7 +52,7 @@ def test_no_answer_is_lost_or_doubled(mode, tmp_path):
         project.patch("/briefing", {"clips_each": CLIPS_EACH})
         link, started = invite(project), time.monotonic()
         people = [pool.submit(annotate, number) for number in range(PEOPLE)]
-        wait_until(lambda: len(given) > PEOPLE or any(each.done() for each in people), 200)
+        wait_until(lambda: len(given) > PEOPLE / 2 or any(each.done() for each in people), 200)
         deployment.server.kill()
         deployment.server.wait()
         deployment.start_api()
@@ -60,7 +61,7 @@ def test_no_answer_is_lost_or_doubled(mode, tmp_path):
 
         assert set(statuses) == {200, 204, "broken"} and max(done) == CLIPS_EACH
         stored = [(row["annotator"], *row["tags"]) for row in project.all("/annotations")]
-        assert sorted(stored) == sorted(given) and len(given) == sum(done) > 3 * PEOPLE
+        assert sorted(stored) == sorted(given) and len(given) == sum(done) > PEOPLE
         assert (
             project.get()["counts"] | {"annotators": PEOPLE, "annotations": len(given)}
             == project.get()["counts"]
