@@ -56,7 +56,7 @@ def test_on_a_phone_from_the_link_through_a_test_to_answers_that_change_the_labe
     page.get_by_label("Gold clips in a first round").fill("2")
     page.get_by_label("To pass it").fill("100")
     page.get_by_label("Completion code").fill("C0DE")
-    page.get_by_role("button", name="Save").click()
+    page.get_by_role("button", name="Save", exact=True).click()
     expect(page.get_by_text("Saved.")).to_be_visible()
     page.get_by_role("button", name="Make a link").click()
     expect(page.locator("#links")).to_contain_text("0 of 100 places")
