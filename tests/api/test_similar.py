@@ -38,7 +38,7 @@ def test_a_recording_with_a_few_segments_is_searched_whole(project, whisper):
     long = np.concatenate([wave(seconds=1.5 * seconds), wave([SIREN], seconds / 2)])
     project.upload({"long.wav": encode(long), "one.wav": sound([SIREN], 4), "two.wav": sound([DOG], 4)})
     project.annotate(("long.wav#t=0,1", "ann", []))
-    assert found(project, "one.wav", limit=1) == ([("long.wav", seconds, 2 * seconds)], 6)
+    assert found(project, "one.wav", limit=1) == ([("long.wav", seconds, 2 * seconds)], 5)
 
 
 def test_vectors_are_searched_and_bad_requests_are_refused_at_once(project):

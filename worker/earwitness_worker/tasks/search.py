@@ -131,8 +131,8 @@ def _refresh(attempt: Attempt, kept: _Kept, source: _Audio | _Vectors, total: in
 
 
 def _spans(clip: Resolved, count: int, size: float) -> list[tuple[float, float]]:
-    """Windows overlap by half, and the last ends with the clip."""
+    """Windows follow one another, and the last ends with the clip."""
     duration = clip.duration or np.inf
     if count == 1:
         return [(0, duration)]
-    return [(start := min(place * size / 2, duration - size), start + size) for place in range(count)]
+    return [(start := min(place * size, duration - size), start + size) for place in range(count)]

@@ -1,6 +1,7 @@
 """Checks, thresholds and similar segments."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from earwitness import replies
 from earwitness.cli.session import command
@@ -23,7 +24,7 @@ def check(found: replies.Check, project: str, page: str, surely: bool = False) -
     say(f"Check {found['id']}: model {found['model']} on {count(found['recordings'], 'recording')}.", "bold")
     if found["left_out"]:
         say(f"Left out {count(found['left_out'], 'detection')} in audio that the model learned from.")
-    wanted, rows = found["wanted_precision"], []
+    wanted, rows = found["wanted_precision"], list[Any]()
     for tag, one in found["tags"].items():
         point = one["surely_reaching" if surely else "reaching"]
         counts = one["detections"], one["drawn"], one["right"], one["wrong"]

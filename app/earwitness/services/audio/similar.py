@@ -39,7 +39,10 @@ def start(session: Session, project: Project, request: Document, limits: Setting
         )
     number = projects.named(session, project, Clip, name).id
     clip = recordings.by_id(session, project, [number])[number]
-    settings = _network(session, project, request, clip, limits) | {"clip": number, "limit": request["limit"]}
+    settings: Document = _network(session, project, request, clip, limits) | {
+        "clip": number,
+        "limit": request["limit"],
+    }
     if not backbones.takes_vectors(settings["backbone"]):
         settings["key"] = clips.audio_of(session, project, name, start, end)[0]
     elif start or end:
@@ -85,7 +88,7 @@ def searchable(backend: Backend, project_id: int, with_vectors: bool) -> Iterato
             rows = session.connection().execute(query).all()
         if not rows:
             break
-        last, found = rows[-1].id, []
+        last, found = rows[-1].id, list[Resolved]()
         for row in rows:
             clip = resolved.of(row)
             if clip.span:
@@ -115,7 +118,7 @@ def matches(
     start, end = settings["span"]
     rows = [((settings["clip"], start, end or math.inf), math.inf), *found]
     named = recordings.by_id(session, project, (number for (number, _, _), _ in rows))
-    taken, items = defaultdict(list), list[replies.Match]()
+    taken, items = defaultdict[str, list[tuple[float, float]]](list), list[replies.Match]()
     for (number, start, end), similarity in rows:
         if (clip := named.get(number)) is None or len(items) == settings["limit"]:
             continue
