@@ -40,7 +40,7 @@ export async function call(method, path, body, secret = kept().secret ?? fragmen
     const content = await reply?.blob().catch(() => null);
     if (content && reply.ok) {
       if (wait > 0.5) listeners.onTrouble("");
-      return content.type === "application/json" ? JSON.parse(await content.text()) : content;
+      return content.size && content.type === "application/json" ? JSON.parse(await content.text()) : content;
     }
     if (content?.type === "application/problem+json" && reply.status < 500) {
       const { detail } = JSON.parse(await content.text());
