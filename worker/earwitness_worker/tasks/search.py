@@ -43,6 +43,7 @@ class _Audio:
         options = (settings[name] for name in ("variant", "precision", "slowdown"))
         self._backbone = load_backbone(settings["backbone"], runtime, *options).for_new_models()
         self.fingerprint, self.window = self._backbone.fingerprint, self._backbone.window_seconds
+        self.hop = self.window if self._backbone.levelled else self.window / 2
 
     def query(self) -> Floats | None:
         return self._embed([self._attempt.job.settings["key"]], 0, 0)[0]
@@ -58,7 +59,7 @@ class _Audio:
 
 
 class _Vectors:
-    window = np.inf
+    window = hop = np.inf
 
     def __init__(self, attempt: Attempt, revision: int) -> None:
         self._attempt, self.fingerprint = attempt, f"vectors:{revision}"
@@ -123,16 +124,16 @@ def _refresh(attempt: Attempt, kept: _Kept, source: _Audio | _Vectors, total: in
                 kept.unreadable += 1
                 continue
             values.append(windows)
-            rows += [(mark, clip.id, *span) for span in _spans(clip, len(windows), source.window)]
+            rows += [(mark, clip.id, *span) for span in _spans(clip, len(windows), source.window, source.hop)]
         if rows:
             kept.index.add(np.array(rows, ROW), np.concatenate(values))
         done += len(clips)
     kept.index.settle(np.concatenate(wanted))
 
 
-def _spans(clip: Resolved, count: int, size: float) -> list[tuple[float, float]]:
-    """Windows follow one another, and the last ends with the clip."""
+def _spans(clip: Resolved, count: int, size: float, hop: float) -> list[tuple[float, float]]:
+    """The last window ends with the clip."""
     duration = clip.duration or np.inf
     if count == 1:
         return [(0, duration)]
-    return [(start := min(place * size, duration - size), start + size) for place in range(count)]
+    return [(start := min(place * hop, duration - size), start + size) for place in range(count)]
