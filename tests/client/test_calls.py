@@ -114,6 +114,8 @@ def _read_results(project, truth):
     assert len(project.labels.review(limit=3)) == 3
     assert min(project.annotators.list()[:5], key=lambda one: one["competence"])["name"] == "random"
     assert project.annotators.rename("visitor", "guest") == project.annotators.get("guest")
+    assert project.steering.stop_at(budget=0) == project.steering.progress()
+    assert project.steering.next("guest") is None
     plan = project.plans.make(4)
     assert project.plans.list() == [plan]
     project.plans.export(plan["id"], tasks := io.BytesIO())

@@ -18,7 +18,12 @@ def unfitted(votes: Votes, gold: Marks) -> Consensus:
     )
     typical = gains.Typical.of(np.full((votes.n_tags, 3), np.nan), votes.single)
     return Consensus(
-        *("none", known, gold == YES, 0 * known, is_gold, typical.prevalence),
+        method="none",
+        probabilities=known,
+        labels=gold == YES,
+        entropy=0 * known,
+        is_gold=is_gold,
+        prevalence=typical.prevalence,
         heard=np.asarray((gold == YES).any(0)),
         competence=people,
         rates=np.full(unrated, np.nan, np.float32),

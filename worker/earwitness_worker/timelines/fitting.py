@@ -61,6 +61,7 @@ def fit_timed(
         {"clip": anchors[spans.clip], "column": spans.tag, **columns, "probability": found.probability}
     )
     clip, row = placing.heard_in(line, np.arange(votes.n_clips), spans)
+    doubt = found.probability * (1 - found.probability)
     accepted = np.bincount(found.events.tag, minlength=votes.n_tags).tolist()
     rows = zip(agreement.marks.tolist(), accepted, agreement.alpha, agreement.matched, strict=True)
     return fitted, TimedFit(
@@ -68,7 +69,7 @@ def fit_timed(
         candidates=candidates.fill_nan(None).with_columns(
             pl.col("start", "end").round(6).abs(), pl.col("low", "high").round(3)
         ),
-        variance=np.bincount(clip, (found.probability * (1 - found.probability))[row], votes.n_clips),
+        variance=np.bincount(clip, doubt[row], votes.n_clips).astype(np.float64),
         tags=[{"marks": m, "events": e, "alpha": plain(a), "matched": plain(s)} for m, e, a, s in rows],
         mostly_timed=ratings.timed_share(line, votes, 0) >= 0.5,
         annotators=people,

@@ -25,7 +25,8 @@ def scores(session: Session, project: Project, settings: Document, clip_ids: Seq
         ~(learned if settings["backbone"] else learned.where(ModelClip.split == "train")),
     )
     parts = (query.where(Prediction.clip_id.in_(part)).order_by(Prediction.id) for part in chunks(clip_ids))
-    tags, rows = SentTags(session, project), {clip_id: row for row, clip_id in enumerate(clip_ids)}
+    tags = SentTags(session, project)
+    rows: dict[int | None, int] = {clip_id: row for row, clip_id in enumerate(clip_ids)}
     found, columns = None, dict[str, int | None]()
     for clip_id, summary in chain.from_iterable(map(session.execute, parts)):
         found = np.full((len(rows), len(tags)), np.nan) if found is None else found
