@@ -81,6 +81,10 @@ def _complete(settings: BaseModel) -> BaseModel:
     return settings
 
 
+class _PlanSettings(plans.NewPlan):
+    newcomers: Annotated[int, Field(ge=0)] = 0
+
+
 # A restored document must be one that the replies describe.
 DOCUMENTS: dict[str, Any] = {
     "clips.audio": _Audio,
@@ -93,7 +97,7 @@ DOCUMENTS: dict[str, Any] = {
     "imports.counts": _ImportCounts,
     "imports.slots": list[Annotated[int, Field(ge=0)]],
     "briefings.settings": invitations.BriefingSettings,
-    "plans.settings": plans.NewPlan,
+    "plans.settings": _PlanSettings,
     "experiments.settings": Annotated[_ExperimentSettings, AfterValidator(_complete)],
     "models.settings": Annotated[_ModelSettings, AfterValidator(_complete)],
     "models.layer": list[replies.Measure],
