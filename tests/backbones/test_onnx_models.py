@@ -15,7 +15,7 @@ from earwitness_worker.tagging.backbones.onnx_inputs import front_end
 from earwitness_worker.tagging.runtime import Runtime
 from earwitness_worker.tagging.tagger import Tagger
 from tests.service import in_process
-from tests.sounds import fill, sound
+from tests.sounds import encode, fill, sound, wave
 
 WAVES = list(np.random.default_rng(0).normal(0, 0.1, (3, 8000)).astype(np.float32))
 FRAMES = "s = Constant<value_ints=[-1,10,100,8]>() spatial = Reshape(x, s)"
@@ -95,6 +95,11 @@ def test_a_registered_model_is_offered_trained_on_and_missed(tmp_path):
         assert stored["provenance"]["backbone_licence"] == "GPL 3"
         assert project.predict(sound(stored["tags"][:1], seed=99))["tags"] == stored["tags"][:1]
         data = project.get(f"/models/{model}/file").content
+        siren = wave(stored["tags"][1:2], 0.5)
+        project.upload({"long.wav": encode(np.r_[wave(seconds=2), siren, wave(seconds=2)])})
+        project.upload({"one.wav": encode(siren)})
+        (best,) = project.post("/similar", {"clip": "one.wav", "limit": 1}, params={"wait": 99})["items"]
+        assert (best["recording"], best["start"], best["end"]) == ("long.wav", 2, 2.5)
     assert backbones.title("own") == Tagger.from_bytes(data, runtime).backbone
     with pytest.raises(Conflict, match="'own', which is not registered"):
         Tagger.from_bytes(data)

@@ -43,7 +43,7 @@ class _Audio:
         options = (settings[name] for name in ("variant", "precision", "slowdown"))
         self._backbone = load_backbone(settings["backbone"], runtime, *options).for_new_models()
         self.fingerprint, self.window = self._backbone.fingerprint, self._backbone.window_seconds
-        self.hop = self.window if self._backbone.levelled else self.window / 2
+        self.hop = self.window / self._backbone.overlap
 
     def query(self) -> Floats | None:
         return self._embed([self._attempt.job.settings["key"]], 0, 0)[0]

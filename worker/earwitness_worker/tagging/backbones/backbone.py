@@ -77,6 +77,11 @@ class Backbone:
         return self.levelled and self.framer is not None
 
     @property
+    def overlap(self) -> int:
+        """How many windows hold each moment. Where frames time the events, one is enough."""
+        return 1 if self.levelled else 2
+
+    @property
     def frame_seconds(self) -> float:
         assert isinstance(self.network, Framed)
         return self.network.frame_samples / self.rate

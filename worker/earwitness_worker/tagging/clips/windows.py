@@ -69,7 +69,7 @@ def excerpts(
             size = min(whole, round(window_seconds * rate))
         while length > start + size + slack:
             yield excerpt(start + size)
-            start += size if backbone.levelled else size // 2
+            start += size // backbone.overlap
     start = max(0, min(start, length - size))
     yield excerpt(length)
 
