@@ -17,6 +17,7 @@ from earwitness_worker.tagging.clips.levels import levelled
 from earwitness_worker.tagging.clips.quality import Quality, measure, notices
 from earwitness_worker.tagging.detection import elsewhere
 from earwitness_worker.tagging.detection.candidates import FAINTEST, peaks
+from earwitness_worker.tagging.detection.labels import WindowLabels
 from earwitness_worker.tagging.fitting import trainers
 from earwitness_worker.tagging.tagger import Tagger
 from earwitness_worker.tagging.timing import Timing
@@ -41,11 +42,15 @@ def test_clip_tags_teach_times_and_training_again_embeds_nothing(tmp_path, whisp
     assert trained(campaign, library, backbone="whisper").tagger.to_bytes({}) == tagger.to_bytes({})
 
 
-def test_a_backbone_with_no_frames_learns_from_the_windows_of_timed_recordings(tmp_path, monkeypatch):
+@pytest.fixture
+def no_frames(monkeypatch):
     torch.manual_seed(0)
     backbone = wrap_trained(mel_cnn.load(torch.device("cpu")), mel_cnn.MelCnn())
     backbone = replace(backbone, window_seconds=0.4, weights_hash="small")
     monkeypatch.setattr(trainers, "load_backbone", lambda *_: backbone)
+
+
+def test_a_backbone_with_no_frames_learns_from_the_windows_of_timed_recordings(tmp_path, no_frames):
     campaign, library = tone_campaign(tmp_path, 8)
     rng, starts = np.random.default_rng(0), np.linspace(0.5, 2.5, 8)
     for name, start in zip(campaign.audio, starts, strict=True):
@@ -61,6 +66,36 @@ def test_a_backbone_with_no_frames_learns_from_the_windows_of_timed_recordings(t
     write_tones(tmp_path / "new.wav", np.array([0, 1]), 6, rng, 4, 1)
     (event,) = tagger.predict(tmp_path / "new.wav")["events"]
     assert (event["tag"], [event["start"], event["end"]]) == ("high", pytest.approx([4, 5], abs=0.3))
+
+
+def test_many_verdicts_do_not_outvote_the_marks(tmp_path, no_frames):
+    campaign, library = tone_campaign(tmp_path, 20)
+    rng, marked = np.random.default_rng(0), np.arange(20) < 4
+    for name in campaign.audio[:4]:
+        write_tones(tmp_path / name, np.array([0, 1]), 0.8, rng, 0.6, 0.2)
+    votes = campaign.votes.rows(marked[campaign.votes.clip])
+    unknown = np.full_like(campaign.gold, -1)
+
+    def timing(clips, _):
+        rows = np.flatnonzero(marked[clips])
+        events = Spans.of(rows, rows * 0 + 0.6, rows * 0 + 0.8, rows * 0 + 1)
+        return Timing(np.tile(marked[clips, None], 2), clips * 0 + 0.8, events, rows * 0 + 1.0)
+
+    campaign = replace(
+        campaign,
+        votes=replace(votes, answer=votes.answer * 0 + np.int8([0, 1])),
+        gold=np.where(~marked[:, None] & [False, True], campaign.gold, unknown),
+        scored_gold=unknown,
+        splits=["train"] * 20,
+        timing=timing,
+    )
+    assert "high" in trained(campaign, library, backbone="whisper", use_gold=True).chosen["timed_tags"]
+
+
+def test_false_detections_are_chosen_among_any_number_of_windows():
+    rows = np.arange(5000)
+    labels = WindowLabels(rows, rows * 0, rows * 0.0, rows % 5, np.float32(rows[:, None] % 2), rows < 40)
+    assert set(rows[:40:2]) <= set(labels.choose(100, 0))
 
 
 @pytest.mark.parametrize("name", ["whisper", "passt"])

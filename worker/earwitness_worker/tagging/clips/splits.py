@@ -40,7 +40,7 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
     free = usable & (side == _UNSET)
     side[free] = TRAIN
     # Rulings alone, as a check's verdicts are, are no fair test. They train, or else are left out.
-    only_ruled = _only_ruled(campaign)
+    only_ruled = ruled_alone(campaign)
     free &= _highest((usable & ~only_ruled).astype(np.intp), unit) > 0
     if free.any() and not (side == TEST).any():
         share = min(TEST_SHARE * (free | (usable & ~only_ruled)).sum() / free.sum(), 0.5)
@@ -95,7 +95,8 @@ def deal(unit: Indices, present: Mask, shares: Sequence[float], seed: int) -> In
     return part[unit]
 
 
-def _only_ruled(campaign: Campaign) -> Mask:
+def ruled_alone(campaign: Campaign) -> Mask:
+    """Mark the clips of which nothing is known but rulings."""
     if campaign.scored_gold is None:
         return np.zeros(campaign.votes.n_clips, bool)
     unanswered = (campaign.votes.by_clip[1] == 0) & (campaign.scored_gold == NOT_ASKED)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
-from earwitness_worker.tagging.campaign import Doubles, Floats, Indices
-from earwitness_worker.tagging.clips.splits import FOLDS, in_turns
+from earwitness_worker.tagging.campaign import Doubles, Floats, Indices, Mask
+from earwitness_worker.tagging.clips.splits import FOLDS, in_turns, ruled_alone
 from earwitness_worker.tagging.clips.training_set import TrainingSet
 from earwitness_worker.tagging.fitting.trainers import Fitted, Trainer
 from earwitness_worker.tagging.timing import Timing
@@ -21,11 +21,13 @@ class WindowLabels(NamedTuple):
     start: Doubles  # seconds, where the clip is timed
     fold: Indices  # -1 for the user's validation clips
     chances: Floats  # (windows, tags): that the sound is in it; NaN where unknown
+    ruled: Mask  # its clip has nothing but rulings, such as a check's verdicts
 
     def choose(self, room: int, seed: int) -> Indices:
         """Every tag gets its turn, and other rows are drawn at random. Any leading part is such a mixture."""
         rng, known = np.random.default_rng(seed), np.flatnonzero(~np.isnan(self.chances).all(1))
-        present = self.chances[known] >= 0.5
+        mistaken = (self.chances[known] < 0.5) & self.ruled[known, None]  # too telling to leave to chance
+        present = np.hstack([self.chances[known] >= 0.5, mistaken])
         tagged = in_turns(present, rng)[: min(round(_TAGGED_SHARE * room), present.any(1).sum())]
         others = rng.permutation(np.setdiff1d(np.arange(len(known)), tagged))[: room - len(tagged)]
         turn = np.append(np.linspace(0, 1, len(tagged)), np.linspace(0, 1, len(others)))
@@ -39,7 +41,7 @@ def label_windows(
     backbone, starts, chances = fitted.embedder, [], []
     assert backbone
     size = backbone.window_seconds
-    hop, rim = (size, 0) if backbone.levelled else (size / 2, size * _RIM)
+    hop, rim = size / backbone.overlap, size * _RIM * (backbone.overlap > 1)
     for clip, embeddings in enumerate(trainer.embeddings(data.clips, fitted)):
         trainer.progress("choosing windows", clip, len(labels))
         windows = np.arange(len(embeddings))
@@ -59,6 +61,5 @@ def label_windows(
         fold = np.where(data.validation[clips], -1, fold)
     elif not fold.any():  # one recording, whose stretches must hold each other out
         fold = rows * min(FOLDS, len(rows)) // len(rows)
-    return WindowLabels(
-        clips, rows - np.searchsorted(clips, clips), np.concatenate(starts), fold, np.concatenate(chances)
-    )
+    numbers, ruled = rows - np.searchsorted(clips, clips), ruled_alone(trainer.campaign)[data.clips[clips]]
+    return WindowLabels(clips, numbers, np.concatenate(starts), fold, np.concatenate(chances), ruled)

@@ -39,7 +39,8 @@ def train_detector(
         return found
 
     windows = label_windows(trainer, data, fitted, labels, timing)
-    counts = np.bincount(windows.clip)
+    # Verdicts are brief and have no times, and however many there are, they must not outvote the marks.
+    counts = np.bincount(windows.clip[~windows.ruled], minlength=len(labels))
     timed = timing.timed.any(0) & (2 * (counts @ timing.timed) >= counts @ ~np.isnan(labels))
     # Every long recording may have a tag, and still show where the sound is not.
     marked = np.bincount(timing.events.tag, timing.chance >= 0.5, len(timed)) > 0

@@ -14,7 +14,7 @@ from earwitness_worker.tagging.campaign import Doubles, Floats, Mask
 from earwitness_worker.tagging.clips.embeddings import first_excerpt
 from earwitness_worker.tagging.clips.levels import levelled
 from earwitness_worker.tagging.clips.quality import Quality, usual
-from earwitness_worker.tagging.clips.splits import in_turns
+from earwitness_worker.tagging.clips.splits import in_turns, ruled_alone
 from earwitness_worker.tagging.clips.training_set import TrainingSet
 from earwitness_worker.tagging.detection.elsewhere import ROOM, colour
 from earwitness_worker.tagging.fitting.calibration import minimise
@@ -52,7 +52,8 @@ def prepare_scanning(
     backbone = fitted.embedder
     if backbone is None:
         return Scanning()
-    labels = labels & ~(data.validation & data.own_validation)[:, None]
+    unusual = ruled_alone(trainer.campaign)[data.clips]  # a verdict's segment is as long as its event
+    labels = labels & ~(unusual | data.validation & data.own_validation)[:, None]
     sample = in_turns(labels, np.random.default_rng(data.seed))[
         : min(labels.any(1).sum(), _SOUNDS) or _MEASURED
     ]
