@@ -155,7 +155,7 @@ def test_secrets_are_neither_stored_nor_logged_and_a_keyless_service_stays_local
             admin = bearer(keys.create(session, "lead", False, None))
         assert Holder(afar, place.secret).finish()["done"] == 1
         assert afar.get("/v1/projects").status_code == 401
-        assert "warning" not in invite(project, headers=admin).invited
+        assert invite(project, headers=admin).invited["warning"] is None
         with api.backend.read() as session:
             kept = [session.execute(select(table)).all() for table in Base.metadata.sorted_tables]
         seen = str(

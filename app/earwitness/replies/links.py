@@ -47,7 +47,7 @@ class Invitation(TypedDict):
 class Invited(Invitation):
     url: str
     """It is not stored, and cannot be shown again."""
-    warning: NotRequired[str]
+    warning: str | None
 
 
 class Participant(TypedDict):

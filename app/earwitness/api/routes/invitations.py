@@ -81,8 +81,8 @@ def invite(request: Request, scope: Scope, new: NewInvitation | None = None) -> 
         (described,) = invitations.describe(session, [invitation])
     # A browser sends no fragment, so the secret reaches no proxy's log and no Referer.
     site = scope.backend.settings.public_url or request.headers.get("origin") or request.base_url
-    invited: replies.Invited = {**described, "url": f"{str(site).rstrip('/')}/answer#{secret}"}
-    return invited if keys.are_on(scope.backend) else {**invited, "warning": LOCAL_ONLY}
+    warning = None if keys.are_on(scope.backend) else LOCAL_ONLY
+    return {**described, "url": f"{str(site).rstrip('/')}/answer#{secret}", "warning": warning}
 
 
 @router.get("/invitations")

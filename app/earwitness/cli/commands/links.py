@@ -26,7 +26,7 @@ def invite(
     with opened(name, url) as project:
         invited = project.invitations.create(annotator, places=places, days=days)
     show(invited, as_json, lambda _: print(invited["url"]))
-    if "warning" in invited:
+    if invited["warning"]:
         note(invited["warning"])
 
 

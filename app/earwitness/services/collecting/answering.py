@@ -47,7 +47,7 @@ def undo(session: Session, project: Project, who: Participant, ticket: str, limi
         raise Conflict("Only the last answer can be taken back, and none from the first round.")
     handout = _handout(session, who, ticket)
     _charge(session, project, who)
-    if handout.outcome == ANSWERED and session.get(Annotation, (handout.clip_id, who.annotator_id)):
+    if handout.outcome == ANSWERED and _is_stored(session, handout):
         annotations.remove(session, project, *_names(session, handout))
     handout.ticket, handout.outcome, handout.correct = turns.new_ticket(), OPEN, None
     who.undoable, who.done = None, who.done - 1
@@ -81,6 +81,10 @@ def _handout(session: Session, who: Participant, ticket: str) -> Handout:
     return handout
 
 
+def _is_stored(session: Session, handout: Handout) -> bool:
+    return session.get(Annotation, (handout.clip_id, handout.annotator_id)) is not None
+
+
 def _names(session: Session, handout: Handout) -> tuple[str, str]:
     return session.get_one(Clip, handout.clip_id).name, session.get_one(Annotator, handout.annotator_id).name
 
@@ -103,7 +107,7 @@ def _store(
     for event in record.get("events", []):
         if not event["start"] <= event["end"] <= length + timed_answers.OVERRUN:
             raise InvalidInput(f"An event must end after its start, and within the clip's {length:g} s.")
-    if handout.kind == PRACTICE and session.get(Annotation, (handout.clip_id, handout.annotator_id)):
+    if handout.kind == PRACTICE and _is_stored(session, handout):
         return ticked  # their earlier answer on it is the one to keep
     # A tag that was added while the page was open was not listened for.
     asked = [name for name in sent["asked"] or tags.names if tags.find(name) is not None]

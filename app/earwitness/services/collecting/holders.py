@@ -29,12 +29,17 @@ class Holder:
 
 
 def check(backend: Backend, secret: str) -> Holder:
-    query = select(Invitation, Project.name).join(Project).where(Project.hidden_until.is_(None))
+    query = (
+        select(Invitation, Project.name, Participant)
+        .select_from(Invitation)
+        .join(Project)
+        .where(Project.hidden_until.is_(None))
+    )
     if secret.startswith(PLACE_PREFIX):
         link, digest = Participant.invitation_id == Invitation.id, Participant.digest
     else:
         link, digest = Participant.annotator_id == Invitation.annotator_id, Invitation.digest
-    query = query.add_columns(Participant).outerjoin(Participant, link).where(digest == keys.digest(secret))
+    query = query.outerjoin(Participant, link).where(digest == keys.digest(secret))
     with backend.read() as session:
         if (row := session.execute(query).first()) is None:
             raise Unauthorized(_GONE)
