@@ -39,6 +39,8 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     _read_results(project, truth)
     _train_and_predict(project, tmp_path)
     _check_detections(server, client)
+    _mark_events(client)
+    _take_back(client)
     _invite(project)
 
     project.archive(tmp_path / "all.zip")
@@ -62,6 +64,32 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     for name, typed in vars(replies).items():
         if name in schemas and hasattr(typed, "__required_keys__"):
             assert set(typed.__annotations__) == set(schemas[name]["properties"]), name
+
+
+def _mark_events(client):
+    project, siren = client.create_project("timed", TAGS), {"start": 0.5, "end": 1.5, "tag": "siren"}
+    project.clips.upload({"night.wav": sound(seconds=4)})
+    assert project.clips.cut(2)["created"] == 2
+    project.annotations.add({"clip": "night.wav", "annotator": who, "events": [siren]} for who in "abc")
+    (event,) = project.events.list()
+    assert (event["start"], event["end"]) == pytest.approx((0.5, 1.5), abs=0.2)
+    assert [each["tag"] for each in project.events.review()] == ["siren"]
+    assert len(project.events.lanes("night.wav")["annotators"]) == 3
+    ruling = project.event_rulings.make("night.wav", rejected=event)
+    assert project.event_rulings.list() == [ruling] and project.events.list() == []
+    project.event_rulings.undo(ruling["id"])
+    assert project.event_rulings.list() == []
+
+
+def _take_back(client):
+    project = client.create_project("rounds", TAGS)
+    made = project.import_table(b"clip,annotator,tags,round\na,x,siren,pilot\nb,x,music,main\n")["import"]
+    assert [each["id"] for each in project.imports.list()] == [made]
+    assert project.rounds.leave_out("x", "pilot") in project.rounds.list("x")
+    project.rounds.delete("x", "pilot")
+    assert [answer["clip"] for answer in project.annotations.list()] == ["b"]
+    project.imports.undo(made)
+    assert project.annotations.list() == []
 
 
 def _invite(project):
