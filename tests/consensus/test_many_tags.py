@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.consensus_memory import expected_share, simulate
 from benchmarks.consensus_simulation import Crowd, Shape
-from earwitness_worker.consensus import METHODS, NOT_ASKED, Hyperparameters, fit, fit_labels
+from earwitness_worker.consensus import METHODS, NOT_ASKED, Hyperparameters, Votes, fit, fit_labels
 from earwitness_worker.consensus import votes as votes_module
 from earwitness_worker.consensus.compiled import exp32, log32
 from earwitness_worker.consensus.memory import Size
@@ -53,3 +53,13 @@ def test_single_precision_functions_match_the_library():
     for x in np.linspace(-59, 59, 237):
         assert exp32(x) == pytest.approx(np.exp(x), rel=1e-5)
         assert log32(np.exp(x)) == pytest.approx(x, rel=1e-6, abs=1e-6)
+
+
+def test_hundreds_of_tags_that_nobody_ticks_are_absent_and_count_against_nobody():
+    rng, prevalence = np.random.default_rng(0), 0.3 / np.arange(1, 501) * (np.arange(500) < 60)
+    clip, turn = np.divmod(np.arange(900, dtype=np.int32), np.int32(3))
+    present = (rng.random((300, 500)) < prevalence)[clip]
+    ticks = rng.random(present.shape) < np.where(present, 0.8, 0.15 * prevalence)
+    fitted = fit(Votes(clip, (clip + turn) % 5, ticks.astype(np.int8), 300, 5))
+    assert fitted.probabilities[:, 60:].max() < 0.001
+    assert not any(fitted.flags)

@@ -22,7 +22,7 @@ from earwitness_worker.consensus.mace import mace
 from earwitness_worker.consensus.memory import Size, require_room
 from earwitness_worker.consensus.problem import Estimate, Problem, checked_gold, checked_prior
 from earwitness_worker.consensus.result import Consensus, Labelling
-from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
+from earwitness_worker.consensus.votes import NOT_ASKED, Votes
 
 METHODS: dict[str, Callable[..., Estimate]] = {
     "hierarchical": hierarchical,
@@ -59,15 +59,14 @@ def fit(
     fitted = estimate.probabilities if estimate.fitted is None else estimate.fitted
     by_period = reliability.rates(screening.by_period, fitted, problem.checked, problem.progress)
     rates = by_period[:, :, :people]
-    heard = np.asarray((votes.answer.max(0) == YES) | (problem.gold == YES).any(0))
     competence = estimate.competence
     if competence is None:
-        competence = reliability.competence(rates, heard, votes.blocks)
+        competence = reliability.competence(rates, problem.heard, votes.blocks)
     voted = np.bincount(votes.annotator, votes.answer.max(1) != NOT_ASKED, people) > 0
     earlier_weights = [] if estimate.weights is None else list(estimate.weights[people:])
     return Consensus(
         **vars(_labelling(problem, method, estimate, keep)),
-        heard=heard,
+        heard=problem.heard,
         competence=np.where(voted, competence[:people], np.nan),
         rates=rates,
         evidence=flags(screening, by_period),

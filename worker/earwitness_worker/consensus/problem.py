@@ -113,6 +113,11 @@ class Problem:
                 break
         return probabilities, Convergence(done + 1, change <= tolerance, change)
 
+    @cached_property
+    def heard(self) -> Bools:
+        """The tags that someone ticked, or that gold has."""
+        return np.asarray((self.votes.answer.max(0) == YES) | (self.gold == YES).any(0))
+
     def prevalence(self, probabilities: Floats, imagined: float = 1.0) -> Floats:
         """Each tag's mean probability where it is known, kept off 0 and 1 by `imagined` clips."""
         others = self.votes.n_tags if self.votes.single else 2

@@ -107,7 +107,8 @@ class MultiLabel:
         return present
 
     def _read_hits(self, block: int, hits: Reals, cases: Singles, expected: Expected) -> None:
-        self.hit.read(block, hits, cases, expected)
+        # Hundreds of tags that nobody ticked would pass for sounds that everyone misses.
+        self.hit.read(block, hits, cases * self.problem.heard[self.blocks[block][0]], expected)
         if len(self.mixups.tags):
             self.alertness += SHARES[PRESENT] @ np.einsum("kjt->kj", expected.chance) / len(self.hit.tag)
 
