@@ -138,3 +138,26 @@ def test_in_a_timed_project_events_are_drawn(site, address, browser):
     ((event,),) = (row["events"] for row in project.all("/annotations"))
     assert (event["tag"], round(event["start"], 1), round(event["end"], 1)) == ("siren", 0.1, 0.3)
     assert event["low"] < event["high"]
+
+
+def test_tags_may_come_and_go_while_the_page_is_open(site, address, browser):
+    project = site.project()
+    stocked(project, 3, 1)
+    project.patch("/briefing", {"practice": 1})
+    with opening(browser, f"{address}/answer#{invite(project, 'ann').secret}") as page:
+        shown(page, "Practice 1 of 1")
+        project.delete("/tags/music")
+        page.keyboard.type("3\n")
+        expect(page.locator("#tags .tag")).to_have_count(2)
+        shown(page, "Practice 1 of 1")
+        page.keyboard.press("n")
+        page.locator("#onward").click()
+        shown(page, "Clip 1")
+        project.post("/tags", {"name": "owl"}, 201)
+        with page.expect_response("**/task"):
+            page.keyboard.press("n")
+        shown(page, "Clip 2")
+        page.keyboard.press("n")
+        shown(page, "Clip 3")
+        expect(page.locator("#tags .tag")).to_have_count(3)
+    assert [row["asked"] for row in project.all("/annotations")] == [TAGS[:2]] * 3

@@ -93,14 +93,17 @@ function showFeedback(feedback) {
 async function give(changes) {
   if (busy || performance.now() - shownAt < SLIP_MS) return;
   const { seconds, ...chosen } = sheet.content();
-  last = { id: showing.id, seconds, asked: task.tags.map(({ name }) => name), ...(changes ?? chosen) };
+  last = { id: showing.id, seconds, asked: sheet.offered(), ...(changes ?? chosen) };
   queue(last);
   kept({ begun: true });
   sheet.close();
   setBusy(true);
   if (turn.status !== "practice") return void (await Promise.all([advance(), flush(advance)]));
   const next = await flush();
-  if (!next.feedback) return advance(next);
+  if (!next.feedback) {
+    showing = null; // an answer that was refused brings the same clip back
+    return advance(next);
+  }
   showFeedback(next.feedback);
   const onward = () => {
     showing = null;

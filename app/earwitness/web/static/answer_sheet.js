@@ -43,6 +43,7 @@ export function close() {
 
 const isEmpty = () => !(task.timed ? events : picker.chosen).length;
 const spent = () => Math.round(1000 * seconds + (document.hidden ? 0 : performance.now() - began)) / 1000;
+export const offered = () => task.tags.map(({ name }) => name);
 export const content = () => ({ ...(task.timed ? { events } : { tags: picker.chosen }), seconds: spent() });
 
 /** Draw the true events beside those that were given. */
