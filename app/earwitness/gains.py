@@ -23,6 +23,7 @@ EVENTS_RESOLVED = 0.3  # the share of the doubt about an event that one more lis
 TRIAL_ANSWERS, CHECK_EVERY = 20, 5  # how often a person hears what others have heard: see `needs_overlap`
 LEAST_SKILL = 0.5  # of a typical annotator's, below which someone who is flagged is not asked
 SETTLED = 0.05  # the most doubt that any label of a settled clip has
+CHECKED = 100  # clips with two answers, or half of all, before the expected errors may end a campaign
 FORECAST = 1_000  # answers
 USUAL_HIT, USUAL_ALARM, USUAL_PREVALENCE = 0.7, 0.05, 0.2  # before anything is known
 
@@ -81,6 +82,11 @@ def worth(chance: Floats, rates: Rates, answers: Counts, event_variance: Floats 
     gain = squared_gain(chance, rates) + labels_gain(chance, rates) + EVENTS_RESOLVED * event_variance
     expected = gain / (1 + FATIGUE * answers)
     return np.asarray(expected + UNCHECKED * ((answers < 2) & (expected > 0)))
+
+
+def answerable(skips: Counts) -> Floats:
+    """The share of its worth that a clip keeps when so many people could not tell what is in it."""
+    return np.asarray(1 / (1 + skips) ** 2)
 
 
 def updated(chance: Floats, clip: Counts, votes: VoteArray, rates: Rates, single: bool) -> Floats:

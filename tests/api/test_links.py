@@ -124,3 +124,29 @@ def test_an_archive_keeps_the_work_and_none_of_the_links(project):
     assert [row["status"] for row in copy.all("/invitations")] == ["revoked"]
     assert [(row["claimed_id"], row["answers"]) for row in copy.all("/participants")] == [("p1", 2)]
     assert invite(copy, "p1").turn()["status"] == "finished"
+
+
+def test_a_clip_that_nobody_can_tell_does_not_go_to_everyone_first(project):
+    stocked(project, 3, 0)
+    project.patch("/briefing", {"clips_each": 1})
+    given = set()
+    for name in ("ann", "bob", "cy"):
+        (clip,) = (holder := invite(project, name)).turn()["clips"]
+        given.update(heard_in(holder.sound(clip).content))
+        holder.answer(clip, cannot_tell=True)
+    assert given == set(TAGS)
+
+
+def test_nobody_starts_the_first_round_once_collecting_has_stopped(project):
+    stocked(project, 2, 2)
+    project.patch("/briefing", {"practice": 2})
+    project.patch("/progress", {"budget": 1})
+    assert invite(project, "ann").finish()["code"]
+    late = invite(project, "bob").turn()
+    assert (late["status"], late["code"]) == ("finished", None)
+
+
+def test_the_first_round_draws_no_whole_recording_that_is_cut(project):
+    stocked(project, 0, 1)
+    project.post("/segments", {"seconds": 0.25})
+    assert "cut recordings" in project.patch("/briefing", {"practice": 1}, 409)["detail"]

@@ -203,3 +203,24 @@ def test_a_models_scores_say_which_unheard_clips_are_in_doubt(project):
     assert ask(project, "ann") == "between"
     project.run("/consensus")  # which now orders its list by the scores
     assert ask(project, "bob") == "between"
+
+
+def test_a_few_answers_of_nothing_are_scattered_and_do_not_meet_a_wanted_quality(project):
+    add_clips(project, [f"c{i:02}" for i in range(60)])
+    first = [ask(project, "ann") for _ in range(6)]
+    assert len({clip[1] for clip in first}) > 2
+    project.annotate(*((clip, "ann", []) for clip in first))
+    project.run("/consensus")
+    now = project.patch("/progress", {"target_wrong_labels": 10})
+    assert now["expected_wrong_labels"] < 10 and now["stopped"] is None
+    assert ask(project, "ann")
+
+
+def test_collecting_starts_again_when_all_answers_are_deleted(project):
+    agreed(project, 6, people := "abcdef")
+    project.run("/consensus")
+    assert ask(project, "newcomer") is None
+    for who in people:
+        project.delete(f"/annotators/{who}")
+    assert project.get("/progress")["settled_clips"] == 0
+    assert len(drain(project, "newcomer")) == 6

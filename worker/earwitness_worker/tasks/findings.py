@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import orjson
 
-from earwitness import replies, run_reports
+from earwitness import gains, replies, run_reports
 from earwitness.conduct import Record
 from earwitness.rates import in_parts, pooled_fit, stacked
 from earwitness.services.consensus import annotator_table, label_terms
@@ -95,6 +95,7 @@ def _outlook(
         "weighed": fitted.weights is not None,
         "settled": int(found.settled.sum()),
         "wrong": round(float(found.wrong.sum()), 3),
+        "checked": bool((found.answers > 1).sum() >= min(gains.CHECKED, votes.n_clips // 2)),
         "saving": round(found.saving, 3),
     }, prospects[order].tobytes()
 

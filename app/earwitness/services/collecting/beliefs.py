@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import func, select
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from earwitness import gains
@@ -15,6 +15,7 @@ from earwitness.db.tables import (
     Annotator,
     Consensus,
     Gold,
+    Handout,
     Label,
     Project,
     Reliability,
@@ -29,15 +30,17 @@ from earwitness.services.projects.tagset import TagSet
 
 class State(NamedTuple):
     chance: Floats  # (clips, tags)
-    answers: Counts  # (clips,), like the next two
+    answers: Counts  # (clips,), like the rest
     fresh: Counts  # those that the run has not seen
     held: Counts
+    skips: Counts  # "can't tell"
 
 
 class Beliefs:
     def __init__(self, session: Session, project: Project, run: Consensus | None) -> None:
         self.session, self.project, self.single = session, project, project.choice == "single"
-        self.outlook = consensus.report_of(run).get("outlook")
+        # Once all answers are deleted, no new run can take the old one's place.
+        self.outlook = consensus.report_of(run).get("outlook") if project.annotation_count else None
         self.run = run if self.outlook else None
         self.tags, self._run_tags = TagSet(project.tags), consensus.tags_of(project, self.run)
         stored = np.array(self.outlook["typical"] if self.outlook else [], np.float32).tobytes()
@@ -92,14 +95,14 @@ class Beliefs:
         gold = select(Gold.clip_id, Gold.yes, Gold.asked).where(Gold.clip_id.in_(clip_ids))
         for clip_id, yes, asked in connection.execute(gold):
             (known,) = self.tags.unpack_votes([yes], [asked])
-            others = 0 if self.single else chance[rows[clip_id]]
-            chance[rows[clip_id]] = np.where(known == NOT_ASKED, others, known)
+            rest = 0 if self.single else chance[rows[clip_id]]
+            chance[rows[clip_id]] = np.where(known == NOT_ASKED, rest, known)
 
-        held = np.zeros(len(rows), np.int64)
-        reserved = select(Reservation.clip_id, func.count()).where(Reservation.clip_id.in_(clip_ids))
-        for clip_id, count in connection.execute(reserved.group_by(Reservation.clip_id)):
-            held[rows[clip_id]] = count
-        return State(chance, *(np.bincount(each, minlength=len(rows)) for each in (clip, clip[is_new])), held)
+        held = select(Reservation.clip_id).where(Reservation.clip_id.in_(clip_ids))
+        skipped = select(Handout.clip_id).where(Handout.clip_id.in_(clip_ids), Handout.outcome == "skipped")
+        others = ([rows[clip_id] for clip_id in connection.scalars(query)] for query in (held, skipped))
+        counted = (np.array(each, np.intp) for each in (clip, clip[is_new], *others))
+        return State(chance, *(np.bincount(each, minlength=len(rows)) for each in counted))
 
     def _rates_of(self, annotator_ids: Collection[int]) -> Rates:
         stored: dict[int, bytes] = {}

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from earwitness import replies
 from earwitness.db.tables import Annotation, Clip, Gold, Handout, Project, Ruling, ShownClip
 from earwitness.errors import Conflict
-from earwitness.services.audio import resolved
+from earwitness.services.audio import resolved, segment_links
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
@@ -33,7 +33,7 @@ def varied(session: Session, project: Project, count: int) -> list[int]:
     if len(ids) < count:
         raise Conflict(
             f"The first round needs {count} more gold clips with audio, and the project has {len(ids)}. "
-            "Examples and rulings do not count. Add gold, or ask for fewer."
+            "Examples, rulings and cut recordings do not count. Add gold, or ask for fewer."
         )
     rows = list(session.execute(select(Gold.clip_id, Gold.yes).where(Gold.clip_id.in_(ids))))
     _random.shuffle(rows)
@@ -91,7 +91,7 @@ def feedback(session: Session, project: Project, handout: Handout) -> replies.Fe
 def _unshown(project: Project) -> Select[int]:
     return select(Gold.clip_id).where(
         name_lookup.in_project(Gold.clip_id, project),
-        exists().where(Clip.id == Gold.clip_id, _MAY_HAVE_AUDIO),
+        exists().where(Clip.id == Gold.clip_id, _MAY_HAVE_AUDIO, ~segment_links.IS_CUT),
         *(~exists().where(table.clip_id == Gold.clip_id) for table in (Ruling, ShownClip)),
     )
 

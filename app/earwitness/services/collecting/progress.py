@@ -50,6 +50,8 @@ def stopped(session: Session, project: Project, run: Consensus | None, reserved:
     outlook, target = consensus.report_of(run).get("outlook"), project.target_wrong_labels
     if target is None or outlook is None or outlook["wrong"] > target:
         return None
+    if not outlook["checked"]:  # a few early answers of "nothing here" would promise that all is well
+        return None
     return "quality" if _wrong(Beliefs(session, project, run), _clips(session, project)) <= target else None
 
 

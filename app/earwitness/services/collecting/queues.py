@@ -21,6 +21,7 @@ from earwitness.services.collecting.beliefs import Beliefs, State
 from earwitness.services.consensus import consensus
 
 PAGE = 256
+GOLDEN_RATIO = (1 + 5**0.5) / 2
 CLOSE = 0.9  # a clip that has this share of the best one's worth will do
 
 
@@ -76,7 +77,8 @@ def _appraise(beliefs: Beliefs, rows: Sequence[Any]) -> Appraisal:
     clip_ids, variance, before = map(list, zip(*rows, strict=True))
     state = beliefs.of(clip_ids)
     events = np.array(variance) * (1 - gains.EVENTS_RESOLVED) ** state.fresh
-    worth = gains.worth(state.chance, beliefs.typical.rates, state.answers, events) * gains.HELD**state.held
+    worth = gains.worth(state.chance, beliefs.typical.rates, state.answers, events)
+    worth *= gains.HELD**state.held * gains.answerable(state.skips)
     moved = ~np.isclose(worth, before, 1e-3, 0) | (state.fresh > 0) | (worth < gains.LEAST_GAIN)
     if changes := [
         (clip_ids[row], float(worth[row]), bool(state.answers[row])) for row in np.flatnonzero(moved)
@@ -115,6 +117,11 @@ def _admit_listed(beliefs: Beliefs, queue: Queue, size: int) -> None:
 
 
 def _insert(session: Session, queue: Queue, rows: Sequence[tuple[int, float, float, bool]]) -> None:
+    """Ties are scattered. In the order of their ids, the first answers would all be on one recording."""
     if rows:
         columns = "project_id", "clip_id", "worth", "event_variance", "heard"
-        insert_rows(session, Prospect, columns, [(queue.project_id, *row) for row in rows])
+        scattered = [
+            (queue.project_id, clip_id, worth * (1 + 1e-4 * (clip_id * GOLDEN_RATIO % 1)), *rest)
+            for clip_id, worth, *rest in rows
+        ]
+        insert_rows(session, Prospect, columns, scattered)

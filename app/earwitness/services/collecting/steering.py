@@ -82,6 +82,7 @@ def choose(
             return None
         state = found.state
         personal = gains.worth(state.chance, rates, state.answers, found.event_variance)
+        personal *= gains.answerable(state.skips)
         clip_id = found.clip_ids[
             gains.pick(np.where(found.worth >= gains.LEAST_GAIN, personal, -1), state.held)
         ]

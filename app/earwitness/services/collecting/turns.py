@@ -9,7 +9,8 @@ from sqlalchemy.orm import Session
 
 from earwitness import replies
 from earwitness.db.tables import Gold, Handout, Participant, Project
-from earwitness.services.collecting import briefing, gold_clips, steering
+from earwitness.services.collecting import briefing, gold_clips, progress, steering
+from earwitness.services.consensus import consensus
 from earwitness.settings import Settings
 
 PRACTICE, GOLD, WORK = "practice", "gold", "work"
@@ -66,6 +67,8 @@ def _practise(
     """
     query = select(Handout).filter_by(annotator_id=who.annotator_id, kind=PRACTICE).order_by(Handout.id)
     given = session.scalars(query).all()
+    if not given and progress.stopped(session, project, consensus.newest(session, project), 0):
+        return [], [], 0  # no test, and so no code, where there is no work to follow
     golden = session.scalars(select(Gold.clip_id).where(Gold.clip_id.in_(clip_ids))).all()
     left = list(gold_clips.playable(session, project, golden).keys() - {each.clip_id for each in given})
     _random.shuffle(left)

@@ -46,6 +46,7 @@ class Outlook(TypedDict):
     settled: int  # clips
     wrong: float  # labels, as expected
     saving: float  # of those, by the next answers
+    checked: bool  # whether enough clips have two answers to trust these figures
 
 
 class Report(TypedDict, total=False):
