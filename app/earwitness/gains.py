@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from earwitness.answers import NOT_ASKED, YES, VoteArray
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]
 Counts = NDArray[np.integer[Any]]
 
 SHORTLIST = 32  # of the clips with most to gain, among which a person's own rates choose

@@ -80,7 +80,8 @@ def test_on_a_phone_from_the_link_through_a_test_to_answers_that_change_the_labe
         expect(phone.locator("#code")).to_have_text("C0DE")
         assert not [line for line in phone.sent if "ewl_" in line or "ewp_" in line]
 
-    wait_until(lambda: {row["clip"]: row["tags"] for row in project.all("/labels")} == truth)
+    project.run("/consensus")
+    assert {row["clip"]: row["tags"] for row in project.all("/labels")} == truth
     page.reload()
     expect(page.locator("#people tbody tr")).to_contain_text(
         ["5f3a finished 3 0 2 of 2"], use_inner_text=True

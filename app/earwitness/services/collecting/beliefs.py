@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -79,12 +80,14 @@ class Beliefs:
             Annotation.clip_id, Annotation.annotator_id, Annotation.revision, Annotation.yes, Annotation.asked
         )
         given = given.add_columns(Annotator.excluded).join(Annotator).where(Annotation.clip_id.in_(clip_ids))
-        answers = [row for row in connection.execute(given) if not (row[5] or row[1] in self._excluded)]
+        answers = [row for row in connection.execute(given) if not (row.excluded or row[1] in self._excluded)]
         clip = np.array([rows[row[0]] for row in answers], np.intp)
         is_new = np.array([self.run is None or row[2] > self.run.revision for row in answers], bool)
         unweighed = unknown[clip] | is_new[:, None]
         news = np.flatnonzero(unweighed.any(1))
-        votes = self.tags.unpack_votes(*([answers[row][column] for row in news] for column in (3, 4)))
+        votes = self.tags.unpack_votes(
+            [answers[row].yes for row in news], [answers[row].asked for row in news]
+        )
         rates = self._rates_of([answers[row][1] for row in news])
         votes = np.where(unweighed[news], votes, np.int8(NOT_ASKED))
         chance = gains.updated(chance, clip[news], votes, rates, self.single)
@@ -100,9 +103,12 @@ class Beliefs:
 
         held = select(Reservation.clip_id).where(Reservation.clip_id.in_(clip_ids))
         skipped = select(Handout.clip_id).where(Handout.clip_id.in_(clip_ids), Handout.outcome == "skipped")
-        others = ([rows[clip_id] for clip_id in connection.scalars(query)] for query in (held, skipped))
-        counted = (np.array(each, np.intp) for each in (clip, clip[is_new], *others))
-        return State(chance, *(np.bincount(each, minlength=len(rows)) for each in counted))
+
+        def count(places: ArrayLike) -> Counts:
+            return np.bincount(np.asarray(places, np.intp), minlength=len(rows))
+
+        holds, skips = (count([rows[each] for each in connection.scalars(ids)]) for ids in (held, skipped))
+        return State(chance, count(clip), count(clip[is_new]), holds, skips)
 
     def _rates_of(self, annotator_ids: Collection[int]) -> Rates:
         stored: dict[int, bytes] = {}
