@@ -154,7 +154,7 @@ def test_tags_may_come_and_go_while_the_page_is_open(site, address, browser):
         page.keyboard.press("n")
         page.locator("#onward").click()
         shown(page, "Clip 1")
-        project.post("/tags", {"name": "owl"}, 201)
+        project.post("/tags", {"tags": ["owl"]})
         with page.expect_response("**/task"):
             page.keyboard.press("n")
         shown(page, "Clip 2")
