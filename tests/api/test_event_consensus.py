@@ -141,6 +141,16 @@ def test_segments_cut_later_get_labels_votes_and_gold(project):
     assert 9 not in taken.duration[taken.clip] and len(taken.timeline.heard) == len(taken.clip)
 
 
+def test_a_ruled_span_of_a_marked_recording_is_no_further_clip_to_test_on(project):
+    project.upload({"a.wav": sound(seconds=9)})
+    answer(project, "a.wav", "keen good", [mark(1, 3)])
+    project.upload({"a.wav#t=4,5": sound(seconds=1)})
+    project.post("/rulings", {"clip": "a.wav#t=4,5", "tags": [], "asked": [DOG]})
+    with project.backend.read() as session:
+        taken = for_training(snapshot_for(session, projects.get(session, project.get()["name"])))
+    assert taken.duration[taken.clip].tolist() == [9, 9] and taken.gold[taken.duration == 1, 0] == [0]
+
+
 def test_marks_on_segments_meet_those_on_their_recording(project):
     fill(project)
     answer(project, "a.wav", "keen", [mark(12, 14), mark(25, 27, SIREN)])

@@ -5,7 +5,7 @@ from tests.detecting import with_one_siren
 
 def test_detections_are_checked_and_exported_from_the_command_line(run, server):
     name = with_one_siren(server)
-    assert "Judge the 1 that wait" in run(f"check {name} --threshold 0.3")
+    assert "Judge the remaining 1 at" in run(f"check {name} --threshold 0.3")
     check = run(f"checks {name} --json")[0]["id"]
     (drawn,) = run(f"checks {name} {check} --detections --json")
     assert "right" in run(f"judge {name} {check} {drawn['id']} right")

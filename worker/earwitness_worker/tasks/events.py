@@ -37,7 +37,7 @@ def completed(snapshot: Snapshot, votes: Votes) -> Snapshot:
 
 
 def for_training(snapshot: Snapshot) -> Snapshot:
-    """Let segments replace the recording that they were cut from."""
+    """Let segments replace the recording that they were cut from. A verdict's segment has only its ruling."""
     if (line := snapshot.timeline) is None:
         return snapshot
     cut = stood_for(line)
@@ -45,6 +45,9 @@ def for_training(snapshot: Snapshot) -> Snapshot:
     cut[snapshot.clip[kept]] = False
     following = derived_gold(line, np.full_like(snapshot.gold, NOT_ASKED), snapshot.single, rulings=True)
     by_marks = line.gold_heard | (snapshot.gold == following)
+    ruled = ((snapshot.gold != snapshot.unruled_gold) & (snapshot.gold != following)).any(1)
+    judged = ruled & ~line.is_whole & ~np.isin(line.recording, line.recording[stood_for(line)])
+    kept &= ~(judged[snapshot.clip] & (line.derived == (snapshot.answer != NOT_ASKED)).all(1))
     gold, unruled = (
         np.where(cut[:, None] & by_marks, np.int8(NOT_ASKED), each)
         for each in (snapshot.gold, snapshot.unruled_gold)

@@ -37,7 +37,7 @@ def check(found: replies.Check, project: str, page: str, surely: bool = False) -
     sample = "Tag", "From score", "Detections", "Drawn", "Right", "Wrong", "Precision (90%)"
     table((*sample, f"Threshold for {wanted:g}", "Kept", "Their precision"), rows)
     if found["judged"] < found["drawn"]:
-        say(f"Judge the {found['drawn'] - found['judged']:,} that wait at {page}/checks/{found['id']}")
+        say(f"Judge the remaining {found['drawn'] - found['judged']:,} at {page}/checks/{found['id']}")
     if any(row[-1] for row in rows):
         options = f"--precision {wanted:g}{' --surely' * surely} --apply"
         say(f"To use these thresholds: {command('checks', project)} {found['id']} {options}", "dim")

@@ -56,6 +56,7 @@ def apply(session: Session, project: Project, check: Check, wanted: float, surel
     if not chosen:
         raise Conflict(
             f"For no tag do the verdicts show a threshold that reaches a precision of {wanted:g}. "
+            f"That takes {FEWEST_VERDICTS} verdicts at or above the threshold. "
             "Judge more detections, or ask for less."
         )
     thresholds.change(session, project, model, chosen)

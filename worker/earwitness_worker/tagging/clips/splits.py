@@ -39,14 +39,15 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
 
     free = usable & (side == _UNSET)
     side[free] = TRAIN
-    # Rulings alone, as a check's verdicts are, are no fair test. They train, or else are left out.
+    # Rulings alone, as a check's verdicts are, are no fair test and move no other clip.
+    # They train, or else are left out.
     only_ruled = ruled_alone(campaign)
-    free &= _highest((usable & ~only_ruled).astype(np.intp), unit) > 0
+    free &= ~only_ruled
     if free.any() and not (side == TEST).any():
-        share = min(TEST_SHARE * (free | (usable & ~only_ruled)).sum() / free.sum(), 0.5)
+        share = min(TEST_SHARE * (usable & ~only_ruled).sum() / free.sum(), 0.5)
         side[free] = np.where(deal(unit[free], present[free], [1 - share, share], seed), TEST, TRAIN)
 
-    side[only_ruled & (side == TEST) & (given != TEST)] = _UNSET
+    side[only_ruled & (given == _UNSET) & (_highest(side, unit) == TEST)] = _UNSET
 
     own_validation = bool((side == VALIDATION).any())
     fold = np.zeros(len(side), np.intp)
