@@ -120,7 +120,7 @@ class Tagger:
 
     def _candidates(self, scan: Scan, scores: Doubles, detected: Mask, duration: float) -> Candidates:
         """The windows' scores for the `detected` tags are replaced by those of their frames."""
-        candidates, topping = {}, self.decide(scores).any(0)
+        candidates, topping = {}, np.asarray(self.decide(scores).any(0))
         for index, tag in enumerate(self.tags):
             least, best = min(LEAST_SCORE, self.thresholds[tag]), scores[:, index].max()
             if detected[index]:

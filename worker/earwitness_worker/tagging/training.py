@@ -64,7 +64,7 @@ def train(
     found = train_detector(
         trainer, data, fitted, truth.probabilities, _thresholds(trainer, data, fitted, truth)
     )
-    scanning = prepare_scanning(trainer, data, truth.labels, fitted, found.timed.all())
+    scanning = prepare_scanning(trainer, data, truth.labels, fitted, bool(found.timed.all()))
 
     tagger = Tagger(
         tags=campaign.tags,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from earwitness.timeline import GOLD, Timeline
+from earwitness.timeline import GOLD, SLACK, Timeline
 from earwitness_worker.consensus import NOT_ASKED, YES, Votes
 from earwitness_worker.consensus.arrays import Bools, Integers, Marks
 from earwitness_worker.consensus.events import Spans
@@ -17,7 +17,7 @@ def timing_of(line: Timeline, votes: Votes, fit: Fit, clips: Integers, gold: Mar
     seen[clips] = True
     # A recording's marks reach its segments, and a segment's its recording.
     reached, _, shared = placing.meeting(line, np.arange(votes.n_clips), placing.clip_spans(line, clips))
-    seen[reached[shared > placing.SLACK]] = True
+    seen[reached[shared > SLACK]] = True
     by, on = line.marks["annotator"], line.marks["clip"]
     ruled = (on < 0) & np.isin(line.marks["recording"], line.recording[clips])
     line = line._replace(
@@ -49,6 +49,6 @@ def _timed(line: Timeline, votes: Votes, clips: Integers) -> Bools:
     timed = (by_marks > 0) & (2 * by_marks >= votes.by_clip[1])
     complete = placing.clip_spans(line, *np.nonzero(line.gold_heard))
     clip, row, shared = placing.meeting(line, clips, complete)
-    inside = shared >= (line.end - line.start)[clip] - placing.SLACK
+    inside = shared >= (line.end - line.start)[clip] - SLACK
     timed[clip[inside], complete.tag[row[inside]]] = True
     return np.asarray(timed[clips])

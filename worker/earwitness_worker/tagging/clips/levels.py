@@ -15,4 +15,4 @@ def levelled(wave: Wave, rate: int) -> Wave:
     wave = wave - wave.mean(dtype=np.float64)
     moments = wave[: len(wave) // size * size].reshape(-1, size).std(1)
     level = max(np.median(moments), moments.max() / _HEADROOM, np.ptp(wave) / _HEADROOM**2)
-    return (wave * (LEVEL / level if level > 1e-12 else 0)).astype(np.float32)
+    return np.asarray(wave * (LEVEL / level if level > 1e-12 else 0), np.float32)

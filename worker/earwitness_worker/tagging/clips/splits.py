@@ -108,7 +108,7 @@ def in_turns(present: Mask, rng: np.random.Generator) -> Indices:
     """Order the rows so that every tag's first comes before any tag's second, and those with none last."""
     order = rng.permutation(len(present))
     turn = np.where(present[order], present[order].cumsum(0), len(present) + 1).min(1)
-    return order[turn.argsort(kind="stable")]
+    return np.asarray(order[turn.argsort(kind="stable")])
 
 
 def _origins(campaign: Campaign) -> list[Sequence[Hashable]]:

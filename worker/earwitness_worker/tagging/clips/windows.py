@@ -131,6 +131,8 @@ def embed_recordings(
                 else:
                     yield None
 
+    end: _End = None
+
     def windows(item: Window | _End) -> Iterator[Window]:
         nonlocal end
         while isinstance(item, Window):
@@ -138,7 +140,6 @@ def embed_recordings(
             item = next(items)
         end = item
 
-    end: _End = None
     with closing(_embed(backbone, all_excerpts())) as items:
         for first in items:
             if isinstance(first, Window):

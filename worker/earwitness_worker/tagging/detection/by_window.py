@@ -34,7 +34,7 @@ def fit_windows(
     windows = replace(
         data,
         clips=numbers,
-        votes=Votes(numbers, numbers * 0, ticks, len(rows), 1, False),
+        votes=Votes(numbers.astype(np.int32), np.zeros(len(rows), np.int32), ticks, len(rows), 1, False),
         gold=np.full_like(ticks, NOT_ASKED),
         fold=np.unique(fold, return_inverse=True)[1],
         validation=fold < 0,

@@ -32,7 +32,7 @@ def train_detector(
 ) -> Detecting:
     """A timed tag gets the detector's threshold. The others keep theirs, and its scores are moved to fit."""
     backbone, timing, free = fitted.embedder, Timing.none(*labels.shape), trainer.settings.threshold is None
-    found = Detecting(fitted.head, thresholds, timing.timed.any(0), data.one_sided())
+    found = Detecting(fitted.head, thresholds, np.zeros(len(thresholds), bool), data.one_sided())
     if backbone and trainer.campaign.timing:
         timing = trainer.campaign.timing(data.clips, data.gold if trainer.settings.use_gold else None)
     if not backbone or not (backbone.has_frames or (timing.timed.any() and not data.votes.single)):
