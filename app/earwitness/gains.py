@@ -117,7 +117,7 @@ def _shifted(chance: Floats, log_odds: Floats, single: bool) -> Floats:
 
 def doubt(chance: Floats, single: bool) -> Floats:
     """The chance that each of a clip's labels is wrong. A single choice is one label."""
-    return 1 - chance.max(-1, keepdims=True) if single else np.minimum(chance, 1 - chance)
+    return np.asarray(1 - chance.max(-1, keepdims=True) if single else np.minimum(chance, 1 - chance))
 
 
 def pick(personal: Floats, held: Counts) -> int:
