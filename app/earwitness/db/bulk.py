@@ -32,10 +32,9 @@ def upsert(session: Session, table: type[Base]) -> postgresql.Insert | sqlite.In
 
 
 def among(
-    session: Session, column: InstrumentedAttribute[Any], values: Iterable[int] | Iterable[str]
+    session: Session, column: InstrumentedAttribute[Any], values: Iterable[Any]
 ) -> Iterator[ColumnElement[bool]]:
     """Yield conditions that between them choose the rows whose `column` is one of the values."""
-    chunk: list[Any]
     for chunk in chunks(values, _SELECTED_AT_ONCE):
         if len(chunk) < _MANY:
             yield column.in_(chunk)
