@@ -1,4 +1,4 @@
-"""Draft the migration for a change to `db/tables.py`: `python migrations/new.py "What it does."`"""
+"""Draft the migration for a change to `db/tables/`: `python migrations/new.py "What it does."`"""
 
 import sys
 
