@@ -63,3 +63,14 @@ def test_hundreds_of_tags_that_nobody_ticks_are_absent_and_count_against_nobody(
     fitted = fit(Votes(clip, (clip + turn) % 5, ticks.astype(np.int8), 300, 5))
     assert fitted.probabilities[:, 60:].max() < 0.001
     assert not any(fitted.flags)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("tags", "answers"), [(100, 4), (500, 5)])
+def test_lone_ticks_are_doubted_where_false_alarms_follow_a_long_tail(tags, answers, seed):
+    rng, prevalence = np.random.default_rng(seed), 0.2 / np.arange(1, tags + 1)
+    clip, turn = np.divmod(np.arange(300 * answers, dtype=np.int32), np.int32(answers))
+    truth = rng.random((300, tags)) < prevalence
+    ticks = rng.random((len(clip), tags)) < np.where(truth[clip], 0.8, 0.15 * prevalence)
+    votes = Votes(clip, (clip + turn) % 30, ticks.astype(np.int8), 300, 30)
+    assert (fit(votes).labels != truth).sum() < (fit(votes, "majority").labels != truth).sum()

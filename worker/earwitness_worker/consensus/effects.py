@@ -63,7 +63,8 @@ class Expected(NamedTuple):
 class Effects:
     """`levels` are offsets to the logit, one for each kind of case that the rate applies to.
 
-    The annotator effects follow Student's t, with `tails` degrees of freedom.
+    The annotator effects follow Student's t, with `tails` degrees of freedom. The tags' effects may rise with
+    `trend`, a figure by tag, at a slope that is learned under a half-normal prior of variance 1.
     """
 
     def __init__(
@@ -78,6 +79,7 @@ class Effects:
         self.blocks, tags = blocks, blocks[-1].stop
         self.usual, self.levels, self.priors, self.tails = usual, levels, priors, tails
         self.centre, self.tag, self.annotator = usual, np.full(tags, usual), np.zeros(annotators)
+        self.trend = np.zeros(tags)
         self.tag_variance, self.interaction_variance = (
             self.priors.tag_variance,
             self.priors.interaction_variance,
@@ -161,14 +163,18 @@ class Effects:
             [_by_tag(each.weight, each.pull, self.annotator) for each in self.cells]
         )
         borrowed = 1 / (1 + evidence * self.tag_variance)
-        centre_variance = 1 / ((evidence * borrowed).sum() + 1 / self.priors.centre_variance)
-        self.centre = centre_variance * (
-            (reading * borrowed).sum() + self.usual / self.priors.centre_variance
-        )
-        self.tag = borrowed * (self.centre + self.tag_variance * reading)
+        weight, pull = evidence * borrowed, reading * borrowed
+        centre_variance = 1 / (weight.sum() + 1 / self.priors.centre_variance)
+        level = centre_variance * (pull.sum() + self.usual / self.priors.centre_variance)
+        overlap = weight @ self.trend  # of the slope with the centre, which are solved together
+        information = weight @ self.trend**2 + 1 - centre_variance * overlap**2
+        slope = max((pull @ self.trend - level * overlap) / information, 0)
+        self.centre = level - centre_variance * overlap * slope
+        expected = self.centre + slope * self.trend
+        self.tag = borrowed * (expected + self.tag_variance * reading)
         variance: Floats = borrowed * (self.tag_variance + borrowed * centre_variance)
         self.tag_variance = self._learned(
-            self.priors.tag_variance, ((self.tag - self.centre) ** 2).sum(), (1 - borrowed).sum()
+            self.priors.tag_variance, ((self.tag - expected) ** 2).sum(), (1 - borrowed).sum()
         )
         return variance
 

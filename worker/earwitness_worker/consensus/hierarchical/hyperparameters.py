@@ -21,6 +21,7 @@ class Hyperparameters(RatePriors):
     temptation_reach: float = 0.3  # at most this share of the way from the false-alarm logit to the hit logit
     alarm_pooling: float = 0.3  # holds the tags' false-alarm rates together...
     largest_pull: float = 0.015  # ...but moves none further than this, so that plain evidence wins
+    alarm_trend: float = 1.0  # with many tags, how freely false alarms may rise with a tag's prevalence
     unticked_penalty: float = 1.0  # counts against a common sound that nobody ticked
     mixups: bool = True
     mixup_misses: float = 40  # imagined misses of each tag that led to no mix-up

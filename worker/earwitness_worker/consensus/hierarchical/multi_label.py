@@ -24,7 +24,7 @@ from earwitness_worker.consensus.reliability import rates_against, vote_weights
 from earwitness_worker.consensus.votes import NOT_ASKED
 
 WARM_UP = 3  # steps of the rates towards the first guess
-FEW_TAGS = 50  # up to which rounds are cheap, and get no momentum
+FEW_TAGS = 50  # up to which rounds are cheap, and get no momentum; nor can a trend across tags be told
 FIRST_MOVES = 3  # rounds whose moves are too large to carry on
 OVERSHOOT = 1.8  # EM's steps in the spread fall short, since the states are only guessed
 TEMPTATION_PRECISION = 10  # of a prior around zero, or a few rare sounds would pass for tempting clips
@@ -41,7 +41,8 @@ class MultiLabel:
         self.hit = Effects(*shape, USUAL_HIT, settings.faintness * NODES[PRESENT], settings)
         self.alarm = Effects(*shape, USUAL_FALSE_ALARM, settings.temptation * NODES[ABSENT], settings)
         self.rounds, self.prevalence = 0, problem.prevalence(guess)
-        self.momentum = settings.momentum * max(1 - FEW_TAGS / votes.n_tags, 0)
+        many = max(1 - FEW_TAGS / votes.n_tags, 0)
+        self.momentum, self.trend_spread = settings.momentum * many, (settings.alarm_trend * many) ** 0.5
         self.blocks, tallies = [], by_block(4, *shape)
         self.crowd, self.alarms, self.absent = np.empty((3, votes.n_tags))  # annotators, ticks and cases
         for (tags, part), tally in zip(votes.parts(), tallies, strict=True):
@@ -61,6 +62,7 @@ class MultiLabel:
 
     def _warm_up(self, tallies: list[Singles]) -> None:
         self.alertness, shares = np.zeros(len(self.hit.annotator)), SHARES.astype(np.float32)[:, None, None]
+        self._follow_prevalence()
         for _ in range(WARM_UP):
             self.alertness[:] = 0
             for block, (hits, present, alarms, absent) in enumerate(tallies):
@@ -68,6 +70,11 @@ class MultiLabel:
                 self.alarm.read(block, alarms, absent * shares[ABSENT], self.alarm.expected(block))
             self.hit.update()
             self.alarm.update()
+
+    def _follow_prevalence(self) -> None:
+        """Let false alarms rise with prevalence, or hundreds of quiet tags would vouch for every tick."""
+        commonness = np.log(self.prevalence)
+        self.alarm.trend = self.trend_spread * (commonness - commonness.mean())
 
     def models(self, present: Floats, momentum: float = 0) -> Iterator[tuple[Model, Expected, Expected]]:
         """Yield each block's model, and the false-alarm and hit rates in it."""
@@ -102,6 +109,7 @@ class MultiLabel:
             self.alarm.read(block, alarms, cases[ABSENT], alarm)
         self.mixups.update(present, stray)
         self._update_temptation(excess, information)
+        self._follow_prevalence()
         self.hit.update(momentum)
         self.alarm.update(momentum)
         return present
