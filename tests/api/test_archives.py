@@ -15,6 +15,7 @@ from earwitness.db.tables import Base
 from earwitness.services.transfer.project_archive import layout
 from tests.api.test_exports import download
 from tests.api.test_models import table as vector_table
+from tests.detecting import NIGHT, scan
 from tests.linking import invite
 from tests.service import TAGS, Api, in_process
 from tests.sounds import simulate, sound
@@ -55,6 +56,10 @@ def original(api):
     for model in (baseline, crowd):
         project.run("/predictions/clips", {"model": model["id"], "clips": ["clip-004.wav", "clip-005.wav"]})
     project.patch("", {"pinned_model": crowd["id"]})
+    project.model = baseline["id"]
+    project.upload({"night.wav": NIGHT})
+    scan(project, {"night.wav": [("siren", 1, 2, 1.0)]})
+    project.run("/checks", {"model": baseline["id"]})
     for path in (f"/models/{baseline['id']}", "/clips/clip-007.wav", "/annotators/leaver"):
         project.delete(path)
     project.post("/tags", {"tags": ["later"]})
@@ -81,7 +86,7 @@ def everything(project):
     """All that can be read of a project."""
     seen = {"": {**project.get(), "name": None}}
     paths = ["/clips", "/annotations", "/gold", "/rulings", "/embeddings", "/matches", "/labels/clip-003.wav"]
-    paths += ["/aliases", "/event-rulings", "/events", "/event-review", "/imports"]
+    paths += ["/aliases", "/event-rulings", "/events", "/event-review", "/imports", "/checks"]
     below = {
         "/consensus": [],
         "/plans": ["/assignments"],

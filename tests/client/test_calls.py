@@ -74,7 +74,7 @@ def _mark_events(client):
     (event,) = project.events.list()
     assert (event["start"], event["end"]) == pytest.approx((0.5, 1.5), abs=0.2)
     assert [each["tag"] for each in project.events.review()] == ["siren"]
-    assert len(project.events.lanes("night.wav")["annotators"]) == 3
+    assert len(project.events.lanes("night.wav")["lanes"]) == 3
     ruling = project.event_rulings.make("night.wav", rejected=event)
     assert project.event_rulings.list() == [ruling] and project.events.list() == []
     project.event_rulings.undo(ruling["id"])

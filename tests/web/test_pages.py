@@ -13,7 +13,7 @@ from tests.service import TAGS, Api
 from tests.web.reading import Page, home, read
 
 MARKUP = "<x-evil a='1' b=\"2\">&lt;{{7*7}}?#%"
-SECTIONS = ("", "/annotators", "/review", "/models", "/tag", "/import")
+SECTIONS = ("", "/annotators", "/review", "/models", "/tag", "/import", "/collect", "/checks")
 
 
 def crawl(http, *start):
@@ -64,7 +64,7 @@ def test_every_link_works_and_names_stay_text(api):
     pages = [read(api.http, "/", params={"cursor": cursor} if cursor else {})]
     pages += crawl(api.http, home(project), f"{home(project)}/import?job={job['id']}")
     visited = {"".join(urlsplit(page.address).path.split("/")[3:4]) for page in pages}
-    assert visited == {"annotator", "experiments", *(section.strip("/") for section in SECTIONS)}
+    assert visited == {"annotator", "experiments", "similar", *(section.strip("/") for section in SECTIONS)}
     for page in pages:
         assert name in page.text and page.unlabelled == []
         assert len(page.values("id")) == len(set(page.values("id")))
