@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -6,12 +7,13 @@ import pytest
 from earwitness.errors import Conflict, InvalidInput
 from earwitness_worker.consensus import fit
 from earwitness_worker.tagging.audio_consensus import fit_with_audio
+from earwitness_worker.tagging.folder import FolderLibrary
 from tests.tagging.campaigns import CPU, campaign_of, vector_campaign
 
 
 def informed(campaign, **options):
     options = {"backbone": "embeddings", "use_gold": False} | options
-    return fit_with_audio(campaign, library=None, runtime=CPU, **options)
+    return fit_with_audio(campaign, library=FolderLibrary(Path(), Path()), runtime=CPU, **options)
 
 
 def wrong(consensus, campaign, clips=slice(None)):
