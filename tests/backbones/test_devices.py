@@ -69,10 +69,14 @@ def test_embedding_loading_and_copying_never_overlap_on_mps(monkeypatch):
         inside.pop()
         return torch.zeros(1, 1)
 
+    def copy(original, _):
+        use()
+        return original
+
     monkeypatch.setattr(batching, "embed_together", use)
     backbone = mel_cnn.load(mps)
     backbone.new_network = use
-    monkeypatch.setattr("earwitness_worker.tagging.backbones.loading._snapshot", use)
+    monkeypatch.setattr("earwitness_worker.tagging.backbones.loading._snapshot", copy)
     calls = [
         lambda: batching.LengthBatcher(None, mps, 1)([np.ones(1)]),
         lambda: devices.load_onto(mps, use),

@@ -10,7 +10,9 @@ from earwitness_worker.tagging import audio_events
 from earwitness_worker.tagging.audio_events import Listener
 
 TIMED = simulate(Scene(), 20)
-BACKBONE = SimpleNamespace(fingerprint="", window_seconds=10.0, dimension=16, rate=16_000, batch_windows=1)
+BACKBONE = SimpleNamespace(
+    fingerprint="", window_seconds=10.0, dimension=16, rate=16_000, batch_windows=1, slowdown=1
+)
 
 
 class Embedded:

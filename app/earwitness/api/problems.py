@@ -8,6 +8,7 @@ from typing import Any, get_args
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 
 from earwitness.db.engine import OUTAGES, outage
@@ -75,6 +76,11 @@ def install(app: FastAPI) -> None:
         if error.status_code in (404, 405):
             detail = f"There is no call {request.method} {request.url.path}. /openapi.json lists them all."
         return respond(problem(error.status_code, detail), error.headers)
+
+    @app.exception_handler(DataError)
+    async def unstorable(request: Request, error: DataError) -> Response:
+        """PostgreSQL will not even look for some values, such as a name with a NUL character."""
+        return respond(problem(422, f"A value does not fit the database: {error.orig}"))
 
     async def unreachable(request: Request, error: Exception) -> Response:
         return respond_to_outage(error)
