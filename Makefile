@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SYSTEM := tests/system tests/released tests/docs/test_shell.py tests/cli/test_demo.py tests/api/test_generated_requests.py tests/api/test_slowdown.py
 
 .PHONY: demo test system trials lint
 
@@ -8,11 +9,11 @@ demo: .venv/installed
 
 # A thread per test process: more would only fight over the cores.
 test: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile --ignore tests/trials --ignore tests/system
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=,tests/trials $(SYSTEM))
 
-# The service as it is deployed, with real backbones on real audio.
+# The slow runs of the whole product: as it is deployed, on released data, and from its manual.
 system: .venv/installed-dev
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile tests/system
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(SYSTEM)
 
 # Processes are killed and frozen, and servers stopped. One at a time, because leases are timed.
 trials: .venv/installed-dev
