@@ -1,6 +1,7 @@
 """Each method's peak memory in several shapes, beside the least that `consensus/memory.py` expects."""
 
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def simulate(clips: int, annotators: int, answers: int, tags: int, single: bool)
 def expected_share(votes: Votes, method: str) -> float:
     """Return the expected bytes as a share of the measured peak."""
     options = {"restarts": 1, "iterations": 2} if method == "mace" else {}
-    fit(simulate(5, 5, 15, 3, votes.single), method, **options)  # compiling is no part of the peak
+    fit(replace(votes), method, **options)  # compiling is no part of the peak, but what votes cache is
     tracemalloc.start()
     try:
         fit(votes, method, **options)
