@@ -5,6 +5,7 @@ COPY pyproject.toml README.md LICENSE /src/
 COPY app /src/app
 COPY worker /src/worker
 COPY migrations /src/migrations
+COPY docs/glossary.md /src/docs/
 RUN pip install --no-cache-dir /src && rm -r /src
 
 COPY docker/make-secrets /usr/local/bin/make-secrets

@@ -23,7 +23,7 @@ def crawl(http, *start):
         address = urlsplit(waiting.pop())
         assert address.netloc in ("", "localhost")
         query = {(k, v if k in ("view", "format") else None) for k, v in parse_qsl(address.query)}
-        if (kind := (address.path, frozenset(query))) in seen or address.path in ("/", "/docs"):
+        if (kind := (address.path, frozenset(query))) in seen or address.path in ("/", "/docs", "/glossary"):
             continue
         seen.add(kind)
         reply = http.get(address.geturl())

@@ -21,7 +21,7 @@ HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Resource-Policy": "same-origin",
 }
-_PAGE = re.compile(r"/((projects|static|docs|sign-in|sign-out)(/.*)?)?", re.DOTALL)
+_PAGE = re.compile(r"/((projects|static|docs|glossary|sign-in|sign-out)(/.*)?)?", re.DOTALL)
 
 
 class PageMiddleware:

@@ -1,6 +1,7 @@
 """How figures and fixed names read on a page. A figure with no evidence behind it is a dash."""
 
 import math
+import re
 from datetime import UTC, datetime
 from typing import TypeGuard
 
@@ -78,4 +79,14 @@ def prose(text: str) -> Markup:
     return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
-FILTERS = {each.__name__: each for each in (figure, percent, count, clock, moment, prose)}
+def anchor(heading: str) -> str:
+    """A heading's id, as GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def term(text: str, heading: str | None = None) -> Markup:
+    """Link words to their entry in the glossary."""
+    return Markup('<a class="term" href="/glossary#{}">{}</a>').format(anchor(heading or text), text)
+
+
+FILTERS = {each.__name__: each for each in (figure, percent, count, clock, moment, prose, term)}
