@@ -23,12 +23,9 @@ def show_glossary(request: Request) -> Response:
 
 @cache
 def _text() -> Markup:
-    markdown = MarkdownIt(options_update={"html": False}).enable("table")
+    markdown = MarkdownIt(options_update={"html": False})
     tokens = markdown.parse(SOURCE.read_text("utf-8"))
     for token, following in pairwise(tokens):
         if token.type == "heading_open":
             token.attrSet("id", anchor(following.content))
-        for part in token.children or []:
-            if not str(part.attrs.get("href", "#")).startswith("#"):  # no other page of the manual is here
-                del part.attrs["href"]
     return Markup(markdown.renderer.render(tokens, markdown.options, {}))
