@@ -15,7 +15,7 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 # by method and single choice. A fit has several peaks, and so several rows.
 # `python -m benchmarks.consensus_memory` sets them beside what it measures.
 COSTS = {
-    ("hierarchical", False): [(37, 0, 37, 0, 59, 136), (0, 29, 25, 0, 107, 166)],
+    ("hierarchical", False): [(37, 0, 37, 0, 59, 136), (0, 29, 25, 0, 98, 166)],
     ("hierarchical", True): [(5, 26, 38, 23, 35, 59), (67, 0, 31, 20, 52, 0)],
     ("dawid-skene", False): [(44, 49, 0, 0, 40, 7), (36, 36, 0, 0, 0, 85)],
     ("dawid-skene", True): [(20, 46, 15, 0, 0, 68), (29, 0, 15, 15, 36, 11)],
