@@ -49,6 +49,7 @@ Export = Literal[
     "gold-events",
     "event-rulings",
     "clips",
+    "tags",
     "aliases",
     "participants",
     "crowd-kit",

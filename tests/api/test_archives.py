@@ -65,6 +65,7 @@ def original(api):
     project.post("/tags", {"tags": ["later"]})
     for path, name in (("/tags/later", "late"), ("/clips/clip-009.wav", "9"), ("/annotators/careful-3", "3")):
         project.patch(path, {"name": name})
+    project.patch("/tags/siren", {"parent": "late"})
     project.run("/consensus", {"method": "majority"})
     project.archive = download(project, "/archive").content
     return project

@@ -50,6 +50,14 @@ class Tags(Renamable[Tag]):
             warnings.warn(f"{old!r} is an earlier name of the tag {new!r}. {fix}", stacklevel=2)
         return [tag["name"] for tag in reply["items"]]
 
+    def set_parent(self, tag: str, parent: str | None) -> Tag:
+        """Make a tag a kind of another. None undoes that."""
+        return cast(Tag, self._api.call("PATCH", self._at(tag), {"parent": parent}, repeatable=True))
+
+    def parents(self) -> dict[str, str]:
+        """The parent of each tag that has one."""
+        return {tag["name"]: tag["parent"] for tag in self._list() if tag["parent"]}
+
     def list(self) -> list[str]:
         return [tag["name"] for tag in self._list()]
 

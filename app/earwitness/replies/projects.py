@@ -9,6 +9,8 @@ from earwitness.replies.common import Counts, Paged, Time
 class Project(TypedDict):
     name: str
     tags: list[str]
+    parents: dict[str, str]
+    """For each tag that is a kind of another, that other."""
     choice: Choice
     slowdown: int
     """Backbones hear the audio, and pages play it, this many times slower than it was recorded."""
@@ -19,6 +21,8 @@ class Project(TypedDict):
 
 class Tag(TypedDict):
     name: str
+    parent: str | None
+    """The tag that this is a kind of."""
 
 
 class AddedTags(Paged):

@@ -9,7 +9,7 @@ from earwitness.cli.arguments import Json, ProjectName, Run, Url
 from earwitness.cli.session import connect, current_run, noting_warnings, opened
 from earwitness.cli.terminal import count, say, show, some
 from earwitness.cli.views import data as views
-from earwitness.errors import EarwitnessError, Forbidden
+from earwitness.errors import EarwitnessError, Forbidden, InvalidInput
 
 
 def create(
@@ -60,3 +60,31 @@ def add_tags(name: ProjectName, tags: list[str], as_json: Json = False, url: Url
     with opened(name, url) as project, noting_warnings():
         every = project.tags.add(*tags)
     show(every, as_json, lambda _: say(f"The project has {count(len(every), 'tag')}: {some(every, 50)}."))
+
+
+def tags_(name: ProjectName, as_json: Json = False, url: Url = None) -> None:
+    """List the tags, each under the tag that it is a kind of."""
+    with opened(name, url) as project:
+        facts = project.get()
+    listed = [{"name": tag, "parent": facts["parents"].get(tag)} for tag in facts["tags"]]
+    show(listed, as_json, views.tag_tree)
+
+
+def set_parent(
+    name: ProjectName,
+    tags: Annotated[list[str], Argument(help="The tags that are kinds of the parent.")],
+    parent: Annotated[str | None, Option(help="The tag that they are kinds of.")] = None,
+    none: Annotated[bool, Option("--none", help="Make them kinds of no tag again.")] = False,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Make tags kinds of another tag, or undo that. No stored vote changes."""
+    if (parent is not None) == none:
+        raise InvalidInput("Give either --parent TAG or --none.")
+    changed = []
+    with opened(name, url) as project:
+        for tag in [project.tags.get(tag)["name"] for tag in tags]:  # a misspelt one stops them all
+            changed.append(project.tags.set_parent(tag, parent))
+            if not as_json:
+                views.kind_of(changed[-1])
+    show(changed, as_json, lambda _: None)

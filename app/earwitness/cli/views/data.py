@@ -1,6 +1,6 @@
 """Projects, uploads, and how votes and audio match."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import cast
@@ -36,6 +36,23 @@ def projects(found: Sequence[replies.Project]) -> None:
             for project in found
         ),
     )
+
+
+def tag_tree(tags: Sequence[replies.Tag]) -> None:
+    children = defaultdict(list)
+    for tag in tags:
+        children[tag["parent"]].append(tag["name"])
+
+    def branch(parent: str | None, depth: int) -> None:
+        for name in children[parent]:
+            say("  " * depth + name)
+            branch(name, depth + 1)
+
+    branch(None, 0) if tags else say("There are no tags yet.")
+
+
+def kind_of(tag: replies.Tag) -> None:
+    say(f"{tag['name']!r} is a kind of {repr(tag['parent']) if tag['parent'] else 'no other tag'}.")
 
 
 def status(

@@ -20,11 +20,12 @@ class Project(Base):
     name: Mapped[str] = mapped_column(unique=True)
     choice: Mapped[str]
     tags: Mapped[list[Any]]  # a name per slot; None where the tag was deleted
+    parents: Mapped[list[Any] | None]  # pairs of a slot and its parent's. See `services/projects/parents.py`
     # Kept in step by the writers, because counting a large project's rows would slow every page.
     clip_count: Mapped[int] = mapped_column(default=0)
     annotator_count: Mapped[int] = mapped_column(default=0)
     annotation_count: Mapped[int] = mapped_column(default=0)
-    revision: Mapped[int] = mapped_column(default=0)  # grows when votes, gold or the set of tags change
+    revision: Mapped[int] = mapped_column(default=0)  # grows when votes, gold, the tags or their tree change
     audio_revision: Mapped[int] = mapped_column(default=0)  # the same for audio, vectors and groups
     features: Mapped[list[Any] | None] = mapped_column(deferred=True)  # the names of a vector's values
     pinned_model_id: Mapped[int | None]

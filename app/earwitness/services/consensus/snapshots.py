@@ -22,9 +22,10 @@ from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, resolved, vectors
 from earwitness.services.consensus import exclusions, timelines
-from earwitness.services.projects import name_lookup
+from earwitness.services.projects import name_lookup, parents
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import answer_times
+from earwitness.tag_tree import Tree
 from earwitness.timeline import Timeline
 from earwitness.timing import STORED, as_arrays
 
@@ -64,10 +65,15 @@ class Snapshot:
     excluded_rounds: list[list[Any]] = field(default_factory=list)  # each an annotator and a round
     dropped_clips: int = 0  # those that only they heard, and that have no gold
     timeline: Timeline | None = None  # where any answer or gold is timed
+    parents: dict[str, str] = field(default_factory=dict)  # of the tags that have one
 
     @property
     def tags(self) -> TagSet:
         return TagSet(self.tag_slots)
+
+    @property
+    def tree(self) -> Tree:
+        return Tree.of(self.tags.names, self.parents)
 
     def votes_hash(self) -> str:
         digest = hashlib.sha256(orjson.dumps(self.tags.names))
@@ -188,6 +194,7 @@ def take(
         excluded_rounds=rounds,
         dropped_clips=int(dropped.sum()),
         timeline=timelines.load(session, project, clips, annotator_ids, given, gold),
+        parents=parents.of(project),
     )
 
 

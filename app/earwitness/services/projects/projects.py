@@ -36,7 +36,7 @@ from earwitness.remedies import Remedy
 from earwitness.replies import Listing
 from earwitness.services import files, paging
 from earwitness.services.paging import Page
-from earwitness.services.projects import aliases, name_lookup, tags
+from earwitness.services.projects import aliases, name_lookup, parents, tags
 from earwitness.services.projects.tagset import TagSet
 
 Numbered = TypeVar(
@@ -148,6 +148,7 @@ def describe(session: Session, project: Project) -> replies.Project:
     return {
         "name": project.name,
         "tags": TagSet(project.tags).names,
+        "parents": parents.of(project),
         "choice": cast(Choice, project.choice),
         "slowdown": project.slowdown,
         "counts": {

@@ -1,4 +1,4 @@
-"""Adding, renaming and deleting a project's tags."""
+"""Adding, changing and deleting a project's tags."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,12 +7,13 @@ from itertools import compress
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from earwitness import replies
 from earwitness.db.bulk import chunks
 from earwitness.db.tables import Alias, Annotation, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, NotFound, TooLarge
 from earwitness.names import addressable, clean_name, tag_key, unknown_tag
 from earwitness.services.audio import audio_links
-from earwitness.services.projects import aliases, name_lookup
+from earwitness.services.projects import aliases, name_lookup, parents
 from earwitness.services.projects.tagset import TagSet
 
 
@@ -60,6 +61,20 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
     return new_name
 
 
+def set_parent(session: Session, project: Project, name: str, parent: str | None) -> None:
+    names = TagSet(project.tags).names
+    child, above = names[find(session, project, name)], None
+    if parent is not None:
+        renamed = aliases.find(session, project, "tag", [parent])
+        above = names[TagSet(project.tags).column(renamed.get(parent, parent))]
+    parents.change(project, {child: above})
+
+
+def listed(project: Project) -> list[replies.Tag]:
+    above = parents.of(project)
+    return [{"name": name, "parent": above.get(name)} for name in TagSet(project.tags).names]
+
+
 def remove(session: Session, project: Project, name: str) -> None:
     tags, column = TagSet(project.tags), find(session, project, name)
     if project.choice == "single":
@@ -75,7 +90,9 @@ def remove(session: Session, project: Project, name: str) -> None:
     session.execute(
         delete(Ruling).where(Ruling.slot == slot, name_lookup.in_project(Ruling.clip_id, project))
     )
+    before = parents.of(project)
     _set_slot(project, slot, None)
+    parents.store(project, before)
     project.revision += 1
     _remove_emptied(session, project)
 

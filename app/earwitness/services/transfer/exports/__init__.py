@@ -34,6 +34,7 @@ EXPORTS: dict[Export, Table] = {
     "annotations": votes.annotations,
     "gold": votes.gold,
     "clips": votes.clips,
+    "tags": votes.tags,
     "aliases": votes.aliases,
     "participants": votes.participants,
     "crowd-kit": votes.crowd_kit,

@@ -16,6 +16,7 @@ from earwitness.services.audio import audio_links, resolved
 from earwitness.services.collecting.participants import listing as list_participants
 from earwitness.services.paging import Page
 from earwitness.services.projects.aliases import listing as list_aliases
+from earwitness.services.projects.tags import listed as list_tags
 from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
 from earwitness.timing import GIVEN
 
@@ -52,6 +53,11 @@ def clips(source: ExportScope) -> Frames:
         found = map(resolved.of, zip(*columns, strict=True))
         rows = [(clip.name, clip.split, clip.group, clip.duration, clip.file_id) for clip in found]
         yield pl.DataFrame(rows, schema, orient="row")
+
+
+def tags(source: ExportScope) -> Frames:
+    rows = [(tag["name"], tag["parent"]) for tag in list_tags(source.project)]
+    yield pl.DataFrame(rows, {"tag": pl.String, "parent": pl.String}, orient="row")
 
 
 def aliases(source: ExportScope) -> Frames:

@@ -85,6 +85,7 @@ class ProjectRow(BaseModel):
     name: str
     choice: Choice
     tags: list[str | None]
+    parents: list[Annotated[list[Count], Field(min_length=2, max_length=2)]] | None = None
     revision: Count
     audio_revision: Count
     features: list[str] | None

@@ -20,7 +20,7 @@ from earwitness.services import files
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus
 from earwitness.services.models import experiments, study
-from earwitness.services.projects import aliases, hidden_projects, name_lookup, projects, tags
+from earwitness.services.projects import aliases, hidden_projects, name_lookup, parents, projects, tags
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.transfer.project_archive import layout
 from earwitness.services.transfer.project_archive.contents import Contents
@@ -45,6 +45,7 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
     stated = archive.manifest.project
     with blaming(layout.MANIFEST):
         _check_tags(stated.tags, backend.settings.max_tags)
+        tree = _checked_tree(stated)
     name = stated.name if name is None else name
     with backend.write() as session, session.begin_nested() as trial:  # a taken name is refused at once
         projects.create(session, name, [], stated.choice, 0)
@@ -78,6 +79,7 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
                 name_lookup.count_answers(session, project, contents.answer_counts)
                 audio_links.relink(session, project, contents.recordings)
                 aliases.adopt_segments(session, project)
+                parents.store(project, tree)
                 project.slowdown = stated.slowdown
                 project.revision, project.audio_revision = stated.revision, stated.audio_revision
                 _read_reports(session, project)
@@ -89,6 +91,14 @@ def _check_tags(slots: list[str | None], max_tags: int) -> None:
     tags.check_count(len(names), max_tags)
     require(tags.distinct(names) == names, "the tags repeat")
     require(len(slots) <= SLOTS_PER_TAG * max_tags, "the tags are too many")
+
+
+def _checked_tree(stated: layout.ProjectRow) -> dict[str, str]:
+    live, links = set(TagSet(stated.tags).slots.tolist()), stated.parents or []
+    require(all(live.issuperset(link) for link in links), "its tree has tags that it lacks")
+    tree = parents.named(stated.tags, links)
+    parents.store(Project(choice=stated.choice, tags=stated.tags, revision=0), tree)
+    return tree
 
 
 def _renumber(table: type[Base], batch: Batch, ids: Renumbering, contents: Contents) -> None:
