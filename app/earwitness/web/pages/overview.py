@@ -21,6 +21,7 @@ LOW_AGREEMENT = 0.2  # Krippendorff's alpha
 FEW_VOTES = 2  # per clip
 REVIEW_ITEMS_COUNTED = 100
 SHOWN_ALIASES = 50
+SHOWN_PLANS = 5
 REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot bring back old ones
 
 
@@ -35,7 +36,8 @@ def state(session: Session, project: Project, run: Consensus | None, *job_kinds:
 
 
 @router.get("")
-def show_overview(request: Request, scope: Scope) -> Response:
+def show_overview(request: Request, scope: Scope, cursor: str | None = None) -> Response:
+    """The cursor is that of the plans."""
     with scope.read() as (session, project):
         run = consensus.newest(session, project)
         return render(
@@ -45,7 +47,8 @@ def show_overview(request: Request, scope: Scope) -> Response:
             summary=projects.describe(session, project),
             has_audio=audio_links.has_audio(session, project),
             has_vectors=activity.has_vectors(session, project),
-            plans=plans.listing(session, project, Page(3))["items"],
+            plans=plans.listing(session, project, Page(SHOWN_PLANS, cursor)),
+            cursor=cursor,
             aliases=aliases.listing(session, project, Page(SHOWN_ALIASES), None),
             has_model=models.active_id(session, project) is not None,
             comparison=activity.last_success(session, project, "comparison"),
