@@ -12,9 +12,7 @@ from earwitness.answers import NO, NOT_ASKED, YES, VoteArray
 from earwitness.errors import InvalidInput
 
 MOST_LEVELS = 32  # a full Linnaean classification has about twenty ranks
-NO_TREE_FOR_ONE_CHOICE = (
-    "In a single-choice project the tags exclude each other, so none is a kind of another."
-)
+NO_TREE_FOR_ONE_CHOICE = "Under single choice the tags exclude each other, so none is a kind of another."
 
 Array = TypeVar("Array", bound=NDArray[Any])
 
