@@ -52,6 +52,7 @@ Export = Literal[
     "tags",
     "aliases",
     "participants",
+    "pseudonyms",
     "crowd-kit",
     "mace-predictions",
     "mace-competence",

@@ -103,6 +103,7 @@ def everything(project):
     for row, run in enumerate(seen["/consensus"]["items"]):
         for path in ("/labels", "/review", "/health", "/annotators", "/annotators/random"):
             seen[path, row] = project.get(path, consensus=run["id"])
+    seen["pseudonyms"] = download(project, "/exports/pseudonyms").text
     seen["audio"] = project.get("/audio/clip-000.wav").content
     seen["model file"] = project.get(f"/models/{seen['/models']['items'][0]['id']}/file").content
     return without_ids(seen)
@@ -241,7 +242,7 @@ def test_ids_inside_blobs_cannot_reach_another_project(api, original):
             kept = {name: [cells[row] for row in rows] for name, cells in batch.items()}
             members[f"tables/{table}.jsonl"] = json.dumps(kept).encode() if rows else b""
 
-    about_annotators = ("annotations", "reliabilities", "assignments", "model_annotators")
+    about_annotators = ("annotations", "reliabilities", "assignments", "model_annotators", "pseudonyms")
     assert "=odd" in str(everything(original))
     assert "=odd" not in str(everything(restore(api, edited(original.archive, drop_unneeded_annotators))))
 

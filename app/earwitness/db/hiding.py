@@ -64,4 +64,8 @@ def _stand_ins(import_id: int, dialect: str) -> str:
     for table, owner in _OWNERS.items():
         name = table.__tablename__
         queries[name] = f"SELECT * FROM {real}{name} WHERE coalesce({owner}, 0) <> {import_id}"
+    queries["pseudonyms"] = (
+        f"SELECT * FROM {real}pseudonyms AS given WHERE annotator_id IS NULL "
+        "OR EXISTS (SELECT 1 FROM annotators WHERE id = given.annotator_id)"
+    )
     return "WITH " + ", ".join(f"{name} AS NOT MATERIALIZED ({query})" for name, query in queries.items())

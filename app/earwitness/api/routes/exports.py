@@ -35,6 +35,8 @@ def export_table(
     `events` are the consensus's, and `raven` and `audacity` are the same as a zip with a file per recording.
     `marks` and `gold-events` have the times of timed answers and gold.
 
+    `pseudonyms` is the key to what is published: who is behind each pseudonym. Keep it private.
+
     `detections` are the events of the predictions that `model` and `job` choose, at `threshold` or else at
     the models' thresholds. Each stretch of a recording counts once. They also come in the format `raven`.
     """

@@ -25,7 +25,16 @@ from earwitness.db.tables.models import (
     ModelClip,
     Prediction,
 )
-from earwitness.db.tables.projects import Alias, Annotator, Clip, Erasure, ExcludedRound, Project, Vector
+from earwitness.db.tables.projects import (
+    Alias,
+    Annotator,
+    Clip,
+    Erasure,
+    ExcludedRound,
+    Project,
+    Pseudonym,
+    Vector,
+)
 from earwitness.db.tables.service import Embedding, File, Hold, Job, JobFile, Key, Presence
 from earwitness.db.tables.votes import (
     Annotation,
@@ -78,6 +87,7 @@ __all__ = [
     "Presence",
     "Project",
     "Prospect",
+    "Pseudonym",
     "Queue",
     "Reliability",
     "Repeats",

@@ -94,6 +94,18 @@ class Annotator(Base):
     import_id: Mapped[int | None]  # the one that made it
 
 
+class Pseudonym(Base):
+    """See `services/projects/pseudonyms.py`."""
+
+    __tablename__ = "pseudonyms"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    project_id: Mapped[int] = owner("projects", primary_key=True, index=True)
+    annotator_id: Mapped[int | None] = mapped_column(
+        ForeignKey("annotators.id", ondelete="SET NULL"), index=True
+    )
+    merged: Mapped[Flag]  # it was given to an account that has since been merged into theirs
+
+
 class ExcludedRound(Base):
     __tablename__ = "excluded_rounds"
     annotator_id: Mapped[int] = owner("annotators", primary_key=True)

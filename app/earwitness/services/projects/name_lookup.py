@@ -12,7 +12,7 @@ from earwitness.db.tables import Annotator, Clip, Document, Project
 from earwitness.errors import InvalidInput
 from earwitness.names import MAX_NAME_LENGTH, clean_name, did_you_mean, file_key
 from earwitness.segments import whole_key
-from earwitness.services.projects import aliases
+from earwitness.services.projects import aliases, pseudonyms
 
 T = TypeVar("T")
 Table = type[Clip] | type[Annotator]
@@ -52,6 +52,8 @@ def ensure(
     _count_new(project, table, len(new))
     made_by = {} if import_id is None else {"import_id": import_id}
     insert_rows(session, table, list(columns), zip(*columns.values(), strict=False), made_by)
+    if table is Annotator:
+        pseudonyms.give(session, project, numbers)
     return ids | dict(zip(new, numbers, strict=True))
 
 

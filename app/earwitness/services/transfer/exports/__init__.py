@@ -37,6 +37,7 @@ EXPORTS: dict[Export, Table] = {
     "tags": votes.tags,
     "aliases": votes.aliases,
     "participants": votes.participants,
+    "pseudonyms": votes.pseudonyms,
     "crowd-kit": votes.crowd_kit,
     "mace-predictions": runs.mace_predictions,
     "mace-competence": runs.mace_competence,

@@ -9,8 +9,9 @@ import polars as pl
 from sqlalchemy import func, select
 
 from earwitness.answers import NOT_ASKED, YES
-from earwitness.db.tables import Annotation, Annotator, Clip, Gold
+from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Pseudonym
 from earwitness.formats.exports.votes import CLIP_COLUMNS, votes_frame
+from earwitness.pseudonyms import KEY
 from earwitness.replies import Listing
 from earwitness.services.audio import audio_links, resolved
 from earwitness.services.collecting.participants import listing as list_participants
@@ -63,6 +64,13 @@ def tags(source: ExportScope) -> Frames:
 def aliases(source: ExportScope) -> Frames:
     schema = dict.fromkeys(("kind", "name", "into"), pl.String)
     return _pages(partial(list_aliases, source.session, source.project, kind=None), schema)
+
+
+def pseudonyms(source: ExportScope) -> Frames:
+    query = select(Pseudonym.name, Annotator.name, Pseudonym.merged).join(Annotator)
+    query = query.where(Pseudonym.project_id == source.project.id).order_by(Pseudonym.name)
+    for columns in source.parts(query, per_tag=0):
+        yield pl.DataFrame(columns, KEY, orient="col")
 
 
 def participants(source: ExportScope) -> Frames:

@@ -1,6 +1,7 @@
 """What the tables' metadata cannot say: the sizes of blobs, and the ids and slots inside them."""
 
 import io
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from earwitness import conduct
+from earwitness import conduct, pseudonyms
 from earwitness.formats.containers.archive import open_archive
 from earwitness.names import file_key
 from earwitness.rates import RATE_FIELDS
@@ -49,6 +50,9 @@ class Contents:
         size, *others = self._vector_sizes
         require(size and not others and size % FLOAT.itemsize == 0, "the vectors differ in length")
         require(np.isfinite(np.frombuffer(b"".join(batch["values"]), FLOAT)).all(), "a vector is not finite")
+
+    def pseudonyms(self, batch: Batch) -> None:
+        require(all(re.fullmatch(pseudonyms.PATTERN, name) for name in batch["name"]), "one was not drawn")
 
     def annotations(self, batch: Batch) -> None:
         self.gold(batch)

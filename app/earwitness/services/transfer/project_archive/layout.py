@@ -27,7 +27,7 @@ TABLES: tuple[type[Base], ...] = (
     *(tables.Experiment, tables.Model, tables.ModelAnnotator, tables.ModelClip, tables.Prediction),
     *(tables.ReplacedAnnotation, tables.ReplacedGold, tables.ReplacedRuling, tables.ReplacedSplit),
     *(tables.Repeats, tables.ExcludedRound),
-    *(tables.Alias, tables.Erasure, tables.EventRuling),
+    *(tables.Alias, tables.Erasure, tables.Pseudonym, tables.EventRuling),
     *(tables.Check, tables.DrawnDetection),
     *(tables.Briefing, tables.ShownClip, tables.Invitation, tables.Participant, tables.Handout),
 )
@@ -36,6 +36,7 @@ ADDED: dict[int, dict[str, Any]] = {
     2: {
         "aliases": None,
         "erasures": None,
+        "pseudonyms": None,
         **dict.fromkeys(("imports", "repeats", "excluded_rounds")),
         **dict.fromkeys(f"replaced_{name}" for name in ("annotations", "gold", "rulings", "splits")),
         **dict.fromkeys(f"{name}.import_id" for name in ("clips", "annotators", "annotations", "gold")),

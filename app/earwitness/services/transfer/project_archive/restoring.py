@@ -20,7 +20,15 @@ from earwitness.services import files
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus
 from earwitness.services.models import experiments, study
-from earwitness.services.projects import aliases, hidden_projects, name_lookup, parents, projects, tags
+from earwitness.services.projects import (
+    aliases,
+    hidden_projects,
+    name_lookup,
+    parents,
+    projects,
+    pseudonyms,
+    tags,
+)
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.transfer.project_archive import layout
 from earwitness.services.transfer.project_archive.contents import Contents
@@ -80,6 +88,7 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
                 audio_links.relink(session, project, contents.recordings)
                 aliases.adopt_segments(session, project)
                 parents.store(project, tree)
+                pseudonyms.give_missing(session, project)
                 project.slowdown = stated.slowdown
                 project.revision, project.audio_revision = stated.revision, stated.audio_revision
                 _read_reports(session, project)
