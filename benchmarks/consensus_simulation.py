@@ -23,6 +23,7 @@ class Shape:
     faintness: float = 0.8  # the spread of the sounds' logits
     careless: float = 0.07
     single: bool = False
+    expectation: float = 0  # false alarms follow a tag's prevalence to this power
 
 
 SHAPES = {
@@ -65,6 +66,8 @@ class Crowd:
             + rng.normal(0, shape.spread / 2, cells)
             for rate in (shape.hit, shape.false_alarm)
         )
+        expected = prevalence**shape.expectation
+        self.false_alarm += np.log(expected / expected.mean())
         self.careless: Bools = rng.random(shape.annotators) < shape.careless
         self.ticking = rng.uniform(0.02, 0.3, shape.annotators)
 

@@ -3,6 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from benchmarks.consensus_long_tail import long_tail, share_of_majority
 from benchmarks.consensus_memory import expected_share, simulate
 from benchmarks.consensus_simulation import Crowd, Shape
 from earwitness_worker.consensus import METHODS, NOT_ASKED, Hyperparameters, Votes, fit, fit_labels
@@ -74,3 +75,10 @@ def test_lone_ticks_are_doubted_where_false_alarms_follow_a_long_tail(tags, answ
     ticks = rng.random((len(clip), tags)) < np.where(truth[clip], 0.8, 0.15 * prevalence)
     votes = Votes(clip, (clip + turn) % 30, ticks.astype(np.int8), 300, 30)
     assert (fit(votes).labels != truth).sum() < (fit(votes, "majority").labels != truth).sum()
+
+
+@pytest.mark.parametrize(
+    ("per_clip", "listeners", "expectation"), [(3, "alike", 0), (3, "faint", 0.5), (2, "varied", 0.5)]
+)
+def test_hundreds_of_rare_tags_do_not_vouch_for_every_tick(per_clip, listeners, expectation):
+    assert share_of_majority(long_tail(300, per_clip, listeners, expectation), range(1)) < 1

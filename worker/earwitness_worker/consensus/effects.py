@@ -79,7 +79,7 @@ class Effects:
         self.blocks, tags = blocks, blocks[-1].stop
         self.usual, self.levels, self.priors, self.tails = usual, levels, priors, tails
         self.centre, self.tag, self.annotator = usual, np.full(tags, usual), np.zeros(annotators)
-        self.trend = np.zeros(tags)
+        self.trend, self.slope = np.zeros(tags), 0.0
         self.tag_variance, self.interaction_variance = (
             self.priors.tag_variance,
             self.priors.interaction_variance,
@@ -168,9 +168,9 @@ class Effects:
         level = centre_variance * (pull.sum() + self.usual / self.priors.centre_variance)
         overlap = weight @ self.trend  # of the slope with the centre, which are solved together
         information = weight @ self.trend**2 + 1 - centre_variance * overlap**2
-        slope = max((pull @ self.trend - level * overlap) / information, 0)
-        self.centre = level - centre_variance * overlap * slope
-        expected = self.centre + slope * self.trend
+        self.slope = max((pull @ self.trend - level * overlap) / information, 0)
+        self.centre = level - centre_variance * overlap * self.slope
+        expected = self.centre + self.slope * self.trend
         self.tag = borrowed * (expected + self.tag_variance * reading)
         variance: Floats = borrowed * (self.tag_variance + borrowed * centre_variance)
         self.tag_variance = self._learned(

@@ -19,9 +19,10 @@ class Hyperparameters(RatePriors):
     faintness: float = 0.9  # the spread, among clips, of a present sound's logit of being ticked
     temptation: float = 0.5  # the same for an absent sound, before it is learned
     temptation_reach: float = 0.3  # at most this share of the way from the false-alarm logit to the hit logit
-    alarm_pooling: float = 0.3  # holds the tags' false-alarm rates together...
+    alarm_pooling: float = 3.0  # holds the tags' false-alarm rates together...
     largest_pull: float = 0.015  # ...but moves none further than this, so that plain evidence wins
     alarm_trend: float = 1.0  # with many tags, how freely false alarms may rise with a tag's prevalence
+    pooled_trend: float = 0.75  # the share of that rise which the pooling allows
     unticked_penalty: float = 1.0  # counts against a common sound that nobody ticked
     mixups: bool = True
     mixup_misses: float = 40  # imagined misses of each tag that led to no mix-up

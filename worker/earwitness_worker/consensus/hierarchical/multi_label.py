@@ -25,10 +25,11 @@ from earwitness_worker.consensus.votes import NOT_ASKED
 
 WARM_UP = 3  # steps of the rates towards the first guess
 FEW_TAGS = 50  # up to which rounds are cheap, and get no momentum; nor can a trend across tags be told
+IMAGINED_CLIPS = 100  # at most, over all tags, which keep the prevalences off 0 and 1
 FIRST_MOVES = 3  # rounds whose moves are too large to carry on
 OVERSHOOT = 1.8  # EM's steps in the spread fall short, since the states are only guessed
 TEMPTATION_PRECISION = 10  # of a prior around zero, or a few rare sounds would pass for tempting clips
-FEW_TICKS = 5  # false alarms at which a tag has half its say in the tags' mean rate
+FEW_TICKS = 20  # false alarms at which a tag has half its say in the tags' mean rate
 
 
 class MultiLabel:
@@ -40,8 +41,10 @@ class MultiLabel:
         self.temptation, shape = settings.temptation, (votes.n_annotators, votes.blocks)
         self.hit = Effects(*shape, USUAL_HIT, settings.faintness * NODES[PRESENT], settings)
         self.alarm = Effects(*shape, USUAL_FALSE_ALARM, settings.temptation * NODES[ABSENT], settings)
-        self.rounds, self.prevalence = 0, problem.prevalence(guess)
         many = max(1 - FEW_TAGS / votes.n_tags, 0)
+        # An imagined clip for each of hundreds of tags would outweigh the real sounds.
+        self.imagined = min(IMAGINED_CLIPS / votes.n_tags, 1)
+        self.rounds, self.prevalence = 0, problem.prevalence(guess, self.imagined)
         self.momentum, self.trend_spread = settings.momentum * many, (settings.alarm_trend * many) ** 0.5
         self.blocks, tallies = [], by_block(4, *shape)
         self.crowd, self.alarms, self.absent = np.empty((3, votes.n_tags))  # annotators, ticks and cases
@@ -58,7 +61,9 @@ class MultiLabel:
         clips = np.maximum(problem.known_by_tag, 1)
         self.without_gold = 1 - (problem.gold != NOT_ASKED).sum(0) / clips
         votes_per_clip = (votes.by_clip[1].sum(0) / clips).clip(1)
-        self.pooling = settings.alarm_pooling * self.without_gold * clips / votes_per_clip**2
+        # A rare tag has few ticks to mislead the fit, and as few to resist the pooling.
+        ticked_clips = votes.by_clip[0].sum(0) / votes_per_clip
+        self.pooling = settings.alarm_pooling * self.without_gold * ticked_clips / votes_per_clip**2
 
     def _warm_up(self, tallies: list[Singles]) -> None:
         self.alertness, shares = np.zeros(len(self.hit.annotator)), SHARES.astype(np.float32)[:, None, None]
@@ -78,7 +83,7 @@ class MultiLabel:
 
     def models(self, present: Floats, momentum: float = 0) -> Iterator[tuple[Model, Expected, Expected]]:
         """Yield each block's model, and the false-alarm and hit rates in it."""
-        earlier, self.prevalence = logit(self.prevalence), self.problem.prevalence(present)
+        earlier, self.prevalence = logit(self.prevalence), self.problem.prevalence(present, self.imagined)
         prevalence = sigmoid((1 + momentum) * logit(self.prevalence) - momentum * earlier)
         self.prior = np.atleast_2d(self.problem.prior_scores(prevalence))
         self.unticked = self.settings.unticked_penalty * self.without_gold * prevalence**2
@@ -135,7 +140,9 @@ class MultiLabel:
         """Rescale each tag's false alarms, to the rate that a normal prior around the tags' mean gives it."""
         self.alarms[tags], self.absent[tags] = alarms.sum(0), cases.sum(0, float)
         rates = (self.alarms + 0.5) / (self.absent + 1)
-        mean = np.average(logit(rates), weights=self.alarms / (self.alarms + FEW_TICKS) + 1e-9)
+        rise = self.settings.pooled_trend * self.alarm.slope * self.alarm.trend
+        say = self.alarms / (self.alarms + FEW_TICKS) + 1e-9
+        mean = np.average(logit(rates) - rise, weights=say) + rise[tags]
         own, all_cases, pooling = rates[tags], self.absent[tags] + 1, self.pooling[tags]
         # Among a few annotators, a tag's rate may well be one person's, which widens the prior.
         precision = pooling / (1 + pooling * self.alarm.interaction_variance / self.crowd[tags])
