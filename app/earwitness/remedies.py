@@ -49,6 +49,11 @@ class Remedy(_Wording, Enum):
         _REPLACE,
         "To replace it, use the command `earwitness upload --replace`.",
     )
+    DISCARD_AUDIO = (
+        "To keep only that of the clip that stays, pass {}.",
+        ("discard_audio=true", "discard_audio=True", "--discard-audio"),
+        "To keep only that of the clip that stays, tick the box about audio.",
+    )
     SEND_VECTORS = (
         "Upload them with {}.",
         ("POST /v1/projects/{}/embeddings", "project.embeddings.upload", "`earwitness add-vectors {} FILE`"),

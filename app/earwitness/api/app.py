@@ -31,6 +31,7 @@ from earwitness.api.routes import (
     jobs,
     labels,
     link,
+    merges,
     models,
     operations,
     plans,
@@ -48,7 +49,7 @@ from earwitness.services.votes.write_batching import WriteBatcher
 from earwitness.web import media
 
 RESOURCES = (
-    *(projects, tags, aliases, clips, embeddings, annotations),
+    *(projects, tags, aliases, merges, clips, embeddings, annotations),
     *(consensus, labels, events, annotators, rounds, rulings, plans, steering),
     *(invitations, link),
     *(imports, exports, archives),

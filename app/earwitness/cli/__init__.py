@@ -20,6 +20,7 @@ from earwitness.cli.commands import (
     history,
     jobs,
     links,
+    merging,
     predicting,
     projects,
     recordings,
@@ -74,7 +75,15 @@ def _panel(title: str, *commands: Callable[..., None]) -> None:
 
 _panel("Start here", aggregate.aggregate, demo.demo, serving.serve)
 _panel("Projects", projects.create, projects.projects, projects.status, projects.add_tags, projects.slow_down)
-_panel("Projects", projects.tags_, projects.set_parent, editing.rename, editing.aliases, editing.delete)
+_panel(
+    "Projects",
+    projects.tags_,
+    projects.set_parent,
+    editing.rename,
+    merging.merge,
+    editing.aliases,
+    editing.delete,
+)
 _panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)
 _panel("Data", recordings.cut, recordings.download)
 _panel("Data", history.imports, history.undo_import, history.rounds)

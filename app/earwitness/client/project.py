@@ -3,7 +3,7 @@
 import io
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat
+from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat, Named
 from earwitness.client import checks, data, events, history, links, replies, results, steering, tagging
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
@@ -12,6 +12,7 @@ from earwitness.client.options import ExportOptions, TableOptions, keywords_of
 from earwitness.client.sources import Table, one_table
 from earwitness.client.writing import Destination, suffix_of, table_format
 from earwitness.errors import InvalidInput
+from earwitness.replies import Merge
 
 if TYPE_CHECKING:
     import polars as pl
@@ -68,6 +69,13 @@ class Project:
 
     def delete(self) -> None:
         self._api.call("DELETE", self._path)
+
+    def merge(
+        self, kind: Named, name: str, into: str, *, dry_run: bool = False, discard_audio: bool = False
+    ) -> Merge:
+        """Make one of two annotators, tags or clips, for good. `name` stays as an alias of `into`."""
+        body = {"kind": kind, "name": name, "into": into, "dry_run": dry_run, "discard_audio": discard_audio}
+        return cast(Merge, self._api.call("POST", f"{self._path}/merges", body))
 
     @keywords_of(TableOptions)
     def import_table(self, table: Table, **options: Any) -> replies.Item:

@@ -61,6 +61,15 @@ def select_frame(session: Session, queries: Iterable[Query], schema: pl.Schema) 
     return pl.concat([schema.to_frame(), *(pl.DataFrame(rows, schema, orient="row") for rows in parts)])
 
 
+def select_rows(
+    session: Session, table: type[Base], conditions: Iterable[ColumnElement[bool]]
+) -> pl.DataFrame:
+    """Whole rows of a table that holds only numbers, text and bytes."""
+    columns = table.__table__.columns
+    schema = pl.Schema({column.name: column.type.python_type for column in columns})
+    return select_frame(session, map(select(*columns).where, conditions), schema)
+
+
 def _fetched(session: Session, query: Query) -> Iterator[list[tuple[Any, ...]]]:
     with session.connection().execute(query) as result:
         while rows := result.cursor.fetchmany(_SELECTED_AT_ONCE):
@@ -128,6 +137,17 @@ def update_rows(
     match = " AND ".join(pairs.pop(name) for name in columns if name in keys)
     change = f"UPDATE {table.__tablename__} SET {', '.join(pairs.values())}"
     _run_for_rows(session, f"{change} {source and 'FROM'} {source} WHERE {match}", rows)
+
+
+def delete_rows(
+    session: Session, table: type[Base], columns: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> None:
+    """Delete the stored rows whose `columns` have these values."""
+    pairs, source = _given(session, table, columns)
+    match = " AND ".join(pairs.values())
+    _run_for_rows(
+        session, f"DELETE FROM {table.__tablename__} {source and 'USING'} {source} WHERE {match}", rows
+    )
 
 
 def copy_rows(

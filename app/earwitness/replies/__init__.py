@@ -15,6 +15,7 @@ from earwitness.replies.experiments import *
 from earwitness.replies.imports import *
 from earwitness.replies.jobs import *
 from earwitness.replies.links import *
+from earwitness.replies.merges import *
 from earwitness.replies.models import *
 from earwitness.replies.predictions import *
 from earwitness.replies.projects import *

@@ -1,6 +1,7 @@
 """Commands that rename or delete a project, or one thing in it."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -15,6 +16,7 @@ from earwitness.cli.terminal import count, plain, rows_wanted, say, show, table
 from earwitness.errors import InvalidInput
 
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Only show what would change.")]
 _WITH = {
     "clip": "clip {} with its audio and votes",
     "annotator": "annotator {} with their answers",
@@ -116,6 +118,23 @@ def delete(
 
 def _resource(project: object, noun: str) -> Any:
     return getattr(project, noun if noun in ("consensus", "gold") else f"{noun}s")
+
+
+def previewed(
+    call: Callable[..., Any],
+    view: Callable[[Any], None],
+    question: str,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+) -> None:
+    """Make a call that takes `dry_run`, after showing what it would do and asking."""
+    if not (dry_run or yes):
+        if as_json or not sys.stdin.isatty():
+            raise InvalidInput("Pass --dry-run to see what would change, or --yes to go ahead.")
+        view(call(dry_run=True))
+        typer.confirm(question, abort=True, err=True)
+    show(call(dry_run=dry_run), as_json, view)
 
 
 def confirm(what: str, confirmed: bool) -> None:

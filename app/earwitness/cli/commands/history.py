@@ -1,14 +1,13 @@
 """Commands that take back an import, or one annotator's round."""
 
-import sys
+from functools import partial
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from earwitness import undo_wording
 from earwitness.cli.arguments import Json, Limit, ProjectName, Url
-from earwitness.cli.commands.editing import Yes, confirm
+from earwitness.cli.commands.editing import DryRun, Yes, confirm, previewed
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, rows_wanted, say, show, table
 from earwitness.cli.views import Record
@@ -36,19 +35,15 @@ def imports(name: ProjectName, limit: Limit = None, as_json: Json = False, url: 
 def undo_import(
     name: ProjectName,
     number: Annotated[int, Argument(help="The import, as `earwitness imports` lists it.")],
-    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would change.")] = False,
+    dry_run: DryRun = False,
     yes: Yes = False,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
     """Take an import back: restore what it replaced, and remove what only it made. Later changes stay."""
     with opened(name, url) as project:
-        if not (dry_run or yes):
-            if as_json or not sys.stdin.isatty():
-                raise InvalidInput("Pass --dry-run to see what would change, or --yes to go ahead.")
-            _undone(project.imports.undo(number, dry_run=True))
-            typer.confirm(f"Take import {number} back?", abort=True, err=True)
-        show(project.imports.undo(number, dry_run=dry_run), as_json, _undone)
+        call = partial(project.imports.undo, number)
+        previewed(call, _undone, f"Take import {number} back?", dry_run, yes, as_json)
 
 
 def _undone(result: Record) -> None:

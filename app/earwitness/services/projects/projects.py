@@ -124,7 +124,9 @@ def rename_member(session: Session, annotator: Annotator, name: str) -> None:
     try:
         session.flush()
     except IntegrityError:
-        raise Conflict(f"Another annotator is named {name!r}. Choose another name.") from None
+        raise Conflict(
+            f"Another annotator is named {name!r}. Choose another name, or merge the two."
+        ) from None
     aliases.add(session, project, "annotator", [(old, annotator.id)])
     aliases.release(session, project, "annotator", [name])
 

@@ -1,7 +1,7 @@
 """Adding, changing and deleting a project's tags."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import compress
 
 from sqlalchemy import delete, select
@@ -54,7 +54,7 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
     tags, new_name = TagSet(project.tags), addressable(_clean(new_name), "tag")
     column = find(session, project, name)
     if tags.find(new_name) not in (None, column):
-        raise Conflict(f"Another tag matches {new_name!r}. Choose another name.")
+        raise Conflict(f"Another tag matches {new_name!r}. Choose another name, or merge the two.")
     aliases.add(session, project, "tag", [(tags.names[column], int(tags.slots[column]))])
     aliases.release(session, project, "tag", [new_name])
     _set_slot(project, tags.slots[column], new_name)
@@ -90,9 +90,13 @@ def remove(session: Session, project: Project, name: str) -> None:
     session.execute(
         delete(Ruling).where(Ruling.slot == slot, name_lookup.in_project(Ruling.clip_id, project))
     )
-    before = parents.of(project)
+    free_slot(session, project, slot, parents.of(project))
+
+
+def free_slot(session: Session, project: Project, slot: int, tree: Mapping[str, str]) -> None:
+    """The last step in deleting or merging a tag. `tree` has the parents that the others are to have."""
     _set_slot(project, slot, None)
-    parents.store(project, before)
+    parents.store(project, tree)
     project.revision += 1
     _remove_emptied(session, project)
 

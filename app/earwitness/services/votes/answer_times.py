@@ -22,6 +22,11 @@ def columns(project: Project) -> list[Any]:
     return [sent_at, Annotation.answered_at, Annotation.seconds, Annotation.round]
 
 
+def pinned(project: Project) -> pl.Expr:
+    """The `sent_at` of `columns`, for stored rows in a frame."""
+    return pl.col("sent_at").fill_null(project.created_at + _TICK * pl.col("revision"))
+
+
 def keep_order(session: Session, project: Project, clip_ids: list[int]) -> None:
     """Call it before these clips' answers get a new revision."""
     pinned = update(Annotation).where(Annotation.sent_at.is_(None)).values(sent_at=columns(project)[0])

@@ -12,7 +12,7 @@ from earwitness.db.tables import Document, Project
 from earwitness.formats.one_file import Reading
 from earwitness.services.audio import clip_renaming, extensions
 from earwitness.services.projects import aliases
-from earwitness.services.votes import corrections, erasures, ingest
+from earwitness.services.votes import corrections, erasures, ingest, two_names
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Reconciler:
         return {"annotators": len(deleted), "answers": int(theirs.sum())}
 
     def rename_members(self) -> None:
-        answers = self.reading.answers
+        answers, gold = self.reading.answers, self.reading.gold
         if answers and answers.annotators is not None:
             people = answers.annotators
             if current := aliases.changes(self.session, self.project, "annotator", people.unique().to_list()):
@@ -69,6 +69,11 @@ class Reconciler:
             self._rename_clips(current)
             old, new = min(current.items())
             self._remark(f"Clips that go to another name, as {old!r} does to {new!r}: {len(current):,}.")
+        self.reading = replace(
+            self.reading,
+            answers=self._settled(answers, self.reading.answers),
+            gold=self._settled(gold, self.reading.gold),
+        )
         renamed = self.reading.answers
         adds_up = (self.reading.report["layout"], self.project.choice) == ("long", "multiple")
         if renamed and renamed is not answers and adds_up:
@@ -101,6 +106,17 @@ class Reconciler:
         if later.count:
             self._remark(f"Rows that give way to changes made after this file was sent: {later.count:,}.")
         return later.count
+
+    def _settled(self, sent: Answers | None, renamed: Answers | None) -> Answers | None:
+        if not sent or not renamed or renamed is sent:
+            return renamed
+        renamed, count = two_names.settled(self.session, self.project, sent, renamed)
+        if count:
+            what = "Gold labels" if sent.annotators is None else "Answers"
+            self._remark(
+                f"{what} that differ under two merged names, and stay as they are stored: {count:,}."
+            )
+        return renamed
 
     def _clip_names(self) -> pl.Series:
         reading = self.reading

@@ -1,0 +1,1 @@
+"""Making one of two annotators, tags or clips."""
