@@ -14,6 +14,10 @@ AUDIO_EXTENSION = r"\.(wave?|mp3|flac|og[ag]|opus|m4a|aac|aiff?|webm|mp4|wma)"
 _UNSTORABLE = re.compile(rf"{CONTROL_CHARACTERS}|[\ud800-\udfff]")
 DOT_STEP = re.compile(r"(?:^|/)\.\.?(?:/|$)")
 _RECORDING = re.compile(rf"(?i){AUDIO_EXTENSION}(#t=.*)?$")
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_STROKED = str.maketrans("øłđ\N{LATIN SMALL LETTER DOTLESS I}", "oldi")
+_NUMBER = re.compile("[0-9]{2,}")
+MORE_DIGITS = "A"  # sorts after the digits and before the letters, and no folded text holds it
 
 
 def clean_name(name: str, what: str) -> str:
@@ -48,6 +52,19 @@ def addressable(name: str, what: str) -> str:
 def tag_key(name: str) -> str:
     """Tags match regardless of case, and with `_` for a space."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").split())
+
+
+def folded(text: str) -> str:
+    """What a search compares: the text without letter case and accents."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+
+
+def alphabetical(name: str) -> str:
+    """What names are sorted by for people: adam, Élodie, Zed, and site2 before site10. Clips store it."""
+    return _NUMBER.sub(lambda number: MORE_DIGITS * (len(number[0]) - 1) + number[0], folded(name))
 
 
 def file_name(clip: str) -> str:

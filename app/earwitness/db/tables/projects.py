@@ -5,6 +5,7 @@ from typing import Any
 from sqlalchemy import (
     ForeignKey,
     Index,
+    Text,
     UniqueConstraint,
     text,
 )
@@ -47,6 +48,14 @@ class Clip(Base):
         Index(None, "project_id", "file_id"),
         Index(None, "project_id", "whole_key"),
         Index(
+            "ix_clips_alphabetical",  # its condition keeps it from the queries that do not ask for it
+            "project_id",
+            "sort_key",
+            "id",
+            sqlite_where=text("sort_key IS NOT NULL"),
+            postgresql_where=text("sort_key IS NOT NULL"),
+        ),
+        Index(
             "ix_clips_visible",  # made last, by its name, so that SQLite prefers it
             "project_id",
             "id",
@@ -59,6 +68,8 @@ class Clip(Base):
     project_id: Mapped[int] = owner("projects")
     name: Mapped[str]
     file_name: Mapped[str]
+    # `names.alphabetical`, compared by code point on both databases.
+    sort_key: Mapped[str | None] = mapped_column(Text().with_variant(Text(collation="C"), "postgresql"))
     split: Mapped[str | None]
     group: Mapped[str | None]
     file_id: Mapped[str | None] = stored_file()

@@ -12,7 +12,7 @@ from earwitness.db.tables import (
     Project,
 )
 from earwitness.errors import Conflict
-from earwitness.names import clean_name, file_key
+from earwitness.names import alphabetical, clean_name, file_key
 from earwitness.paths import is_nested
 from earwitness.services.audio import audio_links, segment_links
 from earwitness.services.audio.audio_links import HAS_ANSWERS
@@ -107,8 +107,8 @@ def _apply(
         clip_rows.join(session, project, joined, outcome)
     taken = set(names.values())
     aliases.release(session, project, "clip", taken)
-    renamed = [(i, name, file_key(name), segments.whole_key(name), None) for i, name in names.items()]
-    update_rows(session, Clip, ("id", "name", "file_name", "whole_key", "whole_id"), renamed)
+    renamed = [(i, n, file_key(n), alphabetical(n), segments.whole_key(n), None) for i, n in names.items()]
+    update_rows(session, Clip, ("id", "name", "file_name", "sort_key", "whole_key", "whole_id"), renamed)
     gone = ((name, joined.get(number, number)) for number, name in old.items() if name not in taken)
     aliases.add(session, project, "clip", gone if aliased else ())
     project.audio_revision += 1

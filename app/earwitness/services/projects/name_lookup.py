@@ -10,7 +10,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from earwitness.db.bulk import chunks, insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Document, Project
 from earwitness.errors import InvalidInput
-from earwitness.names import MAX_NAME_LENGTH, clean_name, did_you_mean, file_key
+from earwitness.names import MAX_NAME_LENGTH, alphabetical, clean_name, did_you_mean, file_key
 from earwitness.segments import whole_key
 from earwitness.services.projects import aliases, pseudonyms
 
@@ -48,6 +48,7 @@ def ensure(
     columns: dict[str, Iterable[object]] = {"id": numbers, "project_id": repeat(project.id), "name": new}
     if table is Clip:
         columns["file_name"] = map(file_key, new)
+        columns["sort_key"] = map(alphabetical, new)
         columns["whole_key"] = map(whole_key, new)
     _count_new(project, table, len(new))
     made_by = {} if import_id is None else {"import_id": import_id}

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from earwitness import conduct, pseudonyms
 from earwitness.formats.containers.archive import open_archive
-from earwitness.names import file_key
+from earwitness.names import alphabetical, file_key
 from earwitness.rates import RATE_FIELDS
 from earwitness.segments import whole_key
 from earwitness.services.consensus import annotator_table, consensus, label_terms
@@ -43,6 +43,7 @@ class Contents:
             require((key is None) == (audio is None), f"{name!r} has half of its audio's description")
             self.recordings += [name] if key or whole_key(name) else []
         batch["file_name"] = list(map(file_key, batch["name"]))
+        batch["sort_key"] = list(map(alphabetical, batch["name"]))
         batch["whole_key"] = list(map(whole_key, batch["name"]))
 
     def vectors(self, batch: Batch) -> None:

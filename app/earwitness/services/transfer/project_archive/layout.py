@@ -68,6 +68,7 @@ ADDED: dict[int, dict[str, Any]] = {
 _DERIVED = (
     "project_id",
     "file_name",
+    "sort_key",
     "recording_id",
     "whole_key",
     "whole_id",
