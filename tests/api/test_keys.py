@@ -11,7 +11,9 @@ from tests.linking import bearer, invite, join
 from tests.service import Api, in_process
 
 OPEN_TO_ALL = ("/healthz", "/readyz", "/static", "/sign-in", "/sign-out", "/answer")
-FILTERED_BY_KEY = {("GET", path) for path in ("/", "/docs", "/openapi.json", "/v1/projects", "/v1/jobs")}
+FILTERED_BY_KEY = {
+    ("GET", path) for path in ("/", "/docs", "/glossary", "/openapi.json", "/v1/projects", "/v1/jobs")
+}
 
 
 @pytest.fixture(scope="module")
