@@ -76,7 +76,7 @@ class Remedy(_Wording, Enum):
     TRAIN = (
         "Train one with {}, or name one of an experiment's with `model`.",
         ("POST /v1/projects/{}/models", "project.models.train()", "`earwitness train {}`"),
-        "Train one on the Models page.",
+        "Train one on the Models page, or choose one there.",
     )
     SCAN_STORED = (
         "Scan them with {}.",

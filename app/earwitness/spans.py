@@ -51,6 +51,12 @@ def file_of(key: str) -> str:
     return key.partition(segments.MARK)[0]
 
 
+def cut(file: BinaryIO, span: Span, *, seek: bool = False) -> BinaryIO:
+    """Return the span as a WAV file. Without `seek`, all that lies before it is decoded too."""
+    with closing(_blocks(file, span.start if seek else None)) as blocks:
+        return _written(_within(blocks, span))
+
+
 class Cutter:
     """Opens any clip's audio by its key. Several threads may do so at once."""
 
@@ -65,8 +71,8 @@ class Cutter:
         if span is None:
             return self._storage.open(key)
         if key.endswith(_SEEK):
-            with self._ranged(file_key) as file, closing(_blocks(file, span.start)) as blocks:
-                return _written(_within(blocks, span))
+            with self._ranged(file_key) as file:
+                return cut(file, span, seek=True)
         try:
             return _written(self._decoded(file_key).read(span))
         except InvalidInput:

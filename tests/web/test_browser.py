@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from earwitness.queues import THREADS
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import keys
+from earwitness.web import spectrogram
 from tests import sounds
 from tests.service import Api
 from tests.test_audio import encoded, tone, written
@@ -83,32 +84,30 @@ def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path
     page.get_by_role("combobox", name="Backbone").select_option(label="Mel CNN")
     page.get_by_label("Epochs").fill("2")
     press(page, "Start training")
-    page.get_by_role("link", name="Model 1").click()
+    page.get_by_role("link", name="Model 1").first.click()
     expect(page.get_by_role("img", name="Loss after each of 2 epochs")).to_be_visible()
     expect(page.locator(".heat tbody tr")).to_have_count(5)
 
     go(page, "Tag audio")
-    # Browsers cannot play this one themselves, so it takes the service's rendition.
     recording = encoded(sounds.wave(["siren"], 2).astype(np.float32), sounds.RATE, "ipod", "alac")
     page.get_by_label("Choose a recording").set_input_files(as_file("new.m4a", recording.getvalue()))
     expect(page.locator(".lane")).to_have_count(3)
     (prediction,) = project.all("/predictions")
     expect(page.locator(".lane", has_text="siren")).to_contain_text(f"{prediction['scores']['siren']:.2f}")
-    expect(page.locator("audio")).to_have_js_property("duration", 2)
-    assert page.locator("audio").evaluate(SEEK_AND_PLAY) == pytest.approx([1.9, 2], abs=0.01)
-    assert page.get_by_alt_text("Spectrogram").evaluate("picture => picture.naturalWidth") > 0
+    expect(page.get_by_alt_text("Spectrogram")).to_have_js_property("naturalHeight", spectrogram.HEIGHT)
+    press(page, "Play")
+    expect(page.locator(".playhead")).not_to_have_attribute("x", "-9")
 
     drop(page, "#tag-zone", folder)
-    expect(page.locator("#tag-status")).to_contain_text("audio/notes.wav was not tagged")
-    expect(page.locator("#files li")).to_have_count(22)
+    expect(page.locator("#incomplete")).to_contain_text("audio/notes.wav")
+    expect(page.locator("#results li")).to_have_count(22)
     names = {prediction["name"] for prediction in project.all("/predictions")}
     assert names == {"new.m4a", "audio/close.wav", *(f"audio/{name}" for name in truth)}
-    page.locator("#files li", has_text="close.wav").get_by_role("button").click()
+    page.get_by_role("link", name="close.wav").click()
     expect(page.locator("#result h2")).to_have_text("audio/close.wav")
-    expect(page.get_by_alt_text("Spectrogram")).to_be_visible()
+    expect(page.get_by_alt_text("Spectrogram")).to_have_js_property("naturalHeight", spectrogram.HEIGHT)
     drop(page, "#tag-zone", shutil.make_archive(tmp_path / "all", "zip", tmp_path, "audio"))
-    expect(page.locator("#files li")).to_have_count(22)
-    expect(page.locator(".lane")).to_have_count(3)
+    expect(page.locator("#incomplete li")).to_have_count(2)
     assert [prediction["name"] for prediction in project.all("/predictions")].count("audio/close.wav") == 2
 
 

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from earwitness import audio
-from earwitness.web import charts, media, spectrogram
+from earwitness.web import media, spectrogram
 from earwitness.web.playback import Rendition
 from tests.servers import wait_until
 from tests.test_audio import tone, written
@@ -135,13 +135,3 @@ def test_a_click_in_a_long_recording_shows_in_bounded_memory():
 @pytest.mark.parametrize("samples", [1, 100, 8000])
 def test_silence_of_any_length_is_drawn_blank(samples):
     assert np.ptp(brightness(spectrogram.draw([np.zeros(samples, np.float32)], 8000, samples / 8000))) == 0
-
-
-@given(st.integers(1, 2000), st.data())
-def test_a_timeline_covers_the_recording_and_keeps_its_peak(count, data):
-    loud = data.draw(st.integers(0, count - 1))
-    windows = [{"start": 5 * n, "end": 5 * n + 10, "scores": {"a": float(n == loud)}} for n in range(count)]
-    bars = charts.timeline(windows, "a", 5 * count + 5)
-    assert len(bars) <= charts.TIMELINE_BARS
-    assert [bar[0] for bar in bars] + [5 * count + 5] == [0] + [bar[1] for bar in bars]
-    assert [start <= 5 * loud + 5 <= end for start, end, score in bars if score] == [True]

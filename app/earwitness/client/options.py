@@ -56,6 +56,7 @@ class ModelOptions(_Training, total=False):
     backbone: Backbone
     setup: Setup
     finetune: bool
+    keep_better: bool
 
 
 class ExperimentOptions(_Training, total=False):

@@ -33,6 +33,13 @@ class Epoch(TypedDict):
     validation_loss: float | None
 
 
+class Shortfall(TypedDict):
+    reference: Reference
+    macro_f1: float
+    earlier_macro_f1: float
+    """Both are on the tags that both models were scored on."""
+
+
 class Training(TypedDict):
     clips: dict[Split, int]
     left_out: dict[str, int]
@@ -40,6 +47,10 @@ class Training(TypedDict):
     chosen: dict[str, Any]
     """What the validation clips decided."""
     history: list[Epoch]
+    shortfall: NotRequired[Shortfall]
+    """Present if its macro F1 is over 0.05 below that of the model that was active when it was trained."""
+    held_back: NotRequired[bool]
+    """True if `keep_better` kept it from taking over for that reason. It is then active only when pinned."""
 
 
 class Scores(TypedDict):

@@ -5,8 +5,6 @@ from bisect import bisect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from earwitness.web.wording import known
 
 # Where a heat map's colour changes. False alarms are rare, so their steps are close near zero.
@@ -17,7 +15,6 @@ STEPS = {
 }
 EVIDENCE = (1, 4, 16)  # the numbers of cases at which a square grows
 TAGS_AT_ONCE = 60
-TIMELINE_BARS = 300
 
 
 def shade(measure: str, value: float) -> int:
@@ -74,15 +71,3 @@ def curves(history: Sequence[Mapping[str, Any]], width: int, height: int) -> dic
         "x": [(x(tick), f"{tick:g}") for tick in ticks(1, last, 8) if tick % 1 == 0],
         "y": [(y(tick), f"{tick:g}") for tick in ticks(0, top, 5)],
     }
-
-
-def timeline(
-    windows: Sequence[Mapping[str, Any]], tag: str, duration: float
-) -> list[tuple[float, float, float]]:
-    """Return (start, end, score) bars. Overlapping windows meet halfway. A bar of many shows their peak."""
-    starts, ends = (np.array([window[side] for window in windows]) for side in ("start", "end"))
-    edges = np.concatenate([[0], (starts[1:] + ends[:-1]) / 2, [duration]])
-    firsts = np.arange(0, len(windows), math.ceil(len(windows) / TIMELINE_BARS))
-    peaks = np.maximum.reduceat([window["scores"][tag] for window in windows], firsts)
-    edges = edges[[*firsts, -1]].tolist()
-    return list(zip(edges[:-1], edges[1:], peaks.tolist(), strict=True))

@@ -10,9 +10,11 @@ from fastapi import Header, Response, UploadFile
 from earwitness import audio
 from earwitness.api.bodies.downloads import ClosingStream
 from earwitness.api.common import End, Scope, Start
+from earwitness.errors import InvalidInput
+from earwitness.segments import Span
 from earwitness.services.audio import clips
 from earwitness.services.jobs import periodic
-from earwitness.spans import shared_cutter
+from earwitness.spans import cut, shared_cutter
 from earwitness.storage import Storage
 from earwitness.web import spectrogram
 from earwitness.web.playback import Rendition
@@ -60,17 +62,29 @@ def draw_clip(scope: Scope, clip: str, start: Start = None, end: End = None) -> 
 
 
 @router.post("/sound")
-def play_file(scope: Scope, file: UploadFile) -> Response:
-    info = audio.probe(file.file, scope.backend.settings.max_audio_seconds)
-    rendition = Rendition(file.file, info.rate, info.duration, _slowdown(scope))
+def play_file(scope: Scope, file: UploadFile, start: Start = None, end: End = None) -> Response:
+    part, info = _span_of(scope, file, start, end)
+    rendition = Rendition(part, info.rate, info.duration, _slowdown(scope))
     return ClosingStream(rendition.read(0, rendition.size), media_type="audio/wav")
 
 
 @router.post("/spectrogram")
-def draw_file(scope: Scope, file: UploadFile) -> Response:
-    info = audio.probe(file.file, scope.backend.settings.max_audio_seconds)
-    picture = _picture(file.file, info.rate, info.duration, _slowdown(scope))
+def draw_file(scope: Scope, file: UploadFile, start: Start = None, end: End = None) -> Response:
+    part, info = _span_of(scope, file, start, end)
+    with part:
+        picture = _picture(part, info.rate, info.duration, _slowdown(scope))
     return Response(picture, headers={"Sample-Rate": str(info.rate)}, media_type="image/png")
+
+
+def _span_of(
+    scope: Scope, file: UploadFile, start: float | None, end: float | None
+) -> tuple[BinaryIO, audio.AudioInfo]:
+    longest = scope.backend.settings.max_audio_seconds
+    span = Span(start or 0, min(end or longest, longest))
+    if span.end <= span.start:
+        raise InvalidInput("The span must end after it starts.")
+    part = cut(file.file, span) if start or end else file.file
+    return part, audio.probe(part, longest)
 
 
 def _slowdown(scope: Scope) -> int:

@@ -8,17 +8,17 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earwitness import backbones, remedies
+from earwitness import backbones, model_wording, remedies
 from earwitness.api.bodies.routing import Route
 from earwitness.db.tables import Project
 from earwitness.services.projects.keys import Access
-from earwitness.web import charts, spectrogram, wording
+from earwitness.web import charts, job_wording, spectrogram, wording
 
 
 def address(path: str, **query: object) -> str:
     """Names go in the query, because a browser would rewrite a path that holds `..`."""
-    given = {name: value for name, value in query.items() if value not in (None, "")}
-    return f"{path}?{urlencode(given)}" if given else path
+    given = {name: value for name, value in query.items() if value not in (None, "", [])}
+    return f"{path}?{urlencode(given, doseq=True)}" if given else path
 
 
 def home_of(project_name: str) -> str:
@@ -42,6 +42,9 @@ _templates.globals.update(
     home_of=home_of,
     backbones=backbones,
     charts=charts,
+    job_details=job_wording.details,
+    job_outcome=job_wording.outcome,
+    model_words=model_wording,
     words=wording,
     frequency_ticks=spectrogram.ticks,
 )

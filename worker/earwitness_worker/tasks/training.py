@@ -64,6 +64,7 @@ def train_model(attempt: Attempt) -> None:
             answers_id=staged.put(Record.of(snapshot).to_file()),
         )
         with attempt.finish() as (session, project, result):
+            models.weigh(session, project, model, attempt.job.settings.get("keep_better", False))
             model_id = models.store(
                 session, project, model, snapshot, trained.splits, trained.annotator_vectors
             )

@@ -47,6 +47,8 @@ class NewModel(TrainingOptions):
     setup: Setup = "joint"
     finetune: bool = False
     """Train all of PaSST, and not only a layer on its embeddings."""
+    keep_better: bool = False
+    """If it scores clearly worse than the active model, it does not take over. See `training.shortfall`."""
 
     @model_validator(mode="after")
     def _can_be_fine_tuned(self) -> Self:
@@ -65,7 +67,10 @@ class ModelChange(Body):
 
 @router.post("/models", status_code=202)
 def train_model(scope: Scope, new: NewModel | None = None) -> replies.Job:
-    """Train a tagger. The job's result has `model`, an id, `clips` per split, and those `left_out`."""
+    """Train a tagger. Unless a model is pinned, predictions then use the new one.
+
+    The job's result has `model`, an id, `clips` per split, and those `left_out`.
+    """
     return scope.start(models.start, (new or NewModel()).model_dump())
 
 

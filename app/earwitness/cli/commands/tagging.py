@@ -30,14 +30,18 @@ def train(
     backbone: Annotated[Backbone, Option(help=f"What listens to the audio: {BACKBONE_NAMES}")] = "passt",
     setup: Annotated[Setup, Option(help="How the votes teach it.")] = "joint",
     finetune: Annotated[bool, Option("--finetune", help="Train all of PaSST.")] = False,
+    keep_better: Annotated[
+        bool, Option("--keep-better", help="Go on with the model in use if the new one is clearly worse.")
+    ] = False,
     *,
     training: Training,
     wait: Wait = True,
     as_json: Json = False,
     url: Url = None,
 ) -> None:
-    """Train a tagger on the votes and the audio."""
+    """Train a tagger on the votes and the audio. Unless a model is pinned, predictions then use it."""
     options: dict[str, Any] = {"backbone": backbone, "setup": setup, "finetune": finetune, **training.given()}
+    options["keep_better"] = keep_better
     with opened(name, url) as project:
         _point_out_exclusions(project, training)
         if not wait:

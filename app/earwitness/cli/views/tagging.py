@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from earwitness import replies
+from earwitness import model_wording, replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, figure, note, say, some, table
 from earwitness.cli.views.data import skipped
 from earwitness.cli.views.results import left_out, scored
+from earwitness.services.models import comparing, headline
 
 if TYPE_CHECKING:
     from earwitness.client.replies import Batch
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 
 def model(found: replies.Model) -> None:
     training, active = found["training"], " Predictions use it." if found["active"] else ""
-    say(f"Model {found['id']}: {_network(found)}, {found['settings']['setup']}.{active}", "bold")
+    kind = ", ".join([_network(found), found["settings"]["setup"], *model_wording.choices(found["settings"])])
+    say(f"Model {found['id']}: {kind}.{active}", "bold")
+    if setback := model_wording.setback(found):
+        say(f"{setback} `earwitness models PROJECT ID --pin` chooses a model.", "yellow")
     say("Clips: " + ", ".join(f"{number:,} {split}" for split, number in training["clips"].items()) + ".")
     if device := found["provenance"].get("device"):
         say(f"Trained on {device}.")
@@ -58,8 +62,13 @@ def model(found: replies.Model) -> None:
 
 
 def models(project: str, found: Sequence[replies.Model]) -> None:
-    def test_scores(lead: replies.Headline) -> tuple[float | None, float | None, str]:
-        return lead["macro_f1"], lead["map"], lead["reference"] if lead["enough_clips"] else "too few clips"
+    reference = comparing.shared_reference(one["metrics"].get("test", {}) for one in found)
+
+    def test_scores(one: replies.Model) -> tuple[float | None, float | None, str]:
+        scores = one["metrics"].get("test", {}).get(reference)
+        if scores and headline.enough(scores):
+            return scores["macro"]["f1"], scores["map"]["value"], reference
+        return None, None, "too few clips"
 
     if not found:
         say(f"There are no models. Next: {command('train', project)}")
@@ -67,8 +76,13 @@ def models(project: str, found: Sequence[replies.Model]) -> None:
         ("Model", "Name", "Backbone", "Setup", "Macro F1", "mAP", "Against", ""),
         (
             (
-                *(str(one["id"]), one["name"] or "", _network(one), one["settings"]["setup"]),
-                *test_scores(one["headline"]),
+                *(
+                    str(one["id"]),
+                    one["name"] or "",
+                    _network(one),
+                ),
+                ", ".join([one["settings"]["setup"], *model_wording.choices(one["settings"])]),
+                *test_scores(one),
                 ", ".join(state for state in ("active", "stale") if one[state]),
             )
             for one in found

@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, delete, select
 from sqlalchemy.orm import Session, undefer
 
 from earwitness import replies
+from earwitness.choices import Reference
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Document, Job, Model, ModelAnnotator, ModelClip, Project
 from earwitness.errors import Conflict
@@ -19,7 +20,7 @@ from earwitness.replies import Listing
 from earwitness.services import files, paging
 from earwitness.services.consensus.snapshots import Snapshot
 from earwitness.services.jobs import jobs
-from earwitness.services.models import headline, listening, thresholds
+from earwitness.services.models import comparing, headline, listening, thresholds
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -29,9 +30,17 @@ from earwitness.settings import Settings
 def start(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     settings = listening.prepare(session, project, [settings["backbone"]], settings, limits)
     settings = name_lookup.with_excluded_ids(session, project, settings)
-    return jobs.submit(
-        session, project, "training", "train", {"model": settings}, max_queued=limits.max_queued_jobs
-    )
+    wanted = {"keep_better": settings.pop("keep_better", False), "model": settings}
+    return jobs.submit(session, project, "training", "train", wanted, max_queued=limits.max_queued_jobs)
+
+
+def weigh(session: Session, project: Project, model: Model, keep_better: bool) -> None:
+    """Note on a model that is about to be stored whether it is clearly worse than the active one."""
+    if model.experiment_id or (active := active_id(session, project)) is None:
+        return
+    tested = (each.metrics.get("test", {}) for each in (model, session.get_one(Model, active)))
+    if found := comparing.shortfall(*tested):
+        model.training = {**model.training, "shortfall": found, "held_back": keep_better}
 
 
 def store(
@@ -62,8 +71,12 @@ def store(
 
 
 def active_id(session: Session, project: Project) -> int | None:
-    """The pinned model, or else the newest. An experiment's models, some poor by design, must be pinned."""
+    """The pinned model, or else the newest.
+
+    One that was held back must be pinned. So must an experiment's, some of which are poor by design.
+    """
     newest = select(Model.id).where(Model.project_id == project.id, Model.experiment_id.is_(None))
+    newest = newest.where(Model.training["held_back"].as_boolean().is_not(True))
     newest = newest.order_by(Model.created_at.desc(), Model.id.desc())
     return project.pinned_model_id or session.scalar(newest.limit(1))
 
@@ -93,6 +106,18 @@ def listing(session: Session, project: Project, page: Page) -> Listing[replies.M
         )
 
     return {"items": paging.Items(rows, items), "next": cursor}
+
+
+def choices(session: Session, project: Project) -> list[Document]:
+    """Every model's `id`, `name` and `settings`, newest first."""
+    query = select(Model.id, Model.name, Model.settings).where(Model.project_id == project.id)
+    return [row._asdict() for row in session.execute(query.order_by(Model.id.desc()))]
+
+
+def shared_reference(session: Session, project: Project, newest: int) -> Reference:
+    """What to score against so that the project's newest models can be compared."""
+    query = select(Model.metrics["test"]).where(Model.project_id == project.id).order_by(Model.id.desc())
+    return comparing.shared_reference(tested or {} for tested in session.scalars(query.limit(newest)))
 
 
 def annotator_vectors(session: Session, model: Model, page: Page) -> Listing[replies.AnnotatorVectors]:

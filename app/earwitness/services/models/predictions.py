@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 from typing import cast
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, func, insert, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
@@ -54,6 +54,7 @@ def start_on_files(
         with backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             settings = {"model": model_id, "failed": failed, "threshold": threshold}
+            settings["files"] = {"first": stored[0][0] if stored else None, "count": len(uploads)}
             job = _submit(session, project, kind, settings, backend.settings)
             jobs.attach(session, job.id, "input", stored)
             staged.let_go(session)
@@ -128,6 +129,20 @@ def listing(
         return starmap(_summary, session.execute(named.where(Prediction.id.in_(row.id for row in rows))))
 
     return {"items": paging.Items(rows, items), "next": cursor}
+
+
+def newest(
+    session: Session, project: Project, page: Page, job_id: int | None = None, search: str = ""
+) -> replies.Listing[replies.PredictionSummary]:
+    """Those of a job or of all, whose names hold `search`."""
+    clip_name = name_lookup.of_clip(Clip.name, Prediction.clip_id)
+    query = select(Prediction, clip_name).where(Prediction.project_id == project.id)
+    if job_id is not None:
+        query = query.where(Prediction.job_id == job_id)
+    if search:
+        query = query.where(func.coalesce(clip_name, Prediction.name).icontains(search, autoescape=True))
+    rows, cursor = paging.fetch(session, query, page, Prediction.id, newest_first=True)
+    return {"items": [_summary(row[0], row[1]) for row in rows], "next": cursor}
 
 
 def remove(session: Session, project: Project, prediction_id: int) -> None:

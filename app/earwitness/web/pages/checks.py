@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from earwitness.api.common import Id, OptionalId, Scope
 from earwitness.db.tables import Clip, DrawnDetection, Model
 from earwitness.services.checks import checks, verdicts
-from earwitness.services.models import models
+from earwitness.services.models import models, predictions
 from earwitness.services.paging import Page
 from earwitness.services.projects import activity
 from earwitness.services.projects.tagset import TagSet
@@ -28,7 +28,7 @@ def show_checks(request: Request, scope: Scope, cursor: str | None = None) -> Re
             model=session.get(Model, active) if active else None,
             checks=checks.listing(session, project, Page(25, cursor)),
             jobs=activity.current_jobs(session, project, ("batch", "check")),
-            scanned=bool(activity.latest_predictions(session, project, 1)),
+            scanned=bool(predictions.newest(session, project, Page(1))["items"]),
         )
 
 

@@ -1,14 +1,19 @@
 """Training, a model's scores and crowd layer, and an experiment's comparison."""
 
-from fastapi import Request, Response
+from collections.abc import Sequence
+from typing import Annotated, Any
 
+from fastapi import Query, Request, Response
+
+from earwitness import replies
 from earwitness.api.common import Id, Scope
 from earwitness.choices import Reference
+from earwitness.model_wording import kind, title
 from earwitness.replies import Measure
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus, exclusions
 from earwitness.services.jobs import presence
-from earwitness.services.models import experiments, headline, models
+from earwitness.services.models import comparing, experiments, headline, models
 from earwitness.services.paging import Page
 from earwitness.services.projects import activity
 from earwitness.web import charts
@@ -17,17 +22,42 @@ from earwitness.web.rendering import project_router, render
 
 router = project_router()
 JOB_KINDS = ("training", "experiment")
+SHOWN = 25
 
 
 @router.get("/models")
-def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Response:
+def show_models(
+    request: Request,
+    scope: Scope,
+    cursor: str | None = None,
+    older_experiments: str | None = None,
+    reference: Reference | None = None,
+    compare: Annotated[tuple[int, ...], Query(max_length=SHOWN)] = (),
+) -> Response:
     with scope.read() as (session, project):
+        listing = models.listing(session, project, Page(SHOWN, cursor))
+        shown, active = list(listing["items"]), models.active_id(session, project)
+        known = {model["id"]: model for model in shown}
+        if active and active not in known:
+            known[active] = models.describe(session, project, models.get(session, project, active))
+        scored = {name for model in shown for name in model["metrics"].get("test", {})}
+        compared = [model for model in shown if model["id"] in compare]
+        reference = reference or models.shared_reference(session, project, SHOWN)
         return render(
             request,
             "models",
             project,
-            models=models.listing(session, project, Page(25, cursor)),
-            experiments=experiments.listing(session, project, Page(25))["items"],
+            models={**listing, "items": shown},
+            cursor=cursor,
+            active=known.get(active or 0),
+            compared=compared,
+            by_tag=_by_tag(compared, reference),
+            reference=reference,
+            references=[name for name in headline.NAMES if name in scored],
+            enough=headline.enough,
+            clearly_worse=comparing.CLEARLY_WORSE,
+            experiments=experiments.listing(session, project, Page(SHOWN, older_experiments)),
+            older_experiments=older_experiments,
             jobs=activity.current_jobs(session, project, JOB_KINDS),
             workers=presence.workers(session, ["train"]),
             reference_names=headline.NAMES,
@@ -36,6 +66,15 @@ def show_models(request: Request, scope: Scope, cursor: str | None = None) -> Re
             has_audio=audio_links.has_audio(session, project),
             has_vectors=activity.has_vectors(session, project),
         )
+
+
+def _by_tag(compared: Sequence[replies.Model], reference: Reference) -> dict[str, Any]:
+    tags, columns = list(dict.fromkeys(tag for model in compared for tag in model["tags"])), []
+    for model in compared:
+        scores = model["metrics"].get("test", {}).get(reference)
+        f1 = {tag: each["f1"] for tag, each in scores["tags"].items()} if scores else {}
+        columns.append((title(model), kind(model["settings"]), [f1.get(tag) for tag in tags]))
+    return {"tags": tags, "columns": columns}
 
 
 @router.get("/models/{model}")
@@ -52,8 +91,9 @@ def show_model(
         stored = models.get(session, project, model)
         described = models.describe(session, project, stored)
         layer = models.annotator_vectors(session, stored, Page(ROWS, cursor)) if stored.layer else None
+        reference = reference or models.shared_reference(session, project, SHOWN)
     tested = described["metrics"].get("test", {})
-    against = reference if reference and reference in tested else headline.leading(tested)
+    against = reference if reference in tested else headline.leading(tested)
     measure = view if view in stored.layer else next(iter(stored.layer), None)
     columns = described["tags"][first_tag : first_tag + charts.TAGS_AT_ONCE]
     heat = [
@@ -88,12 +128,14 @@ def show_experiment(
     with scope.read() as (session, project):
         report = experiments.describe(session, project, experiment, reference)
         jobs = activity.current_jobs(session, project, JOB_KINDS)
+        active = models.active_id(session, project)
     scored = {row["reference"] for row in [*report["results"], *report["training_set"]]}
     return render(
         request,
         "experiment",
         project,
         experiment=report,
+        active=active,
         reference=report["per_tag_f1"]["reference"],
         references=[name for name in headline.NAMES if name in scored],
         reference_names=headline.NAMES,

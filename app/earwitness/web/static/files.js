@@ -2,8 +2,6 @@
 
 import { report } from "./calls.js";
 
-const BATCH_FILES = 50;
-const BATCH_BYTES = 64 * 2 ** 20;
 const complain = (message) => report(document.getElementById("status"), new Error(message));
 
 // A file that misses the zone would otherwise replace the page.
@@ -56,11 +54,11 @@ async function filesIn(entries) {
 }
 
 /** Split files into requests. */
-export function* batches(files) {
+export function* batches(files, mostFiles = 50, mostBytes = 64 * 2 ** 20) {
   let batch = [];
   let bytes = 0;
   for (const pair of files) {
-    if (batch.length === BATCH_FILES || (batch.length && bytes + pair[1].size > BATCH_BYTES)) {
+    if (batch.length === mostFiles || (batch.length && bytes + pair[1].size > mostBytes)) {
       yield batch;
       [batch, bytes] = [[], 0];
     }

@@ -22,7 +22,7 @@ function fields(form) {
   return body;
 }
 
-async function watchJobs() {
+export async function watchJobs() {
   if (watching) return;
   watching = true;
   while (document.querySelector("[data-busy]")) {

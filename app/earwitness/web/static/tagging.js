@@ -1,104 +1,78 @@
-// A prediction keeps no audio, so its picture and sound come from the file that is still in the browser.
+// Files to tag are all sent at once, as jobs. From then on the service has the progress, and the page may be left.
 
-import { finished, guardLeaving, report, send, update } from "./calls.js";
-import { addLine, batches, formOf, onFiles, smallButton } from "./files.js";
+import { guardLeaving, report, send, update } from "./calls.js";
+import { batches, formOf, onFiles } from "./files.js";
+import { watchJobs } from "./page.js";
+import { keepFiles, open } from "./results.js";
 
-const zone = document.getElementById("tag-zone");
-const status = document.getElementById("tag-status");
-const list = document.getElementById("files");
-const home = zone.dataset.home;
-const waiting = []; // batches with their models, of which the first is being tagged
-const held = [];
-let turn = new AbortController();
+const [zone, model, sending, status] = ["tag-zone", "model", "sending", "tag-status"].map((id) => document.getElementById(id));
+const predictions = `${zone.dataset.api}/predictions`;
+const MANY_IN_ONE = /\.(zip|csv|tsv|txt|np[yz]|parquet|xlsx)$/i;
+const [JOB_FILES, JOB_BYTES] = [1000, 2 ** 29];
+let waiting = []; // batches, of which the first is being sent
+let [done, busy] = [0, false];
 
 const json = async (...call) => (await send(...call)).json();
+const unsent = () => waiting.reduce((sum, batch) => sum + batch.length, 0);
+const cancel = (job) => send("POST", `/v1/jobs/${job}/cancel`);
 
-function hold(blob) {
-  held.push(URL.createObjectURL(blob));
-  return held.at(-1);
+/** One recording has a job of its own, which is shown as soon as it ends. */
+async function start(batch, chosen) {
+  const alone = batch.length === 1 && !MANY_IN_ONE.test(batch[0][0]);
+  const job = await json("POST", `${predictions}${alone ? "?wait=0&" : "/files?"}model=${chosen}`, formOf(alone ? "file" : "files", batch));
+  if (!waiting.includes(batch)) return job.status && cancel(job.id);
+  if (!MANY_IN_ONE.test(batch[0][0]) || batch.length > 1) keepFiles(job.job ?? job.id, batch);
+  if (alone && !done && waiting.length === 1) showWhenDone(job, batch[0][0]).catch((error) => report(status, error));
 }
 
-/** Return a prediction for each recording, or its name and the `detail` of why there is none. */
-async function predict(batch, model) {
-  const [[name]] = batch;
-  const label = `Tagging ${name}${batch.length > 1 ? ` and ${batch.length - 1} more` : ""}`;
-  const predictions = `/v1${home}/predictions`;
-  report(status, `${label}…`, {});
-  let job;
-  if (batch.length > 1 || /\.zip$/i.test(name)) {
-    job = await json("POST", `${predictions}/files?model=${model}`, formOf("files", batch));
-  } else {
-    job = await json("POST", `${predictions}?wait=1&model=${model}`, formOf("file", batch));
-    if (!job.status) return [job]; // it was quick, so this is the prediction
-  }
-  const found = (await finished(job, status, label)).result.failed ?? [];
-  for (let page = { next: "" }; page.next !== null; ) {
-    page = await json("GET", `${predictions}?job=${job.id}&cursor=${page.next}`);
-    found.push(...page.items);
-  }
-  return found;
+async function showWhenDone(reply, name) {
+  const before = location.href;
+  while (reply.status === "queued" || reply.status === "running") reply = await json("GET", `/v1/jobs/${reply.id}?wait=20`);
+  // It may have been so quick that the reply is the prediction itself.
+  const [job, prediction] = reply.status ? [reply.id, reply.result?.prediction] : [reply.job, reply.id];
+  if (prediction && location.href === before) await open(`?prediction=${prediction}`, job, name);
 }
 
-/** Play the file itself where the browser reads it to its true length, which spares a transfer. */
-async function fillPlayer(player, file, form) {
-  const audio = player.querySelector("audio");
-  const loaded = new Promise((done) => (audio.onloadedmetadata = audio.onerror = done));
-  audio.src = hold(file);
-  await loaded;
-  if (zone.dataset.slowdown === "1" && Math.abs(audio.duration - player.dataset.duration) < 0.1) return;
-  audio.src = hold(await (await send("POST", `${home}/sound`, form)).blob());
-}
-
-/** A vector has no sound, and a file from a zip is not at hand. */
-async function show({ id, name, duration }, file) {
-  turn.abort();
-  const { signal } = (turn = new AbortController());
-  document.getElementById("result").replaceChildren();
-  held.splice(0).forEach((address) => URL.revokeObjectURL(address));
+async function sendAll() {
+  sending.toggleAttribute("data-sending", waiting.length > 0);
+  if (busy || !waiting.length) return;
+  if (!model.value) return report(status, new Error("Choose a model, and the files will be tagged."));
+  const chosen = JSON.parse(model.value).model;
+  [busy, done] = [true, 0];
   try {
-    const form = file && duration && formOf("file", [[name, file]]);
-    const reply = form && (await send("POST", `${home}/spectrogram`, form));
-    const picture = reply && (await reply.blob());
-    const address = `?prediction=${id}`;
-    await update(reply ? `${address}&rate=${reply.headers.get("Sample-Rate")}` : address, ["result", "earlier"], signal);
-    history.replaceState(null, "", address);
-    document.querySelector("#result h2").focus();
-    if (!picture) return;
-    document.querySelector(".player img").src = hold(picture);
-    await fillPlayer(document.querySelector(".player"), file, form);
-  } catch (error) {
-    if (!signal.aborted) report(status, error);
-  }
-}
-
-async function tagAll() {
-  const failures = [];
-  let first;
-  while (waiting.length) {
-    const [batch, model] = waiting[0];
-    const failAll = ({ message }) => batch.map(([name]) => ({ name, detail: message }));
-    for (const found of await predict(batch, model).catch(failAll)) {
-      const namesakes = batch.filter(([name]) => name === found.name);
-      const open = () => show(found, namesakes.length === 1 && namesakes[0][1]);
-      if (found.detail) {
-        failures.push(found);
-        addLine(list, `${found.name}: ${found.detail}`);
-      } else {
-        first ??= open;
-        addLine(list, `${found.name}: ${found.tags.join(", ") || "no tag"}`, smallButton("Show", open));
-      }
+    while (waiting.length) {
+      const [batch, total] = [waiting[0], done + unsent()];
+      report(status, `Sent ${done} of ${total} files. Keep this page open…`, done ? { done, total } : {});
+      await start(batch, chosen);
+      if (waiting[0] === batch) done += waiting.shift().length;
+      await update();
+      watchJobs();
     }
-    waiting.shift();
+    report(status);
+  } catch (error) {
+    const rest = unsent() > 1 ? ` and ${unsent() - 1} more were` : " was";
+    report(status, waiting.length ? new Error(`${waiting[0][0][0]}${rest} not tagged. ${error.message}`) : error);
   }
-  const more = failures.length > 1 ? ` and ${failures.length - 1} more were` : " was";
-  report(status, failures.length ? new Error(`${failures[0].name}${more} not tagged. ${failures[0].detail}`) : "");
-  first?.();
+  [busy, waiting] = [false, []];
+  sendAll();
 }
 
-onFiles(zone, (files) => {
-  const idle = !waiting.length;
-  if (idle) for (const part of [list, document.getElementById("result")]) part.replaceChildren();
-  for (const batch of batches(files)) waiting.push([batch, document.getElementById("model").value]);
-  if (idle) tagAll();
+document.getElementById("cancel-all").addEventListener("click", async () => {
+  waiting = [];
+  report(status);
+  sendAll();
+  try {
+    // The page shows only the first few jobs.
+    for (let forms; (forms = [...document.querySelectorAll("[data-busy] form")]).length; await update()) {
+      await Promise.all(forms.map(({ dataset }) => send("POST", dataset.to)));
+    }
+  } catch (error) {
+    report(status, error);
+  }
 });
-guardLeaving(() => waiting.length && "You left Tag audio before it had tagged every file.");
+onFiles(zone, (files) => {
+  waiting.push(...batches(files, JOB_FILES, JOB_BYTES));
+  sendAll();
+});
+model.addEventListener("change", sendAll);
+guardLeaving(() => waiting.length && `You left Tag audio before it had sent ${waiting[0][0][0]} and the files after it.`);

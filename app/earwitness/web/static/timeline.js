@@ -9,7 +9,7 @@ const MOST_BOXES = 300;
 const GRIP = 14; // pixels
 
 /**
- * `media(what, start, end)` gives the address of a span's "sound" or "spectrogram", the latter perhaps later. Without `rate` there is no audio.
+ * `media(what, start, end)` gives the address of a span's "sound" or "spectrogram", perhaps later. Without `rate` there is no audio.
  * An event is `{start, end, tag, low?, high?}`, and `kind` is its class. The owner keeps the events, and hears of:
  * `onView()`, `onPlay()`, `onSelect(event)`, `onDraw(span)` and `onChange(event, span)`, where a span is an event's edges.
  */
@@ -68,10 +68,10 @@ export class Timeline {
   pan(share) { this.show(this.start + share * this.length, this.end + share * this.length); }
 
   /** Play a span, by default from the last click to the end of the view. If it is playing, stop. */
-  play(start = this.cursor > this.start && this.cursor < this.end ? this.cursor : this.start, end = this.end) {
+  async play(start = this.cursor > this.start && this.cursor < this.end ? this.cursor : this.start, end = this.end) {
     if (this.playing || !this.rate) return this.#audio.pause();
     this.#played = [Math.max(start, this.first), Math.min(end, this.last, start + MOST_SAMPLES / this.rate)].map((time) => rounded(time));
-    this.#audio.src = this.media("sound", ...this.#played);
+    this.#audio.src = await this.media("sound", ...this.#played);
     this.#audio.play().catch(() => {}); // stopped before it began, or `onerror` tells
   }
 
