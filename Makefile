@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SYSTEM := tests/system tests/released tests/docs/test_shell.py tests/cli/test_demo.py tests/api/test_generated_requests.py tests/api/test_slowdown.py
+SYSTEM := tests/system tests/released tests/docs/test_shell.py tests/docs/test_guides.py tests/cli/test_demo.py tests/api/test_generated_requests.py tests/api/test_slowdown.py
 
 .PHONY: demo test system trials lint
 

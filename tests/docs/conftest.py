@@ -30,8 +30,8 @@ def truth(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def shell(server, tmp_path):
-    """Run a script, which stops at its first failure, and return what it printed."""
+def shell(server):
+    """Run a script in the current folder. Stop at its first failure, and return what it printed."""
 
     def run(script):
         if "curl" in script and not shutil.which("curl"):
@@ -39,7 +39,7 @@ def shell(server, tmp_path):
         path = f"{EARWITNESS.parent}{os.pathsep}{os.environ['PATH']}"
         variables = environment(url=server.url) | {"PATH": path, "no_proxy": "127.0.0.1"}
         command = ["bash", "-eo", "pipefail", "-c", script]
-        ended = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
+        ended = subprocess.run(command, env=variables, capture_output=True, text=True)
         assert ended.returncode == 0, ended.stdout + ended.stderr
         return ended.stdout
 

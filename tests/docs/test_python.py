@@ -9,10 +9,11 @@ from tests.service import TAGS
 from tests.sounds import simulate
 
 CHEAP = 'backbone="mel-cnn", epochs=2'
+PYTHON = blocks("docs/reference/client.md", "python")
 
 
 def test_the_clients_page(server, truth, capsys):
-    first, from_crowd_kit, *others = blocks("docs/client.md", "python")
+    first, from_crowd_kit, with_progress, *_ = PYTHON
     exec(swapped(first, 'backbone="whisper"', CHEAP), names := {})
     assert set(names["labels"]["clip"]) == set(truth)
     assert len(names["project"].rulings.list()) >= 1 and Path("plan.csv").read_text().startswith("rank,")
@@ -24,18 +25,15 @@ def test_the_clients_page(server, truth, capsys):
     exec(from_crowd_kit, names)
     assert names["labels"].to_dict() == {"0": "jazz", "1": "folk", "2": "folk"}
 
-    for block in others:
-        exec(block, names)
+    exec(with_progress, names)
     client = names["client"]
     assert client.jobs.wait(client.project("birds").consensus.start())["status"] == "succeeded"
     client.project("birds").clips.upload("new.wav")
     assert "uploading 1 1" in capsys.readouterr().out
 
 
-def test_the_methods_page():
-    names = {}
-    for block in blocks("docs/methods.md", "python"):
-        exec(block, names)
+def test_a_consensus_without_a_service():
+    exec(PYTHON[-2], names := {})
     campaign, consensus = names["campaign"], names["consensus"]
     assert list(campaign.tags) == ["dog", "rain"]
     assert consensus.probabilities[list(campaign.clips).index("a.wav")].tolist() == [1, 0]
@@ -50,12 +48,12 @@ def test_the_training_page(server, truth):
     splits = [f"{clip},{'train' if number % 4 else 'test'},{number}" for number, clip in enumerate(truth)]
     Path("splits.csv").write_text("\n".join(["clip,split,group", *splits]))
 
-    loading, study = blocks("docs/training.md", "python")
+    (study,) = blocks("docs/reference/training.md", "python")
     exec(swapped(study, r"backbones=\[.*?\]", 'backbones=["mel-cnn"], epochs=1'), names := {})
     assert all(setup in Path("study.md").read_text() for setup in ("baseline", "raw", "weighted", "crowd"))
 
     with Client() as client:
         models = client.project("mats").models
         models.download(models.list()[0]["id"], "model.safetensors")
-    exec(loading, names)
+    exec(PYTHON[-1], names)
     assert set(names["result"]["scores"]) == set(TAGS)

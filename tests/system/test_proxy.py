@@ -19,7 +19,7 @@ from tests.service import Api
 from tests.sounds import sound
 from tests.web.conftest import browser  # noqa: F401
 
-(DOCUMENTED,) = blocks("docs/deployment.md", "nginx")
+(DOCUMENTED,) = blocks("docs/reference/deployment.md", "nginx")
 
 
 def with_only(lines):

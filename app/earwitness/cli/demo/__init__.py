@@ -17,7 +17,7 @@ def demo(
     clips: Annotated[int, Option(min=40, max=10_000, help="The size of the campaign.")] = 200,
     stay: Annotated[bool, Option("--stay/--exit", help="Keep the service up at the end.")] = True,
     files: Annotated[
-        Path | None, Option(help="Only write the campaign to this new folder, for the tutorial.")
+        Path | None, Option(help="Only write the campaign to this new folder, for the guides.")
     ] = None,
 ) -> None:
     """Start a service, and do the whole job on a generated campaign."""
@@ -25,7 +25,7 @@ def demo(
         from earwitness.cli.demo.files import write
 
         write(files, clips)
-        announce(files, "export.csv, gold.csv, audio/ and night.wav")
+        announce(files, "export.csv, gold.csv, audio/, night.wav, nights/ and raven/")
         return
     from earwitness.cli.demo import service, tour
 

@@ -1,13 +1,11 @@
-"""The demo's campaign as the files that a labelling lead would have, for the tutorial."""
+"""The demo's campaign as the files that a labelling lead would have, for the guides."""
 
 import csv
-import io
 from pathlib import Path
 
 import numpy as np
-import soundfile
 
-from earwitness.cli.demo import sounds
+from earwitness.cli.demo import nights
 from earwitness.cli.demo.campaign import generate
 from earwitness.errors import InvalidInput
 
@@ -31,9 +29,8 @@ def write(folder: Path, clips: int) -> None:
     gold = [[row["clip"], ", ".join(row["tags"])] for row in campaign.gold]
     _write_table(folder / "gold.csv", [["clip", "tags"], *gold])
 
-    rng = np.random.default_rng(1)
-    parts = [soundfile.read(io.BytesIO(sounds.record(tags, rng)))[0] for tags in NIGHT]
-    soundfile.write(folder / "night.wav", np.concatenate(parts), sounds.RATE)
+    nights.record(folder / "night.wav", NIGHT, np.random.default_rng(1))
+    nights.write(folder)
 
 
 def _write_table(path: Path, rows: list[list[str]]) -> None:

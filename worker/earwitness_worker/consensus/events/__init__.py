@@ -1,4 +1,4 @@
-"""A consensus of timed events, whose model is in docs/event-model.md."""
+"""A consensus of timed events, whose model is in docs/developers/event-model.md."""
 
 from earwitness_worker.consensus.events.agreement import TimeAgreement, agreement_in_time
 from earwitness_worker.consensus.events.fitting import fit_events

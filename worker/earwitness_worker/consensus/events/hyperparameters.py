@@ -1,4 +1,4 @@
-"""The settings of the model in docs/event-model.md. None is in seconds or hertz."""
+"""The settings of the model in docs/developers/event-model.md. None is in seconds or hertz."""
 
 import math
 from dataclasses import dataclass

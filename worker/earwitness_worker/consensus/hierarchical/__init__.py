@@ -1,4 +1,4 @@
-"""The default method, whose equations are in docs/model.md."""
+"""The default method, whose equations are in docs/developers/model.md."""
 
 from earwitness.errors import InvalidInput
 from earwitness_worker.consensus.hierarchical.hyperparameters import Hyperparameters as Hyperparameters

@@ -1,4 +1,4 @@
-"""Every setting of the default model. docs/model.md has their equations and their measured effects."""
+"""Every setting of the default model. Their equations are in docs/developers/model.md."""
 
 import math
 from dataclasses import dataclass
