@@ -36,6 +36,9 @@ Export = Literal[
     "reliability",
     "rounds",
     "review",
+    "agreement",
+    "confusions",
+    "pairs",
     "events",
     "raven",
     "audacity",
@@ -58,7 +61,7 @@ Export = Literal[
     "mace-competence",
 ]
 FROM_A_RUN: tuple[Export, ...] = (
-    *("labels", "probabilities", "annotators", "reliability", "rounds", "review"),
+    *("labels", "probabilities", "annotators", "reliability", "rounds", "review", "agreement", "confusions"),
     *("events", "raven", "audacity", "mace-predictions", "mace-competence"),
 )
 ZIPPED: tuple[Export, ...] = ("raven", "audacity")

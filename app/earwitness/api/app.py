@@ -15,6 +15,7 @@ from earwitness.api.middleware.guard import Guard
 from earwitness.api.middleware.observing import Metrics, Observer
 from earwitness.api.openapi import DocumentedApp
 from earwitness.api.routes import (
+    agreement,
     aliases,
     annotations,
     annotators,
@@ -50,7 +51,7 @@ from earwitness.web import media
 
 RESOURCES = (
     *(projects, tags, aliases, merges, clips, embeddings, annotations),
-    *(consensus, labels, events, annotators, rounds, rulings, plans, steering),
+    *(consensus, agreement, labels, events, annotators, rounds, rulings, plans, steering),
     *(invitations, link),
     *(imports, exports, archives),
     *(models, experiments, predictions, checks, similar, jobs, operations),

@@ -1,6 +1,7 @@
 """A consensus on one file, numbered and reported as the service would."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import chain
 from typing import cast
 
@@ -10,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from earwitness import conduct, replies, run_reports, segments, timed_marks, timing
+from earwitness.agreement import summary
 from earwitness.answers import NOT_ASKED, Answers, VoteArray, combine
 from earwitness.cli.local_marks import Numbered, timeline_of
 from earwitness.cli.views.annotators import ranked
@@ -20,8 +22,8 @@ from earwitness.rates import RATES, in_parts, stacked
 from earwitness.timeline import GOLD
 from earwitness_worker import consensus
 from earwitness_worker.consensus import memory
+from earwitness_worker.tasks import agreement, gold_check
 from earwitness_worker.tasks import conduct as records
-from earwitness_worker.tasks import gold_check
 from earwitness_worker.timelines.derived_votes import derived_gold, with_derived
 from earwitness_worker.timelines.fitting import fit_timed
 
@@ -82,6 +84,7 @@ class Aggregation:
             self._fitted, self.timed = fit_timed(
                 self._fitted, self._votes, line, used, np.ones(gold.shape, bool)
             )
+        self._line = line
         self.convergence = run_reports.convergence(self._fitted)
         self.gold_check = (
             gold_check.check(self._votes, gold, seed) if method == "hierarchical" and not line else None
@@ -136,9 +139,19 @@ class Aggregation:
         table = pl.DataFrame(figures | {"yes": health.yes, "votes": health.votes, "clips": health.clips})
         if self.timed:
             table = table.with_columns(events=pl.Series(self.timed.tags))
-        return dict(
-            zip(self._tags, cast(list[replies.TagCounts], table.fill_nan(None).to_dicts()), strict=True)
+        rows = zip(self._tags, table.fill_nan(None).to_dicts(), self._agreement["tags"], strict=True)
+        return {
+            tag: cast(replies.TagCounts, row | {"agreement": summary.named(own)}) for tag, row, own in rows
+        }
+
+    def agreement(self) -> replies.CrowdAgreement:
+        return summary.describe(
+            self._agreement, dict(enumerate(self._tags)), self.timed.tags if self.timed else []
         )
+
+    @cached_property
+    def _agreement(self) -> summary.Summary:
+        return agreement.of(self._votes, self._fitted, self._line)
 
     def annotators(self, per_tag: bool = False) -> list[replies.Annotator]:
         """As the service lists them, but ranked."""

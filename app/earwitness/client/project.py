@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat, Named
 from earwitness.client import checks, data, events, history, links, replies, results, steering, tagging
+from earwitness.client.agreement import Agreement
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
@@ -38,6 +39,7 @@ class Project:
         self.events = events.Events(api, path)
         self.event_rulings = events.EventRulings(api, path)
         self.annotators = results.Annotators(api, path)
+        self.agreement = Agreement(api, path)
         self.plans = results.Plans(api, path)
         self.invitations = links.Invitations(api, path)
         self.participants = links.Participants(api, path)

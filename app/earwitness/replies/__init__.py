@@ -5,6 +5,7 @@ document. Inside the service an unknown figure is NaN, which leaves it as null.
 """
 
 # ruff: noqa: F403
+from earwitness.replies.agreement import *
 from earwitness.replies.audio import *
 from earwitness.replies.checks import *
 from earwitness.replies.common import *

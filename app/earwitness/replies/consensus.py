@@ -4,6 +4,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from earwitness.choices import Method
+from earwitness.replies.agreement import Coefficients
 from earwitness.replies.common import Counts, Paged, Time
 from earwitness.replies.conduct import Conduct, Flag
 from earwitness.replies.events import ConsensusEvent, EventScore, TagEvents
@@ -43,6 +44,12 @@ class GoldCheck(TypedDict):
     answers: int
     gold_crc32: int
     """Later runs keep a check until the gold changes, or the number of `answers` has moved by 10%."""
+    labels: int
+    """Those that were scored."""
+    folds: int
+    """Each is scored by a fit that had the gold of the others. With one, no fit had any gold."""
+    methods: list[dict[str, Any]]
+    """As in a comparison's result."""
 
 
 class Consensus(TypedDict):
@@ -72,6 +79,8 @@ class TagCounts(TypedDict):
     alpha: float | None
     """Krippendorff's alpha. Null where no two votes meet, or all that do are the same.
     Where most votes on the tag are timed, it is the agreement in time."""
+    agreement: NotRequired[Coefficients]
+    """Of the ticks on whole clips. Runs of the first release lack it."""
     events: NotRequired[TagEvents]
     """In a project with timed answers."""
 
@@ -85,6 +94,8 @@ class TagHealth(TagCounts):
 class Health(FromRun):
     counts: Counts
     tags: dict[str, TagHealth]
+    agreement: NotRequired[Coefficients]
+    """Over all tags. Runs of the first release lack it."""
     isolated_annotators: list[str]
     """Those who overlap with nobody, so that other votes cannot check theirs."""
     events_on_gold: NotRequired[EventScore]

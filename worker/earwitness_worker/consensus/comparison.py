@@ -67,6 +67,7 @@ def compare_methods(
     return {
         "clips": len(clips),
         "labels": int(sizes.sum()),
+        "folds": min(folds, len(clips)),
         "methods": rows,
         **_verdict(rows, int(sizes.sum())),
     }

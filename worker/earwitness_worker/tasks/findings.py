@@ -1,6 +1,7 @@
 """Turn a fit into the rows that its reports are read from."""
 
 from collections.abc import Iterator
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from earwitness_worker import consensus
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 from earwitness_worker.consensus.arrays import Floats, Singles
 from earwitness_worker.consensus.outlook import outlook
-from earwitness_worker.tasks import conduct, events
+from earwitness_worker.tasks import agreement, conduct, events
 from earwitness_worker.timelines.fitting import TimedFit
 
 
@@ -56,6 +57,10 @@ def pack_findings(
         "priors": priors,
         "convergence": run_reports.convergence(fitted),
         "gold_check": check,
+        "agreement": agreement.of(votes, fitted, snapshot.timeline),
+        "earwitness": version("earwitness"),
+        "gold_clips": int((snapshot.gold != NOT_ASKED).any(1).sum()),
+        "tree": bool(snapshot.parents),
     }
     report["outlook"], prospects = _outlook(snapshot, votes, fitted, timed, scores)
     alpha, given = health.alpha, votes.annotator

@@ -38,6 +38,9 @@ def summary(comparison: dict[str, Any], votes: Votes, gold: Marks) -> GoldCheck:
         "gold_crc32": _checksum(gold),
         "better_method": comparison["better_than_default"],
         "advice": comparison["advice"],
+        "labels": comparison["labels"],
+        "folds": comparison["folds"],
+        "methods": comparison["methods"],
     }
 
 

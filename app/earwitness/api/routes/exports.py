@@ -32,6 +32,9 @@ def export_table(
     per annotator and tag. `annotations`, `gold` and `clips` import again unchanged. `model` and `job` choose
     among `predictions`. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
 
+    `agreement` has a row per tag, after an overall one with no tag. `confusions` are the tags taken for
+    others, and `pairs` has the agreement of every two annotators who share a clip.
+
     `events` are the consensus's, and `raven` and `audacity` are the same as a zip with a file per recording.
     `marks` and `gold-events` have the times of timed answers and gold.
 

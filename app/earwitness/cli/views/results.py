@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some, table
-from earwitness.cli.views import Record, events
+from earwitness.cli.views import Record, agreement, events
 
 NEAR_MISS = 0.2  # a tag that is not chosen is still shown from this probability up
 
@@ -40,6 +40,8 @@ def left_out(names: Sequence[str]) -> None:
 
 def health(found: replies.Health) -> None:
     tags(found["tags"])
+    if "agreement" in found:
+        agreement.overall(found["agreement"])
     events.on_gold(found.get("events_on_gold"))
     if alone := found["isolated_annotators"]:
         say(f"Annotators who overlap with nobody, so that nothing checks them: {some(alone)}.", "yellow")
@@ -47,7 +49,7 @@ def health(found: replies.Health) -> None:
 
 def tags(found: Mapping[str, replies.TagCounts]) -> None:
     table(
-        ("Tag", "Prevalence", "Yes", "Votes", "Clips", "Marks", "Events", "Agreement"),
+        ("Tag", "Prevalence", "Yes", "Votes", "Clips", "Marks", "Events", "Alike", "AC1", "Agreement"),
         (
             (
                 tag,
@@ -56,14 +58,22 @@ def tags(found: Mapping[str, replies.TagCounts]) -> None:
                 row["votes"],
                 row["clips"],
                 *_timed(row),
+                *_alike(row),
                 row["alpha"],
             )
             for tag, row in found.items()
         ),
     )
     say("Agreement is Krippendorff's alpha: 1 is full, and 0 is chance.", "dim")
+    if any("agreement" in row for row in found.values()):
+        say("A rare tag can have a low alpha though most votes are alike. Gwet's AC1 allows for that.", "dim")
     if any("events" in row for row in found.values()):
         say("For a tag that is mostly marked in time, it is the agreement from instant to instant.", "dim")
+
+
+def _alike(tag: replies.TagCounts) -> tuple[str, float | str | None]:
+    own = tag.get("agreement")
+    return (_percent(own["raw"]["value"]), own["ac1"]["value"]) if own else ("", "")
 
 
 def _timed(tag: replies.TagCounts) -> tuple[int | str, int | str]:

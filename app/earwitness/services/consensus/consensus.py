@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from typing_extensions import TypedDict
 
 from earwitness import replies
+from earwitness.agreement import summary
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Consensus, Document, Job, Label, Project, Reliability
 from earwitness.errors import Conflict
@@ -57,6 +58,10 @@ class Report(TypedDict, total=False):
     events: list[replies.TagEvents]  # each tag's
     events_on_gold: replies.EventScore
     outlook: Outlook
+    agreement: summary.Summary
+    earwitness: str  # the version that made it
+    gold_clips: int  # with gold or a ruling, whether or not it used them
+    tree: bool  # whether any tag had a parent
 
 
 class LabelRow(NamedTuple):
@@ -173,6 +178,15 @@ def report_of(run: Consensus | None) -> Report:
     return cast(Report, (run and run.report) or {})
 
 
+def agreement_of(project: Project, run: Consensus) -> replies.CrowdAgreement | None:
+    """Runs of the first release have none."""
+    report, tags = report_of(run), tags_of(project, run)
+    if "agreement" not in report:
+        return None
+    columns = dict(zip(tags.slots.tolist(), tags.names, strict=True))
+    return summary.describe(report["agreement"], columns, report.get("events", []))
+
+
 def is_default(settings: Document) -> bool:
     return settings["method"] == "hierarchical" and not settings["backbone"]
 
@@ -263,6 +277,11 @@ def health(session: Session, project: Project, run_id: int | None) -> replies.He
         "tags": by_tag,
         "isolated_annotators": isolated,
     }
+    if agreement := agreement_of(project, run):
+        found["agreement"] = agreement["overall"]
+        for name, own in agreement["tags"].items():
+            own.pop("events", None)
+            by_tag[name]["agreement"] = own
     if score := report_of(run).get("events_on_gold"):
         found["events_on_gold"] = score
     return found

@@ -150,7 +150,7 @@ def take(
     annotator_ids = np.array([number for _, number in sorted(map(tuple, people))], np.int64)
 
     query = select(Annotation.clip_id, Annotation.annotator_id, Annotation.yes, Annotation.asked)
-    ids, answer, timing = _answers(session, query, clip_ids, tags, *answer_times.columns(project))
+    ids, answer, timing = read_answers(session, query, clip_ids, tags, *answer_times.columns(project))
     clip, annotator = positions(np.array(clip_ids), ids[:, 0]), positions(annotator_ids, ids[:, 1])
     speaks = (answer == YES if project.choice == "single" else answer != NOT_ASKED).any(axis=1)
     order = np.argsort(clip.astype(np.int64) * len(annotator_ids) + annotator)
@@ -165,7 +165,7 @@ def take(
         )
 
     gold = np.full((len(clips), len(tags)), NOT_ASKED, np.int8)
-    ids, known, _ = _answers(session, select(Gold.clip_id, Gold.yes, Gold.asked), clip_ids, tags)
+    ids, known, _ = read_answers(session, select(Gold.clip_id, Gold.yes, Gold.asked), clip_ids, tags)
     gold[positions(np.array(clip_ids), ids[:, 0])] = known
     dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
     dropped[clip[order]] = False
@@ -213,14 +213,17 @@ def _without_rulings(session: Session, project: Project, clip_ids: Ids, gold: Vo
     return gold
 
 
-def _answers(
-    session: Session, query: Select[*tuple[Any, ...]], clip_ids: list[int], tags: TagSet, *times: Any
+def read_answers(
+    session: Session, query: Select[*tuple[Any, ...]], keys: Sequence[int], tags: TagSet, *times: Any
 ) -> tuple[Ids, VoteArray, pl.DataFrame]:
-    """Read rows of (ids..., yes, asked) in parts, because a row costs far more as objects than in arrays."""
-    width, clip_id = len(query.selected_columns), query.column_descriptions[0]["expr"]
+    """Read rows of (ids..., yes, asked) in parts, because a row costs far more as objects than in arrays.
+
+    The first column of each is among the `keys`.
+    """
+    width, key = len(query.selected_columns), query.column_descriptions[0]["expr"]
     ids, votes = [np.empty((0, width - 2), np.int64)], [np.empty((0, len(tags)), np.int8)]
     timings = [STORED.to_frame()]
-    for rows in select_among(session, query.add_columns(*times), clip_id, sorted(clip_ids)):
+    for rows in select_among(session, query.add_columns(*times), key, sorted(keys)):
         columns = [list(map(itemgetter(index), rows)) for index in range(width + len(times))]
         *id_columns, yes, asked = columns[:width]
         ids.append(np.array(id_columns, np.int64).T)

@@ -10,7 +10,7 @@ from earwitness.errors import InvalidInput
 from earwitness.formats.exports import file_types
 from earwitness.formats.exports.events import RAVEN_SEQUENCE, event_zip
 from earwitness.services.projects import projects
-from earwitness.services.transfer.exports import checks, events, plans, predictions, runs, votes
+from earwitness.services.transfer.exports import agreement, checks, events, plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
 
 Table = Callable[[ExportScope], Frames]
@@ -21,6 +21,9 @@ EXPORTS: dict[Export, Table] = {
     "reliability": runs.reliability,
     "rounds": runs.rounds,
     "review": runs.review,
+    "agreement": agreement.agreement,
+    "confusions": agreement.confusions,
+    "pairs": agreement.pairs,
     "events": events.events,
     "raven": events.events,
     "audacity": events.events,

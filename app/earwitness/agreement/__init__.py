@@ -1,0 +1,1 @@
+"""Agreement between annotators, on arrays: for the worker, the service and `earwitness aggregate` alike."""
