@@ -92,6 +92,11 @@ class Remedy(_Wording, Enum):
         (", or use POST .../predictions/files.", ", or use project.predictions.on_files.", "."),
         "Send one.",
     )
+    RENEW_OR_ALLOW_STALE = (
+        "Run a new one, or pass {} to have the datasheet say so.",
+        ("allow_stale=true", "allow_stale=True", "--allow-stale"),
+        "Refresh the results first.",
+    )
     GET_ARCHIVE = "Get one from {}.", ("GET .../archive", "project.archive", "`earwitness archive PROJECT`")
     SEND_KEY = (
         "{} one from `earwitness keys create`.",

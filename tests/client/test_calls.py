@@ -43,6 +43,8 @@ def test_the_client_makes_every_call_in_the_openapi_document(server, client, tmp
     _take_back(client)
     _invite(project)
 
+    project.bundle(tmp_path / "published")
+    assert (tmp_path / "published" / "labels.parquet").exists()
     project.archive(tmp_path / "all.zip")
     copy = client.restore(tmp_path / "all.zip", "copy")
     assert copy.get()["counts"] == project.get()["counts"]

@@ -13,7 +13,18 @@ from tests.service import TAGS, Api
 from tests.web.reading import Page, home, read
 
 MARKUP = "<x-evil a='1' b=\"2\">&lt;{{7*7}}?#%"
-SECTIONS = ("", "/annotators", "/review", "/models", "/tag", "/import", "/collect", "/checks", "/jobs")
+SECTIONS = (
+    "",
+    "/annotators",
+    "/review",
+    "/models",
+    "/tag",
+    "/import",
+    "/collect",
+    "/checks",
+    "/jobs",
+    "/publish",
+)
 
 
 def crawl(http, *start):

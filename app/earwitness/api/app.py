@@ -20,6 +20,7 @@ from earwitness.api.routes import (
     annotations,
     annotators,
     archives,
+    bundles,
     checks,
     clips,
     consensus,
@@ -53,7 +54,7 @@ RESOURCES = (
     *(projects, tags, aliases, merges, clips, embeddings, annotations),
     *(consensus, agreement, labels, events, annotators, rounds, rulings, plans, steering),
     *(invitations, link),
-    *(imports, exports, archives),
+    *(imports, exports, bundles, archives),
     *(models, experiments, predictions, checks, similar, jobs, operations),
 )
 DESCRIPTION = """\

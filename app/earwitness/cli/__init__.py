@@ -23,6 +23,7 @@ from earwitness.cli.commands import (
     merging,
     predicting,
     projects,
+    publishing,
     recordings,
     reporting,
     results,
@@ -92,6 +93,7 @@ _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)
 _panel("Results", results.review, results.rule, results.leave_out, results.plan, results.compare)
 _panel("Results", reporting.agreement, events.events, events.rule_event)
+_panel("Results", publishing.bundle)
 _panel("Collecting answers", links.invite, links.invitations, links.participants, links.briefing)
 _panel("Collecting answers", steering.next_, steering.progress, steering.stop_at)
 _panel("Taggers", tagging.train, tagging.models, tagging.experiment, predicting.predict)

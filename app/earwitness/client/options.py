@@ -64,6 +64,16 @@ class ExperimentOptions(_Training, total=False):
     setups: Sequence[Setup]
 
 
+class BundleOptions(TypedDict, total=False):
+    consensus: int | None
+    model: int | None
+    audio: bool
+    audio_files: bool
+    real_names: bool
+    keep_clip_names: bool
+    allow_stale: bool
+
+
 class ExportOptions(TypedDict, total=False):
     consensus: int | None
     model: int | None

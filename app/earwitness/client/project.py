@@ -1,15 +1,27 @@
 """One project on the service."""
 
 import io
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
 from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat, Named
-from earwitness.client import checks, data, events, history, links, replies, results, steering, tagging
+from earwitness.client import (
+    bundles,
+    checks,
+    data,
+    events,
+    history,
+    links,
+    replies,
+    results,
+    steering,
+    tagging,
+)
 from earwitness.client.agreement import Agreement
 from earwitness.client.connection import Connection, segment
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
-from earwitness.client.options import ExportOptions, TableOptions, keywords_of
+from earwitness.client.options import BundleOptions, ExportOptions, TableOptions, keywords_of
 from earwitness.client.sources import Table, one_table
 from earwitness.client.writing import Destination, suffix_of, table_format
 from earwitness.errors import InvalidInput
@@ -109,6 +121,13 @@ class Project:
         file = io.BytesIO()
         self.export(what, file, format="parquet", **options)
         return pl.read_parquet(file.getvalue())
+
+    def bundle(self, to: Destination, **options: Unpack[BundleOptions]) -> list[str]:
+        """Write a data set to publish, into a new folder or a .zip. Return what its readers are warned of."""
+        if bundles.is_folder(to):
+            bundles.check_folder(Path(str(to)))
+        options["consensus"] = options.get("consensus") or self.consensus.current()["id"]
+        return bundles.save(self._api, f"{self._path}/bundle", to, dict(options))
 
     def archive(self, to: Destination) -> None:
         """Write the whole project as one file, for `Client.restore`."""

@@ -3,7 +3,7 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -48,11 +48,14 @@ def _json_list(frames: Frames) -> Iterator[bytes]:
 
 
 def _parquet(frames: Frames) -> Iterator[bytes]:
-    """Polars cannot append to a Parquet file."""
+    return parquet_blocks(frame.to_arrow() for frame in frames)
+
+
+def parquet_blocks(tables: Iterator[Any]) -> Iterator[bytes]:
+    """Take Arrow's tables. Polars cannot append to a Parquet file."""
     import pyarrow.parquet  # type: ignore[import-untyped]
 
-    tables, sink = (frame.to_arrow() for frame in frames), io.BytesIO()
-    first = next(tables)
+    first, sink = next(tables), io.BytesIO()
     with pyarrow.parquet.ParquetWriter(sink, first.schema, compression="zstd") as writer:
         for table in chain([first], tables):
             writer.write_table(table)

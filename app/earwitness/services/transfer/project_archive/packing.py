@@ -1,10 +1,6 @@
 """Write a project's archive while it is being sent."""
 
-import hashlib
-import io
-import zipfile
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
 from functools import reduce
 from operator import add
 from typing import Any
@@ -17,7 +13,7 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import stream_columns
 from earwitness.db.tables import Base, Project
 from earwitness.services import files
-from earwitness.services.projects import projects
+from earwitness.services.transfer import zipping
 from earwitness.services.transfer.exports import Download
 from earwitness.services.transfer.project_archive import layout
 
@@ -25,74 +21,36 @@ BATCH_BYTES = 2 * 2**20
 ROW_BYTES = 100  # beside its blobs and documents
 
 
-class _Outbox(io.RawIOBase):
-    """It cannot seek, so zipfile never goes back to what has been sent."""
-
-    def __init__(self) -> None:
-        self._unsent = bytearray()
-
-    def write(self, data: Any) -> int:
-        self._unsent += data
-        return len(data)
-
-    def take(self) -> bytes:
-        data, self._unsent = bytes(self._unsent), bytearray()
-        return data
-
-
 def pack(backend: Backend, project_name: str) -> Download:
     return Download(f"{project_name}.earwitness.zip", "application/zip", _blocks(backend, project_name))
 
 
 def _blocks(backend: Backend, project_name: str) -> Generator[bytes | None, None, None]:
-    outbox, hashes = _Outbox(), {}
-
-    def member(path: str | zipfile.ZipInfo, blocks: Iterable[bytes]) -> Generator[bytes, None, str]:
-        digest = hashlib.sha256()
-        with archive.open(path, "w", force_zip64=True) as file:
-            for block in blocks:
-                file.write(block)
-                digest.update(block)
-                yield outbox.take()
-        return digest.hexdigest()
-
-    with (
-        files.reading(backend) as keep,
-        zipfile.ZipFile(outbox, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
-        with _moment(backend, project_name, keep) as (session, project, keys):
+    archive = zipping.ZipStream()
+    with files.reading(backend) as keep:
+        with zipping.moment(backend, project_name, keep, _with_files) as (session, project, keys):
             row = layout.ProjectRow.model_validate(project)
             for table in layout.TABLES:
-                path = layout.table_path(table)
-                hashes[path] = yield from member(path, _lines(session, project, table))
+                lines = _lines(session, project, table)
+                yield from archive.add(layout.table_path(table), lines, compress=True)
+        manifest = layout.Manifest(project=row, sha256=dict(archive.sha256))
         yield None
-        for key in sorted(keys):
-            # A bare ZipInfo is stored as it is: audio and weights hardly shrink.
-            yield from member(zipfile.ZipInfo(layout.file_path(key)), backend.storage.stream(key))
-        manifest = layout.Manifest(project=row, sha256=hashes)
-        archive.writestr(layout.MANIFEST, manifest.model_dump_json(indent=2))
-    yield outbox.take()
+        for key in keys:
+            yield from archive.add(layout.file_path(key), backend.storage.stream(key))
+    yield from archive.add(layout.MANIFEST, [manifest.model_dump_json(indent=2).encode()], compress=True)
+    yield from archive.end()
 
 
-@contextmanager
-def _moment(
-    backend: Backend, project_name: str, keep: Callable[[set[str]], bool]
-) -> Iterator[tuple[Session, Project, set[str]]]:
-    """Yield a snapshot and its files. One that loses a file before they are all kept is taken again."""
-    while True:
-        with backend.read() as session:
-            project = projects.get(session, project_name)
-            keys = {
-                key
-                for columns in map(layout.columns_of, layout.TABLES)
-                for column in columns
-                if layout.target_of(column) == "files"
-                for key in session.scalars(_of_project(select(column), project, columns))
-                if key
-            }
-            if keep(keys):
-                yield session, project, keys
-                return
+def _with_files(session: Session, project: Project) -> tuple[list[str], set[str]]:
+    keys = {
+        key
+        for columns in map(layout.columns_of, layout.TABLES)
+        for column in columns
+        if layout.target_of(column) == "files"
+        for key in session.scalars(_of_project(select(column), project, columns))
+        if key
+    }
+    return sorted(keys), keys
 
 
 def _lines(session: Session, project: Project, table: type[Base]) -> Iterator[bytes]:
