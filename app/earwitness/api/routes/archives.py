@@ -76,7 +76,7 @@ class _Population(Body):
 
 
 def _complete(settings: BaseModel) -> BaseModel:
-    if missing := set(type(settings).model_fields) - settings.model_fields_set - {"slowdown"}:
+    if missing := set(type(settings).model_fields) - settings.model_fields_set - {"slowdown", "keep_better"}:
         raise ValueError(f"`{min(missing)}` is missing")
     return settings
 
