@@ -14,6 +14,7 @@ from earwitness.errors import InvalidInput
 MOST_LEVELS = 32  # a full Linnaean classification has about twenty ranks
 NO_TREE_FOR_ONE_CHOICE = "Under single choice the tags exclude each other, so none is a kind of another."
 
+Bools = NDArray[np.bool_]
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
@@ -58,25 +59,45 @@ class Tree:
     def descendants(self, tag: int) -> list[int]:
         return [each for child in self.children.get(tag, []) for each in (child, *self.descendants(child))]
 
+    def levels(self, tags: int) -> list[list[int]]:
+        """Group all tags by height, those without children first. No group has a tag and its ancestor."""
+        height = [0] * tags
+        for child, parent in reversed(self.links):
+            height[parent] = max(height[parent], height[child] + 1)
+        return [[tag for tag in range(tags) if height[tag] == level] for level in range(max(height) + 1)]
+
     def raised(self, values: Array) -> Array:
         """Give each parent the highest value among it and its descendants. NaN is the lowest."""
         return self._passed(values, np.fmax, ((parent, child) for child, parent in reversed(self.links)))
 
-    def capped(self, values: Array) -> Array:
-        """Give each child the lowest value among it and its ancestors. NaN stays, and caps nothing."""
-        if not self or values.dtype.kind != "f":
-            return self._passed(values, np.minimum, self.links)
-        lowest = self._passed(values, np.fmin, self.links)
-        lowest[np.isnan(values)] = np.nan
-        return lowest
+    def handed_down(self, marked: Bools) -> Bools:
+        """Mark the descendants of the marked tags too."""
+        return self._passed(marked, np.maximum, self.links)
 
     def implied(self, votes: VoteArray) -> VoteArray:
         """A tick is a tick on every ancestor, even an unticked one. Any other no is a no on all below."""
         if not self:
             return votes
         ticked = self.raised(votes == YES)
-        denied = self._passed((votes == NO) & ~ticked, np.maximum, self.links)
+        denied = self.handed_down((votes == NO) & ~ticked)
         return np.where(ticked, np.int8(YES), np.where(denied, np.int8(NO), np.int8(NOT_ASKED)))
+
+    def counted(self, votes: VoteArray) -> VoteArray:
+        """Return annotators' (answers, tags) votes as they count: as `implied`, with two more rules.
+
+        Whoever ticks a parent and none of its children may be unable to tell which, and abstains on them.
+        Whoever was asked only about the children, and ticks none, has a no on the parent. Or else a parent
+        that was added later would have nothing but ticks.
+        """
+        if not self:
+            return votes
+        by_tag = self.implied(votes).T.copy()
+        for parent, children in reversed(self.children.items()):
+            by_tag[parent] = np.maximum(by_tag[parent], np.minimum(by_tag[children].max(0), NO))
+        for parent, children in self.children.items():
+            abstains = (by_tag[parent] != NO) & (by_tag[children].max(0) != YES)
+            by_tag[children] = np.where(abstains, NOT_ASKED, by_tag[children])
+        return by_tag.T.copy()
 
     def _passed(self, values: Array, join: np.ufunc, steps: Iterable[tuple[int, int]]) -> Array:
         if not self:

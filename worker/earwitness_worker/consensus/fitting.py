@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from earwitness.errors import InvalidInput
-from earwitness_worker.consensus import reliability
+from earwitness_worker.consensus import levels, reliability
 from earwitness_worker.consensus.annotators.flags import flags
 from earwitness_worker.consensus.annotators.screening import screen
 from earwitness_worker.consensus.arrays import DECIMALS, Bools, Floats, Progress, ratio, surprise
@@ -55,7 +56,7 @@ def fit(
     problem = _checked(votes, method, gold, prior, seed, progress, keep, options)
     screening, people = screen(problem.votes, problem.progress), votes.n_annotators
     problem = replace(problem, votes=screening.counted()) if method == SCREENED else problem
-    estimate = METHODS[method](problem, **options)
+    estimate = _estimate(problem, method, options)
     fitted = estimate.probabilities if estimate.fitted is None else estimate.fitted
     by_period = reliability.rates(screening.by_period, fitted, problem.checked, problem.progress)
     rates = by_period[:, :, :people]
@@ -92,7 +93,14 @@ def fit_labels(
     problem = _checked(votes, method, gold, None, seed, progress, 1, {})
     if method == SCREENED:
         problem = replace(problem, votes=screen(problem.votes, problem.progress).counted())
-    return _labelling(problem, method, METHODS[method](problem), 1)
+    return _labelling(problem, method, _estimate(problem, method, {}), 1)
+
+
+def _estimate(problem: Problem, method: str, options: dict[str, Any]) -> Estimate:
+    run = partial(METHODS[method], **options)
+    if not problem.votes.tree:
+        return run(problem)
+    return levels.by_level(run, problem) if method in TAKE_A_PRIOR else levels.counted(run, problem)
 
 
 def _checked(
@@ -123,7 +131,9 @@ def _labelling(problem: Problem, method: str, estimate: Estimate, keep: float) -
         entropy[:, tags] = surprise(chance) if single else surprise(chance) + surprise(1 - chance)
     is_gold = problem.gold != NOT_ASKED
     if keep < 1:
-        probabilities[_least_sure(entropy, is_gold, keep, single)] = np.nan
+        dropped = _least_sure(entropy, is_gold, keep, single)
+        # A label that stays keeps its ancestors'.
+        probabilities[dropped & ~problem.votes.tree.raised(~dropped & (probabilities > 0.5))] = np.nan
     labels = _top_tags(probabilities, prevalence) if single else probabilities > 0.5
     return Labelling(method, probabilities, labels, entropy, is_gold, prevalence)
 

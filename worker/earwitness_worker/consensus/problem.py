@@ -53,8 +53,11 @@ class Problem:
 
     @cached_property
     def known(self) -> Bools:
-        """The (clip, tag) pairs with a vote or gold."""
-        return np.asarray((self.votes.by_clip[1] > 0) | (self.gold != NOT_ASKED))
+        """The (clip, tag) pairs with a vote or gold, or on which someone could not tell the kind."""
+        known: Bools = (self.votes.by_clip[1] > 0) | (self.gold != NOT_ASKED)
+        if (asked := self.votes.asked) is not None:
+            known |= replace(self.votes, answer=asked.view(np.int8)).by_clip[0] > 0
+        return known
 
     @cached_property
     def known_by_tag(self) -> Integers:
@@ -166,7 +169,7 @@ def checked_gold(votes: Votes, gold: ArrayLike | None) -> Marks:
             f"Gold has shape {marks.shape}. It needs a row per clip and a column per tag: {shape}."
         )
     if not votes.single:
-        return marks
+        return votes.tree.implied(marks)
     chosen = (marks == YES).sum(1)
     if (chosen > 1).any():
         raise InvalidInput(f"Gold gives clip {chosen.argmax()} several tags. Single choice allows one.")

@@ -13,6 +13,7 @@ from earwitness.answers import NO as NO
 from earwitness.answers import NOT_ASKED as NOT_ASKED
 from earwitness.answers import YES as YES
 from earwitness.errors import InvalidInput
+from earwitness.tag_tree import FLAT, NO_TREE_FOR_ONE_CHOICE, Tree
 from earwitness_worker.consensus.arrays import Bools, Floats, Indices, Integers, Marks, Reals, Singles
 from earwitness_worker.consensus.compiled import compiled
 
@@ -72,6 +73,8 @@ class Votes:
     n_annotators: int
     single: bool = False  # every answer has exactly one YES
     time: Floats | None = None  # (answers,): only the order matters, and answers may share a time
+    tree: Tree = FLAT  # see `under`
+    asked: Bools | None = None  # (answers, tags), with a tree: where there was a vote before it was applied
 
     def __post_init__(self) -> None:
         answer = as_marks(self.answer, "The answers")
@@ -80,6 +83,14 @@ class Votes:
             object.__setattr__(self, name, _as_indices(getattr(self, name), len(answer), limit, name))
         if self.time is not None:
             object.__setattr__(self, "time", as_times(self.time, len(answer)))
+
+    def under(self, tree: Tree) -> Self:
+        """Return these votes, which are as they were given, as they count where the tags form a tree."""
+        if not tree:
+            return self
+        if self.single:
+            raise InvalidInput(NO_TREE_FOR_ONE_CHOICE)
+        return replace(self, answer=tree.counted(self.answer), tree=tree, asked=self.answer != NOT_ASKED)
 
     @property
     def n_tags(self) -> int:
@@ -135,10 +146,8 @@ class Votes:
             yield tags, self if len(self.blocks) == 1 else replace(self, answer=self.answer[:, tags])
 
     def rows(self, which: Bools | Integers) -> Self:
-        time = None if self.time is None else self.time[which]
-        return replace(
-            self, clip=self.clip[which], annotator=self.annotator[which], answer=self.answer[which], time=time
-        )
+        by_row = {name: getattr(self, name) for name in ("clip", "annotator", "answer", "time", "asked")}
+        return replace(self, **{name: rows[which] for name, rows in by_row.items() if rows is not None})
 
     def check_choices(self) -> None:
         if self.single and len(wrong := np.flatnonzero((self.answer == YES).sum(1) != 1)):
