@@ -14,7 +14,6 @@ from earwitness.errors import InvalidInput
 MOST_LEVELS = 32  # a full Linnaean classification has about twenty ranks
 NO_TREE_FOR_ONE_CHOICE = "Under single choice the tags exclude each other, so none is a kind of another."
 
-Bools = NDArray[np.bool_]
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
@@ -70,9 +69,9 @@ class Tree:
         """Give each parent the highest value among it and its descendants. NaN is the lowest."""
         return self._passed(values, np.fmax, ((parent, child) for child, parent in reversed(self.links)))
 
-    def handed_down(self, marked: Bools) -> Bools:
-        """Mark the descendants of the marked tags too."""
-        return self._passed(marked, np.maximum, self.links)
+    def handed_down(self, values: Array) -> Array:
+        """Give each child the highest value among it and its ancestors."""
+        return self._passed(values, np.fmax, self.links)
 
     def implied(self, votes: VoteArray) -> VoteArray:
         """A tick is a tick on every ancestor, even an unticked one. Any other no is a no on all below."""

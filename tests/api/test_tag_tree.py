@@ -1,4 +1,5 @@
 import pytest
+from scipy.special import expit
 
 from earwitness.tag_tree import MOST_LEVELS
 from tests.api.test_exports import download
@@ -63,3 +64,91 @@ def test_single_choice_has_no_tree(api):
     project = api.project(["dog", "animal"], choice="single")
     assert "exclude each other" in project.patch("/tags/dog", {"parent": "animal"}, 422)["detail"]
     assert project.patch("/tags/dog", {"parent": None})["parent"] is None
+
+
+def labels(project, **request):
+    project.run("/consensus", request)
+    found = {row["clip"]: row for row in project.all("/labels")}
+    for row in found.values():
+        for child, parent in project.get("")["parents"].items():
+            assert (row["probabilities"][child] or 0) <= (row["probabilities"][parent] or 0)
+    return {clip: set(row["tags"]) for clip, row in found.items()}
+
+
+def test_votes_count_by_the_tree_and_stay_as_sent(project):
+    sent = [("a", "x", ["bark"]), ("a", "y", ["bark"]), ("a", "z", ["animal"]), ("a", "w", ["animal"])]
+    project.annotate(*sent, ("b", "x", ["bird"]), ("b", "y", [], ["animal"]), ("b", "z", [], ["animal"]))
+    assert labels(project, method="majority") == {"a": {"bark", "dog", "animal"}, "b": set()}
+    assert labels(project)["a"] == {"bark", "dog", "animal"}
+    why = project.get("/labels/a")
+    for tag, reason in why["reasons"].items():
+        total = sum(each["log_odds"] for each in reason["votes"] + reason["terms"])
+        assert expit(total) == pytest.approx(why["probabilities"][tag], abs=1e-5)
+        assert "rest" not in [term["name"] for term in reason["terms"]]
+    said = {
+        tag: [(v["annotator"], v["vote"], v["note"]) for v in why["reasons"][tag]["votes"]] for tag in TREE
+    }
+    assert said["dog"] == [("x", True, "tree"), ("y", True, "tree")]
+
+    project.patch("/tags/dog", {"parent": "animal"})
+    assert not project.get("/labels")["stale"]
+    for tag in TREE:
+        project.patch(f"/tags/{tag}", {"parent": None})
+    assert project.get("/labels")["stale"]
+    assert labels(project, method="majority")["a"] == set()
+
+
+def test_gold_follows_the_tree_and_the_later_ruling_stands(project):
+    project.annotate(*((clip, who, ["bird"]) for clip in "ab" for who in "xyz"))
+    project.post("/gold", {"labels": [{"clip": "a", "tags": ["bark"]}]})
+    project.post("/rulings", {"clip": "b", "tags": [], "asked": ["animal"]})
+    assert labels(project) == {"a": {"bark", "dog", "animal"}, "b": set()}
+    assert project.get("/labels/b")["reasons"]["bird"]["gold"] is False
+    project.post("/rulings", {"clip": "a", "tags": [], "asked": ["dog"]})
+    project.post("/rulings", {"clip": "b", "tags": ["dog"], "asked": ["dog"]})
+    found = labels(project)
+    assert found["a"] == set()
+    assert found["b"] >= {"dog", "animal"}
+    project.delete("/rulings", clip="a")
+    assert labels(project)["a"] == {"bark", "dog", "animal"}
+
+
+def events(project):
+    labels(project)
+    found = project.all("/events")
+    for each in (each for each in found if each["tag"] in TREE):
+        above = [e for e in found if (e["clip"], e["tag"]) == (each["clip"], TREE[each["tag"]])]
+        assert any(
+            e["start"] <= each["start"]
+            and e["end"] >= each["end"]
+            and e["probability"] >= each["probability"]
+            for e in above
+        )
+    return sorted((round(each["start"]), each["tag"]) for each in found if each["clip"] == "n0")
+
+
+def test_marks_events_and_their_rulings_follow_the_tree(project):
+    def mark(start, tag, late=0):
+        return {"start": start + late, "end": start + 2 + late, "tag": tag}
+
+    tags = {"x": ("bark", "bird"), "y": ("bark", "animal"), "z": ("dog", "bird")}
+    answers = [
+        {"clip": f"n{n}", "annotator": who, "events": [mark(3, one, k / 20), mark(20, other, k / 30)]}
+        for n in range(6)
+        for k, (who, (one, other)) in enumerate(tags.items())
+    ]
+    answers.append({"clip": "n0#t=0,10", "annotator": "w", "tags": ["bark"]})
+    project.post("/annotations", {"annotations": answers})
+    dog, bird = [(3, "animal"), (3, "bark"), (3, "dog")], [(20, "animal"), (20, "bird")]
+    assert events(project) == dog + bird
+    assert labels(project)["n0#t=0,10"] == {"bark", "dog", "animal"}
+    votes = project.get("/labels/n0%23t=0,10")["reasons"]["animal"]["votes"]
+    assert [vote["vote"] for vote in votes] == [True] * 4
+
+    project.post("/event-rulings", {"clip": "n0", "event": mark(40, "bird")}, 201)
+    project.post("/event-rulings", {"clip": "n0", "rejected": mark(3, "animal")}, 201)
+    assert events(project) == [*bird, (40, "animal"), (40, "bird")]
+    project.post("/event-rulings", {"clip": "n0", "rejected": mark(40, "animal")}, 201)
+    project.post("/gold", {"labels": [{"clip": "n1", "events": [mark(9, "bark")]}]})
+    assert events(project) == bird
+    assert {(e["start"], e["tag"]) for e in project.all("/events", clip="n1")} == {(9, t) for _, t in dog}

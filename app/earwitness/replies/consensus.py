@@ -117,9 +117,10 @@ class Voter(TypedDict):
     annotator: str
     counted: bool
     """False if the run excluded the annotator, the answer has come or changed since, or it is a copy."""
-    note: Literal["copy", "before-change", "after-change", "marks"] | None
+    note: Literal["copy", "before-change", "after-change", "marks", "tree"] | None
     """A group's copies count once. The votes of someone who `changed` are weighed by their period.
-    A vote that follows from `marks` on another clip of the recording pulls through the term `events`."""
+    A vote that follows from `marks` on another clip of the recording pulls through the term `events`.
+    With `tree`, the vote follows from theirs on a tag above or below this one."""
     copy_of: str | None
     """The account whose vote was counted in its place."""
 

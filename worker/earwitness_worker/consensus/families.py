@@ -51,7 +51,7 @@ def _alone(votes: Votes, parent: int) -> Votes:
 
 
 def _states(own: Floats, some: Floats, alone: Votes, gold: Marks, known: Bools) -> Floats:
-    """Return the probability of each (clip, state), by EM. `some` is that of a listed kind, from their votes."""
+    """Find each (clip, state)'s probability by EM. `some` is that of any child, from their votes."""
     states = np.column_stack([1 - own, (own - some).clip(TINY), np.minimum(some, own)])
     states /= states.sum(1, keepdims=True)
     by_kinds, own_odds = np.log(np.column_stack([1 - some, 1 - some, some])), logit(own)

@@ -89,7 +89,7 @@ def plan_answers(
         taken = _together(voice, votes)
     if pool.sum() > 1:
         _leave_room_for_overlap(variance, taken, tie_breaks, budget)
-    unasked = (taken.answer == NOT_ASKED) & ask_again
+    unasked = ~taken.was_asked & ask_again
     rows = taken.starts, taken.annotator, unasked, np.asarray(unasked.any(1))
     while True:
         clip, annotator, gain, row = _assign(
@@ -125,7 +125,9 @@ def _together(voice: Integers, *parts: Votes) -> Votes:
     keys = np.concatenate([part.clip * np.int64(len(voice)) + voice[part.annotator] for part in parts])
     order = np.argsort(keys, kind="stable")
     pairs, starts = np.unique(keys[order], return_index=True)
-    answer = np.maximum.reduceat(np.vstack([part.answer for part in parts])[order], starts)
+    answer = np.maximum.reduceat(
+        np.vstack([np.where(part.was_asked, part.answer.clip(0), NOT_ASKED) for part in parts])[order], starts
+    )
     return Votes(*np.divmod(pairs, len(voice)), answer, parts[0].n_clips, len(voice))
 
 

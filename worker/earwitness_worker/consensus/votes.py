@@ -93,6 +93,12 @@ class Votes:
         return replace(self, answer=tree.counted(self.answer), tree=tree, asked=self.answer != NOT_ASKED)
 
     @property
+    def was_asked(self) -> Bools:
+        """Each (answer, tag) that has a vote, or an abstention."""
+        voted: Bools = self.answer != NOT_ASKED
+        return voted if self.asked is None else voted | self.asked
+
+    @property
     def n_tags(self) -> int:
         return int(self.answer.shape[1])
 

@@ -39,10 +39,14 @@ def snapshot_for(
     snapshot = snapshots.take(
         session, project, excluded=excluded, with_vectors=with_vectors, needs_votes=needs_votes
     )
-    return events.completed(snapshot, votes_of(snapshot)) if snapshot.timeline else snapshot
+    return events.completed(snapshot, _as_given(snapshot)) if snapshot.timeline else snapshot
 
 
 def votes_of(snapshot: Snapshot) -> Votes:
+    return _as_given(snapshot).under(snapshot.tree)
+
+
+def _as_given(snapshot: Snapshot) -> Votes:
     shape = len(snapshot.clip_ids), len(snapshot.annotator_ids)
     return Votes(snapshot.clip, snapshot.annotator, snapshot.answer, *shape, snapshot.single, snapshot.time)
 

@@ -17,22 +17,27 @@ from earwitness_worker.consensus.events import EventConsensus, Gold, Marking, Sp
 from earwitness_worker.tasks.attempt import Attempt
 from earwitness_worker.timelines.derived_votes import derived_gold, stood_for, with_derived
 from earwitness_worker.timelines.fitting import TimedFit, fit_timed
+from earwitness_worker.timelines.tree_marks import lifted
 
 _ANSWERS, _TIMES = ("clip", "annotator", "answer"), ("time", "timed", "seconds", "round")
 
 
 def completed(snapshot: Snapshot, votes: Votes) -> Snapshot:
-    """Add the votes and gold that follow from marks."""
+    """Add the votes and gold that follow from marks. The votes stay as they were given, whatever the tree."""
     assert snapshot.timeline
     derived = with_derived(snapshot.timeline, votes)
     times = derived.times(Arrays(*(getattr(snapshot, name) for name in Arrays._fields)))
+    gold, unruled = (
+        snapshot.tree.implied(derived_gold(derived.line, given, snapshot.single, rulings=rulings))
+        for given, rulings in ((snapshot.gold, True), (snapshot.unruled_gold, False))
+    )
     return replace(
         snapshot,
         **{name: getattr(derived.votes, name) for name in _ANSWERS},
         **{name: getattr(times, name) for name in _TIMES},
-        gold=derived_gold(derived.line, snapshot.gold, snapshot.single, rulings=True),
-        unruled_gold=derived_gold(derived.line, snapshot.unruled_gold, snapshot.single, rulings=False),
-        timeline=derived.line,
+        gold=gold,
+        unruled_gold=unruled,
+        timeline=lifted(derived.line, derived.votes.under(snapshot.tree), gold),
     )
 
 
@@ -40,14 +45,15 @@ def for_training(snapshot: Snapshot) -> Snapshot:
     """Let segments replace the recording that they were cut from. A verdict's segment has only its ruling."""
     if (line := snapshot.timeline) is None:
         return snapshot
-    cut = stood_for(line)
-    kept = ~(cut[snapshot.clip] & ((line.heard | line.derived) == (snapshot.answer != NOT_ASKED)).all(1))
+    cut, voted = stood_for(line), snapshot.tree.counted(snapshot.answer) != NOT_ASKED
+    kept = ~(cut[snapshot.clip] & ((line.heard | line.derived) == voted).all(1))
     cut[snapshot.clip[kept]] = False
     following = derived_gold(line, np.full_like(snapshot.gold, NOT_ASKED), snapshot.single, rulings=True)
+    following = snapshot.tree.implied(following)
     by_marks = line.gold_heard | (snapshot.gold == following)
     ruled = ((snapshot.gold != snapshot.unruled_gold) & (snapshot.gold != following)).any(1)
     judged = ruled & ~line.is_whole & ~np.isin(line.recording, line.recording[stood_for(line)])
-    kept &= ~(judged[snapshot.clip] & (line.derived == (snapshot.answer != NOT_ASKED)).all(1))
+    kept &= ~(judged[snapshot.clip] & (line.derived == voted).all(1))
     gold, unruled = (
         np.where(cut[:, None] & by_marks, np.int8(NOT_ASKED), each)
         for each in (snapshot.gold, snapshot.unruled_gold)
@@ -89,9 +95,10 @@ def _can_judge(backbone: str | None) -> bool:
 
 def needs_clip_audio(snapshot: Snapshot, backbone: str | None) -> bool:
     """Where every vote follows from marks, the events decide, and only they are listened to."""
-    line = snapshot.timeline
-    if not backbone or line is None or ((snapshot.answer != NOT_ASKED) & ~(line.heard | line.derived)).any():
+    if not backbone or (line := snapshot.timeline) is None:
         return bool(backbone)
+    if ((snapshot.tree.counted(snapshot.answer) != NOT_ASKED) & ~(line.heard | line.derived)).any():
+        return True
     if not _can_judge(backbone):
         able = " or ".join(filter(_can_judge, BUILT_IN))
         raise InvalidInput(f"{backbone} cannot judge timed marks. Use {able}, or leave it out.")

@@ -1,6 +1,5 @@
 """A consensus of events, with what it means for labels and annotators, for the service and `aggregate`."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +9,11 @@ from earwitness import replies
 from earwitness.timeline import Timeline
 from earwitness_worker.consensus import Consensus, Votes
 from earwitness_worker.consensus.arrays import Bools, Floats, Integers, Marks
-from earwitness_worker.consensus.events import EventConsensus, Gold, Marking, agreement_in_time, fit_events
+from earwitness_worker.consensus.events import agreement_in_time, fit_events
 from earwitness_worker.timelines import labels, placing, ratings
 from earwitness_worker.timelines.gold_scores import Scoring
 from earwitness_worker.timelines.ratings import plain
-
-Fit = Callable[[Marking, Gold | None], EventConsensus]
+from earwitness_worker.timelines.tree_events import Fit, by_level, nested
 
 
 @dataclass(frozen=True)
@@ -37,10 +35,11 @@ def fit_timed(
     fitted: Consensus, votes: Votes, line: Timeline, gold: Marks | None, unruled: Bools, fit: Fit = fit_events
 ) -> tuple[Consensus, TimedFit]:
     """`gold` is None to leave it unused. `unruled` is where no ruling on a clip has changed it."""
-    marking = placing.marking_of(line, votes)
+    marking, fit = placing.marking_of(line, votes), by_level(fit, votes.tree)
     known = None if gold is None else placing.gold_of(line)
     free = fit(marking, known)
     found = labels.obeying(free, line, np.full(unruled.shape, -1, np.int8) if gold is None else gold)
+    found = nested(found, votes.tree)
     if fitted.method == "hierarchical":  # the others count the votes, as they were published
         fitted = labels.relabelled(fitted, found, line, votes)
         fitted = ratings.rerated(fitted, found, marking, ratings.timed_share(line, votes, 1))
@@ -51,7 +50,7 @@ def fit_timed(
         for who in np.unique(marking.annotator).tolist()
     }
     if scoring := Scoring(line, marking, unruled):
-        score = scoring.of_consensus((free if known is None else fit(marking, None)).events)
+        score = scoring.of_consensus(nested(free if known is None else fit(marking, None), votes.tree).events)
         for who, own in scoring.of_annotators().items():
             people[who]["gold"] = own
 

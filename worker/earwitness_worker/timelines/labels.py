@@ -50,6 +50,7 @@ def relabelled(fitted: Consensus, found: EventConsensus, line: Timeline, votes: 
     decides = (best >= 0.5) | ((best >= 0) & listened)
     after = np.where(decides, expit(logit(best.clip(SURE)) + weight), unmarked).round(DECIMALS)
     after = np.where(fitted.is_gold, before, after)
+    after = np.where(np.isnan(after), after, votes.tree.raised(after))
 
     moved = ~np.isnan(before) & (after != before)
     term = np.zeros(shape, np.float32)
@@ -60,7 +61,7 @@ def relabelled(fitted: Consensus, found: EventConsensus, line: Timeline, votes: 
     return replace(
         fitted,
         probabilities=after,
-        labels=np.where(decides, after >= 0.5, after > 0.5),
+        labels=votes.tree.raised(np.where(decides, after >= 0.5, after > 0.5)),
         entropy=surprise(after) + surprise(1 - after),
         prevalence=ratio(np.nansum(after, 0), (~np.isnan(after)).sum(0)),
         terms={**fitted.terms, TERM: term},

@@ -8,7 +8,7 @@ from earwitness_worker.consensus.arrays import Bools, Integers, Marks
 from earwitness_worker.consensus.events import Spans
 from earwitness_worker.tagging.timing import Timing
 from earwitness_worker.timelines import labels, placing
-from earwitness_worker.timelines.fitting import Fit
+from earwitness_worker.timelines.tree_events import Fit, by_level, nested
 
 
 def timing_of(line: Timeline, votes: Votes, fit: Fit, clips: Integers, gold: Marks | None) -> Timing:
@@ -30,7 +30,8 @@ def timing_of(line: Timeline, votes: Votes, fit: Fit, clips: Integers, gold: Mar
         return Timing.none(*timed.shape)
     known = np.full(line.gold_heard.shape, NOT_ASKED, np.int8)
     known[clips] = NOT_ASKED if gold is None else gold
-    found = labels.obeying(fit(placing.marking_of(line, votes), placing.gold_of(line)), line, known)
+    found = by_level(fit, votes.tree)(placing.marking_of(line, votes), placing.gold_of(line))
+    found = nested(labels.obeying(found, line, known), votes.tree)
 
     clip, row, _ = placing.meeting(line, clips, found.candidates)
     order = np.argsort(clip, kind="stable")

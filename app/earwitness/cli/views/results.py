@@ -133,6 +133,8 @@ def _note(vote: replies.Vote) -> str:
         return f"Not counted: a copy of {vote['copy_of'] or 'another account'}'s"
     if vote["note"] == "marks":
         return "From their marks on the recording" if vote["counted"] else "Not in this consensus"
+    if vote["note"] == "tree":
+        return "From their vote on a tag above or below" if vote["counted"] else "not counted"
     if vote["note"]:
         return f"Weighed by their answers {vote['note'].removesuffix('-change')} they changed"
     return "" if vote["counted"] else "not counted"

@@ -26,7 +26,9 @@ from earwitness.gains import Counts, Floats, Rates, Typical
 from earwitness.rates import RATE_FIELDS, RATES
 from earwitness.services.collecting import hints
 from earwitness.services.consensus import consensus, renewal
+from earwitness.services.projects import parents
 from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import ruled_gold
 
 
 class State(NamedTuple):
@@ -89,7 +91,7 @@ class Beliefs:
             [answers[row].yes for row in news], [answers[row].asked for row in news]
         )
         rates = self._rates_of([answers[row][1] for row in news])
-        votes = np.where(unweighed[news], votes, np.int8(NOT_ASKED))
+        votes = np.where(unweighed[news], parents.tree(self.project).counted(votes), np.int8(NOT_ASKED))
         chance = gains.updated(chance, clip[news], votes, rates, self.single)
 
         settings = self.run.settings if self.run else renewal.DEFAULTS
@@ -97,7 +99,8 @@ class Beliefs:
             chance = gains.informed(chance, scores, self.typical, self.single)
         gold = select(Gold.clip_id, Gold.yes, Gold.asked).where(Gold.clip_id.in_(clip_ids))
         for clip_id, yes, asked in connection.execute(gold):
-            (known,) = self.tags.unpack_votes([yes], [asked])
+            stored = self.tags.unpack_votes([yes], [asked])
+            (known,) = ruled_gold.implied(self.session, self.project, [clip_id], stored)
             rest = 0 if self.single else chance[rows[clip_id]]
             chance[rows[clip_id]] = np.where(known == NOT_ASKED, rest, known)
 

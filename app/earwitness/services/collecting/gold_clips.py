@@ -4,15 +4,17 @@ import secrets
 from collections.abc import Collection, Iterable
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Select, exists, or_, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
+from earwitness.answers import NOT_ASKED
 from earwitness.db.tables import Annotation, Clip, Gold, Handout, Project, Ruling, ShownClip
 from earwitness.errors import Conflict
 from earwitness.services.audio import resolved, segment_links
 from earwitness.services.audio.resolved import Resolved
-from earwitness.services.projects import name_lookup
+from earwitness.services.projects import name_lookup, parents
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import stored_marks
 
@@ -73,11 +75,15 @@ def to_hide(session: Session, project: Project, annotator_id: int, sample_rate: 
 
 
 def mark(session: Session, project: Project, clip_id: int, ticked: Collection[str] | None) -> bool | None:
-    """An answer is right if it agrees on every tag that the gold speaks of. None: there is no gold."""
+    """An answer is right if it agrees on every tag that both it and the gold speak of. None: no gold."""
     if (gold := session.get(Gold, clip_id)) is None:
         return None
-    present, asked = TagSet(project.tags).named([gold.yes, gold.asked])
-    return ticked is not None and set(present) == set(ticked).intersection(asked)
+    if ticked is None:
+        return False
+    tags, tree = TagSet(project.tags), parents.tree(project)
+    truth = tree.implied(tags.unpack_votes([gold.yes], [gold.asked]))
+    votes = tree.counted(np.array([[name in ticked for name in tags.names]], np.int8))
+    return bool(((votes == truth) | (votes == NOT_ASKED) | (truth == NOT_ASKED)).all())
 
 
 def feedback(session: Session, project: Project, handout: Handout) -> replies.Feedback | None:

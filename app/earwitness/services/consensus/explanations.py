@@ -14,8 +14,10 @@ from earwitness.answers import NO, NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Gold, Label, Project, Reliability
 from earwitness.errors import InvalidInput, NotFound
 from earwitness.services.consensus import consensus, label_terms, lanes, marked_votes
-from earwitness.services.projects import projects
+from earwitness.services.projects import parents, projects
 from earwitness.services.projects.tagset import FLOAT, TagSet
+from earwitness.services.votes import ruled_gold
+from earwitness.tag_tree import Tree
 
 UNWEIGHTED = ("majority", "any")
 FINEST = 1e-9  # a fit rounds its probabilities to this
@@ -28,6 +30,7 @@ MEANINGS = {
     "rival tags": "Which other tags were chosen",
     "shared errors": "Votes that agree may share a mistake",
     "lone vote": "A vote that nothing can check is taken on trust",
+    "tree": "What the votes say of the tags above and below this one",
     "events": "When the marks were made, and how well those who made them find events",
     REST: "All else, such as the parts of the model that were not kept apart",
 }
@@ -47,9 +50,11 @@ def explain(
     report = consensus.report_of(run)
     names, priors = report.get("terms", []), report.get("priors", [])
     stored = label_terms.unpack(label.terms, len(names))
-    ballot = _Ballot(_answers(session, run, clip), run, tags, run_tags, stored.unusual)
+    tree = parents.tree(project)
+    ballot = _Ballot(_answers(session, run, clip), run, tags, run_tags, stored.unusual, tree)
     gold = session.get(Gold, clip.id)
-    truth = tags.unpack_votes([gold.yes if gold else b""], [gold.asked if gold else b""])[0]
+    truth = tags.unpack_votes([gold.yes if gold else b""], [gold.asked if gold else b""])
+    truth = ruled_gold.implied(session, project, [clip.id], truth)[0]
     probabilities, exact = (
         run_tags.unpack_floats([label.probabilities])[0],
         np.frombuffer(label.probabilities, FLOAT),
@@ -62,13 +67,14 @@ def explain(
     for column in np.flatnonzero(truth == NOT_ASKED).tolist():
         if seen and (said := marked_votes.gold(seen, tags.names[column])) is not None:
             truth[column] = YES if said else NO
+    truth = tree.implied(truth)
     has_gold = (truth != NOT_ASKED) | (project.choice == "single" and (truth == YES).any())
     settled = has_gold & np.isin(probabilities, (0, 1)) & run.settings["use_gold"]
 
     def reason(column: int) -> replies.Reason:
         votes, place = ballot.votes(column), int(run_tags.slots[column])
         if seen:
-            votes += _from_marks(seen, tags.names[column], votes, run, left_out)
+            votes += _from_marks(marked_votes.counted(seen, tags.names, tree, column), votes, run, left_out)
         found: replies.Reason = {
             "gold": None if truth[column] == NOT_ASKED else bool(truth[column] == YES),
             "votes": votes,
@@ -101,7 +107,7 @@ def explain(
 
 
 def _from_marks(
-    seen: replies.Lanes, tag: str, given: Sequence[replies.Vote], run: Consensus, left_out: list[str]
+    said: dict[str | None, bool], given: Sequence[replies.Vote], run: Consensus, left_out: list[str]
 ) -> list[replies.Vote]:
     """The votes that follow from marks on other clips of the recording. The term `events` has their pull."""
     voted, pull = {vote["annotator"] for vote in given}, None if run.settings["method"] in UNWEIGHTED else 0.0
@@ -109,7 +115,7 @@ def _from_marks(
         replies.Vote(
             annotator=name, vote=vote, counted=name not in left_out, note="marks", copy_of=None, log_odds=pull
         )
-        for name, vote in marked_votes.votes(seen, tag).items()
+        for name, vote in said.items()
         if name is not None and name not in voted
     ]
 
@@ -132,8 +138,10 @@ class _Ballot:
         tags: TagSet,
         run_tags: TagSet,
         unusual: dict[int, int],
+        tree: Tree,
     ) -> None:
-        self._marks = tags.unpack_votes([row.yes for row in rows], [row.asked for row in rows])
+        self._given = tags.unpack_votes([row.yes for row in rows], [row.asked for row in rows])
+        self._marks = tree.counted(self._given)
         self._voters: list[replies.Voter] = []
         names = {row.report.get("number"): row.name for row in rows if row.report}
         weights = []
@@ -154,7 +162,12 @@ class _Ballot:
 
     def votes(self, column: int) -> list[replies.Vote]:
         return [
-            {**self._voters[row], "vote": mark == YES, "log_odds": float(self._weights[row, column, mark])}
+            {
+                **self._voters[row],
+                "note": self._voters[row]["note"] or ("tree" if mark != self._given[row, column] else None),
+                "vote": mark == YES,
+                "log_odds": float(self._weights[row, column, mark]),
+            }
             for row, mark in enumerate(self._marks[:, column].tolist())
             if mark != NOT_ASKED
         ]

@@ -5,12 +5,14 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session, aliased
 
 from earwitness import replies
+from earwitness.answers import NOT_ASKED
 from earwitness.db.tables import Clip, Gold, Label, Project
 from earwitness.services import paging
 from earwitness.services.consensus import consensus
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import ruled_gold
 
 
 def listing(session: Session, project: Project, run_id: int | None, page: Page) -> replies.Labels:
@@ -76,7 +78,8 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
     run, tags = consensus.get(session, project, run_id), TagSet(project.tags)
     run_tags, ranked = consensus.tags_of(project, run), np.frombuffer(run.review, consensus.REVIEW_ITEM)
     column_of = {slot: column for column, slot in enumerate(tags.slots.tolist())}
-    query = select(Clip.id, Clip.name, Label.yes, Label.probabilities, Gold.asked).join(Label).outerjoin(Gold)
+    query = select(Clip.id, Clip.name, Label.yes, Label.probabilities, Gold.asked, Gold.yes.label("gold"))
+    query = query.join(Label).outerjoin(Gold)
     (position,) = page.position() or [0]
     items: list[replies.ReviewItem] = []
     step = min(page.limit + 20, 1_000)
@@ -85,7 +88,8 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
             query.where(Label.consensus_id == run.id, Clip.id.in_({c for c, _ in chunk}))
         ).all()
         row_of = {row.id: index for index, row in enumerate(rows)}
-        settled = tags.unpack([row.asked or b"" for row in rows])
+        gold = tags.unpack_votes([row.gold or b"" for row in rows], [row.asked or b"" for row in rows])
+        settled = ruled_gold.implied(session, project, [row.id for row in rows], gold) != NOT_ASKED
         yes = run_tags.unpack([row.yes for row in rows])
         chances = run_tags.unpack_floats([row.probabilities for row in rows])
         for clip_id, slot in chunk:

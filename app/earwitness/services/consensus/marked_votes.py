@@ -1,8 +1,12 @@
 """What the marks on a recording say of one clip of it, for the explanation of its label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+import numpy as np
 
 from earwitness import replies
+from earwitness.answers import NOT_ASKED, YES
+from earwitness.tag_tree import Tree
 from earwitness.timeline import FOREVER, SLACK, is_enough, reach
 
 
@@ -15,6 +19,17 @@ def votes(seen: replies.Lanes, tag: str) -> dict[str | None, bool]:
         if reach((at["start"], at["end"] or FOREVER) for at in lane["heard"] if tag in at["asked"])
         >= length - SLACK
     }
+
+
+def counted(seen: replies.Lanes, tags: Sequence[str], tree: Tree, column: int) -> dict[str | None, bool]:
+    """The `votes` on one tag, as they count with those on its relatives."""
+    people = {lane["annotator"]: row for row, lane in enumerate(seen["lanes"])}
+    given, top = np.full((len(people), len(tags)), NOT_ASKED, np.int8), [column, *tree.ancestors(column)][-1]
+    for relative in (top, *tree.descendants(top)):
+        for name, vote in votes(seen, tags[relative]).items():
+            given[people[name], relative] = vote
+    said = zip(people, tree.counted(given)[:, column].tolist(), strict=True)
+    return {name: vote == YES for name, vote in said if vote != NOT_ASKED}
 
 
 def gold(seen: replies.Lanes, tag: str) -> bool | None:

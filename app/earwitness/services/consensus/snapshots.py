@@ -24,7 +24,7 @@ from earwitness.services.audio import audio_links, resolved, vectors
 from earwitness.services.consensus import exclusions, timelines
 from earwitness.services.projects import name_lookup, parents
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import answer_times
+from earwitness.services.votes import answer_times, ruled_gold
 from earwitness.tag_tree import Tree
 from earwitness.timeline import Timeline
 from earwitness.timing import STORED, as_arrays
@@ -52,7 +52,7 @@ class Snapshot:
     seconds: NDArray[np.float64]  # NaN where unknown
     round: NDArray[np.int32]  # a place in `rounds`, or -1
     rounds: list[str]  # in the order in which they began
-    gold: VoteArray
+    gold: VoteArray  # with all that the tree implies, unlike `answer`
     unruled_gold: VoteArray  # with every ruling undone; disputed clips are no fair sample to score on
     audio: list[str | None]
     duration: NDArray[np.float64]  # of each clip's audio, or NaN
@@ -169,7 +169,9 @@ def take(
     gold[positions(np.array(clip_ids), ids[:, 0])] = known
     dropped = (gold == NOT_ASKED).all(axis=1) & (np.bincount(clip[speaks], minlength=len(clips)) > 0)
     dropped[clip[order]] = False
-    given = clip[order], annotator[order], answer[order]
+    given, tree = (clip[order], annotator[order], answer[order]), parents.tree(project)
+    unruled = _without_rulings(session, project, np.array(clip_ids), gold)
+    gold = ruled_gold.overruled(session, project, clip_ids, gold)
     return Snapshot(
         revision=project.revision,
         audio_revision=project.audio_revision,
@@ -181,8 +183,8 @@ def take(
         annotator=given[1],
         answer=given[2],
         **as_arrays(timing[order])._asdict(),
-        gold=gold,
-        unruled_gold=_without_rulings(session, project, np.array(clip_ids), gold),
+        gold=tree.implied(gold),
+        unruled_gold=tree.implied(unruled),
         audio=[each.key for each in clips],
         duration=np.array([each.duration for each in clips], np.float64),
         splits=[each.split for each in clips],

@@ -13,9 +13,10 @@ from earwitness.errors import InvalidInput
 from earwitness.services import paging
 from earwitness.services.audio import audio_links, recordings
 from earwitness.services.paging import Page
-from earwitness.services.projects import aliases, name_lookup, projects
+from earwitness.services.projects import aliases, name_lookup, parents, projects
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import stored_marks, timed_answers
+from earwitness.tag_tree import Tree
 
 PARTS = ("event", "rejected")
 SAME_EVENT = 0.5  # the share of their union that two spans of one tag have in common
@@ -85,8 +86,17 @@ def marks_of(session: Session, project: Project, clip_ids: Sequence[int] | None 
         [(row.clip_id, row.id) for row in rows], dict.fromkeys(("clip_id", "ruling"), pl.Int64), orient="row"
     )
     marks = marks.hstack(ids[marks["row"] // 2]).with_columns(present=pl.col("row") % 2 == 0)
-    overruled = alike(marks, marks, "clip_id").filter(pl.col("ruling") < pl.col("ruling_right"))
+    overruled = alike(marks, _with_implied(marks, parents.tree(project)), "clip_id")
+    overruled = overruled.filter(pl.col("ruling") < pl.col("ruling_right"))
     return marks.join(overruled, "row", "anti", maintain_order="left").drop("row", "place")
+
+
+def _with_implied(marks: pl.DataFrame, tree: Tree) -> pl.DataFrame:
+    """To reject an event is to reject it as any kind of its tag."""
+    below = [(parent, each) for parent in tree.children for each in tree.descendants(parent)]
+    kinds = pl.DataFrame(below, dict.fromkeys(("column", "kind"), marks["column"].dtype), orient="row")
+    implied = marks.filter(~pl.col("present")).join(kinds, "column").with_columns(column="kind")
+    return pl.concat([marks, implied.drop("kind")])
 
 
 def alike(ones: pl.DataFrame, others: pl.DataFrame, *keys: str) -> pl.DataFrame:
