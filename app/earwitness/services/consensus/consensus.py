@@ -103,8 +103,8 @@ def start(session: Session, project: Project, request: Document, limits: Setting
 
 def submit(session: Session, project: Project, settings: Document, limits: Settings) -> Job:
     snapshots.require_votes(project)
-    if settings["backbone"] is not None:
-        settings = listening.prepare(session, project, [settings["backbone"]], settings, limits)
+    networks = [settings["backbone"]] if settings["backbone"] else []
+    settings = listening.prepare(session, project, networks, settings, limits)
     # The audio goes where the backbones are loaded, and still never waits behind training.
     queue = "predict" if settings["backbone"] else "votes"
     return jobs.submit(session, project, "consensus", queue, settings, max_queued=limits.max_queued_jobs)

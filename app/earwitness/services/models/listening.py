@@ -23,6 +23,10 @@ def prepare(
         if limits.broker_url is None:  # otherwise the workers may have what this machine lacks
             backbones.require_installed(name, entry)
         snapshots.require_inputs(session, project, name)
-    if project.slowdown > 1 and not all(map(backbones.takes_vectors, networks)):
-        return {"slowdown": project.slowdown} | settings
+    if not all(map(backbones.takes_vectors, networks)):
+        return {"slowdown": project.slowdown} | settings if project.slowdown > 1 else settings
+    if settings.get("slowdown", 1) > 1:
+        raise InvalidInput(
+            "`slowdown` would change nothing, since no audio is heard. Name a backbone that hears it."
+        )
     return settings
