@@ -42,6 +42,13 @@ def test_clip_tags_teach_times_and_training_again_embeds_nothing(tmp_path, whisp
     assert trained(campaign, library, backbone="whisper").tagger.to_bytes({}) == tagger.to_bytes({})
 
 
+def test_one_long_training_clip_does_not_take_long_recordings_from_the_detector(tmp_path, whisper):
+    campaign, library = tone_campaign(tmp_path, 12, seconds=0.6)
+    write_tones(tmp_path / campaign.audio[0], campaign.gold[0], 11, np.random.default_rng(1), 6.7, 0.6)
+    tagger = trained(replace(campaign, splits=["train"] * 12), library, backbone="whisper").tagger
+    assert tagger.detected(2).all() and not tagger.detected(1).any()
+
+
 @pytest.fixture
 def no_frames(monkeypatch):
     torch.manual_seed(0)

@@ -56,7 +56,7 @@ class Tagger:
     levelled: bool = False  # it hears every window at one level
     quality: Sequence[float] | None = None  # of the training audio, as a `Quality`
     detector: Detector | None = field(default=None, repr=False)
-    clip_windows: int = 1  # the most in a training clip. Up to that, `head` decides on tags that had no times
+    clip_windows: int = 1  # in a usual training clip. Up to that, `head` decides on tags that had no times
 
     def predict(
         self,

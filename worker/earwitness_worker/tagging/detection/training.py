@@ -17,6 +17,8 @@ from earwitness_worker.tagging.fitting.head import Head
 from earwitness_worker.tagging.fitting.trainers import Fitted, Trainer
 from earwitness_worker.tagging.timing import Timing
 
+_USUAL_SHARE = 0.9
+
 
 class Detecting(NamedTuple):
     head: Head
@@ -56,4 +58,7 @@ def train_detector(
     if free:
         thresholds = np.where(timed, own, thresholds)
         detector = detector._replace(shift=torch.from_numpy(logit(thresholds) - logit(own)))
-    return found._replace(thresholds=thresholds, detector=detector, clip_windows=int(counts.max()))
+    # The classifier of clips is trusted on lengths that it has often met, not on that of one odd recording.
+    tagged = (~np.isnan(labels) & ~timing.timed)[:, ~timed].any(1) & (counts > 0)
+    usual = np.quantile(counts[tagged], _USUAL_SHARE, method="lower") if tagged.any() else 1
+    return found._replace(thresholds=thresholds, detector=detector, clip_windows=int(usual))
