@@ -31,6 +31,7 @@ class Timeline(NamedTuple):
     start: NDArray[np.float64]
     end: NDArray[np.float64]
     is_whole: Bools
+    for_verdict: Bools  # a check made the segment, to hold a ruling
     heard: Bools  # (answers, tags): the marks are all that the annotator found in the clip
     derived: Bools  # (answers, tags): the vote follows from their marks on other clips of the recording
     gold_heard: Bools  # (clips, tags): as `heard`, for gold
@@ -79,9 +80,8 @@ def build(
     heard, stands = _heard(answers, records)
     gold_heard, is_gold = _heard(gold, records)
     kept = records[stands | is_gold | (records["clip"] < 0)]
-    return Timeline(
-        recording.astype(np.int64), start, end, is_whole, heard, np.zeros_like(heard), gold_heard, kept
-    )
+    clips = recording.astype(np.int64), start, end, is_whole, np.zeros_like(is_whole)
+    return Timeline(*clips, heard, np.zeros_like(heard), gold_heard, kept)
 
 
 def rows_of(clip: Numbers, annotator: Numbers, marks: NDArray[np.void]) -> NDArray[np.intp]:

@@ -2,6 +2,14 @@ import numpy as np
 import polars as pl
 import pytest
 
+from earwitness.services.audio import similar
+from earwitness.services.projects import projects
+from earwitness_worker.tagging.clips.splits import split_clips
+from earwitness_worker.tagging.clips.training_set import has_votes
+from earwitness_worker.tasks.consensus import snapshot_for, votes_of
+from earwitness_worker.tasks.events import for_training
+from earwitness_worker.tasks.library import campaign_of
+from tests.api.test_steering import drain
 from tests.detecting import NIGHT, rows, scan, with_model
 from tests.service import TAGS, Api
 from tests.sounds import encode, fill, wave
@@ -106,6 +114,8 @@ def test_verdicts_train_the_next_model_and_come_through_an_archive(api):
     splits = [clip["split"] for clip in project.all(f"{second}/clips") if "#t=" in clip["name"]]
     assert len(splits) == 4 and "test" not in splits
     assert not any("gold" in scores for scores in project.get(second)["metrics"].values())
+    job = project.wait(project.post("/predictions/clips", expect=202))
+    assert len(project.all("/predictions", job=job["id"])) == 22
     project.patch(second, {"thresholds": {DOG: 1}})
     assert project.predict(encode(wave([DOG])), threshold=0)["events"]
     assert DOG not in project.predict(encode(wave([DOG])))["tags"]
@@ -118,3 +128,49 @@ def test_verdicts_train_the_next_model_and_come_through_an_archive(api):
     (check,), models = copy.all("/checks"), copy.all("/models")
     assert copy.get(f"/checks/{check['id']}")["tags"] == project.get(path)["tags"]
     assert check["model"] == models[1]["id"] and models[0]["thresholds"][DOG] == 1
+
+
+def judge_all(project, **request):
+    path, sample = drawn(project, **request)
+    for one in sample:
+        project.patch(f"{path}/detections/{one['id']}", {"verdict": "wrong"})
+
+
+def trained_on(project):
+    """The split of each clip that is not for a verdict, and the clips with votes or gold to score on."""
+    with project.backend.read() as session:
+        taken = for_training(snapshot_for(session, projects.get(session, project.get()["name"])))
+    campaign, ids = campaign_of(taken, votes_of(taken)), taken.clip_ids
+    scored = has_votes(campaign) | (taken.unruled_gold >= 0).any(1)
+    side = split_clips(campaign, scored | (taken.gold >= 0).any(1), 0).side
+    return dict(zip(ids[scored], side[scored], strict=True))
+
+
+@pytest.mark.parametrize("cut", [False, True])
+def test_verdicts_on_marked_recordings_are_no_clips_to_split_or_score(api, cut):
+    project, names = with_model(api), [f"{number}.wav" for number in range(8)]
+    project.upload({name: encode(wave(seconds=4, seed=seed)) for seed, name in enumerate(names)})
+    marked = [{"clip": name, "events": [{"start": 1, "end": 2, "tag": SIREN}]} for name in names]
+    project.post("/annotations", {"annotations": [each | {"annotator": "ann"} for each in marked]})
+    project.post("/gold", {"labels": marked[:2]})
+    if cut:
+        project.post("/segments", {"seconds": 2})
+    before = trained_on(project)
+    scan(project, {name: [(DOG, 0.1, 3.9, 0.9), (MUSIC, 0.5, 3, 0.9)] for name in names[:5]})
+    judge_all(project)
+    assert len(project.all("/rulings")) == 10 and trained_on(project) == before
+
+
+def test_a_verdicts_segment_is_not_searched_or_handed_out_unless_it_is_cut_too(api):
+    project = scanned(api)
+    scan(project, {"night.wav": [(DOG, 1, 2, 0.9), (DOG, 30, 60, 0.9)]})
+    judge_all(project, tags=[DOG])
+    with api.backend.read() as session:
+        number = projects.get(session, project.get()["name"]).id
+
+    def searched():
+        return sorted(clip.name for part in similar.searchable(api.backend, number, False) for clip in part)
+
+    assert searched() == drain(project, "ann") == ["night.wav"]
+    project.post("/segments", {"seconds": 30})
+    assert searched() == sorted(drain(project, "bob")) == ["night.wav#t=0,30", "night.wav#t=30,60"]

@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import polars as pl
 import pytest
 import soundfile
 
@@ -51,6 +52,9 @@ def test_a_slowed_model_finds_bats_at_their_recorded_times(api, whisper):
     stored = project.get(f"/models/{model}")
     assert stored["stale"] and stored["settings"]["slowdown"] == 10
     assert project.predict(night)["events"] == found["events"]
+    for table in (f"/predictions/{found['id']}/events", "/exports/detections"):
+        selections = pl.read_csv(project.get(table, format="raven").content, separator="\t")
+        assert set(selections["High Freq (Hz)"]) == {160_000}
     files, name = {"file": ("a.zip", project.get("/archive").content)}, f"{project.get()['name']}-copy"
     api.post("/v1/archives", expect=201, files=files, data={"name": name})
     assert api.all(f"/v1/projects/{name}/models")[0]["settings"]["slowdown"] == 10
@@ -63,6 +67,15 @@ def test_the_factor_is_checked_and_archived(api):
     files = {"file": ("a.zip", project.get("/archive").content)}
     name = f"{project.get()['name']}-copy"
     assert api.post("/v1/archives", expect=201, files=files, data={"name": name})["slowdown"] == 8
+
+
+def test_a_factor_that_nothing_would_hear_is_refused(api):
+    project = api.project(slowdown=8)
+    project.annotate(("a.wav", "ann", []))
+    project.post("/embeddings", files={"file": "clip,x\na.wav,1\n"})
+    for path, body in (("/consensus", {}), ("/models", {"backbone": "embeddings"})):
+        assert "no audio is heard" in project.post(path, body | {"slowdown": 10}, 422)["detail"]
+    project.run("/consensus")
 
 
 def test_each_factor_has_its_own_cache(whisper):

@@ -18,14 +18,14 @@ def names(result):
     return [NAMES[side] for side in result.side]
 
 
-def test_verdicts_leave_the_test_clips_as_they_were_and_do_not_train_on_their_recordings():
+def test_verdicts_leave_the_split_as_it_was_and_do_not_train_on_their_recordings():
     campaign, _ = split(60, groups=[str(clip % 10 if clip < 10 else clip % 4) for clip in range(60)])
     voted = np.arange(60) < 10
     votes = campaign.votes.rows(voted[campaign.votes.clip])
     campaign = replace(campaign, votes=votes, scored_gold=np.full_like(campaign.gold, -1))
     for seed in range(5):
         before, after = (split_clips(campaign, usable, seed).side for usable in (voted, voted | True))
-        assert ((before == TEST) == (after == TEST)).all()
+        assert (before[:10] == after[:10]).all() and TEST not in after[10:]
         assert ((after[10:] == 0) == (before[np.arange(10, 60) % 4] == TEST)).all()
 
 

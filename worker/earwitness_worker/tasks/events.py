@@ -53,11 +53,13 @@ def for_training(snapshot: Snapshot) -> Snapshot:
     by_marks = line.gold_heard | (snapshot.gold == following)
     ruled = ((snapshot.gold != snapshot.unruled_gold) & (snapshot.gold != following)).any(1)
     judged = ruled & ~line.is_whole & ~np.isin(line.recording, line.recording[stood_for(line)])
+    judged |= line.for_verdict
     kept &= ~(judged[snapshot.clip] & (line.derived == voted).all(1))
     gold, unruled = (
         np.where(cut[:, None] & by_marks, np.int8(NOT_ASKED), each)
         for each in (snapshot.gold, snapshot.unruled_gold)
     )
+    unruled[line.for_verdict] = NOT_ASKED  # timed gold reaches it, but detections are no fair sample
     return replace(
         snapshot,
         **{name: getattr(snapshot, name)[kept] for name in _ANSWERS + _TIMES},

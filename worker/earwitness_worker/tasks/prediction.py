@@ -129,7 +129,7 @@ def _clips(attempt: Attempt, tagger: Tagger, failed: list[Document]) -> Iterator
         parts = [query.where(Clip.id.in_(part)) for part in chunks(sorted(chosen))]
         clips = [
             resolved.of(clip)
-            for part in parts or [query.where(audio_links.NOT_LENT)]
+            for part in parts or [query.where(audio_links.NOT_LENT, ~Clip.for_verdict)]
             for clip in session.execute(part)
         ]
         clips = clips if chosen or own_vectors else recordings.once_each(clips)

@@ -76,7 +76,7 @@ def derived_gold(line: Timeline, gold: Marks, single: bool, *, rulings: bool) ->
 def stood_for(line: Timeline) -> Bools:
     """Mark the whole recordings that are cut from end to end."""
     length = line.end - line.start
-    cut = np.bincount(line.recording, length * ~line.is_whole)
+    cut = np.bincount(line.recording, length * ~(line.is_whole | line.for_verdict))
     return np.asarray(line.is_whole & (cut[line.recording] >= MOSTLY_CUT * length))
 
 

@@ -107,8 +107,9 @@ def export_events(scope: Scope, prediction: Id, format: EventFormat = "raven") -
     """The timed events as a Raven selection table or as Audacity labels."""
     with scope.read() as (session, project):
         found = predictions.describe(session, project, prediction)
+        slowdown = predictions.slowdown_of(session, project, prediction)
     write, suffix = (raven_table, "selections") if format == "raven" else (audacity_labels, "labels")
-    band = {"high": NO_BAND[1] * project.slowdown} if format == "raven" else {}
+    band = {"high": NO_BAND[1] * slowdown} if format == "raven" else {}
     events = [{**event, **band} for event in found["events"]]
     return PlainTextResponse(write(events), headers=attachment(f"{file_name(found['name'])}.{suffix}.txt"))
 

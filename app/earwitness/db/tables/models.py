@@ -84,6 +84,7 @@ class Prediction(Base):
     name: Mapped[str]
     sha256: Mapped[str | None]  # of the file that it heard, which may be gone
     threshold: Mapped[float | None]  # given with the request, in place of the model's
+    slowdown: Mapped[int] = mapped_column(server_default="1")  # its model's
     summary: Mapped[Document]  # duration, tags and scores
     timeline: Mapped[Document] = mapped_column(deferred=True)  # windows and events
     created_at: Mapped[Now]
@@ -117,4 +118,3 @@ class DrawnDetection(Base):
     rank: Mapped[int]  # how many of all the tag's detections score at least as much
     verdict: Mapped[str | None]
     ruled: Mapped[Flag]  # the verdict made a ruling
-    own_segment: Mapped[Flag]  # and the clip that holds it

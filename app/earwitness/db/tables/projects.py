@@ -80,6 +80,7 @@ class Clip(Base):
     # A segment's recording: its file name, and its row. See `services/audio/segment_links.py`.
     whole_key: Mapped[str | None]
     whole_id: Mapped[int | None] = mapped_column(ForeignKey("clips.id", ondelete="SET NULL"), index=True)
+    for_verdict: Mapped[Flag]  # a check made this segment, to hold a ruling
 
 
 class Vector(Base):

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from sqlalchemy.orm import Session
 
 from earwitness import replies, segments
-from earwitness.db.bulk import chunks
+from earwitness.db.bulk import chunks, update_rows
 from earwitness.db.tables import Clip, Project
 from earwitness.errors import Conflict, TooLarge
 from earwitness.names import clean_name
 from earwitness.remedies import Remedy
 from earwitness.segments import Span
-from earwitness.services.audio import audio_links, resolved
+from earwitness.services.audio import audio_links, resolved, segment_links
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.projects import aliases, name_lookup
 
@@ -30,11 +30,14 @@ def cut(
             f"This would make {total:,} segments, and a request may make {MAX_SEGMENTS:,}. "
             "Choose a longer hop, or name fewer clips at a time."
         )
-    created = 0
+    created, judged = 0, segment_links.for_verdicts(session, project)
     for chunk in chunks((_name(clip, start, size) for clip, starts in plans for start in starts), 50_000):
         wanted = list(set(aliases.resolve(session, project, "clip", chunk)))
         before = project.clip_count
-        name_lookup.ensure(session, project, Clip, wanted)
+        ids = name_lookup.ensure(session, project, Clip, wanted)
+        if taken_over := judged.intersection(ids.values()):
+            update_rows(session, Clip, ("id", "for_verdict"), [(number, False) for number in taken_over])
+            project.audio_revision += 1
         # One that votes have already named in another way is hidden again, and so is not counted.
         audio_links.relink(session, project, wanted)
         created += project.clip_count - before

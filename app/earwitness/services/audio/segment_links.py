@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam, exists, select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session, aliased
 
 from earwitness import segments
 from earwitness.db.bulk import chunks, select_among, update_rows
-from earwitness.db.tables import Annotation, Clip, Project, Ruling
+from earwitness.db.tables import Clip, Project
 from earwitness.names import file_key
 from earwitness.paths import is_nested
 from earwitness.services.audio.namesakes import pair_up
@@ -22,12 +22,9 @@ Allow = Callable[[str, str], bool]  # whether a name may mean a recording in oth
 _Segment = aliased(Clip, name="segment")
 _ANY = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip.whole_key > "").limit(1)
 # A verdict on a detection makes a segment too, but one that does not take its recording's place.
-_ONLY_RULED = exists().where(Ruling.clip_id == _Segment.id) & ~exists().where(
-    Annotation.clip_id == _Segment.id
-)
 IS_CUT = (
     select(_Segment.id)
-    .where(_Segment.whole_id == Clip.id, ~_ONLY_RULED)
+    .where(_Segment.whole_id == Clip.id, ~_Segment.for_verdict)
     .limit(1)
     .scalar_subquery()
     .is_not(None)
@@ -42,6 +39,11 @@ class _Whole(NamedTuple):
 
 def has_segments(session: Session, project: Project) -> bool:
     return session.scalar(_ANY, {"project": project.id}) is not None
+
+
+def for_verdicts(session: Session, project: Project) -> set[int]:
+    query = select(Clip.id).where(Clip.project_id == project.id, Clip.whole_key > "", Clip.for_verdict)
+    return set(session.scalars(query))
 
 
 def relink(session: Session, project: Project, names: Collection[str], allow: Allow) -> list[str]:

@@ -80,7 +80,7 @@ def searchable(backend: Backend, project_id: int, with_vectors: bool) -> Iterato
     while True:
         with backend.read() as session:
             query = resolved.query(projects.get(session, project_id)).where(
-                audio_links.NOT_LENT, Clip.id > last
+                audio_links.NOT_LENT, ~Clip.for_verdict, Clip.id > last
             )
             if with_vectors:
                 query = query.where(exists().where(Vector.clip_id == Clip.id))

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any, cast
 
-from sqlalchemy import Select, select
+from sqlalchemy import Select, select, update
 from sqlalchemy.orm import Session
 
 from earwitness import replies, segments
@@ -64,9 +64,9 @@ def give(
     heard = own if verdict == "right" else [] if instead is None else [instead]
     if verdict in ("right", "wrong") and (heard if single else own):
         if not name_lookup.find(session, project, Clip, [name]):
-            name_lookup.ensure(session, project, Clip, [name])
+            number = name_lookup.ensure(session, project, Clip, [name])[name]
+            session.execute(update(Clip).filter_by(id=number).values(for_verdict=True))
             audio_links.relink(session, project, [name])
-            drawn.own_segment = True
         rulings.make(session, project, {"clip": name, "tags": heard, "asked": own}, max_votes)
         drawn.ruled = True
     return item(drawn, recording)
@@ -96,7 +96,7 @@ def _take_back(session: Session, project: Project, drawn: DrawnDetection, name: 
     if drawn.ruled:
         with suppress(NotFound):  # it was undone as a ruling
             rulings.undo(session, project, name, next(iter(own), None))
-    bare = select(Clip.id).where(Clip.project_id == project.id, Clip.name == name, ~audio_links.HAS_ANSWERS)
-    if drawn.own_segment and session.scalar(bare):
+    own_segment = select(Clip.id).filter_by(project_id=project.id, name=name, for_verdict=True, file_id=None)
+    if session.scalar(own_segment.where(~audio_links.HAS_ANSWERS)):
         clips.remove(session, project, name)
-    drawn.ruled = drawn.own_segment = False
+    drawn.ruled = False

@@ -28,6 +28,7 @@ _WHOLE_AUDIO = select(_Whole.id).where(
 _HAS_AUDIO = (
     Clip.file_id.is_not(None) | Clip.recording_id.is_not(None) | _WHOLE_AUDIO.scalar_subquery().is_not(None)
 )
+_IS_WORK = audio_links.NOT_LENT, ~segment_links.IS_CUT, ~Clip.for_verdict
 _IS_HELD = (
     select(Reservation.clip_id).where(Reservation.clip_id == Clip.id).limit(1).scalar_subquery().is_not(None)
 )
@@ -71,7 +72,7 @@ def choose(
 
     # Accounts that copy one another are one listener, so that none gets a clip whose answer is at hand.
     accounts = [person.id, *((rating and rating.report) or {}).get("copies", [])]
-    conditions = [*_new_to(accounts), audio_links.NOT_LENT, ~segment_links.IS_CUT, *[_HAS_AUDIO] * playable]
+    conditions = [*_new_to(accounts), *_IS_WORK, *[_HAS_AUDIO] * playable]
     given = session.scalars(select(Annotator.annotation_count).filter_by(id=person.id)).one()
     skip = set(skip)
     while True:

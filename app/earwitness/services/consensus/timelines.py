@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from earwitness import timeline
 from earwitness.answers import VoteArray
 from earwitness.db.tables import Annotation, Clip, Gold, Project
-from earwitness.services.audio import recordings
+from earwitness.services.audio import recordings, segment_links
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import event_rulings, stored_marks
@@ -51,7 +51,7 @@ def load(
         pl.col("recording").replace_strict(numbers, default=None).cast(pl.Int64),
         annotator=pl.when("present").then(ACCEPTED).otherwise(REJECTED),
     )
-    return timeline.build(
+    line = timeline.build(
         [clip.name for clip in clips],
         recording,
         np.array([clip.duration for clip in clips], np.float64),
@@ -60,3 +60,5 @@ def load(
         marks,
         rulings.drop_nulls("recording"),
     )
+    judged = segment_links.for_verdicts(session, project)
+    return line._replace(for_verdict=np.array([clip.id in judged for clip in clips]))

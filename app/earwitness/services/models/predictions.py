@@ -87,6 +87,7 @@ def store(session: Session, job: Job, model: Model, findings: Sequence[Finding])
                 **{"id": number, "project_id": job.project_id, "job_id": job.id, "model_id": model.id},
                 **{"clip_id": clip_id, "position": position, "name": name, "sha256": sha256},
                 "threshold": job.settings.get("threshold"),
+                "slowdown": model.settings.get("slowdown", 1),
                 "summary": {field: found.get(field) for field in replies.Heard.__annotations__}
                 | {"notices": found.get("notices", [])},
                 "timeline": {field: found.get(field, []) for field in replies.Timeline.__annotations__}
@@ -111,6 +112,10 @@ def describe(session: Session, project: Project, prediction_id: int) -> replies.
         "windows": prediction.timeline["windows"],
         "events": prediction.timeline["events"],
     }
+
+
+def slowdown_of(session: Session, project: Project, prediction_id: int) -> int:
+    return projects.numbered(session, project, Prediction, prediction_id).slowdown
 
 
 def listing(

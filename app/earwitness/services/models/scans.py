@@ -23,6 +23,7 @@ class Scan(NamedTuple):
     is_whole: bool
     start: float  # in the recording
     end: float
+    slowdown: int
 
 
 @dataclass
@@ -55,7 +56,8 @@ def scanned(session: Session, project: Project, *conditions: Any, stored: bool =
         elif clip:
             name = recordings.of(clip)
         start = span.start if span else 0
-        scan = Scan(row.id, row.model_id, row.job_id, not span, start, start + row.summary["duration"])
+        end = start + row.summary["duration"]
+        scan = Scan(row.id, row.model_id, row.job_id, not span, start, end, row.slowdown)
         recording = found.setdefault((name, other), Recording(name))
         recording.scans.append(scan)
         recording.duration = max(
@@ -68,7 +70,7 @@ def _predictions(
     session: Session, project: Project, conditions: Sequence[Any]
 ) -> Iterator[tuple[Any, Resolved | None]]:
     """Yield those of audio, each with its clip. A file that was sent for tagging may be stored as well."""
-    names = ("id", "model_id", "job_id", "clip_id", "name", "sha256", "summary")
+    names = ("id", "model_id", "job_id", "clip_id", "name", "sha256", "summary", "slowdown")
     query = select(*(getattr(Prediction, name) for name in names)).order_by(Prediction.id)
     query = query.where(Prediction.project_id == project.id, *conditions).execution_options(yield_per=5_000)
     holders = select(Clip.file_id, Clip.name, Clip.id).where(Clip.project_id == project.id)

@@ -47,12 +47,16 @@ def split_clips(campaign: Campaign, usable: Mask, seed: int) -> Split:
         share = min(TEST_SHARE * (usable & ~only_ruled).sum() / free.sum(), 0.5)
         side[free] = np.where(deal(unit[free], present[free], [1 - share, share], seed), TEST, TRAIN)
 
-    side[only_ruled & (given == _UNSET) & (_highest(side, unit) == TEST)] = _UNSET
+    side[only_ruled & (given != TRAIN) & (_highest(side, unit) == TEST)] = _UNSET
 
     own_validation = bool((side == VALIDATION).any())
     fold = np.zeros(len(side), np.intp)
     training = (side > _UNSET) & (side != TEST)
-    fold[training] = deal_folds(unit[training], present[training], seed)
+    dealt = training & ~only_ruled
+    fold[dealt] = deal_folds(unit[dealt], present[dealt], seed)
+    apart = training & ~np.isin(unit, unit[dealt])
+    fold[apart] = deal_folds(unit[apart], present[apart], seed) % (fold.max(initial=0) + 1)
+    fold[training] = _highest(fold, unit)[training]
     if not own_validation and fold.any():
         side[training & (fold == 0)] = VALIDATION
     return Split(side, fold, own_validation, copies)

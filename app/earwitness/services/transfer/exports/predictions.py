@@ -15,7 +15,7 @@ from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope
 
 DETECTION = pl.Schema(
     {"recording": pl.String, "start": pl.Float64, "end": pl.Float64, "tag": pl.String, "score": pl.Float64}
-    | {"offset": pl.Float64}
+    | {"offset": pl.Float64, "high": pl.Float64}
 )
 
 
@@ -47,24 +47,21 @@ def predictions(source: ExportScope) -> Frames:
 
 
 def detections(source: ExportScope) -> Frames:
-    return (frame.drop("offset") for frame in _in_sequence(source))
+    return (frame.drop("offset", "high") for frame in for_raven(source))
 
 
-def _in_sequence(source: ExportScope) -> Frames:
+def for_raven(source: ExportScope) -> Frames:
     """`offset` is where a recording begins if all are played in the order of their names."""
     recordings = scans.scanned(source.session, source.project, *_chosen(source))
     rows, offset = [], 0.0
     for recording, events in by_recording(source.session, source.project, recordings, source.threshold):
-        rows += [(recording.name, e["start"], e["end"], e["tag"], e["score"], offset) for e in events]
+        high = NO_BAND[1] * recording.layers()[0][0].slowdown
+        rows += [(recording.name, e["start"], e["end"], e["tag"], e["score"], offset, high) for e in events]
         offset += recording.duration
         if len(rows) >= ROWS_AT_ONCE:
             yield pl.DataFrame(rows, DETECTION, orient="row")
             rows = []
     yield pl.DataFrame(rows, DETECTION, orient="row")
-
-
-def for_raven(source: ExportScope) -> Frames:
-    return (frame.with_columns(high=NO_BAND[1] * source.project.slowdown) for frame in _in_sequence(source))
 
 
 def _chosen(source: ExportScope) -> list[Any]:

@@ -41,6 +41,8 @@ ADDED: dict[int, dict[str, Any]] = {
         **dict.fromkeys(f"replaced_{name}" for name in ("annotations", "gold", "rulings", "splits")),
         **dict.fromkeys(f"{name}.import_id" for name in ("clips", "annotators", "annotations", "gold")),
         "annotators.excluded": False,
+        "clips.for_verdict": False,
+        "predictions.slowdown": 1,
         "annotations.sent_at": None,
         "annotations.answered_at": None,
         "annotations.seconds": None,
