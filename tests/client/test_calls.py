@@ -138,6 +138,8 @@ def _vector(tags):
 def _read_results(project, truth):
     assert set(project.agreement.get()["tags"]) >= set(TAGS)
     assert len(project.agreement.pairs(min_clips=2, limit=2)) == 2
+    project.report(report := io.BytesIO())
+    assert b"Krippendorff" in report.getvalue()
     lenient, run = project.consensus.run(method="any"), project.consensus.run()
     assert project.consensus.rename(run["id"], "best")["name"] == "best"
     assert all(row["other_label"] for row in project.consensus.differences(run["id"], lenient["id"]))

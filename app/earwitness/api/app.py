@@ -39,6 +39,7 @@ from earwitness.api.routes import (
     plans,
     predictions,
     projects,
+    report,
     rounds,
     rulings,
     similar,
@@ -54,7 +55,7 @@ RESOURCES = (
     *(projects, tags, aliases, merges, clips, embeddings, annotations),
     *(consensus, agreement, labels, events, annotators, rounds, rulings, plans, steering),
     *(invitations, link),
-    *(imports, exports, bundles, archives),
+    *(imports, exports, report, bundles, archives),
     *(models, experiments, predictions, checks, similar, jobs, operations),
 )
 DESCRIPTION = """\

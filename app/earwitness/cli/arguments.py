@@ -40,6 +40,8 @@ Output = Annotated[Path | None, output_option("The file to write; - is standard 
 MethodName = Annotated[Method, Option(help="How the votes are aggregated.")]
 Exclude = Annotated[list[str] | None, Option(help="An annotator to leave out. Repeat it for more.")]
 UseGold = Annotated[bool, Option(help="Whether gold informs the result.")]
+Compare = Annotated[bool, Option("--compare", help="First compare the methods on gold, in full.")]
+RealNames = Annotated[bool, Option("--real-names", help="Name the annotators, in place of pseudonyms.")]
 Listened = Annotated[Path | None, Option(help="A table of who listened to which clips, for a file of hits.")]
 GuessedChoice = Annotated[
     Choice | None,

@@ -84,7 +84,8 @@ class Aggregation:
             self._fitted, self.timed = fit_timed(
                 self._fitted, self._votes, line, used, np.ones(gold.shape, bool)
             )
-        self._line = line
+        self._line, self._marks = line, gold
+        self._exclude, self._use_gold, self._seed = exclude, use_gold, seed
         self.convergence = run_reports.convergence(self._fitted)
         self.gold_check = (
             gold_check.check(self._votes, gold, seed) if method == "hierarchical" and not line else None

@@ -129,6 +129,18 @@ class Project:
         options["consensus"] = options.get("consensus") or self.consensus.current()["id"]
         return bundles.save(self._api, f"{self._path}/bundle", to, dict(options))
 
+    def report(
+        self,
+        to: Destination,
+        *,
+        consensus: int | None = None,
+        model: int | None = None,
+        real_names: bool = False,
+    ) -> None:
+        """Write one HTML file with the figures and methods. The export `pseudonyms` says who is who."""
+        run = consensus or self.consensus.current()["id"]
+        self._api.download(f"{self._path}/report", to, consensus=run, model=model, real_names=real_names)
+
     def archive(self, to: Destination) -> None:
         """Write the whole project as one file, for `Client.restore`."""
         self._api.download(f"{self._path}/archive", to)

@@ -6,6 +6,7 @@ from fastapi.staticfiles import StaticFiles
 from earwitness.web import media
 from earwitness.web.page_middleware import PageMiddleware
 from earwitness.web.pages import (
+    agreement,
     annotators,
     checks,
     collect,
@@ -33,6 +34,7 @@ def mount(app: FastAPI) -> None:
         glossary,
         overview,
         annotators,
+        agreement,
         collect,
         publish,
         review,

@@ -9,8 +9,13 @@ from earwitness.timeline import Timeline
 from earwitness_worker.consensus import NOT_ASKED, Consensus, Votes
 
 
-def of(votes: Votes, fitted: Consensus, line: Timeline | None) -> Summary:
+def given(votes: Votes, line: Timeline | None) -> Votes:
     """Votes that only follow from marks on other clips are left out, so that nothing counts twice."""
     if line and line.derived.any():
-        votes = replace(votes, answer=np.where(line.derived, np.int8(NOT_ASKED), votes.answer))
+        return replace(votes, answer=np.where(line.derived, np.int8(NOT_ASKED), votes.answer))
+    return votes
+
+
+def of(votes: Votes, fitted: Consensus, line: Timeline | None) -> Summary:
+    votes = given(votes, line)
     return summarise(votes.clip, votes.answer, *votes.by_clip, votes.single, fitted.labels)

@@ -1,12 +1,14 @@
 """Commands that give what a paper needs."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from earwitness.cli.arguments import Json, Limit, ProjectName, Run, Url
-from earwitness.cli.session import current_run, opened
-from earwitness.cli.terminal import rows_wanted, show
+from earwitness.cli import outputs
+from earwitness.cli.arguments import Compare, Json, Limit, ProjectName, RealNames, Run, Url, output_option
+from earwitness.cli.session import command, current_run, opened
+from earwitness.cli.terminal import note, rows_wanted, show
 from earwitness.cli.views import agreement as views
 from earwitness.errors import InvalidInput
 
@@ -33,3 +35,27 @@ def agreement(
     with opened(name, url) as project:
         found = project.agreement.pairs(annotator=annotator, tag=tag, min_clips=min_clips or 1, limit=wanted)
     return show(found, as_json, lambda _: views.pairs(found, wanted))
+
+
+def report(
+    name: ProjectName,
+    output: Annotated[Path | None, output_option("The file to write.", "PROJECT-report.html, here")] = None,
+    run: Run = None,
+    model: Annotated[int | None, Option(min=1, help="A model's id.", show_default="the active one")] = None,
+    compare: Compare = False,
+    real_names: RealNames = False,
+    url: Url = None,
+) -> None:
+    """Write one HTML file with the counts, agreement, annotators, scores and methods."""
+    path = outputs.choose(output, f"{name}-report.html")
+    with opened(name, url) as project:
+        run = current_run(project, run)
+        if compare:
+            project.consensus.compare_methods()
+        project.report(outputs.destination(path), consensus=run, model=model, real_names=real_names)
+    outputs.announce(path, "the report")
+    if not real_names:
+        note(
+            f"Annotators have pseudonyms in it. For the key, run: {command('export', name, 'pseudonyms')}",
+            "dim",
+        )

@@ -9,7 +9,7 @@ from earwitness.services.consensus import consensus, snapshots
 
 
 def describe(session: Session, project: Project, run_id: int | None) -> replies.Agreement:
-    run = consensus.newest(session, project) if run_id is None else consensus.get(session, project, run_id)
+    run = consensus.chosen(session, project, run_id)
     if run and (kept := consensus.agreement_of(project, run)):
         return {"consensus": run.id, "stale": consensus.source(project, run)["stale"], **kept}
     votes = snapshots.take(session, project, excluded=run.settings["exclude"] if run else ())

@@ -23,7 +23,7 @@ from earwitness.settings import Settings
 def listing(
     session: Session, project: Project, run_id: int | None, page: Page, per_tag: bool
 ) -> replies.Annotators:
-    run = _run(session, project, run_id)
+    run = consensus.chosen(session, project, run_id)
     rows, cursor = paging.fetch(session, _query(project, run), page, Annotator.id)
     names = copied_names(session, (row.report for row in rows))
     tags = consensus.tags_of(project, run)
@@ -32,7 +32,10 @@ def listing(
 
 
 def describe(session: Session, project: Project, run_id: int | None, name: str) -> replies.AnnotatorReport:
-    run, annotator = _run(session, project, run_id), projects.named(session, project, Annotator, name)
+    run, annotator = (
+        consensus.chosen(session, project, run_id),
+        projects.named(session, project, Annotator, name),
+    )
     query = _query(project, run).add_columns(Reliability.mistakes)
     row = session.execute(query.where(Annotator.id == annotator.id)).one()
     stored = np.frombuffer(row.mistakes or b"", consensus.MISTAKE)
@@ -83,10 +86,6 @@ def set_excluded(
     if settings is not None and (refresh or lingers):
         others = [number for number in settings["exclude"] if number != annotator.id]
         renewal.start(session, project, {**settings, "exclude": others}, limits)
-
-
-def _run(session: Session, project: Project, run_id: int | None) -> Consensus | None:
-    return consensus.newest(session, project) if run_id is None else consensus.get(session, project, run_id)
 
 
 def _query(project: Project, run: Consensus | None) -> Select[*tuple[Any, ...]]:

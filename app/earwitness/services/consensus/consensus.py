@@ -166,6 +166,11 @@ def get(session: Session, project: Project, run_id: int | None) -> Consensus:
     return run
 
 
+def chosen(session: Session, project: Project, run_id: int | None) -> Consensus | None:
+    """As `get`, for a reader that can do without one."""
+    return newest(session, project) if run_id is None else get(session, project, run_id)
+
+
 def tags_of(project: Project, run: Consensus | None) -> TagSet:
     """The project's tags, laid out as in the run's arrays, without a place for those deleted before it."""
     if run is None or run.slots is None:

@@ -1,0 +1,1 @@
+"""A campaign as one HTML file, for the service and for `earwitness aggregate` alike."""
