@@ -90,6 +90,6 @@ def test_two_annotators_have_the_crowds_figures_but_for_a_round_that_is_left_out
         for who in "ab"
     ]
     project.post("/annotations", {"annotations": answers})
-    project.patch("/annotators/a/rounds/r1", {"excluded": True})
+    project.patch("/rounds", {"annotator": "a", "round": "r1", "excluded": True})
     (pair,), crowd = project.all("/agreement/pairs"), project.get("/agreement")["overall"]
     assert pair["clips"] == 20 and [pair[name] for name in ("raw", "alpha")] == [crowd["raw"], crowd["alpha"]]

@@ -11,9 +11,9 @@ import pyarrow.parquet
 import pytest
 import soundfile
 
+from earwitness.mentions import Mentions
 from earwitness.services.transfer.bundle import labels as label_tables
 from earwitness.services.transfer.bundle import votes as vote_tables
-from earwitness.services.transfer.bundle.mentions import Mentions
 from tests.api.test_addresses import as_released
 from tests.api.test_archives import restore
 from tests.api.test_exports import download

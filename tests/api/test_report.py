@@ -38,7 +38,9 @@ def test_a_full_report_has_the_services_figures_and_names_nobody(api):
         {**answer, "annotator": "secret twin"} for answer in answers if "random" in answer["annotator"]
     ]
     project.post("/annotations", {"annotations": answers})
-    project.post("/gold", {"gold": [{"clip": clip, "tags": tags} for clip, tags in list(truth.items())[:25]]})
+    project.post(
+        "/gold", {"labels": [{"clip": clip, "tags": tags} for clip, tags in list(truth.items())[:25]]}
+    )
     vectors = io.BytesIO()
     np.savez(vectors, names=list(truth), vectors=[[tag in tags for tag in TAGS] for tags in truth.values()])
     project.post("/embeddings", files={"file": ("secret.npz", vectors.getvalue())})
@@ -90,6 +92,8 @@ def test_a_full_report_has_the_services_figures_and_names_nobody(api):
                 "Rodrigues",
             )
         ]
+        project.patch(f"/tags/{TAGS[0]}", {"name": "ask Secret_Twin"})
+        assert "secret" not in str(report(project)).lower()
         project.delete("/annotators/secret twin")
         assert len(rows(report(project), "annotators")) == 4
     finally:
@@ -107,7 +111,7 @@ def test_a_report_says_what_is_missing_or_stale(project):
 
     run = project.run("/consensus", {"method": "majority"})["consensus"]
     assert "There is no gold" in words(report(project), "comparison")
-    project.post("/gold", {"gold": [{"clip": "clip-000.wav", "tags": []}]})
+    project.post("/gold", {"labels": [{"clip": "clip-000.wav", "tags": []}]})
     project.run("/comparisons")
     page = report(project)
     assert "The consensus is out of date" in words(page) and "There were no gold labels" in words(page)
@@ -131,7 +135,7 @@ def test_a_report_says_what_is_missing_or_stale(project):
 )
 def test_the_methods_follow_the_settings_of_the_chosen_run(project, settings, said):
     project.annotate(*simulate(6)[1])
-    project.post("/gold", {"gold": [{"clip": "clip-000.wav", "tags": []}]})
+    project.post("/gold", {"labels": [{"clip": "clip-000.wav", "tags": []}]})
     run = project.run("/consensus", settings)["consensus"]
     project.run("/consensus", {"method": "majority"})
     methods = words(report(project, consensus=run), "methods")
@@ -139,7 +143,7 @@ def test_the_methods_follow_the_settings_of_the_chosen_run(project, settings, sa
 
 
 def test_a_timed_project_has_its_events(project):
-    project.post("/gold", {"gold": marking.fill(project)[:4]})
+    project.post("/gold", {"labels": marking.fill(project)[:4]})
     project.run("/consensus")
     page, health = report(project), project.get("/health")
     own = health["tags"][TAGS[0]]["events"]

@@ -11,7 +11,7 @@ def figures(path):
 
 
 def test_aggregate_and_the_service_write_the_same_tables_and_report(run, server):
-    run("import reported votes.csv")
+    run("import reported votes.csv --create")
     assert "Gwet" in run("agreement reported") and "careful-1" in run("agreement reported --annotator random")
     run("export reported pseudonyms -o key.csv")
     assert "export reported pseudonyms" in run("report reported")
@@ -22,7 +22,7 @@ def test_aggregate_and_the_service_write_the_same_tables_and_report(run, server)
         run(f"export reported {what} -o served.csv")
         assert_frame_equal(pl.read_csv(f"{what}.csv"), pl.read_csv("served.csv"))
     assert figures("local.html") == figures("reported-report.html")
-    assert "Leave out --consensus" in run("agreement reported --pairs --consensus 1", 1)
+    assert "Leave out --consensus" in run("agreement reported --pairs --consensus 1", 2)
 
 
 def test_aggregates_report_keeps_its_pseudonyms_and_can_compare(run):
@@ -34,13 +34,11 @@ def test_aggregates_report_keeps_its_pseudonyms_and_can_compare(run):
     Path("truth.csv").write_text(
         "clip,tags\n" + "".join(f"{c},{';'.join(t)}\n" for c, t in list(run.truth.items())[:6])
     )
-    run(
-        "aggregate careful-1.csv --report two.html --exclude random --gold truth.csv --compare --method majority"
-    )
+    run("aggregate careful-1.csv --report two.html --exclude random --gold truth.csv --compare --method any")
     assert pseudonyms("one.html") == pseudonyms("two.html") != []
     assert "careful" not in Path("two.html").read_text() and "3-fold" in Path("two.html").read_text()
     run("aggregate careful-1.csv --report named.html --real-names --method majority")
     assert "careful-0" in Path("named.html").read_text()
-    assert "Pass that too" in run("aggregate careful-1.csv --real-names", 1)
-    assert "same path" in run("aggregate careful-1.csv --report r.html --pseudonym-key k.csv -o k.csv", 1)
-    assert "not a key" in run("aggregate careful-1.csv --report r.html --pseudonym-key truth.csv", 1)
+    assert "Pass that too" in run("aggregate careful-1.csv --real-names", 2)
+    assert "same path" in run("aggregate careful-1.csv --report r.html --pseudonym-key k.csv -o k.csv", 2)
+    assert "not a key" in run("aggregate careful-1.csv --report r.html --pseudonym-key truth.csv", 2)

@@ -17,6 +17,7 @@ SECTIONS = (
     "",
     "/annotators",
     "/review",
+    "/agreement",
     "/models",
     "/tag",
     "/import",

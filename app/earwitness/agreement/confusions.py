@@ -34,9 +34,15 @@ def confusions(
     cases, hits, chances, strays = (
         counts.sum(0, where=where) for where in (present, absent) for counts in (asked, yes)
     )
-    # Whoever misses a single choice must pick one of the other tags.
-    among = strays.sum() - strays[tag] if single else chances[taken_for]
-    expected = ((cases - hits)[tag] * strays[taken_for] / among).round(2)
+    misses = cases - hits
+    if single:  # whoever misses a tag must pick one of the others
+        occasions, elsewhere = misses[tag], misses.sum() - misses[tag] - misses[taken_for]
+    else:
+        occasions = misses[tag] * chances[taken_for] / (chances + cases)[taken_for]
+        elsewhere = chances[taken_for] - occasions
+    # Chance is judged where the tag was not missed, or else a strong confusion would explain itself.
+    rate = np.minimum((strays[taken_for] - count) / np.maximum(elsewhere, 1), 1)
+    expected = np.where(elsewhere > 0, occasions * rate, count).round(2)
     order = np.argsort(expected - count, kind="stable")[:MOST_KEPT]
     columns = tag, taken_for, count, cases[tag], expected
     return [list(row) for row in zip(*(column[order].tolist() for column in columns), strict=True)]

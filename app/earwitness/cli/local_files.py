@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -133,7 +133,7 @@ def _of_gold(data: bytes, options: ReadOptions, own: Sequence[str]) -> ReadOptio
     return replace(of_gold, **held)
 
 
-def write_table(frames: list[pl.DataFrame], path: Path) -> None:
+def write_table(frames: Iterable[pl.DataFrame], path: Path) -> None:
     with writing(outputs.destination(path)) as file:
         file.writelines(TABLES[table_format(path)].write(frames))
 

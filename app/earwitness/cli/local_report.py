@@ -1,5 +1,6 @@
 """What `earwitness aggregate` can publish: the agreement's tables, and the report."""
 
+import secrets
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from typing import cast
@@ -13,6 +14,7 @@ from earwitness.agreement.coefficients import Array
 from earwitness.agreement.crowd import in_parts
 from earwitness.choices import Method
 from earwitness.cli.local_consensus import Aggregation
+from earwitness.mentions import Mentions
 from earwitness.report import people, rendering
 from earwitness.report.certainty import certainty
 from earwitness.report.facts import Comparison, Facts, Run
@@ -51,7 +53,7 @@ class ReportedAggregation(Aggregation):
             self._seed,
             version=version("earwitness"),
             gold_clips=int((self._marks != NOT_ASKED).any(1).sum()),
-            tree=False,
+            tree=bool(self._votes.tree),
             convergence=self.convergence,
             timed=self.timed is not None,
             left_out=len(set(self._exclude)),
@@ -81,7 +83,8 @@ class ReportedAggregation(Aggregation):
         yes, chances = self._fitted.labels, self._fitted.probabilities
         parts = ((yes[part], chances[part].round(6)) for part in in_parts(yes))
         sure = certainty(parts, len(self._tags), self._votes.single)
-        return rendering.render(self.facts(comparison), crowd, sure, None, pseudonyms is None)
+        mentions = Mentions(pseudonyms or [], self._tags, secrets.token_bytes(16))
+        return rendering.render(self.facts(comparison), crowd, sure, None, mentions, pseudonyms is None)
 
     def _pairs(self, among: Array) -> Iterator[pl.DataFrame]:
         votes = agreement.given(self._votes, self._line)

@@ -28,17 +28,21 @@ def write(facts: Facts, *, with_pairs: bool = False) -> Methods:
 
 
 def _campaign(facts: Facts) -> Iterator[str]:
+    choice = "one" if facts.single else "any"
     counts, tags = facts.counts, count(len(facts.agreement["tags"]), "tag")
     yield (
-        f"The campaign has {count(counts['clips'], 'clip')} and {count(counts['annotations'], 'answer')} from "
-        f"{count(counts['annotators'], 'annotator')}, who chose {'one' if facts.single else 'any'} of {tags}."
+        f"The campaign has {count(counts['clips'], 'clip')} and {count(counts['annotations'], 'answer')} "
+        f"from {count(counts['annotators'], 'annotator')}, who chose {choice} of {tags}."
     )
     if facts.run and facts.run.left_out:
         yield f"That is after leaving out all answers of {count(facts.run.left_out, 'further annotator')}."
     if facts.run and facts.run.left_out_rounds:
         yield f"Annotators' single rounds were left out in {count(facts.run.left_out_rounds, 'case')}."
     if facts.run and facts.run.tree:
-        yield "The tags form a tree: a tick counted for a tag's ancestors, and a no for its descendants."
+        yield (
+            "The tags form a tree. A tick counted for a tag's ancestors and a no for its descendants, and a "
+            "tick on a parent alone was no vote on its children."
+        )
 
 
 def _agreement(facts: Facts, with_pairs: bool) -> Iterator[str]:
@@ -54,8 +58,8 @@ def _agreement(facts: Facts, with_pairs: bool) -> Iterator[str]:
         "(Krippendorff, 2004; Fleiss, 1971; Gwet, 2008)."
     )
     yield (
-        "The 95% intervals use linearised variances (Gwet, 2014) with the clip as the sampling unit, and were "
-        f"computed with Earwitness {version('earwitness')}."
+        "The 95% intervals use linearised variances (Gwet, 2014) with the clip as the sampling unit, and "
+        f"were computed with Earwitness {version('earwitness')}."
     )
     if with_pairs:
         yield "For pairs of annotators, kappa is Cohen's (Cohen, 1960)."
@@ -72,7 +76,8 @@ def _consensus(facts: Facts, run: Run) -> Iterator[str]:
     release = f"Earwitness {run.version}" if run.version else "an earlier release of Earwitness"
     yield f"Labels were inferred with {release}, by {_method(facts, run)}."
     if fit := run.convergence:
-        yield f"The fit {'converged in' if fit['converged'] else 'had not converged after'} {count(fit['rounds'], 'round')}."
+        ending = "converged in" if fit["converged"] else "had not converged after"
+        yield f"The fit {ending} {count(fit['rounds'], 'round')}."
     if run.method == "hierarchical" and run.version:
         yield (
             "Accounts found to copy one another were counted once, and annotators whose quality changed were "
@@ -85,8 +90,8 @@ def _consensus(facts: Facts, run: Run) -> Iterator[str]:
         )
     if run.timed:
         yield (
-            "Timed marks were joined into events by a model of each annotator's misses, inventions, wrong tags "
-            "and edges, and a candidate with a probability of 0.5 or more was accepted."
+            "Timed marks were joined into events by a model of each annotator's misses, inventions, wrong "
+            "tags and edges, and a candidate with a probability of 0.5 or more was accepted."
         )
         if run.method == "hierarchical":
             yield "Where the answers were timed, the labels follow from those events."
@@ -108,8 +113,8 @@ def _method(facts: Facts, run: Run) -> str:
     if run.method == "hierarchical":
         hard = ", and lets a clip be hard for everyone" * bool(run.version)
         return (
-            "a hierarchical Bayesian extension of the Dawid-Skene model (Dawid and Skene, 1979). It gives each "
-            f"annotator {errors}, drawn towards the crowd's{hard}"
+            "a hierarchical Bayesian extension of the Dawid-Skene model (Dawid and Skene, 1979). It gives "
+            f"each annotator {errors}, drawn towards the crowd's{hard}"
         )
     if run.method == "dawid-skene":
         return f"the Dawid-Skene model (Dawid and Skene, 1979), which gives each annotator {errors}"
@@ -127,9 +132,10 @@ def _mace(facts: Facts, run: Run) -> str:
         how = "plain EM" + (f" with a smoothing of {given['smoothing']:g}" if "smoothing" in given else "")
     if priors := run.options.get("label_priors"):
         how += f" and label priors of {', '.join(f'{prior:g}' for prior in priors)}"
+    items = "" if facts.single else ", with each tag of each clip as a yes-or-no item"
     return (
-        f"MACE (Hovy et al., 2013){', with each tag of each clip as a yes-or-no item' * (not facts.single)}. It "
-        f"was fitted by {how}, from {count(int(given['restarts']), 'random start')} of "
+        f"MACE (Hovy et al., 2013){items}. It was fitted by {how}, from "
+        f"{count(int(given['restarts']), 'random start')} of "
         f"{count(int(given['iterations']), 'iteration')} (seed {run.seed})"
     )
 
@@ -142,6 +148,6 @@ def _comparison(facts: Facts) -> Iterator[str]:
             f"against {count(found.labels, 'gold label')} on {count(found.clips, 'clip')}, {how}."
         )
         yield (
-            "They were the hierarchical model, MACE (Hovy et al., 2013), Dawid-Skene (Dawid and Skene, 1979), "
-            "majority vote, and accepting any tick."
+            "They were the hierarchical model, MACE (Hovy et al., 2013), Dawid-Skene "
+            "(Dawid and Skene, 1979), majority vote, and accepting any tick."
         )

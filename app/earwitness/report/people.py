@@ -1,6 +1,5 @@
 """The annotators as a report shows them. Nothing follows the order of their real names."""
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -50,15 +49,3 @@ def closest_pairs(table: pl.DataFrame, names: Mapping[int, str]) -> list[replies
     )
     table = table.with_columns(annotator=pl.min_horizontal(one, other), other=pl.max_horizontal(one, other))
     return pairs.described(pairs.closest(table.sort("annotator", "other")).head(MOST_PAIRS))
-
-
-def names_anyone(title: str, names: Iterable[str]) -> bool:
-    """Whether a title may hold an annotator's name, or part of it, or an e-mail address."""
-    title = title.casefold()
-    words = set(re.findall(r"[^\W\d_]+", title))
-    return "@" in title or any(
-        name in words
-        or (len(name) > 2 and name in title)
-        or not words.isdisjoint(re.findall(r"[^\W\d_]{3,}", name.partition("@")[0]))
-        for name in map(str.casefold, names)
-    )

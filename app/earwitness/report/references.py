@@ -4,11 +4,11 @@
 WORKS = {
     "Cohen, 1960": "Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and "
     "Psychological Measurement, 20(1), 37-46. doi:10.1177/001316446002000104",
-    "Dawid and Skene, 1979": "Dawid, A. P., and Skene, A. M. (1979). Maximum likelihood estimation of observer "
-    "error-rates using the EM algorithm. Journal of the Royal Statistical Society, Series C, 28(1), 20-28. "
-    "doi:10.2307/2346806",
-    "Fleiss, 1971": "Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. Psychological "
-    "Bulletin, 76(5), 378-382. doi:10.1037/h0031619",
+    "Dawid and Skene, 1979": "Dawid, A. P., and Skene, A. M. (1979). Maximum likelihood estimation of "
+    "observer error-rates using the EM algorithm. Journal of the Royal Statistical Society, Series C, 28(1), "
+    "20-28. doi:10.2307/2346806",
+    "Fleiss, 1971": "Fleiss, J. L. (1971). Measuring nominal scale agreement among many raters. "
+    "Psychological Bulletin, 76(5), 378-382. doi:10.1037/h0031619",
     "Gwet, 2008": "Gwet, K. L. (2008). Computing inter-rater reliability and its variance in the presence of "
     "high agreement. British Journal of Mathematical and Statistical Psychology, 61(1), 29-48. "
     "doi:10.1348/000711006X126600",

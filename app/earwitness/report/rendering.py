@@ -3,9 +3,11 @@
 from datetime import UTC, datetime
 from importlib.metadata import version
 
+import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness import figures
+from earwitness.mentions import Mentions
 from earwitness.report import certainty, methods, people, tagger_methods
 from earwitness.report.facts import Facts
 
@@ -24,14 +26,27 @@ _templates.tests["known"] = figures.known
 
 
 def render(
-    facts: Facts, crowd: people.People, sure: certainty.Certainty | None, title: str | None, real_names: bool
+    facts: Facts,
+    crowd: people.People,
+    sure: certainty.Certainty | None,
+    title: str | None,
+    mentions: Mentions,
+    real_names: bool,
 ) -> bytes:
     tags = list(facts.agreement["tags"])
     ticks = {tag: own["yes"] for tag, own in facts.tags.items()}
     commonest = set(sorted(tags, key=lambda tag: -ticks.get(tag, 0))[:MOST_TAGS])
+    # A tag or the title may hold an annotator's name. These are all the texts that users wrote.
+    written = [title or "", *tags]
+    if tagger := facts.tagger:
+        written += [*tagger.headline["warnings"], *(tagger.scores["tags"] if tagger.scores else ())]
+    published = dict(zip(written, mentions.hide(pl.Series(written)), strict=True))
+    tables = _templates.get_template("agreement_tables.html").make_module({"published": published})
     text = _templates.get_template("report/report.html").render(
         vars(facts),
-        title=title,
+        title=published[title or ""],
+        published=published,
+        tables=tables,
         real_names=real_names,
         crowd=crowd,
         pairs=list(enumerate(crowd.pairs)),

@@ -40,7 +40,10 @@ def network(settings: Record) -> str:
 def sentences(tagger: Tagger) -> Iterator[str]:
     settings, clips = tagger.settings, tagger.clips
     verb = "fine-tuning" if settings["finetune"] else "using"
-    yield f"A tagger was trained with Earwitness {tagger.version} (seed {settings['seed']}), {verb} {network(settings)}."
+    yield (
+        f"A tagger was trained with Earwitness {tagger.version} (seed {settings['seed']}), "
+        f"{verb} {network(settings)}."
+    )
     yield f"It learned from {SETUPS[settings['setup']]}."
     if tagger.timed_tags:
         yield f"For {count(tagger.timed_tags, 'tag')} it learned instead from a consensus of the timed marks."

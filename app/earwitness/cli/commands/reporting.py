@@ -56,6 +56,6 @@ def report(
     outputs.announce(path, "the report")
     if not real_names:
         note(
-            f"Annotators have pseudonyms in it. For the key, run: {command('export', name, 'pseudonyms')}",
+            f"The key to its pseudonyms is yours to keep: {command('export', name, 'pseudonyms')}",
             "dim",
         )

@@ -13,5 +13,5 @@ def describe(session: Session, project: Project, run_id: int | None) -> replies.
     if run and (kept := consensus.agreement_of(project, run)):
         return {"consensus": run.id, "stale": consensus.source(project, run)["stale"], **kept}
     votes = snapshots.take(session, project, excluded=run.settings["exclude"] if run else ())
-    found = summary.from_votes(votes.clip, votes.tree.implied(votes.answer), votes.single)
+    found = summary.from_votes(votes.clip, votes.tree.counted(votes.answer), votes.single)
     return {"consensus": None, "stale": False, **summary.describe(found, dict(enumerate(votes.tags.names)))}

@@ -76,7 +76,7 @@ class Among:
         if exclusions.rounds(self.session, self.project):
             query = query.where(~_in_excluded_round())
         ids, answer, _ = snapshots.read_answers(self.session, query, others if clips is None else clips, tags)
-        ids, answer = ids[:, ::order], parents.tree(self.project).implied(answer)
+        ids, answer = ids[:, ::order], parents.tree(self.project).counted(answer)
         kept = (answer == YES if single else answer != NOT_ASKED).any(1) & np.isin(ids[:, 1], others)
         if column is not None:
             answer, single = answer[:, [column]], False

@@ -30,10 +30,8 @@ def download(
             found, run = facts(session, project, run_id, model_id), consensus.chosen(session, project, run_id)
             crowd = _people(session, project, run, pseudonyms.by_id(session, project, real_names))
             sure = _certainty(session, project, run) if run else None
-            telling = not real_names and people.names_anyone(
-                project.name, pseudonyms.by_name(session, project)
-            )
-        yield rendering.render(found, crowd, sure, None if telling else project.name, real_names)
+            mentions = pseudonyms.mentions(session, project, hidden=not real_names)
+        yield rendering.render(found, crowd, sure, project.name, mentions, real_names)
 
     return Download(f"{name}-report.html", "text/html; charset=utf-8", blocks())
 

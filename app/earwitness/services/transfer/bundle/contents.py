@@ -1,7 +1,6 @@
 """What goes into a bundle, and under which names. Nothing is published that is not read from here."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import polars as pl
 from sqlalchemy import select
@@ -9,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from earwitness import segments
 from earwitness.db.bulk import select_frame
-from earwitness.db.tables import Alias, Annotator, Clip, Label, Model, ModelClip, Participant, Project
+from earwitness.db.tables import Clip, Label, Model, ModelClip, Project
 from earwitness.errors import Conflict
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, resolved
@@ -18,7 +17,6 @@ from earwitness.services.models import models
 from earwitness.services.projects import pseudonyms
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.transfer.bundle import sounds
-from earwitness.services.transfer.bundle.mentions import Mentions
 from earwitness.services.transfer.exports.scope import ExportScope, text
 
 UNASSIGNED = "unassigned"
@@ -62,7 +60,7 @@ class Contents:
         self.people = pseudonyms.by_id(session, project, choices.real_names)
 
         tags, kept = TagSet(project.tags).names, choices.real_names or choices.keep_clip_names
-        self.mentions = Mentions([] if kept else _names(session, project), tags, _secret(project))
+        self.mentions = pseudonyms.mentions(session, project, hidden=not kept)
         self.title, *self.tags = self.mentions.hide(text([project.name, *tags]))
         found = self._chosen_clips()
         self.clips = self._table(found)
@@ -90,19 +88,3 @@ class Contents:
 def _splits(session: Session, model: Model) -> pl.DataFrame:
     query = select(ModelClip.clip_id, ModelClip.split).where(ModelClip.model_id == model.id)
     return select_frame(session, [query], pl.Schema({"clip_id": pl.Int64(), "split": pl.String()}))
-
-
-def _names(session: Session, project: Project) -> list[str]:
-    """Every name that an annotator has or had."""
-    own = Annotator.project_id == project.id
-    queries = (
-        select(Annotator.name).where(own),
-        select(Alias.name).filter_by(project_id=project.id, kind="annotator"),
-        select(Participant.claimed_id).join(Annotator).where(own),
-    )
-    return list(filter(None, chain.from_iterable(map(session.scalars, queries))))
-
-
-def _secret(project: Project) -> bytes:
-    """Never published, and the same in a restored archive."""
-    return project.created_at.hex().encode()

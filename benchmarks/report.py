@@ -1,0 +1,51 @@
+"""Time the report, agreement and pairs beside a consensus, at a million answers in several shapes."""
+
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks.consensus_simulation import Crowd
+from benchmarks.consensus_speed import LARGE
+from benchmarks.service_consensus import run
+from benchmarks.service_data import options, project_with, service
+
+SHAPES = {
+    "usual": LARGE,
+    "many-annotators": replace(LARGE, annotators=20_000, tags=10),
+    "few-annotators": replace(LARGE, annotators=5, tags=10),
+    "many-tags": replace(LARGE, clips=LARGE.clips // 10, annotators=1_000, tags=500),
+}
+READS = ("/report", "/agreement", "/agreement/pairs", "/agreement/pairs?annotator=person 1")
+
+
+def timed(call, *arguments, **keywords):
+    started = time.perf_counter()
+    result = call(*arguments, **keywords)
+    return time.perf_counter() - started, result
+
+
+def measure(api, shape) -> None:
+    project = project_with(api, Crowd(shape).votes())
+    print(f"{shape.clips * shape.per_clip:,} answers, {shape.annotators:,} annotators, {shape.tags} tags")
+    for method in ("majority", "hierarchical"):
+        print(f"  consensus, {method}: {timed(run, project, method)[0]:.2f} s", flush=True)
+    for path in READS:
+        seconds, reply = timed(project.http.get, project.prefix + path)
+        print(f"  GET {path}: {seconds:.2f} s, {len(reply.raise_for_status().content) / 1e3:,.0f} kB")
+    with tempfile.TemporaryDirectory() as folder:
+        name, command = project.prefix.rpartition("/")[2], Path(sys.executable).with_name("earwitness")
+        line = [command, "report", name, "-o", folder, "--url", str(project.http.base_url)]
+        seconds, _ = timed(subprocess.run, line, check=True, capture_output=True)
+        print(f"  earwitness report: {seconds:.2f} s", flush=True)
+
+
+if __name__ == "__main__":
+    parser = options(__doc__)
+    parser.add_argument("--shape", choices=SHAPES, action="append")
+    arguments = parser.parse_args()
+    with service(arguments.mode) as running:
+        for chosen in arguments.shape or SHAPES:
+            measure(running.api, SHAPES[chosen])
