@@ -12,15 +12,8 @@ Network = str  # a backbone, or one with "+finetune"
 Setup = Literal["joint", "crowd", "baseline", "raw", "weighted"]
 Precision = Literal["auto", "fp32"]
 Reference = Literal["gold", "consensus", "majority", "mace"]  # the most trustworthy first
-Mismatch = Literal[
-    "missing-extension",
-    "different-extension",
-    "letter-case",
-    "spelling",
-    "shared-file-name",
-    "past-the-end",
-    "no-similar-name",
-]
+Mendable = Literal["missing-extension", "different-extension", "letter-case", "spelling"]
+Mismatch = Literal[Mendable, "shared-file-name", "past-the-end", "no-similar-name"]
 Verdict = Literal["right", "wrong", "unsure"]
 OnConflict = Literal["fail", "replace", "keep"]
 TableFormat = Literal["csv", "jsonl", "parquet"]

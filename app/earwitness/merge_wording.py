@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+EXAMPLE_COLUMNS = ("Clip", "Annotator", "Tag", "What stands")
+WHY_LEFT = "Several names are alike, or their folders stand for different places."
+
 
 def counts(merge: Mapping[str, Any]) -> list[tuple[str, str]]:
     """Return a label and a figure for each thing that changes."""

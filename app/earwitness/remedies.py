@@ -52,7 +52,6 @@ class Remedy(_Wording, Enum):
     DISCARD_AUDIO = (
         "To keep only that of the clip that stays, pass {}.",
         ("discard_audio=true", "discard_audio=True", "--discard-audio"),
-        "To keep only that of the clip that stays, tick the box about audio.",
     )
     SEND_VECTORS = (
         "Upload them with {}.",

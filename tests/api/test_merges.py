@@ -1,9 +1,12 @@
 """Making one of two annotators, tags or clips."""
 
 import random
+from pathlib import Path
 
 import pytest
 
+from earwitness.db.tables import Base
+from earwitness.services.merging import merges
 from tests.api.test_archives import restore
 from tests.api.test_imports import counts, send
 from tests.api.test_large_imports import state
@@ -247,3 +250,17 @@ def test_merging_equals_importing_under_one_name(api, kind, choice):
     for pair in reversed(numbers):
         undo(two, pair[0]), undo(one, pair[1])
         assert state(two) == state(one)
+
+
+def test_a_merge_knows_every_table_that_refers_to_a_clip_or_an_annotator():
+    """A row that it did not hand over would be deleted with its owner. These few are worked out anew."""
+    remade = {"Label", "Reliability", "Prospect", "Reservation"}
+    folder = Path(merges.__file__).parent
+    for owner, file in (("clips", "clip_rows.py"), ("annotators", "annotators.py")):
+        source = (folder / file).read_text().lower()
+        referring = {
+            each.class_.__name__
+            for each in Base.registry.mappers
+            if any(key.column.table.name == owner for key in each.local_table.foreign_keys)
+        }
+        assert {name for name in referring - remade if name.lower() not in source} == set()

@@ -123,6 +123,7 @@ def _give_data(project, folder, truth):
     with pytest.warns(UserWarning, match="earlier name of the tag 'bell'"):
         assert "bel" not in project.tags.add("bel")
     project.aliases.delete("tag", "bel")
+    assert project.clips.accept_matches("spelling")["accepted"] == 0
     assert project.merge("tag", "bell", TAGS[0], dry_run=True)["into"] == TAGS[0]
     assert project.tags.set_parent("bell", "music")["parent"] == project.tags.parents()["bell"] == "music"
     project.tags.delete("bell")

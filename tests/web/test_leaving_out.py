@@ -34,16 +34,13 @@ def test_no_older_tab_counts_someone_again(site, page, other_page):
     assert left_out(project) == ["random"]
 
 
-def test_plans_and_earlier_names_are_removed_on_the_overview(site, page):
+def test_plans_are_removed_on_the_overview(site, page):
     project = site.project()
     project.annotate(("a.wav", "x", []), ("b.wav", "y", ["siren"]))
-    project.patch("/annotators/x", {"name": "z"})
     project.run("/consensus")
     project.run("/plans", {"budget": 1})
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto(home(project))
-    page.get_by_text("Earlier names").click()
-    for label in ("Remove", "Delete"):
-        press(page, label)
-        expect(page.get_by_role("button", name=label)).to_have_count(0)
-    assert project.all("/plans") == project.all("/aliases") == []
+    press(page, "Delete")
+    expect(page.get_by_role("button", name="Delete")).to_have_count(0)
+    assert project.all("/plans") == []

@@ -25,6 +25,7 @@ SECTIONS = (
     "/checks",
     "/jobs",
     "/publish",
+    "/settings",
 )
 
 
@@ -76,7 +77,14 @@ def test_every_link_works_and_names_stay_text(api):
     pages = [read(api.http, "/", params={"cursor": cursor} if cursor else {})]
     pages += crawl(api.http, home(project), f"{home(project)}/import?job={job['id']}")
     visited = {"".join(urlsplit(page.address).path.split("/")[3:4]) for page in pages}
-    assert visited == {"annotator", "experiments", "similar", *(section.strip("/") for section in SECTIONS)}
+    assert visited == {
+        "annotator",
+        "edit",
+        "merge",
+        "experiments",
+        "similar",
+        *(section.strip("/") for section in SECTIONS),
+    }
     for page in pages:
         assert name in page.text and page.unlabelled == []
         assert len(page.values("id")) == len(set(page.values("id")))

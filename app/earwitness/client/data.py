@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from earwitness import replies
-from earwitness.choices import Named
+from earwitness.choices import Mendable, Named
 from earwitness.client import downloads, uploads
 from earwitness.client.connection import segment
 from earwitness.client.errors import FilesRejected
@@ -136,6 +136,11 @@ class Clips(Renamable[Clip]):
     def matches(self) -> replies.Matches:
         """Count the votes without audio and the audio without votes, with the likely causes."""
         return cast(replies.Matches, self._api.get(f"{self._parent}/matches"))
+
+    def accept_matches(self, cause: Mendable | None = None, *, dry_run: bool = False) -> replies.Accepted:
+        """Give votes without audio the names that `matches` suggests, for one cause or all."""
+        body = {"cause": cause, "dry_run": dry_run}
+        return cast(replies.Accepted, self._api.call("POST", f"{self._parent}/matches", body))
 
     def list(self, *, limit: int | None = None) -> list[Clip]:
         return self._list(limit)

@@ -1,6 +1,7 @@
 from typing_extensions import TypedDict
 
 from earwitness.choices import Named
+from earwitness.replies.audio import Example
 
 
 class Joined(TypedDict):
@@ -37,3 +38,13 @@ class Merge(MergeChanges):
     kind: Named
     name: str
     into: str
+
+
+class Accepted(MergeChanges):
+    accepted: int
+    """Clips with votes that get audio."""
+    pairs: list[Example]
+    """The first five names that go, each with the name that it takes."""
+    left: int
+    """Clips whose suggestion is not sure: several names are alike, or the folders are different places."""
+    left_pairs: list[Example]

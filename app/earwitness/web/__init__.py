@@ -18,6 +18,7 @@ from earwitness.web.pages import (
     publish,
     reference,
     review,
+    settings,
     sign_in,
     similar,
     start,
@@ -44,6 +45,7 @@ def mount(app: FastAPI) -> None:
         jobs,
         checks,
         similar,
+        settings,
         media,
     ):
         app.include_router(part.router, include_in_schema=False)

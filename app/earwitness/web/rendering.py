@@ -1,7 +1,7 @@
 """Templates, and what every page is given."""
 
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 from urllib.parse import quote, urlencode
 
 from fastapi import APIRouter, Request
@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness import backbones, model_wording, remedies
 from earwitness.api.bodies.routing import Route
+from earwitness.choices import Mendable
 from earwitness.db.tables import Project
 from earwitness.services.projects.keys import Access
 from earwitness.web import charts, job_wording, spectrogram, wording
@@ -42,6 +43,7 @@ _templates.globals.update(
     home_of=home_of,
     backbones=backbones,
     charts=charts,
+    mendable=get_args(Mendable),
     job_details=job_wording.details,
     job_outcome=job_wording.outcome,
     model_words=model_wording,

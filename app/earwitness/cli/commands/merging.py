@@ -9,7 +9,7 @@ from earwitness import choices, merge_wording
 from earwitness.cli.arguments import Json, ProjectName, Url
 from earwitness.cli.commands.editing import DryRun, Yes, previewed
 from earwitness.cli.session import opened
-from earwitness.cli.terminal import say, table
+from earwitness.cli.terminal import count, say, table
 from earwitness.cli.views import Record
 
 
@@ -32,6 +32,36 @@ def merge(
         previewed(call, _merged, "Merge them, for good?", dry_run, yes, as_json)
 
 
+def accept_matches(
+    name: ProjectName,
+    cause: Annotated[choices.Mendable | None, Option(help="Only the names that differ in this way.")] = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """Give votes without audio the names of the recordings that `status` suggests for them."""
+    with opened(name, url) as project:
+        previewed(
+            partial(project.clips.accept_matches, cause), _accepted, "Accept them?", dry_run, yes, as_json
+        )
+
+
+def _accepted(result: Record) -> None:
+    say(f"{count(result['accepted'], 'clip')} {'would get' if result['dry_run'] else 'got'} audio.", "bold")
+    for each in result["pairs"]:
+        say(f"  {each['name']} becomes {each['similar']}", "dim")
+    if result["annotations"]["combined"] or result["gold"]["combined"] or result["notes"]:
+        _changes(result)
+    if result["left"]:
+        say(
+            f"Left for `earwitness merge`: {count(result['left'], 'clip')}. {merge_wording.WHY_LEFT}",
+            "yellow",
+        )
+    for each in result["left_pairs"]:
+        say(f"  {each['name']} looks like {each['similar']}", "dim")
+
+
 def _merged(result: Record) -> None:
     what = f"{result['kind']} {result['name']!r} into {result['into']!r}"
     say(f"Merging {what} would do this:" if result["dry_run"] else f"Merged {what}.", "bold")
@@ -44,6 +74,6 @@ def _changes(result: Record) -> None:
     if result["annotations"]["combined"] or result["gold"]["combined"]:
         say(result["rule"])
     if rows := merge_wording.examples(result):
-        table(("Clip", "Annotator", "Tag", "What stands"), rows)
+        table(merge_wording.EXAMPLE_COLUMNS, rows)
     for note in result["notes"]:
         say(note, "yellow")

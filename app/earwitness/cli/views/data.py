@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import PurePosixPath
-from typing import cast
+from typing import cast, get_args
 
 from earwitness import replies
+from earwitness.choices import Mendable
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, say, some, table
 from earwitness.cli.views import results
@@ -116,7 +117,9 @@ def matches(found: replies.Matches) -> None:
             ]
             say(f"  {cause['count']:,}: {cause['detail']}")
             say(f"    Such as {', '.join(examples)}", "dim")
+    if any(cause["cause"] in get_args(Mendable) for cause in found["votes_without_audio"]["causes"]):
+        say("To accept the suggested matches: earwitness accept-matches PROJECT")
     for cause in found["votes_without_audio"]["causes"]:
         extension = PurePosixPath(cause["examples"][0]["similar"] or "").suffix
         if cause["cause"] == "missing-extension" and extension:
-            say(f"To mend them all, import the votes again with --clip-extension {extension}")
+            say(f"Or import the votes again with --clip-extension {extension}")

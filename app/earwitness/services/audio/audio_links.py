@@ -85,7 +85,7 @@ def recordings(session: Session, project: Project) -> dict[str, bool]:
 
 def relink(session: Session, project: Project, clip_names: Iterable[str]) -> None:
     """Decide anew among these clips' namesakes. Call it once they have gained or lost audio or answers."""
-    folders, clip_names = _Folders(session, project), list(clip_names)
+    folders, clip_names = Folders(session, project), list(clip_names)
     clip_names += segment_links.relink(session, project, clip_names, folders.allow)
     if has_audio(session, project):
         # Recordings first, since their links say which segments are one.
@@ -93,7 +93,7 @@ def relink(session: Session, project: Project, clip_names: Iterable[str]) -> Non
             _pair(session, project, [name for name in clip_names if (MARK in name) == marked], folders)
 
 
-def _pair(session: Session, project: Project, clip_names: list[str], folders: "_Folders") -> None:
+def _pair(session: Session, project: Project, clip_names: list[str], folders: "Folders") -> None:
     own = Clip.project_id == project.id
     shared = select(Clip.file_name).where(own).group_by(Clip.file_name).having(func.count() > 1)
     found = select_among(session, shared, Clip.file_name, sorted(set(map(file_key, clip_names))))
@@ -128,7 +128,7 @@ def recheck_folders(session: Session, project: Project) -> None:
     if not has_audio(session, project):
         return
     own, lent = _folder(Clip.name), _folder(_Recording.name)
-    folders = _Folders(session, project)
+    folders = Folders(session, project)
     for link in (Clip.recording_id, Clip.whole_id):
         links = select(own, lent).join(_Recording, link == _Recording.id)
         links = links.where(Clip.project_id == project.id, link > 0, NOT_LENT, own != "", lent != "")
@@ -153,7 +153,7 @@ def hidden_lender(session: Session, clip: Clip) -> Clip | None:
 
 
 @dataclass
-class _Folders:
+class Folders:
     """Votes on `clips/a.wav` may mean `audio/a.wav`, but not if the folders are the campaign's own sites."""
 
     session: Session

@@ -44,11 +44,11 @@ def rename(session: Session, project: Project, name: str, new_name: str) -> str:
     return new_name
 
 
-def move(session: Session, project: Project, new_names: Mapping[str, str]) -> None:
+def move(session: Session, project: Project, new_names: Mapping[str, str]) -> Outcome:
     """Rename clips that have no audio of their own. Each takes all that a clip of its new name has."""
     ids = name_lookup.find(session, project, Clip, [*new_names, *new_names.values()])
     joined = {ids[new]: ids[old] for old, new in new_names.items() if new in ids}
-    change(session, project, {ids[old]: new for old, new in new_names.items()}, joined)
+    return change(session, project, {ids[old]: new for old, new in new_names.items()}, joined)
 
 
 def _only_completes(session: Session, recording: Clip, clip: Clip) -> bool:

@@ -21,7 +21,7 @@ from earwitness.services.merging import answers
 from earwitness.services.merging.outcome import Outcome
 from earwitness.services.merging.references import hand_over
 from earwitness.services.models import model_answers
-from earwitness.services.projects import aliases
+from earwitness.services.projects import aliases, pseudonyms
 
 RULE = "Where both answered on one clip, the later answer stands on each tag that it was asked about."
 
@@ -38,6 +38,7 @@ def merge(session: Session, project: Project, gone: Annotator, kept: Annotator) 
     )
     hand_over(session, ModelAnnotator.annotator_id, joined, (ModelAnnotator.model_id,))
     _join_places(session, gone, kept, outcome)
+    pseudonyms.hand_over(session, gone.id, kept.id)
     session.execute(delete(Annotator).where(Annotator.id == gone.id))
     aliases.add(session, project, "annotator", [(gone.name, kept.id)])
     kept.import_id = None  # taking an import back must not take the alias with it

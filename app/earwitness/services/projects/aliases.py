@@ -10,7 +10,7 @@ from posixpath import normpath
 from typing import Any, Literal
 
 import polars as pl
-from sqlalchemy import Select, delete, select
+from sqlalchemy import Select, delete, or_, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies, segments
@@ -18,7 +18,7 @@ from earwitness.choices import Named
 from earwitness.db.bulk import chunks, insert_rows, select_among
 from earwitness.db.tables import Alias, Annotator, Clip, Project
 from earwitness.errors import InvalidInput, NotFound
-from earwitness.names import DOT_STEP, addressable, tag_key
+from earwitness.names import DOT_STEP, addressable, folded, tag_key
 from earwitness.replies import Listing
 from earwitness.services import paging
 from earwitness.services.paging import Page
@@ -140,13 +140,20 @@ def adopt_segments(session: Session, project: Project) -> None:
     add(session, project, "clip", targets.items())
 
 
-def listing(session: Session, project: Project, page: Page, kind: Named | None) -> Listing[replies.Alias]:
+def listing(
+    session: Session, project: Project, page: Page, kind: Named | None, search: str = ""
+) -> Listing[replies.Alias]:
+    """`search` is a part of the earlier name, or of the current one."""
     query = (
         select(Alias.kind, Alias.name, Clip.name, Annotator.name, Alias.slot)
         .outerjoin(Clip, Clip.id == Alias.clip_id)
         .outerjoin(Annotator, Annotator.id == Alias.annotator_id)
         .where(Alias.project_id == project.id, *([Alias.kind == kind] if kind else []))
     )
+    if text := search.strip():
+        slots = [slot for slot, tag in enumerate(project.tags) if tag and folded(text) in folded(tag)]
+        holding = (name.icontains(text, autoescape=True) for name in (Alias.name, Clip.name, Annotator.name))
+        query = query.where(or_(*holding, Alias.slot.in_(slots)))
     rows, cursor = paging.fetch(session, query, page, Alias.id)
     items: list[replies.Alias] = [
         {"kind": row[0], "name": row[1], "into": row[2] or row[3] or project.tags[row[4]]} for row in rows

@@ -12,7 +12,7 @@ from earwitness.services.audio import audio_links
 from earwitness.services.consensus import annotator_table, consensus, events, labels, plans
 from earwitness.services.models import models
 from earwitness.services.paging import Page
-from earwitness.services.projects import activity, aliases, name_lookup, projects
+from earwitness.services.projects import activity, name_lookup, projects
 from earwitness.web.rendering import project_router, render
 from earwitness.web.wording import known
 
@@ -20,7 +20,6 @@ router = project_router()
 LOW_AGREEMENT = 0.2  # Krippendorff's alpha
 FEW_VOTES = 2  # per clip
 REVIEW_ITEMS_COUNTED = 100
-SHOWN_ALIASES = 50
 SHOWN_PLANS = 5
 REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot bring back old ones
 
@@ -49,7 +48,6 @@ def show_overview(request: Request, scope: Scope, cursor: str | None = None) -> 
             has_vectors=activity.has_vectors(session, project),
             plans=plans.listing(session, project, Page(SHOWN_PLANS, cursor)),
             cursor=cursor,
-            aliases=aliases.listing(session, project, Page(SHOWN_ALIASES), None),
             has_model=models.active_id(session, project) is not None,
             comparison=activity.last_success(session, project, "comparison"),
             **state(session, project, run, "comparison", "plan"),

@@ -1,0 +1,12 @@
+from earwitness.cli.failures import Code
+
+
+def test_a_merge_is_shown_before_it_is_made(server, run):
+    run("import joined votes.csv --create")
+    assert "--yes" in run("merge joined tag siren music", Code.BAD_INPUT)
+    preview = run("merge joined tag siren music --dry-run")
+    assert "would do this" in preview and "A yes on either tag" in preview and "What stands" in preview
+    assert "no aliases" in run("aliases joined")
+    assert "Merged tag 'siren' into 'music'" in run("merge joined tag siren music --yes")
+    assert run("aliases joined").split()[-3:] == ["tag", "siren", "music"]
+    assert "0 clips got audio" in run("accept-matches joined --yes")
