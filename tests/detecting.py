@@ -49,7 +49,8 @@ def scan(project, found, sent=None):
     """Store a job's (tag, start, end, score) by clip, or by the name under which a file was `sent`."""
     with project.backend.write() as session:
         model = session.get_one(Model, project.model)
-        fields = {"kind": "batch", "queue": "predict", "status": "succeeded", "settings": {}, "ended_at": 1}
+        fields = {"kind": "batch", "queue": "predict", "status": "succeeded", "ended_at": 1}
+        fields["settings"] = {"model": model.id}
         job = Job(project_id=model.project_id, progress={"done": 1, "total": 1, "stage": ""}, **fields)
         session.add(job)
         session.flush()

@@ -1,8 +1,10 @@
 import hashlib
 import io
 import json
+import re
 import uuid
 import zipfile
+from typing import get_args
 
 import polars as pl
 import pytest
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from sqlalchemy import JSON, func, select
 
 from earwitness.api.routes.archives import DOCUMENTS
+from earwitness.choices import Export
 from earwitness.db.tables import Base
 from earwitness.services.transfer.project_archive import layout
 from tests.api.test_exports import download
@@ -20,7 +23,19 @@ from tests.linking import invite
 from tests.service import TAGS, Api, in_process
 from tests.sounds import simulate, sound
 
-IDS = ("id", "consensus", "model", "job", "experiment", "prediction", "pinned_model")
+IDS = (
+    "id",
+    "consensus",
+    "model",
+    "job",
+    "experiment",
+    "prediction",
+    "pinned_model",
+    "plan",
+    "check",
+    "import",
+    "parent",
+)
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +81,8 @@ def original(api):
     for path, name in (("/tags/later", "late"), ("/clips/clip-009.wav", "9"), ("/annotators/careful-3", "3")):
         project.patch(path, {"name": name})
     project.patch("/tags/siren", {"parent": "late"})
+    project.run("/comparisons")
+    assert project.wait(project.post("/imports", expect=202, files={"file": "no table"}))["error"]
     project.run("/consensus", {"method": "majority"})
     project.archive = download(project, "/archive").content
     return project
@@ -104,6 +121,7 @@ def everything(project):
         for path in ("/labels", "/review", "/health", "/annotators", "/annotators/random"):
             seen[path, row] = project.get(path, consensus=run["id"])
     seen["pseudonyms"] = download(project, "/exports/pseudonyms").text
+    seen["jobs"] = [job | {"project": None} for job in project.all("/v1/jobs", project=project.get()["name"])]
     seen["audio"] = project.get("/audio/clip-000.wav").content
     seen["model file"] = project.get(f"/models/{seen['/models']['items'][0]['id']}/file").content
     return without_ids(seen)
@@ -147,7 +165,7 @@ def row_counts(api):
 
 
 def test_every_table_and_document_is_provided_for():
-    left_behind = {"projects", "files", "holds", "embeddings", "keys", "presence", "jobs", "job_files"}
+    left_behind = {"projects", "files", "holds", "embeddings", "keys", "presence", "job_files"}
     left_behind |= {"queues", "prospects", "reservations"}  # made again from the newest run
     left_behind.add("corrections")  # they end with the imports that they outrank
     assert {table.__tablename__ for table in layout.TABLES} == set(Base.metadata.tables) - left_behind
@@ -180,6 +198,37 @@ def test_a_project_goes_to_another_installation_and_back(api, original, tmp_path
     assert everything(original) == expected
 
 
+def test_every_list_and_export_comes_back(api, original):
+    """Whatever can be read with no parameter, so that a new feature cannot be forgotten."""
+    copy, paths = restore(api, original.archive), api.http.get("/openapi.json").json()["paths"]
+    found = (
+        re.fullmatch(r"/v1/projects/{project}((/[a-z-]+)+)", path) for path in paths if "get" in paths[path]
+    )
+    tails = [match[1] for match in found if match and match[1] != "/invitations"]  # links are revoked
+    differing = []
+    for tail in tails + [f"/exports/{what}?format=jsonl" for what in get_args(Export)]:
+        seen = []
+        for project in (original, copy):
+            reply = api.http.get(project.prefix + tail)
+            lines = reply.text.splitlines() if "json" in reply.headers["content-type"] else []
+            seen.append((reply.status_code, without_ids(list(map(json.loads, lines)))))
+        differing += [(tail, *seen)] * (seen[0] != seen[1])
+    assert len(tails) > 20 and differing == []
+
+
+def test_jobs_lead_to_their_results_in_the_copy(api, original):
+    copy = restore(api, original.archive)
+    jobs = {
+        job["kind"]: job for job in copy.all("/v1/jobs", project=copy.get()["name"])[::-1] if not job["error"]
+    }
+    assert jobs["comparison"]["result"]["verdict"].split("`")[-1] in api.http.get(copy.prefix[3:]).text
+    for kind, path in {"consensus": "consensus", "experiment": "experiments", "check": "checks"}.items():
+        copy.get(f"/{path}/{jobs[kind]['result'][kind]}")
+    assert copy.all("/experiments")[0]["job"] == jobs["experiment"]["id"] == jobs["training"]["parent"]
+    assert jobs["batch"]["id"] in {each["job"] for each in copy.all("/predictions")}
+    assert "Comparing methods" in api.http.get(f"{copy.prefix[3:]}/jobs").text
+
+
 def test_an_empty_project_is_restored_and_a_taken_name_is_not(api):
     project = api.project([], choice="single")
     data = download(project, "/archive").content
@@ -199,6 +248,8 @@ def test_edits_are_refused_and_leave_nothing(api, original):
         (manifest_with(b'"multiple"', b'"single"'), "single choice"),
         (manifest_with(b'"pinned_model_id": ', b'"pinned_model_id": 999'), "models that the archive lacks"),
         (setting("clips", "name", "clip-001.wav"), "repeats"),
+        (setting("jobs", "status", "queued"), "jobs.status"),
+        (setting("jobs", "ended_at", None), "has not ended"),
         (setting("clips", "name", "a\0"), "control character"),
         (setting("clips", "id", 10**9), "ascend"),
         (setting("clips", "file_id", "../../x"), "half of its audio"),

@@ -146,7 +146,8 @@ SEGMENTS = ["night.wav#t=0,2", "night.wav#t=2,4"]
 
 def test_gold_and_rulings_are_told_from_the_consensus(folder):
     sources, gold, rulings = (read(folder, name).set_index("clip") for name in ("sources", "gold", "rulings"))
-    assert sources.loc["clip-003.wav"].tolist()[:3] == ["gold", "ruling", "consensus"]
+    assert sources.loc["clip-003.wav"].tolist() == ["gold", "ruling", "consensus", "gold"]
+    assert sources.loc[["night.wav", *SEGMENTS], "tag:music"].tolist() == ["gold", "timed", "timed"]
     assert gold.loc["clip-003.wav"].tolist() == [1, 0, -1, -1]
     assert rulings.reset_index().values.tolist() == [["clip-003.wav", -1, 1, -1, -1]]
     assert set(sources.loc[[*SEGMENTS, "007"], "tag:siren"]) == {"consensus"}

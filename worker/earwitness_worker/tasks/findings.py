@@ -47,6 +47,7 @@ def pack_findings(
         tags.pack_floats(fitted.probabilities[clips]),
         [packed_terms[clip] for clip in clips.tolist()],
         list(map(packed_events.get, clips.tolist())),
+        tags.pack(fitted.is_gold[clips]) if timed else [None] * len(clips),
     )
     review_clips, review_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
     slots = snapshot.tags.slots

@@ -106,6 +106,9 @@ DOCUMENTS: dict[str, Any] = {
         for name in ("provenance", "thresholds", "training", "metrics")
     },
     "models.changed_thresholds": dict[str, Threshold],
+    **dict.fromkeys(("jobs.settings", "jobs.result"), dict[str, Any]),
+    "jobs.progress": replies.Progress,
+    "jobs.error": replies.Problem,
     "checks.population": _Population,
     "predictions.summary": _Summary,
     "predictions.timeline": _Timeline,
@@ -126,6 +129,6 @@ def restore_archive(
 ) -> replies.Project:
     """Restore an archive as a new project, whole or not at all. The reply is the project, and not a job.
 
-    Runs, plans, experiments, models and predictions get new ids, in their old order.
+    Runs, plans, experiments, models, predictions and ended jobs get new ids, in their old order.
     """
     return restoring.restore(backend, file.file, name, DOCUMENTS)

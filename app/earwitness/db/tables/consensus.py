@@ -44,6 +44,7 @@ class Label(Base):
     probabilities: Mapped[bytes]
     terms: Mapped[bytes | None]  # the values of the terms that `Consensus.report` names
     events: Mapped[bytes | None]  # see `services/consensus/events.py`
+    gold: Mapped[bytes | None]  # in a timed run, those that gold fixed, which may be another clip's
 
 
 class Reliability(Base):

@@ -70,6 +70,7 @@ class LabelRow(NamedTuple):
     probabilities: bytes
     terms: bytes | None
     events: bytes | None
+    gold: bytes | None
 
 
 class ReliabilityRow(NamedTuple):

@@ -25,7 +25,7 @@ from earwitness.services.transfer.exports.scope import Frames, text
 
 SOURCES = (None, "consensus", "gold", "ruling", "timed")
 _NONE, _CONSENSUS, _GOLD, _RULING, _TIMED = range(len(SOURCES))
-_STORED = pl.Schema({"clip_id": pl.Int64, **dict.fromkeys(("yes", "probabilities"), pl.Binary)})
+_STORED = pl.Schema({"clip_id": pl.Int64, **dict.fromkeys(("yes", "probabilities", "gold"), pl.Binary)})
 
 
 class _Part(NamedTuple):
@@ -99,6 +99,7 @@ def _read(contents: Contents, truth: Truth) -> Iterator[_Part]:
         yes, chances = tags.unpack(rows["yes"].to_list()), tags.unpack_floats(rows["probabilities"].to_list())
         given = trusted[rows["truth"].fill_null(0).to_numpy()]
         sources = np.where(np.isnan(chances) & ~yes, np.int8(_NONE), np.int8(_CONSENSUS))
+        sources[tags.unpack(rows["gold"].fill_null(b"").to_list())] = _TIMED
         sources = np.where((given != _NONE) & ((chances == 0) | (chances == 1)), given, sources)
         yield _Part(rows.select(contents.clips.columns), yes, chances, sources)
 

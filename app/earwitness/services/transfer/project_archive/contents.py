@@ -13,11 +13,13 @@ from numpy.typing import NDArray
 from earwitness import conduct, pseudonyms
 from earwitness.formats.containers.archive import open_archive
 from earwitness.names import alphabetical, file_key
+from earwitness.queues import THREADS
 from earwitness.rates import RATE_FIELDS
 from earwitness.segments import whole_key
 from earwitness.services.consensus import annotator_table, consensus, label_terms
 from earwitness.services.models.model_answers import Record
 from earwitness.services.projects.tagset import FLOAT, TagSet
+from earwitness.services.transfer.project_archive import ended_jobs
 from earwitness.services.transfer.project_archive.layout import ProjectRow
 from earwitness.services.transfer.project_archive.reading import Batch, require
 from earwitness.services.transfer.project_archive.renumbering import DELETED, Renumbering
@@ -139,7 +141,7 @@ class Contents:
             require({s for s in self._tag_slots if s < slots[-1]} <= set(slots), "a run lacks a tag")
 
     def labels(self, batch: Batch) -> None:
-        self._masks(tuple(set(batch["yes"])))
+        self._masks(tuple({*batch["yes"], *filter(None, batch["gold"])}))
         self._require_floats(batch["probabilities"], 1)
         self._marks(batch["events"], stored_marks.EVENT)
         chances = np.frombuffer(b"".join(batch["probabilities"]), FLOAT)
@@ -190,6 +192,11 @@ class Contents:
             sizes = self._populations[check]["tags"][tag]["sizes"]
             require(sum(sizes[:band]) < rank <= sum(sizes[: band + 1]), "a detection is not in its band")
             require(0 <= start < end < 1e9 and 0 <= score <= 1, "a detection's figures are impossible")
+
+    def jobs(self, batch: Batch) -> None:
+        require(None not in batch["ended_at"], "a job has not ended")
+        require(set(batch["queue"]) <= set(THREADS), "a job's queue is unknown")
+        ended_jobs.renumber(batch, self._ids)
 
     def answers(self, data: bytes, tag_count: int) -> Record:
         open_archive(io.BytesIO(data))  # limits what it unpacks to

@@ -4,7 +4,8 @@
     tables/NAME.jsonl   a batch of rows per line, as a list per column; bytes in hex, documents as text
     files/SHA256        audio, models, and the answers that models were trained on
 
-Ids are those of the installation that wrote it. Jobs, keys, links and cached embeddings stay behind.
+Ids are those of the installation that wrote it. Unfinished jobs, searches, keys, the secrets of links and
+cached embeddings stay behind.
 """
 
 from typing import Annotated, Any
@@ -30,6 +31,7 @@ TABLES: tuple[type[Base], ...] = (
     *(tables.Alias, tables.Erasure, tables.Pseudonym, tables.EventRuling),
     *(tables.Check, tables.DrawnDetection),
     *(tables.Briefing, tables.ShownClip, tables.Invitation, tables.Participant, tables.Handout),
+    tables.Job,  # though earlier tables hold its ids
 )
 # What each version added: tables, and columns with the value that they have in an older archive.
 ADDED: dict[int, dict[str, Any]] = {
@@ -60,6 +62,8 @@ ADDED: dict[int, dict[str, Any]] = {
         "consensus.doubts": None,
         "consensus.prospects": None,
         "labels.events": None,
+        "labels.gold": None,
+        "jobs": None,
         "event_rulings": None,
         **dict.fromkeys(("checks", "drawn_detections")),
         **dict.fromkeys(("models.changed_thresholds", "predictions.sha256", "predictions.threshold")),
@@ -78,7 +82,10 @@ _DERIVED = (
     "forget_at",
     "held_until",
 )
-_LEFT_BEHIND = ("imports.job_id", "imports.attempt", "invitations.digest", "participants.digest")
+_LEFT_BEHIND = (
+    *("imports.job_id", "imports.attempt", "invitations.digest", "participants.digest"),
+    *("jobs.worker", "jobs.lease_until"),
+)
 
 Count = Annotated[int, Field(ge=0, le=2**53)]
 Time = Annotated[float, Field(ge=0, le=1e11)]

@@ -11,11 +11,11 @@ from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
 from earwitness.db.bulk import stream_columns
-from earwitness.db.tables import Base, Project
+from earwitness.db.tables import Base, Job, Project
 from earwitness.services import files
 from earwitness.services.transfer import zipping
 from earwitness.services.transfer.exports import Download
-from earwitness.services.transfer.project_archive import layout
+from earwitness.services.transfer.project_archive import ended_jobs, layout
 
 BATCH_BYTES = 2 * 2**20
 ROW_BYTES = 100  # beside its blobs and documents
@@ -75,6 +75,8 @@ def _of_project(
 ) -> Select[*tuple[Any, ...]]:
     """A table with no `project_id` belongs to the first that it refers to."""
     table = columns[0].table
+    if table is Job.__table__:
+        query = query.where(ended_jobs.CARRIED)
     if "project_id" in table.c:
         return query.select_from(table).where(table.c.project_id == project.id)
     owning = next(filter(layout.target_of, columns))

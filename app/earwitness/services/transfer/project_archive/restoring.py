@@ -14,7 +14,7 @@ from sqlalchemy.orm import Session
 from earwitness import replies
 from earwitness.backend import Backend
 from earwitness.db.bulk import insert_rows
-from earwitness.db.tables import Base, Consensus, Experiment, Model, Project
+from earwitness.db.tables import Base, Consensus, Experiment, Job, Model, Project
 from earwitness.formats.containers.archive import check_unpacked
 from earwitness.services import files
 from earwitness.services.audio import audio_links
@@ -60,6 +60,9 @@ def restore(backend: Backend, file: BinaryIO, name: str | None, documents: Shape
         trial.rollback()
 
     contents, batches = Contents(stated, ids), 0
+    for batch in archive.batches(Job):  # predictions name their jobs, and jobs their predictions
+        with blaming(layout.table_path(Job)):
+            ids.add("jobs", batch["id"])
     with files.staging(backend) as staged, scratch_file() as spool:
         for table in layout.TABLES:
             for batch in archive.batches(table):
@@ -115,7 +118,7 @@ def _renumber(table: type[Base], batch: Batch, ids: Renumbering, contents: Conte
     with blaming(layout.table_path(table)):
         for column in layout.columns_of(table):
             if column.name == "id":
-                batch["id"] = ids.add(name, batch["id"])
+                batch["id"] = ids.rows(name, batch["id"]) if table is Job else ids.add(name, batch["id"])
             elif (target := layout.target_of(column)) not in (None, "files"):
                 batch[column.name] = ids.rows(str(target), batch[column.name])
         if check := getattr(contents, name, None):

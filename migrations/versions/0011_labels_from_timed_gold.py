@@ -1,0 +1,11 @@
+"""Which labels of a timed run gold has fixed."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0011"
+down_revision = "0010"
+
+
+def upgrade() -> None:
+    op.add_column("labels", sa.Column("gold", sa.LargeBinary()))
