@@ -177,7 +177,8 @@ def _given(session: Session, table: type[Base], columns: Sequence[str]) -> tuple
     pairs = {name: f'"{name}" = {place.format(number)}' for number, name in enumerate(columns, 1)}
     if _is_sqlite(session):
         return pairs, ""
-    types = (table.__table__.c[name].type.compile(session.get_bind().dialect) for name in columns)
+    declared = (table.__table__.c[name].type.compile(session.get_bind().dialect) for name in columns)
+    types = (each.partition(" COLLATE")[0] for each in declared)
     names = ", ".join(f"c{number}" for number in range(1, len(columns) + 1))
     return pairs, f"unnest({', '.join(f'%b::{each}[]' for each in types)}) AS new ({names})"
 
