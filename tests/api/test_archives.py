@@ -23,19 +23,8 @@ from tests.linking import invite
 from tests.service import TAGS, Api, in_process
 from tests.sounds import simulate, sound
 
-IDS = (
-    "id",
-    "consensus",
-    "model",
-    "job",
-    "experiment",
-    "prediction",
-    "pinned_model",
-    "plan",
-    "check",
-    "import",
-    "parent",
-)
+IDS = {"id", "consensus", "model", "job", "experiment", "prediction", "pinned_model", "plan", "check"}
+IDS |= {"import", "parent", "invitation", "detection", "ruling"}
 
 
 @pytest.fixture(scope="module")
