@@ -114,6 +114,20 @@ def test_votes_that_are_stored_under_both_names_become_one(project):
     assert project.all("/gold") == []
 
 
+def test_no_answer_or_request_for_a_clip_brings_a_deleted_annotator_back(project):
+    project.annotate(("a", "ann", []))
+    project.delete("/annotators/ann")
+    nothing = {"created": 0, "updated": 0, "unchanged": 0}
+    assert project.annotate(("a", " ann", [])) == nothing | {"deleted": 1}
+    sent = ("a", "ann", []), ("a", "bob", []), ("b", "ann", [])
+    assert project.annotate(*sent) == nothing | {"created": 1, "deleted": 2}
+    project.post("/next", {"annotator": "ann"}, 204)
+    assert project.get()["counts"] == {"clips": 1, "annotators": 1, "annotations": 1}
+    answers = [{"clip": "a", "annotator": "ann", "tags": []}]
+    assert project.post("/annotations", {"annotations": answers, "include_deleted": True})["created"] == 1
+    assert project.annotate(("b", "ann", [])) == nothing | {"created": 1}
+
+
 def test_a_deleted_annotator_stays_deleted(api, project):
     export = VOTES.replace("ann,", "ann@example.org,") + "only-theirs.wav,ann@example.org,\n"
     send(project, VOTES.replace("ann,", "ann@example.org,"))

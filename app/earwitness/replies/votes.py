@@ -11,6 +11,8 @@ class Stored(TypedDict):
     created: int
     updated: int
     unchanged: int
+    deleted: NotRequired[int]
+    """The answers that were left out, if any, because their annotator was deleted. See `include_deleted`."""
 
 
 class Mark(TypedDict):

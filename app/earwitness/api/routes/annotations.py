@@ -52,6 +52,8 @@ class NewAnnotation(NewGold):
 
 class NewAnnotations(Body):
     annotations: list[NewAnnotation]
+    include_deleted: bool = False
+    """Store the answers of deleted annotators too. Otherwise the reply counts them under `deleted`."""
 
 
 class NewLabels(Body):
@@ -62,7 +64,7 @@ class NewLabels(Body):
 async def add_annotations(request: Request, scope: Scope, new: NewAnnotations) -> replies.Stored:
     """Store answers, all or none. A later answer replaces an earlier one on the tags that it asked about."""
     batcher: WriteBatcher = request.app.state.write_batcher
-    return await batcher.store(scope.name, new.annotations)
+    return await batcher.store(scope.name, new.annotations, new.include_deleted)
 
 
 @router.get("/annotations")

@@ -18,7 +18,7 @@ from earwitness.db.engine import note_erasure
 from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Job, Project
 from earwitness.services.audio import audio_links
 from earwitness.services.models import model_answers
-from earwitness.services.projects import projects
+from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.votes import import_history, redaction
 
 _LIFTED = b"lifted"  # a second kind of hash, for those whom an import has brought back
@@ -46,6 +46,17 @@ def among(session: Session, project: Project, names: Iterable[str], kind: bytes 
     erased = set(session.scalars(select(Erasure.digest).where(Erasure.project_id == project.id)))
     digests = _digests(project, names if erased else (), kind)
     return [name for digest, name in digests.items() if digest in erased]
+
+
+def gone(session: Session, project: Project, names: Iterable[str]) -> list[str]:
+    """Return those of `among` that nobody has been given since, as by a rename or an invitation."""
+    if not (erased := among(session, project, names)):
+        return []
+    known = {
+        *name_lookup.find(session, project, Annotator, erased),
+        *aliases.find(session, project, "annotator", erased),
+    }
+    return [name for name in erased if name not in known]
 
 
 def redact_failure(session: Session, project: Project, job: Job) -> None:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
 from anyio import to_thread
 
 from earwitness.backend import Backend
@@ -18,7 +19,7 @@ from earwitness.errors import EarwitnessError
 from earwitness.replies import Stored
 from earwitness.services.projects import projects
 from earwitness.services.projects.aliases import SentTags
-from earwitness.services.votes import ingest
+from earwitness.services.votes import erasures, ingest
 
 Records = Sequence[Mapping[str, Any]]
 GROUP_ANSWERS = 1_000
@@ -27,6 +28,7 @@ GROUP_ANSWERS = 1_000
 @dataclass(frozen=True)
 class _Request:
     records: Records
+    include_deleted: bool
     outcome: asyncio.Future[Stored]
 
 
@@ -36,8 +38,8 @@ class WriteBatcher:
         self._waiting: dict[str, deque[_Request]] = {}
         self._writers: set[asyncio.Task[None]] = set()  # the event loop holds tasks only weakly
 
-    async def store(self, project_name: str, records: Records) -> Stored:
-        request = _Request(records, asyncio.get_running_loop().create_future())
+    async def store(self, project_name: str, records: Records, include_deleted: bool = False) -> Stored:
+        request = _Request(records, include_deleted, asyncio.get_running_loop().create_future())
         if project_name not in self._waiting:
             self._waiting[project_name] = deque()
             writer = asyncio.create_task(self._drain(project_name))
@@ -56,7 +58,7 @@ class WriteBatcher:
 
     async def _settle(self, project_name: str, group: list[_Request]) -> None:
         try:
-            outcomes = await to_thread.run_sync(self._write, project_name, [each.records for each in group])
+            outcomes = await to_thread.run_sync(self._write, project_name, group)
         except Exception as error:
             for request in group:
                 # One bad batch must not fail the others.
@@ -68,15 +70,26 @@ class WriteBatcher:
             for request, outcome in zip(group, outcomes, strict=True):
                 request.outcome.set_result(outcome)
 
-    def _write(self, project_name: str, batches: list[Records]) -> list[Stored]:
-        records = [row for batch in batches for row in batch]
+    def _write(self, project_name: str, group: list[_Request]) -> list[Stored]:
+        records = [row for request in group for row in request.records]
+        sizes = [len(request.records) for request in group]
         max_votes = self._backend.settings.max_batch_votes
         with self._backend.write(project_name) as session:
             project = projects.get(session, project_name, lock=True)
             answers = ingest.from_records(records, SentTags(session, project), max_votes, gold=False)
-            merged = ingest.merge_request(session, project, answers, max_votes)
-        bounds = pairwise(accumulate(map(len, batches), initial=0))
-        return [merged.outcome(slice(start, stop)) for start, stop in bounds]
+            assert answers.annotators is not None
+            kept = np.repeat([request.include_deleted for request in group], sizes)
+            deleted = erasures.gone(session, project, answers.annotators.unique())
+            kept |= ~answers.annotators.is_in(deleted).to_numpy()
+            merged = ingest.merge_request(
+                session, project, answers if kept.all() else answers.take(kept), max_votes
+            )
+        before, outcomes = np.append(0, kept.cumsum()), []
+        for start, stop in pairwise(accumulate(sizes, initial=0)):
+            outcomes.append(outcome := merged.outcome(slice(before[start], before[stop])))
+            if left_out := int((~kept[start:stop]).sum()):
+                outcome["deleted"] = left_out
+        return outcomes
 
 
 def _next_group(waiting: deque[_Request]) -> list[_Request]:
