@@ -78,7 +78,8 @@ def steered(
         for who in rng.choice(every.annotator, 5 * every.n_clips):
             if len(taken) >= fits * every.n_clips / FITS:
                 break
-            clip = choose(worth, chance, answers, (row_of[who] >= 0) & wanted[who], given[who], rates[who])
+            allowed = wanted[who] or (answers > 0) & (given[who] < gains.TRIAL_ANSWERS)  # one day's trial
+            clip = choose(worth, chance, answers, (row_of[who] >= 0) & allowed, given[who], rates[who])
             if clip is not None:
                 taken.append(row_of[who, clip])
                 row_of[who, clip], given[who], answers[clip] = -1, given[who] + 1, answers[clip] + 1

@@ -1,5 +1,8 @@
 """Answering through a link."""
 
+import pytest
+
+from earwitness import gains
 from tests.api.test_exports import download
 from tests.api.test_link_access import api  # noqa: F401
 from tests.linking import heard_in, invite, join, stocked
@@ -47,6 +50,21 @@ def test_cannot_tell_is_no_vote_and_counts_towards_the_clips_each(project):
     (ann,) = project.all("/participants")
     assert (ann["cannot_tell"], ann["answers"], ann["status"]) == (4, 0, "finished")
     assert project.all("/annotations") == []
+
+
+@pytest.mark.parametrize("why", ["nothing is worth asking", "flagged"])
+def test_the_code_comes_only_after_the_clips_each(project, monkeypatch, why):
+    stocked(project, 5, 0)
+    project.patch("/briefing", {"clips_each": 4, "completion_code": "C0DE"})
+    ann = invite(project, "ann")
+    ann.answer(ann.turn()["clips"][0])
+    if why == "flagged":
+        monkeypatch.setattr(gains, "is_worth_asking", lambda *_: False)
+        monkeypatch.setattr(gains, "TRIAL_ANSWERS", 0)
+    else:
+        monkeypatch.setattr(gains, "LEAST_GAIN", 1e9)
+    assert [ann.finish()[field] for field in ("done", "code")] == [4, "C0DE"]
+    assert [invite(project, "bob").turn()[field] for field in ("clips", "code")] == [[], None]
 
 
 def test_a_first_round_gives_feedback_and_keeps_out_those_who_fail(project):

@@ -121,6 +121,21 @@ def test_nothing_is_spent_on_the_careless_or_the_excluded(project):
     assert [ask(project, who) for who in ("careless", "bob", "ann")] == [None, None, "blank"]
 
 
+def test_someone_who_is_flagged_gets_a_daily_trial_that_can_clear_them(project, monkeypatch):
+    truth = agreed(project, 160, single=True)
+    project.annotate(*((clip, "lazy", []) for clip in list(truth)[:30]))
+    add_clips(project, ["blank"])
+    project.run("/consensus")
+    assert project.get("/annotators/lazy")["flags"] and ask(project, "lazy") is None
+    monkeypatch.setattr(steering, "DAY_SECONDS", 0)
+    trial = drain(project, "lazy")
+    assert len(trial) == 20 and "blank" not in trial
+    monkeypatch.undo()
+    project.annotate(*((clip, "lazy", truth[clip]) for clip in trial))
+    project.run("/consensus")
+    assert ask(project, "lazy") == "blank"
+
+
 def test_segments_take_their_recordings_place_and_its_listener_has_heard_them(project):
     project.upload({"night.wav": sound(seconds=4)})
     project.post("/annotations", {"annotations": [{"clip": "night.wav", "annotator": "ann", "events": []}]})

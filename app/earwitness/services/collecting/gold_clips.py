@@ -102,14 +102,18 @@ def _unshown(project: Project) -> Select[int]:
     )
 
 
-def _drawn(session: Session, project: Project, ids: Select[int]) -> list[Resolved]:
-    """Return some neighbours, shuffled. Seeking costs the same however many there are."""
+def some(session: Session, ids: Select[int], count: int) -> list[int]:
+    """Return neighbours from a random place. Seeking costs the same however many there are."""
     key: Any = ids.selected_columns[0]
     first, last = (session.scalar(ids.order_by(order).limit(1)) for order in (key, key.desc()))
     if first is None or last is None:
         return []
     start, ordered = _random.randint(first, last), ids.order_by(key)
-    found = list(session.scalars(ordered.where(key >= start).limit(CANDIDATES)))
-    found += session.scalars(ordered.where(key < start).limit(CANDIDATES - len(found)))
-    clips = list(playable(session, project, found).values())
+    found = list(session.scalars(ordered.where(key >= start).limit(count)))
+    found += session.scalars(ordered.where(key < start).limit(count - len(found)))
+    return found
+
+
+def _drawn(session: Session, project: Project, ids: Select[int]) -> list[Resolved]:
+    clips = list(playable(session, project, some(session, ids, CANDIDATES)).values())
     return _random.sample(clips, len(clips))

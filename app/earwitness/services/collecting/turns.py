@@ -90,11 +90,15 @@ def _work(
     own = select(Handout).where(Handout.annotator_id == who.annotator_id, Handout.kind != PRACTICE)
     held = list(session.scalars(own.filter_by(outcome=OPEN).order_by(Handout.id)))
     skipped = session.scalars(own.with_only_columns(Handout.clip_id).where(Handout.outcome == SKIPPED)).all()
+    # Whoever has begun a set number of clips gets them all, so that the code cannot come for less work.
+    owed = rules["clips_each"] is not None and bool(who.done or who.passed)
     while len(held) < wanted:
         # Both are looked for, whichever is given, so that the time taken tells nothing. And gold stops when
         # the work does, or the last clips would all be gold.
         skip = {*shown, *skipped, *(each.clip_id for each in held)}
-        number = steering.choose(session, project, who.annotator_id, limits, skip=skip, playable=True)
+        number = steering.choose(
+            session, project, who.annotator_id, limits, skip=skip, playable=True, owed=owed
+        )
         if number is None:
             break
         golden = gold_clips.to_hide(session, project, who.annotator_id, rules["sample_rate"])
