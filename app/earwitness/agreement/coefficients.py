@@ -89,7 +89,7 @@ def coefficients(tally: Tally) -> Floats:
 def _raw(tally: Tally) -> Floats:
     value = tally.total(tally.agreeing) / tally.total(tally.shared)
     deviation = tally.agreeing - value[tally.group] * tally.shared
-    return _with_interval(tally, value, deviation, tally.shared).clip(0, 1)
+    return np.asarray(_with_interval(tally, value, deviation, tally.shared).clip(0, 1))
 
 
 def _beyond_chance(tally: Tally, by_chance: Floats) -> Floats:

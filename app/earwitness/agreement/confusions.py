@@ -18,6 +18,8 @@ def confusions(
     A tag that only one person was asked about is left out, because its label is little but their vote.
     """
     present, absent = labels & (asked > 1), ~labels & (asked > 1)
+    if single:
+        absent &= present.any(1, keepdims=True)  # after a tie, no choice is wrong
     found = []
     for part in in_parts(answer):
         stray = (answer[part] == YES) & absent[clip[part]]

@@ -11,13 +11,16 @@ from earwitness import replies
 from earwitness.agreement import crowd
 from earwitness.agreement.coefficients import COEFFICIENTS, FIELDS, Array
 from earwitness.agreement.confusions import confusions
-from earwitness.answers import NOT_ASKED, YES
+from earwitness.answers import NO, YES
 
 Row = Sequence[Any]  # of FIELDS
 NEVER_ASKED: Row = [0, 0, *[None] * (len(FIELDS) - 2)]
 NOBODY = "No clip has two votes."
 ALL_ALIKE = "All votes are the same, so chance alone explains them, and alpha and kappa are undefined."
-NO_INTERVAL = "An interval needs two clips that differ in their agreement."
+NO_INTERVAL = (
+    "A figure that does not vary from clip to clip has no interval, as with one clip, full agreement, or "
+    "someone who never ticks."
+)
 
 
 class Summary(TypedDict):
@@ -42,8 +45,8 @@ def summarise(clip: Array, answer: Array, yes: Array, asked: Array, single: bool
 def from_votes(clip: Array, answer: Array, single: bool) -> Summary:
     """With no consensus, the majority says what was taken for what. A tie says nothing."""
     yes, asked = (
-        np.column_stack([np.bincount(clip, counted(votes)).astype(np.int32) for votes in answer.T])
-        for counted in (lambda votes: votes == YES, lambda votes: votes != NOT_ASKED)
+        np.column_stack([np.bincount(clip, votes >= least).astype(np.int32) for votes in answer.T])
+        for least in (YES, NO)
     )
     labels = 2 * yes > asked
     if single:

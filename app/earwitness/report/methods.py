@@ -80,7 +80,7 @@ def _consensus(facts: Facts, run: Run) -> Iterator[str]:
         yield f"The fit {ending} {count(fit['rounds'], 'round')}."
     if run.method == "hierarchical" and run.version:
         yield (
-            "Accounts found to copy one another were counted once, and annotators whose quality changed were "
+            "Any accounts found to copy one another were counted once, and anyone whose quality changed was "
             "weighed by period."
         )
     if run.backbone:

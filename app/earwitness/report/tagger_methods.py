@@ -28,13 +28,13 @@ REFERENCES = {
 
 
 def network(settings: Record) -> str:
-    name = NETWORKS.get(settings["backbone"], f"the ONNX model {settings['backbone']}")
+    name: str = NETWORKS.get(settings["backbone"], f"the ONNX model {settings['backbone']}")
     if variant := settings.get("variant"):
         name += f", variant {variant}"
-    slowdown = settings.get("slowdown", 1)
-    return name + f", with the audio slowed {slowdown} times" * (
-        slowdown > 1 and settings["backbone"] != "embeddings"
-    )
+    slowdown: int = settings.get("slowdown", 1)
+    if slowdown > 1 and settings["backbone"] != "embeddings":
+        name += f", with the audio slowed {slowdown} times"
+    return name
 
 
 def sentences(tagger: Tagger) -> Iterator[str]:

@@ -85,7 +85,7 @@ def aggregate(
     named = {"labels": output, "probabilities": probabilities, "annotators": annotators, "rounds": rounds}
     named |= {"events": events, "raven": raven, "audacity": audacity}
     named |= {"agreement": agreement, "confusions": confusions, "pairs": pairs, "report": report}
-    suffixes = {**dict.fromkeys(ZIPPED, "zip"), "report": "html"}
+    suffixes = {"report": "html"} | {str(what): "zip" for what in ZIPPED}
     paths = {
         what: outputs.choose(path, f"{stem}-{what}.{suffixes.get(what, 'csv')}", [*tables, gold, listened])
         for what, path in named.items()

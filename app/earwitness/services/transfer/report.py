@@ -77,7 +77,7 @@ def _run(project: Project, run: Consensus) -> Run:
         tree=kept.get("tree", False),
         convergence=kept.get("convergence"),
         timed="events" in kept,
-        left_out=len(left_out.get("annotators", settings["exclude"])),
+        left_out=len(left_out["annotators"] if left_out else settings["exclude"]),
         left_out_rounds=len(left_out.get("rounds", [])),
         options=settings["options"],
         backbone={name: settings[name] for name in ("backbone", "variant", "slowdown") if name in settings}
