@@ -26,6 +26,7 @@ from earwitness.formats.tables.layouts.long import read_long, read_long_with_val
 from earwitness.formats.tables.layouts.matrix import read_by_annotator
 from earwitness.formats.tables.layouts.wide import read_wide
 from earwitness.formats.tables.name_columns import naming_columns, spare_columns, with_clip_names
+from earwitness.formats.tables.notes import without_non_answers
 from earwitness.formats.tables.repeats import differing_rows, in_order_of_time
 from earwitness.formats.tables.splits import read_clips
 from earwitness.formats.tables.versions import check_same_tags, of_versions
@@ -59,6 +60,8 @@ def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFra
         table, who, draft = _read_answers(table, who, context)
     if draft and options.kind == "annotations":
         draft = with_times(table, who, draft, context)
+    if draft and not verbatim:
+        draft = without_non_answers(table, draft, context)
     if context.has_events and not (draft and (draft.events is not None or draft.layout != "long")):
         raise InvalidInput(
             "`format` is events, which needs a multiple-choice project and a table with a start and a tag in "
