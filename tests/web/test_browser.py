@@ -135,7 +135,7 @@ def test_a_digit_rules_on_a_single_choice(site, page):
     project.annotate(("1.wav", "x", ["siren"]), ("1.wav", "y", ["siren"]), ("1.wav", "z", ["music"]))
     project.run("/consensus", {"method": "majority"})
     page.goto(f"{home(project)}/review")
-    key(page, "2")
+    key(page, "3")
     assert project.get("/gold/1.wav")["tags"] == ["music"]
     expect(page.get_by_text("That is the end of the list")).to_be_visible()
 
@@ -220,7 +220,7 @@ def test_a_key_signs_in_and_out(site, page):
     press(page, "Sign out")
     page.wait_for_url("**/sign-in")
     page.goto("/projects/birds")
-    assert page.url.endswith("/sign-in")
+    assert page.url.endswith("/sign-in?next=%2Fprojects%2Fbirds")
 
 
 def test_an_import_names_its_options_by_their_labels(site, page):

@@ -26,6 +26,7 @@ SECTIONS = (
     "/jobs",
     "/publish",
     "/settings",
+    "/clips",
 )
 
 
@@ -41,7 +42,7 @@ def crawl(http, *start):
         seen.add(kind)
         reply = http.get(address.geturl())
         assert reply.status_code == 200, (address.geturl(), reply.text)
-        if reply.headers["content-type"].startswith("text/html"):
+        if reply.headers["content-type"].startswith("text/html") and not address.path.startswith("/v1/"):
             yield (page := Page(reply))
             waiting += page.links()
 
@@ -81,6 +82,7 @@ def test_every_link_works_and_names_stay_text(api):
         "annotator",
         "edit",
         "merge",
+        "clip",
         "experiments",
         "similar",
         *(section.strip("/") for section in SECTIONS),

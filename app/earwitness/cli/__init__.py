@@ -87,7 +87,7 @@ _panel(
     editing.delete,
 )
 _panel("Data", transfers.import_, transfers.upload, transfers.add_vectors)
-_panel("Data", merging.accept_matches, recordings.cut, recordings.download)
+_panel("Data", recordings.clips, merging.accept_matches, recordings.cut, recordings.download)
 _panel("Data", history.imports, history.undo_import, history.rounds)
 _panel("Data", transfers.export, transfers.archive, transfers.unarchive)
 _panel("Results", results.consensus, results.annotators, results.labels, results.explain)

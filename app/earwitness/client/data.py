@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from earwitness import replies
-from earwitness.choices import Mendable, Named
+from earwitness.choices import ClipFilter, ClipOrder, Mendable, Named
 from earwitness.client import downloads, uploads
 from earwitness.client.connection import segment
 from earwitness.client.errors import FilesRejected
@@ -142,8 +142,17 @@ class Clips(Renamable[Clip]):
         body = {"cause": cause, "dry_run": dry_run}
         return cast(replies.Accepted, self._api.call("POST", f"{self._parent}/matches", body))
 
-    def list(self, *, limit: int | None = None) -> list[Clip]:
-        return self._list(limit)
+    def list(
+        self,
+        *,
+        search: str | None = None,
+        tag: str | None = None,
+        only: ClipFilter | None = None,
+        order: ClipOrder = "added",
+        limit: int | None = None,
+    ) -> list[Clip]:
+        """Those with the words of `search` in their name, and with `tag` by gold or the newest consensus."""
+        return self._list(limit, search=search, tag=tag, only=only, order=order)
 
 
 class Annotations(_Answers):

@@ -1,5 +1,6 @@
 """Keyset paging, so that a late page costs no more than the first."""
 
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -17,6 +18,7 @@ _WALK_INDEXES = "SELECT " + ", ".join(
     f"set_config('{name}', 'off', true)"
     for name in ("enable_sort", "enable_mergejoin", "enable_hashjoin", "jit")
 )
+_OTHER_LIST = "The cursor is not from this list. Pass the `next` of its previous page."
 _PLAN_ANEW = ", set_config('plan_cache_mode', 'force_custom_plan', true)"
 
 
@@ -32,7 +34,7 @@ class Page:
         if len(parts) != size or not all(
             part.isascii() and part.isdigit() and len(part) < 19 for part in parts
         ):
-            raise InvalidInput("The cursor is not from this list. Pass the `next` of its previous page.")
+            raise InvalidInput(_OTHER_LIST)
         return [int(part) for part in parts]
 
 
@@ -83,3 +85,26 @@ def fetch(
     if len(rows) <= page.limit:
         return rows, None
     return rows[:-1], ".".join(map(str, rows[-2][-len(keys) :]))
+
+
+def fetch_by_text(
+    session: Session,
+    query: Select[*tuple[Any, ...]],
+    page: Page,
+    text: InstrumentedAttribute[Any],
+    number: InstrumentedAttribute[int],
+) -> tuple[Rows, str | None]:
+    """As `fetch`, in the order of a text. The cursor holds it, since its row may be gone by the next page."""
+    query = query.add_columns(text.label("key_0"), number.label("key_1")).where(text.is_not(None))
+    if page.cursor:
+        digits, _, encoded = page.cursor.partition(".")
+        try:
+            last = urlsafe_b64decode(encoded).decode().replace("\0", "")
+        except ValueError:
+            raise InvalidInput(_OTHER_LIST) from None
+        query = query.where(tuple_(text, number) > (last, *(Page(1, digits).position() or ())))
+    walk_indexes(session, from_cursor=bool(page.cursor))
+    rows = session.execute(query.order_by(text, number).limit(page.limit + 1)).all()
+    if len(rows) <= page.limit:
+        return rows, None
+    return rows[:-1], f"{rows[-2].key_1}.{urlsafe_b64encode(rows[-2].key_0.encode()).decode()}"

@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from earwitness.api import problems
+from earwitness.api.middleware.guard import address_of
 from earwitness.errors import problem
 from earwitness.replies import Problem
 from earwitness.web.rendering import render
@@ -45,7 +46,8 @@ class PageMiddleware:
             await send(message)
 
         async def show(document: Problem, status: int) -> None:
-            page = render(Request(scope), "error", status=status, problem=document)
+            request = Request(scope)
+            page = render(request, "error", status=status, problem=document, here=address_of(request))
             await page(scope, receive, send_with_headers)
 
         async def send_as_page(message: Message) -> None:

@@ -10,8 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from earwitness import backbones, model_wording, remedies
 from earwitness.api.bodies.routing import Route
+from earwitness.api.middleware.guard import COOKIE
 from earwitness.choices import Mendable
 from earwitness.db.tables import Project
+from earwitness.names import alphabetical
 from earwitness.services.projects.keys import Access
 from earwitness.web import charts, job_wording, spectrogram, wording
 
@@ -36,6 +38,7 @@ _templates = Environment(
 )
 _templates.filters.update(wording.FILTERS)
 _templates.filters["worded"] = partial(remedies.worded, interface="page")
+_templates.filters["alphabetical"] = partial(sorted, key=alphabetical)
 _templates.tests["known"] = wording.known
 _templates.globals.update(
     remedies=remedies.sentences("page"),
@@ -62,6 +65,7 @@ def render(
     access = getattr(request.state, "access", Access(read_only=True))  # a refused request has none
     home = home_of(project.name) if project else None
     shared = {"access": access, "project": project, "home": home, "api": f"/v1{home}", "template": template}
+    shared["has_key"] = COOKIE in request.cookies
     shared["onnx_backbones"] = request.app.state.backend.settings.onnx_backbones
     text = _templates.get_template(f"{template}.html").render(shared | context)
     return HTMLResponse(text, status, {"Cache-Control": "no-store"})

@@ -21,6 +21,7 @@ from earwitness_worker.consensus.arrays import Floats, Singles
 from earwitness_worker.consensus.outlook import outlook
 from earwitness_worker.tasks import agreement, conduct, events
 from earwitness_worker.timelines.fitting import TimedFit
+from earwitness_worker.timelines.labels import asked_once
 
 
 def pack_findings(
@@ -50,6 +51,10 @@ def pack_findings(
         tags.pack(fitted.is_gold[clips]) if timed else [None] * len(clips),
     )
     review_clips, review_tags = consensus.review_list(votes, fitted, runs.REVIEW_LENGTH)
+    if snapshot.timeline:
+        review_clips, review_tags = asked_once(
+            snapshot.timeline, fitted.probabilities, review_clips, review_tags
+        )
     slots = snapshot.tags.slots
     review = np.rec.fromarrays([snapshot.clip_ids[review_clips], slots[review_tags]], runs.REVIEW_ITEM)
     reliabilities = _reliabilities(snapshot, votes, fitted, health.isolated.tolist(), timed)

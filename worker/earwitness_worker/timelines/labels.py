@@ -1,13 +1,15 @@
 """Let a consensus of events decide the labels of the clips that were marked in time."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from earwitness.timeline import Timeline
 from earwitness_worker.consensus import NO, NOT_ASKED, Consensus, Votes
-from earwitness_worker.consensus.arrays import DECIMALS, Marks, ratio, surprise
+from earwitness_worker.consensus.arrays import DECIMALS, Floats, Integers, Marks, ratio, surprise
 from earwitness_worker.consensus.events import EventConsensus
 from earwitness_worker.timelines.placing import heard_in, meeting
 
@@ -35,6 +37,8 @@ def relabelled(fitted: Consensus, found: EventConsensus, line: Timeline, votes: 
     clip, row = heard_in(line, np.arange(votes.n_clips), found.candidates)
     best = np.full(shape, -1.0)
     np.maximum.at(best, (clip, found.candidates.tag[row]), found.probability[row].clip(SURE, 1 - SURE))
+    ruled_in = _by_recording(line, fitted.is_gold & (fitted.probabilities == 1))
+    best[line.is_whole[:, None] & (ruled_in[line.recording] > 0)] = 1 - SURE
 
     is_untimed = (votes.answer != NOT_ASKED) & ~by_marks
     rows = np.flatnonzero(is_untimed.any(1))
@@ -66,3 +70,20 @@ def relabelled(fitted: Consensus, found: EventConsensus, line: Timeline, votes: 
         prevalence=ratio(np.nansum(after, 0), (~np.isnan(after)).sum(0)),
         terms={**fitted.terms, TERM: term},
     )
+
+
+def asked_once(line: Timeline, chances: Floats, clips: Integers, tags: Integers) -> tuple[Integers, Integers]:
+    """Take a recording off a review list where a segment has its doubt, and is quicker to hear."""
+    listed = np.zeros_like(chances)
+    listed[clips, tags] = np.nan_to_num(chances[clips, tags])
+    in_segments = _by_recording(line, listed)[line.recording[clips], tags]
+    repeats = line.is_whole[clips] & (in_segments >= chances[clips, tags] - SURE) & (in_segments > 0)
+    return clips[~repeats], tags[~repeats]
+
+
+def _by_recording(line: Timeline, values: NDArray[Any]) -> Floats:
+    """Return the highest of the (clips, tags) values among each recording's segments, or 0."""
+    highest, (clip, tag) = np.zeros((line.recording.max() + 1, values.shape[1])), np.nonzero(values)
+    clip, tag = clip[~line.is_whole[clip]], tag[~line.is_whole[clip]]
+    np.maximum.at(highest, (line.recording[clip], tag), values[clip, tag])
+    return highest

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from urllib.parse import quote, urlencode
 
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import HTTPConnection
@@ -38,6 +39,15 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def address_of(request: HTTPConnection) -> str:
+    query = quote(request.scope["query_string"], safe="%&=+")
+    return quote(request.scope["path"]) + f"?{query}" * bool(query)
+
+
+def _back_to(request: HTTPConnection) -> str:
+    return "" if request.scope["path"] == "/" else f"?{urlencode({'next': address_of(request)})}"
+
+
 class Guard:
     def __init__(self, app: ASGIApp, backend: Backend) -> None:
         self._app, self._backend = app, backend
@@ -54,7 +64,7 @@ class Guard:
             request.state.access = await run_in_threadpool(self._admit, request)
         except Unauthorized as error:
             if request.scope["method"] in READING and not _NOT_A_PAGE.fullmatch(request.scope["path"]):
-                return RedirectResponse("/sign-in", 303)
+                return RedirectResponse(f"/sign-in{_back_to(request)}", 303)
             return problems.respond(error.problem(), {"WWW-Authenticate": "Bearer"})
         except EarwitnessError as error:
             return problems.respond(error.problem())

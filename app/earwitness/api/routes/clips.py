@@ -8,8 +8,10 @@ from pydantic import Field
 from earwitness import replies
 from earwitness.api.bodies.downloads import ClosingStream, file_reply
 from earwitness.api.common import Body, End, Name, Paging, Scope, Start, project_router
-from earwitness.choices import Split
+from earwitness.choices import ClipFilter, ClipOrder, Split
+from earwitness.names import MAX_NAME_LENGTH
 from earwitness.services.audio import clip_renaming, clips, cutting, uploads
+from earwitness.services.audio.clip_filters import Wanted
 from earwitness.spans import shared_cutter
 
 router = project_router("clips")
@@ -71,10 +73,26 @@ def change_clips(scope: Scope, changes: ClipChanges) -> replies.Changed:
 
 
 @router.get("/clips")
-def list_clips(scope: Scope, page: Paging) -> replies.Listing[replies.Clip]:
-    """Every clip that has been named, with or without audio."""
+def list_clips(
+    scope: Scope,
+    page: Paging,
+    search: Annotated[
+        str,
+        Query(max_length=MAX_NAME_LENGTH, description="Words in the name, whatever their case and accents."),
+    ] = "",
+    tag: Annotated[
+        str | None,
+        Query(description="Clips that have it by gold, or else by their label, or else by a vote."),
+    ] = None,
+    only: Annotated[
+        ClipFilter | None,
+        Query(description="With `tag`, `doubtful` gives the clips where that tag is in doubt."),
+    ] = None,
+    order: ClipOrder = "added",
+) -> replies.Listing[replies.Clip]:
+    """Every clip that has been named, with or without audio, or those that pass all the filters."""
     with scope.read() as (session, project):
-        return clips.listing(session, project, page)
+        return clips.listing(session, project, page, Wanted(search, tag, only), order)
 
 
 @router.get("/clips/{clip:path}")

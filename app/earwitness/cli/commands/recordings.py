@@ -1,18 +1,42 @@
-"""Commands that cut recordings into segments, search among them, and write clips out as files."""
+"""Commands that list clips, cut recordings into segments, search among them, and write them out."""
 
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from earwitness.choices import ClipFilter
 from earwitness.cli import outputs
-from earwitness.cli.arguments import Json, ProjectName, Url, output_option
-from earwitness.cli.session import opened
-from earwitness.cli.terminal import count, say, show
+from earwitness.cli.arguments import Json, Limit, ProjectName, Url, output_option
+from earwitness.cli.session import current_run, opened
+from earwitness.cli.terminal import count, rows_wanted, say, show
 from earwitness.cli.views import checks as views
+from earwitness.cli.views import data as data_views
 from earwitness.replies import Match
 
 Clips = Annotated[list[str] | None, Argument(help="Clips' names.", show_default="all that have audio")]
+
+
+def clips(
+    name: ProjectName,
+    search: Annotated[str | None, Option(help="Words in the name, whatever their case and accents.")] = None,
+    tag: Annotated[
+        str | None, Option(help="Clips that have this tag, or that are in doubt about it.")
+    ] = None,
+    only: Annotated[ClipFilter | None, Option(help="Clips that need attention.")] = None,
+    limit: Limit = None,
+    as_json: Json = False,
+    url: Url = None,
+) -> None:
+    """List the clips by name, or search and filter them."""
+    with opened(name, url) as project:
+        if only == "doubtful" or (tag and project.consensus.newest()):
+            current_run(project, None)
+        wanted = rows_wanted(limit, as_json)
+        found = project.clips.list(
+            search=search, tag=tag, only=only, order="name", limit=wanted and wanted + 1
+        )
+    show(found[:wanted], as_json, lambda shown: data_views.clips(shown, len(found) > len(shown)))
 
 
 def cut(

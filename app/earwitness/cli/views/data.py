@@ -123,3 +123,21 @@ def matches(found: replies.Matches) -> None:
         extension = PurePosixPath(cause["examples"][0]["similar"] or "").suffix
         if cause["cause"] == "missing-extension" and extension:
             say(f"Or import the votes again with --clip-extension {extension}")
+
+
+def clips(found: Sequence[replies.Clip], has_more: bool) -> None:
+    if not found:
+        say("No clip matches.")
+    table(
+        ("Clip", "Answers", "Seconds", "Split", "Group"),
+        (
+            (
+                *(clip["name"], clip["annotations"]),
+                clip["audio"]["duration"] if clip["audio"] else "no audio",
+                *(clip["split"] or "", clip["group"] or ""),
+            )
+            for clip in found
+        ),
+    )
+    if has_more:
+        say("There are more. --limit 0 lists all.", "dim")

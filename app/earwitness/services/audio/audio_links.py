@@ -58,17 +58,21 @@ _HAS_AUDIO = select(Clip.id).where(Clip.project_id == bindparam("project"), Clip
 
 def resolved_clips(project: Project, *columns: str) -> Select[*tuple[Any, ...]]:
     """Select id, name, the lender's name, `columns`, split and group, with what is borrowed filled in."""
-    borrowed = (*columns, "split", "group")
     return (
         select(
             Clip.id,
             Clip.name,
             _Recording.name.label("recording"),
-            *(func.coalesce(getattr(Clip, name), getattr(_Recording, name)).label(name) for name in borrowed),
+            *(borrowed(name).label(name) for name in (*columns, "split", "group")),
         )
         .outerjoin(_Recording, Clip.recording_id == _Recording.id)
         .where(Clip.project_id == project.id)
     )
+
+
+def borrowed(column: str) -> ColumnElement[Any]:
+    """In `resolved_clips`: the clip's own value, or else its lender's."""
+    return func.coalesce(getattr(Clip, column), getattr(_Recording, column))
 
 
 def has_audio(session: Session, project: Project) -> bool:

@@ -8,6 +8,7 @@ from sqlalchemy import Row, delete, func, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies
+from earwitness.choices import ClipOrder
 from earwitness.db.bulk import select_among, update_rows
 from earwitness.db.tables import Alias, Annotation, Clip, Project, Vector
 from earwitness.errors import NotFound
@@ -15,7 +16,8 @@ from earwitness.names import clean_name
 from earwitness.paths import is_nested
 from earwitness.remedies import Remedy
 from earwitness.services import paging
-from earwitness.services.audio import audio_links, resolved, segment_links
+from earwitness.services.audio import audio_links, clip_filters, resolved, segment_links
+from earwitness.services.audio.clip_filters import Wanted
 from earwitness.services.jobs import jobs
 from earwitness.services.models import model_answers
 from earwitness.services.paging import Page
@@ -25,9 +27,15 @@ from earwitness.services.votes import corrections
 _ANSWERS = select(func.count()).where(Annotation.clip_id == Clip.id).scalar_subquery().label("annotations")
 
 
-def listing(session: Session, project: Project, page: Page) -> replies.Listing[replies.Clip]:
-    query = resolved.query(project).add_columns(_ANSWERS).where(audio_links.NOT_LENT)
-    rows, cursor = paging.fetch(session, query, page, Clip.id)
+def listing(
+    session: Session, project: Project, page: Page, wanted: Wanted, order: ClipOrder
+) -> replies.Listing[replies.Clip]:
+    query = resolved.query(project).add_columns(_ANSWERS)
+    query = query.where(*clip_filters.conditions(session, project, wanted), audio_links.NOT_LENT)
+    if order == "name":
+        rows, cursor = paging.fetch_by_text(session, query, page, Clip.sort_key, Clip.id)
+    else:
+        rows, cursor = paging.fetch(session, query, page, Clip.id)
     return {"items": [_item(row) for row in rows], "next": cursor}
 
 
@@ -35,6 +43,14 @@ def describe(session: Session, project: Project, name: str) -> replies.Clip:
     clip = projects.named(session, project, Clip, name)
     query = resolved.query(project).add_columns(_ANSWERS)
     return _item(session.execute(query.where(Clip.id == clip.id)).one())
+
+
+def listed_name(session: Session, project: Project, name: str) -> str:
+    """Follow an earlier name, and go from a row that only lends its audio to the clip that has the votes."""
+    (current,) = aliases.resolve(session, project, "clip", [name.strip()])
+    clip = projects.named(session, project, Clip, current)
+    borrower = select(Clip.name).where(Clip.recording_id == clip.id, Clip.id != clip.id).order_by(Clip.id)
+    return (clip.recording_id == clip.id and session.scalar(borrower.limit(1))) or clip.name
 
 
 def audio_of(

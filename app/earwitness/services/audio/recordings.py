@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import polars as pl
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
 from earwitness import segments
@@ -56,6 +56,17 @@ def find(session: Session, project: Project, name: str) -> Place:
 def members(session: Session, project: Project, recording: str, *conditions: Any) -> dict[int, Resolved]:
     rows = session.execute(resolved.query(project).where(_named_like(recording), *conditions))
     return {clip.id: clip for clip in map(resolved.of, rows) if of(clip) == recording}
+
+
+def whole_of(session: Session, project: Project, name: str) -> str | None:
+    """Name a segment's recording, if that is a clip too."""
+    number = session.scalar(select(Clip.whole_id).where(Clip.project_id == project.id, Clip.name == name))
+    return session.scalar(select(Clip.name).where(Clip.id == number))
+
+
+def has_segments(session: Session, project: Project, name: str) -> bool:
+    parts = select(Clip.id).where(Clip.project_id == project.id, Clip.whole_key == file_key(name))
+    return session.scalar(parts.limit(1)) is not None
 
 
 def audio_at(session: Session, project: Project, place: Place, time: float) -> Resolved | None:

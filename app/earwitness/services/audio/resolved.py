@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
 
-from sqlalchemy import Select, func
+from sqlalchemy import ColumnElement, Select, func
 from sqlalchemy.orm import aliased
 
 from earwitness import replies, segments, spans
@@ -68,14 +68,18 @@ class Resolved(NamedTuple):
 
 def query(project: Project) -> Select[*tuple[Any, ...]]:
     """Select rows for `of`. Further columns may be added."""
-    borrowed = ("file_id", "audio", "split", "group")
     return (
         audio_links.resolved_clips(project, "file_id", "audio")
         .add_columns(_Whole.name.label("whole"), _Lender.name.label("whole_lender"))
-        .add_columns(*(func.coalesce(getattr(_Whole, name), getattr(_Lender, name)) for name in borrowed))
+        .add_columns(*map(of_whole, ("file_id", "audio", "split", "group")))
         .outerjoin(_Whole, Clip.whole_id == _Whole.id)
         .outerjoin(_Lender, _Whole.recording_id == _Lender.id)
     )
+
+
+def of_whole(column: str) -> ColumnElement[Any]:
+    """In `query`: the value that a segment's recording has or borrows."""
+    return func.coalesce(getattr(_Whole, column), getattr(_Lender, column))
 
 
 def of(row: Sequence[Any]) -> Resolved:

@@ -59,10 +59,15 @@ def review(session: Session, project: Project, run_id: int | None, page: Page) -
     }
 
 
+def is_doubtful(probability: Any) -> Any:
+    """Of a number or an array."""
+    return abs(probability - 0.5) < consensus.SURE - 0.5
+
+
 def count_doubtful(session: Session, project: Project, run: Consensus) -> int:
     """Count the events on the review list that are in doubt, and have not been ruled on."""
     ranked = np.frombuffer(run.doubts or b"", consensus.DOUBT)
-    ranked = ranked[abs(ranked["probability"] - 0.5) < consensus.SURE - 0.5]
+    ranked = ranked[is_doubtful(ranked["probability"])]
     if not len(ranked) or (ruled := _ruled(session, project)).is_empty():
         return len(ranked)
     return len(_open(session, project, run, ranked, ruled))

@@ -106,6 +106,10 @@ def explain(
     }
 
 
+def is_labelled(session: Session, project: Project, run: Consensus, clip_name: str) -> bool:
+    return session.get(Label, (run.id, projects.named(session, project, Clip, clip_name).id)) is not None
+
+
 def _from_marks(
     said: dict[str | None, bool], given: Sequence[replies.Vote], run: Consensus, left_out: list[str]
 ) -> list[replies.Vote]:

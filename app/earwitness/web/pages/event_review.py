@@ -52,7 +52,7 @@ def review_events(
         event: dict[str, Any] = {"tag": tag, "start": start, "end": end, "low": low, "high": high}
         if run and not clip:
             page = events.review(session, project, run.id, Page(1, at))
-            for item in page["items"]:
+            for item in (item for item in page["items"] if events.is_doubtful(item["probability"])):
                 event, clip = {name: item.get(name) for name in event}, item["clip"]
                 following = page["next"] or str(consensus.REVIEW_LENGTH)
         if run:
@@ -73,6 +73,7 @@ def review_events(
             tags=TagSet(project.tags).names,
             done=event_rulings.count(session, project),
             left=events.count_doubtful(session, project, run) if run else 0,
+            superseded=run is not consensus.newest(session, project),
             latest=event_rulings.latest(session, project, RECENT),
             **state(session, project, run),
         )

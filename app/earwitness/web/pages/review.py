@@ -11,23 +11,25 @@ from sqlalchemy.orm import Session
 
 from earwitness.api.common import RunId, Scope
 from earwitness.api.run_holds import Holding
-from earwitness.db.tables import Consensus, Project
+from earwitness.db.tables import Clip, Consensus, Project
 from earwitness.errors import NotFound
 from earwitness.replies import Paged
 from earwitness.services.audio import clips
-from earwitness.services.consensus import consensus, events, explanations, labels, snapshots
+from earwitness.services.consensus import consensus, doubts, events, explanations, snapshots
 from earwitness.services.paging import Page
+from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import annotations, reviewers, rulings
 from earwitness.web.pages.overview import state
-from earwitness.web.rendering import home_of, project_router, render
+from earwitness.web.rendering import address, home_of, project_router, render
 from earwitness.web.wording import known
 
 router = project_router()
 SHOWN_VOTES = 40
 RECENT = 5
 PLAUSIBLE = 0.05
-CANDIDATES = 9  # one for each digit key
+SURER = 0.99
+CANDIDATES = 9
 COOKIE = "earwitness_reviewer"  # tells browsers apart, and opens nothing
 Reviewer = Annotated[str, Cookie(alias=COOKIE, pattern="^[0-9a-f]{0,32}$")]
 
@@ -45,11 +47,12 @@ def show_review(
     ruled: str | None = None,
     ruled_tag: str | None = None,
     ruled_at: str | None = None,
+    surer: bool = False,
     reviewer: Reviewer = "",
 ) -> Response:
-    """Show `clip`, or else an open item of the review list from `at` on. The list goes on at `following`.
+    """Show `clip`, or else a label in doubt, from `at` on. The list goes on at `following`.
 
-    `ruled` names what the last page settled.
+    `ruled` names what the last page settled. With `surer`, the list is longer.
     """
     with scope.read() as (session, project):
         run, taken = consensus.newest(session, project), reviewers.open_to_others(session, project, reviewer)
@@ -59,8 +62,12 @@ def show_review(
             at, following = None, following and "0"
         if run and not request.query_params and events.count_doubtful(session, project, run):
             return RedirectResponse(f"{home_of(project.name)}/review/events")
-        if run and not clip:
-            clip, tag, following = _next_item(session, project, run, at, taken)
+        found = doubts.of(session, project, run, SURER if surer else consensus.SURE) if run else []
+        waiting = [doubt for doubt in found if not doubt.settled]
+        if not clip:
+            clip, tag, following = _next_item(session, project, waiting, at, taken)
+        elif not (run and explanations.is_labelled(session, project, run, clip)):
+            return RedirectResponse(address(f"{home_of(project.name)}/clip", name=clip))
         if run:
             holding(Paged(next=following), run.id)
         recent = rulings.latest(session, project, RECENT)
@@ -72,6 +79,12 @@ def show_review(
             case=_case(session, project, run, clip, tag) if run and clip else None,
             taken=clip in taken,
             announce_every=scope.backend.settings.lease_seconds / 3,
+            done=len(found) - len(waiting),
+            left=len(waiting),
+            is_cut_off=bool(found) and found[-1].position + 1 == consensus.REVIEW_LENGTH,
+            sure=consensus.SURE,
+            superseded=run is not consensus.newest(session, project),
+            surer=surer or None,
             at=at,
             following=following,
             recent=recent,
@@ -88,17 +101,18 @@ def announce_clip(scope: Scope, response: Response, clip: str, reviewer: Reviewe
 
 
 def _next_item(
-    session: Session, project: Project, run: Consensus, at: str | None, taken: set[str]
+    session: Session, project: Project, waiting: list[doubts.Doubt], at: str | None, taken: set[str]
 ) -> tuple[str | None, str | None, str | None]:
     """Return a clip, a tag and the next cursor. A clip that is taken is given only when no other is left."""
-    passed = []
-    while items := (page := labels.review(session, project, run.id, Page(1, at)))["items"]:
-        at = page["next"] or str(consensus.REVIEW_LENGTH)
-        found = items[0]["clip"], items[0]["tag"], at
-        if found[0] not in taken:
-            return found
-        passed.append(found)
-    return passed[0] if passed else (None, None, None)
+    (position,), busy = (
+        Page(1, at).position() or [0],
+        name_lookup.find(session, project, Clip, taken).values(),
+    )
+    ahead = [doubt for doubt in waiting if doubt.position >= position]
+    if not ahead:
+        return None, None, None
+    doubt = next((doubt for doubt in ahead if doubt.clip_id not in busy), ahead[0])
+    return session.get_one(Clip, doubt.clip_id).name, doubt.tag, str(doubt.position + 1)
 
 
 def _case(session: Session, project: Project, run: Consensus, clip: str, tag: str | None) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 // The tags to choose from. Of many, it shows those that are chosen, recent or searched for.
 
+import { match } from "./finding.js";
+
 const [holder, search, more] = ["tags", "search", "more"].map((id) => document.getElementById(id));
 const [SEARCHED_FROM, SHOWN, RECENT] = [16, 40, 8];
-const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").replaceAll("_", " ").toLowerCase();
 const element = (name, properties, ...children) => {
   const made = Object.assign(document.createElement(name), properties);
   made.append(...children);
@@ -29,7 +30,7 @@ export class TagPicker {
 
   /** For a new clip. The order changes only then, so that nothing moves under a finger. */
   reset(tags, chosen) {
-    this.tags = tags.map((tag) => ({ ...tag, key: plain(tag.name) }));
+    this.tags = tags;
     this.chosen = chosen;
     Object.assign(search, { value: "", hidden: tags.length < SEARCHED_FROM });
     this.#list();
@@ -40,13 +41,11 @@ export class TagPicker {
   }
 
   #list() {
-    const typed = plain(search.value).trim();
-    const words = typed.split(/\s+/);
-    const rank = ({ name, key }) => {
-      if (typed) return key === typed ? 0 : key.startsWith(typed) ? 1 : 2;
+    const rank = ({ name }) => {
+      if (search.value.trim()) return match(name, search.value);
       return this.tags.length <= SHOWN || this.chosen.includes(name) ? 0 : this.#recent.includes(name) ? 1 : 2;
     };
-    const found = this.tags.filter(({ key }) => words.every((word) => key.includes(word))).sort((a, b) => rank(a) - rank(b));
+    const found = this.tags.filter((tag) => rank(tag) !== null).sort((a, b) => rank(a) - rank(b));
     const shown = found.slice(0, this.all ? Infinity : Math.max(SHOWN, this.chosen.length));
     holder.replaceChildren(...shown.map((tag, place) => this.#row(tag, place + 1)));
     const showAll = element("button", { className: "small", onclick: () => (this.all = true) && this.#list() }, `Show all ${found.length}`);

@@ -15,7 +15,7 @@ export async function send(method, address, body) {
     throw new Error("The service cannot be reached. Check that it is running, and try again.");
   });
   if (reply.ok) return reply;
-  if (reply.status === 401) location.assign("/sign-in");
+  if (reply.status === 401) location.assign(`/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
   const problem = await reply.json().catch(() => ({}));
   throw Object.assign(new Error(worded(problem) ?? `The service answered ${reply.status}. Try again.`), { status: reply.status });
 }

@@ -98,7 +98,7 @@ function save(present, leave = false) {
     editing.stored = present ? event : original;
     if (leave && isQuestion && onward) await go(onward);
     if (!present && edit === editing) choose(original);
-    await Promise.all([load(), update(location.href, ["progress", "latest"])]);
+    await Promise.all([load(), update(location.href, ["progress", "freshness", "latest"])]);
   }, () => edit === editing && choose(editing.stored ?? original, editing));
 }
 
@@ -146,7 +146,7 @@ const actions = {
     if (ruling.address !== here) await go(ruling.address);
     choose(ruling.original);
     if (ruling.original && !overlap(ruling.original, view)) view.frame(ruling.original);
-    await Promise.all([load(), update(location.href, ["progress", "latest"])]);
+    await Promise.all([load(), update(location.href, ["progress", "freshness", "latest"])]);
   }),
   draw() {
     view.drawing = !view.drawing;

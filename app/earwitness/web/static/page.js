@@ -1,16 +1,19 @@
 // What every page does: forms that call the API, running jobs, players and keys.
 
 import { edited, guardLeaving, localiseTimes, pause, report, send, tellNextPage, update } from "./calls.js";
+import { narrowAsTyped } from "./finding.js";
+import "./keys.js";
 
 const status = document.getElementById("status");
 let sending = false;
 let uploading = false;
 let watching = false;
 
-function fields(form) {
+function fields(form, pressed) {
   if (form.enctype === "multipart/form-data") return new FormData(form);
   const body = JSON.parse(form.dataset.body ?? "{}");
-  for (const { name, type, value, checked, dataset } of form.querySelectorAll("[name]")) {
+  const controls = [...form.querySelectorAll("[name]:not(button)"), ...(pressed?.name ? [pressed] : [])];
+  for (const { name, type, value, checked, dataset } of controls) {
     if ("optional" in dataset && !value.trim()) continue;
     if (dataset.in) body[dataset.in] = { ...body[dataset.in], [name]: value === "" ? null : Number(value) };
     else if (dataset.as === "lines") body[name] = value.split("\n").filter((line) => line.trim());
@@ -44,7 +47,7 @@ document.addEventListener("submit", async (event) => {
   report(status);
   try {
     uploading = form.enctype === "multipart/form-data";
-    const reply = await send(call, to, call === "DELETE" ? undefined : fields(form)).finally(() => (uploading = false));
+    const reply = await send(call, to, call === "DELETE" ? undefined : fields(form, event.submitter)).finally(() => (uploading = false));
     if (then) {
       const made = then.includes("{") && (await reply.json());
       location.assign(then.replace(/{(\w+)}/g, (_, field) => encodeURIComponent(made[field])));
@@ -56,7 +59,7 @@ document.addEventListener("submit", async (event) => {
       watchJobs();
     }
   } catch (error) {
-    if (form.closest("#review") && [404, 409].includes(error.status)) {
+    if (form.closest("#review, #rulings") && [404, 409].includes(error.status)) {
       // Someone else got there first, so show what stands.
       tellNextPage(error.message);
       return location.reload();
@@ -70,63 +73,8 @@ guardLeaving(() => uploading && "You left while a file was being sent. If it did
 // A page that Back brings out of the browser's memory would act on what was true then.
 addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 status.addEventListener("click", () => report(status));
-
-// Media events do not bubble, so these listen on the way down.
-document.addEventListener("play", ({ target }) => {
-  for (const other of document.querySelectorAll("audio")) if (other !== target) other.pause();
-  const follow = () => {
-    movePlayhead(target);
-    if (!target.paused) requestAnimationFrame(follow);
-  };
-  follow();
-}, true);
-document.addEventListener("timeupdate", ({ target }) => movePlayhead(target), true);
-
-function movePlayhead(audio) {
-  const player = audio.closest(".player");
-  for (const line of player?.querySelectorAll(".playhead") ?? []) {
-    line.setAttribute("x", `${(100 * audio.currentTime) / (audio.duration || player.dataset.duration)}%`);
-  }
-}
-
-document.addEventListener("click", ({ target, clientX }) => {
-  const track = target.closest(".track");
-  const player = track?.closest(".player");
-  const audio = player?.querySelector("audio");
-  if (!audio) return;
-  const { left, width } = track.getBoundingClientRect();
-  audio.currentTime = ((clientX - left) / width) * (audio.duration || player.dataset.duration);
-});
-
-document.addEventListener("keydown", (event) => {
-  if (event.key === "Escape") report(status);
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
-  if (event.target.matches("input:not([type=checkbox], [type=file]), select, textarea")) return;
-  const control = document.querySelector(`[data-key="${CSS.escape(event.key.toLowerCase())}"]`);
-  const audio = document.querySelector(".player audio");
-  if (control) {
-    if (!event.repeat) control.click();
-  } else if (!audio || event.target === audio) {
-    return;
-  } else if (event.key === " " && !event.target.matches("button, summary, input")) {
-    if (audio.paused) play(audio);
-    else audio.pause();
-  } else if (event.key === "ArrowLeft" || event.key === "ArrowRight") {
-    audio.currentTime += event.key === "ArrowLeft" ? -2 : 2;
-  } else {
-    return;
-  }
-  event.preventDefault();
-});
-
-const play = (audio) => audio.play().catch(() => {}); // a browser may refuse, and the controls remain
-
-const autoplay = document.getElementById("autoplay");
-if (autoplay) {
-  autoplay.checked = localStorage.autoplay === "true";
-  autoplay.addEventListener("change", () => (localStorage.autoplay = autoplay.checked));
-  if (autoplay.checked) play(document.querySelector(".player audio"));
-}
+document.addEventListener("keydown", ({ key }) => key === "Escape" && report(status));
+document.querySelectorAll("[data-finds]").forEach(narrowAsTyped);
 
 if (sessionStorage.message) report(status, new Error(sessionStorage.message));
 delete sessionStorage.message;

@@ -1,0 +1,83 @@
+"""Which of a project's clips to list. Each filter is a condition on `resolved.query`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import ColumnElement, Double, LargeBinary, case, cast, func, select
+from sqlalchemy.orm import InstrumentedAttribute, Session
+
+from earwitness.choices import ClipFilter
+from earwitness.db.tables import Annotation, Clip, Gold, Label, Project
+from earwitness.names import MORE_DIGITS, folded
+from earwitness.segments import MARK
+from earwitness.services.audio import audio_links, resolved
+from earwitness.services.audio.audio_links import HAS_ANSWERS
+from earwitness.services.audio.segment_links import IS_CUT
+from earwitness.services.consensus import consensus, doubts
+from earwitness.services.projects.tagset import TagSet
+
+_DIGITS = "0123456789."
+
+
+@dataclass(frozen=True)
+class Wanted:
+    search: str = ""
+    tag: str | None = None
+    only: ClipFilter | None = None
+
+
+def conditions(session: Session, project: Project, wanted: Wanted) -> Sequence[ColumnElement[bool]]:
+    name = func.replace(Clip.sort_key, MORE_DIGITS, "")
+    found = [name.contains(word, autoescape=True) for word in folded(wanted.search).split()]
+    if wanted.only == "doubtful":
+        found.append(_in_doubt(session, project, wanted.tag))
+    elif wanted.tag:
+        found.append(_has_tag(session, project, wanted.tag))
+    if wanted.only == "no-audio":
+        found.append(_lacks_audio())
+    if wanted.only == "no-votes":
+        found.append(_lacks_votes())
+    return found
+
+
+def _in_doubt(session: Session, project: Project, tag: str | None) -> ColumnElement[bool]:
+    tags, found = TagSet(project.tags), doubts.of(session, project, consensus.get(session, project, None))
+    about = {tags.names[tags.column(tag)]} if tag else set(tags.names)
+    ids = {doubt.clip_id for doubt in found if doubt.tag in about and not doubt.settled}
+    return Clip.id.in_(ids)
+
+
+def _has_tag(session: Session, project: Project, tag: str) -> ColumnElement[bool]:
+    """Gold decides, then the newest consensus, and for a clip that it lacks, any tick."""
+    tags, run = TagSet(project.tags), consensus.newest(session, project)
+    column = tags.column(tag)
+    slot, place = int(tags.slots[column]), int(consensus.tags_of(project, run).slots[column])
+    gold = select(_bit(Gold.yes, slot)).where(Gold.clip_id == Clip.id, _bit(Gold.asked, slot))
+    label = select(_bit(Label.yes, place)).filter_by(consensus_id=run.id if run else 0, clip_id=Clip.id)
+    ticked = _bit(Annotation.yes, slot)
+    tick = select(ticked).where(Annotation.clip_id == Clip.id, ticked).limit(1)
+    return func.coalesce(gold.scalar_subquery(), label.scalar_subquery(), tick.scalar_subquery())
+
+
+def _bit(mask: InstrumentedAttribute[bytes], place: int) -> ColumnElement[bool]:
+    """SQLite has no operator for the bits of a string of bytes."""
+    byte = func.substr(mask, place // 8 + 1, 1, type_=LargeBinary)
+    return func.coalesce(byte.in_([bytes([value]) for value in range(256) if value >> place % 8 & 1]), False)
+
+
+def _lacks_audio() -> ColumnElement[bool]:
+    """That includes a segment that starts past the end of its recording."""
+    times = func.substr(Clip.file_name, func.length(Clip.whole_key) + len(MARK) + 1)
+    first = func.nullif(func.rtrim(func.rtrim(times, _DIGITS), ","), "")
+    start = case((func.rtrim(first, _DIGITS) == "", cast(first, Double)))
+    is_late = start >= resolved.of_whole("audio")["duration"].as_float()
+    has_own = audio_links.borrowed("file_id").is_not(None)
+    return ~has_own & (resolved.of_whole("file_id").is_(None) | is_late)
+
+
+def _lacks_votes() -> ColumnElement[bool]:
+    """A recording's segments answer for it, and marks on a recording for its segments."""
+    marked = select(Annotation.clip_id).where(
+        Annotation.clip_id == Clip.whole_id, Annotation.marks.is_not(None)
+    )
+    return ~HAS_ANSWERS & ~IS_CUT & marked.limit(1).scalar_subquery().is_(None)

@@ -1,0 +1,51 @@
+"""The labels that a run is in doubt about. They are the head of its review list."""
+
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from earwitness.db.bulk import select_among
+from earwitness.db.tables import Consensus, Gold, Label, Project
+from earwitness.services import paging
+from earwitness.services.consensus import consensus
+from earwitness.services.projects.tagset import FLOAT, readable
+
+_READ_AT_ONCE = 1_000
+
+
+class Doubt(NamedTuple):
+    position: int  # in the review list
+    clip_id: int
+    tag: str
+    settled: bool  # by a ruling or other gold, since the run
+
+
+def of(session: Session, project: Project, run: Consensus, sure: float = consensus.SURE) -> list[Doubt]:
+    """They end at the first label that is `sure`. Those of deleted clips and tags are left out."""
+    ranked, found = np.frombuffer(run.review, consensus.REVIEW_ITEM), []
+    place_of = {slot: place for place, slot in enumerate(run.slots or range(len(project.tags)))}
+    gold = select(Gold.asked).where(Gold.clip_id == Label.clip_id).scalar_subquery()
+    query = select(Label.clip_id, Label.probabilities, gold).where(Label.consensus_id == run.id)
+    paging.walk_indexes(session)
+    for start in range(0, len(ranked), _READ_AT_ONCE):
+        items = ranked[start : start + _READ_AT_ONCE].tolist()
+        parts = select_among(session, query, Label.clip_id, sorted({clip for clip, _ in items}))
+        rows = {clip: (chances, asked or b"") for clip, chances, asked in chain.from_iterable(parts)}
+        live = [
+            (at, *item) for at, item in enumerate(items, start) if item[0] in rows and project.tags[item[1]]
+        ]
+        packed = (
+            rows[clip][0][FLOAT.itemsize * place_of[slot] :][: FLOAT.itemsize] for _, clip, slot in live
+        )
+        chances = readable(np.frombuffer(b"".join(packed), FLOAT))
+        if project.choice != "single":
+            chances = np.maximum(chances, 1 - chances).round(6)
+        for (position, clip, slot), is_sure in zip(live, (chances >= sure).tolist(), strict=True):
+            if is_sure:
+                return found
+            settled = int.from_bytes(rows[clip][1], "little") >> slot & 1
+            found.append(Doubt(position, clip, project.tags[slot], bool(settled)))
+    return found
