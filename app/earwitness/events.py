@@ -58,6 +58,20 @@ def find_events(
     return sorted(events, key=lambda event: (event["start"], event["end"], event["tag"]))
 
 
+def joined(events: list[Event], gap: float = 0) -> list[Event]:
+    """Make one of a tag's events that overlap, or lie at most `gap` seconds apart. Works in place."""
+    kept: list[Event] = []
+    last: dict[str, Event] = {}
+    for event in sorted(events, key=lambda event: (event["start"], event["end"], event["tag"])):
+        if (earlier := last.get(event["tag"])) and event["start"] <= earlier["end"] + gap:
+            earlier["end"] = max(earlier["end"], event["end"])
+            earlier["score"] = max(earlier["score"], event["score"])
+        else:
+            kept.append(event)
+            last[event["tag"]] = event
+    return kept
+
+
 def _span(windows: Sequence[Mapping[str, Any]], first: int, last: int) -> tuple[float, float]:
     """Leave out the ends of a run that only one of its windows covers, and that a quiet window covers too.
 

@@ -19,6 +19,7 @@ from earwitness.errors import InvalidInput, NotFound, TooLarge
 from earwitness.formats.exports.events import event_table
 from earwitness.formats.one_file import Reading
 from earwitness.rates import RATES, in_parts, stacked
+from earwitness.tag_tree import Tree
 from earwitness.timeline import GOLD
 from earwitness_worker import consensus
 from earwitness_worker.consensus import memory
@@ -26,6 +27,7 @@ from earwitness_worker.tasks import agreement, gold_check
 from earwitness_worker.tasks import conduct as records
 from earwitness_worker.timelines.derived_votes import derived_gold, with_derived
 from earwitness_worker.timelines.fitting import fit_timed
+from earwitness_worker.timelines.tree_marks import lifted
 
 _RECORD_BYTES = 1_200  # at least, for an annotator's rates on one tag as dictionaries and then as text
 
@@ -78,6 +80,9 @@ class Aggregation:
             derived = with_derived(line, self._votes)
             self._votes, line, times = derived.votes, derived.line, derived.times(times)
             gold = derived_gold(line, gold, single, rulings=False)
+        tree = Tree.of(self._tags, reading.report["parents"])
+        self._votes, gold = self._votes.under(tree), tree.implied(gold)
+        line = line and lifted(line, self._votes, gold)
         used, self.timed = gold if use_gold else None, None
         self._fitted = consensus.fit(self._votes, method, gold=used, seed=seed)
         if line:

@@ -64,7 +64,7 @@ def read_new(
     name: str = "",
 ) -> tuple[Reading, Choice]:
     """Read the file that starts a campaign, and settle its choice."""
-    reading = read(data, options, single=choice == "single", name=name, listened=listened)
+    reading = read(data, options, single=choice == "single", name=name, listened=listened, adds_tags=True)
     lists_hits = listened is not None or options.heard == "all" or reading.hits == "events"
     lists_hits |= any(part and part.events is not None for part in (reading.answers, reading.gold))
     if choice is None and not lists_hits and _picks_one(reading, data, options, name):
@@ -141,6 +141,8 @@ def write_table(frames: Iterable[pl.DataFrame], path: Path) -> None:
 def _picks_one(reading: Reading, data: bytes | dict[str, bytes], options: ReadOptions, name: str) -> bool:
     if any(remark.endswith(MEANS_NO_TAG) for remark in reading.report["remarks"]):
         reading = read(data, options, NO_TAG_WORDS, name=name)  # `None` may be one of the choices
+    elif reading.report["parents"]:
+        reading = read(data, options, name=name)  # without the ticks on a taxonomy's branches
     answers = reading.answers or reading.gold
     if answers is None or len(answers) < ANSWERS_TO_TELL_CHOICE:
         return False

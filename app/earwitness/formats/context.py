@@ -78,6 +78,7 @@ class Context:
     single: bool
     has_segments: bool = False  # whether the campaign is known to be about parts of recordings
     listened: bytes | None = None  # a table of who heard which clips
+    adds_tags: bool = False  # whether a tag that only groups others may be a new one
     hits: Hits | None = None
     is_folder: bool = False  # where a row with only a clip stands for an empty file
     has_events: bool = False  # whether the rows are known to be marked events
@@ -85,6 +86,7 @@ class Context:
     ignored: list[str] = field(default_factory=list)  # besides a table's unused columns
     skipped: list[Skipped] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+    parents: dict[str, str] = field(default_factory=dict)
 
     @cached_property
     def spelling(self) -> dict[str, str]:

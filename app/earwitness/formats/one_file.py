@@ -8,6 +8,7 @@ import polars as pl
 
 from earwitness.answers import YES, Answers
 from earwitness.errors import InvalidInput
+from earwitness.formats import trees
 from earwitness.formats.cells.headers import listing
 from earwitness.formats.cells.stray_rows import tidied, without_ignored
 from earwitness.formats.cells.table import Table, load_table
@@ -76,6 +77,7 @@ def read_one(opener: Callable[[], Contents], context: Context) -> Reading:
         counts=_count(answers, gold, clips),
         tags=tags,
         new_tags=[tag for tag in tags if not context.knows(tag)],
+        parents=trees.reported(tags, context),
         skipped=context.skipped,
         unticked=draft.unticked if draft else "",
         remarks=context.remarks,

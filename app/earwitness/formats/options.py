@@ -118,6 +118,12 @@ class ReadOptions:
         "A tag with no mark",
         {"": "Go by the layout", "all": "all: it is a no", "listed": "listed: it was not asked"},
     )
+    ignore_tree: bool = _tags(
+        False,
+        "Make no tag a kind of another, though the file has a tree of tags.",
+        "The file's tree of tags",
+        {"": "Use it", "true": "Leave it out"},
+    )
 
     annotator_column: str | None = _people(None, "The column that names the annotator.", "Annotator column")
     annotator: str | None = _people(

@@ -78,6 +78,7 @@ def joined_report(
         ),
         tags=tags,
         new_tags=distinct_tags(tag for report in reports for tag in report["new_tags"]),
+        parents={child: parent for report in reports for child, parent in report["parents"].items()},
         skipped=[
             Skipped(reason=f"{entry['reason']}, for {name!r}", count=entry["count"], rows=entry["rows"])
             for name, report in parts.items()

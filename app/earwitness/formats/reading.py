@@ -34,15 +34,17 @@ def read(
     *,
     listened: bytes | None = None,
     has_segments: bool = False,
+    adds_tags: bool = False,
     recordings: Callable[[], Mapping[str, bool]] = dict,
 ) -> Reading:
     """Read a file for a project, or with no `project_tags`, for a new one.
 
-    Tags that the project lacks are returned like the others, and listed in the report.
+    Tags that the project lacks are returned like the others, and listed in the report. With `adds_tags`,
+    so are the branches of a taxonomy that nobody chose.
     `data` can also hold a file per annotator, under their names. `listened` says who heard which clips.
     `recordings` gives the project's, each with whether it has answers. Only timed marks need them.
     """
-    whole = Context(options, project_tags, single, has_segments, listened)
+    whole = Context(options, project_tags, single, has_segments, listened, adds_tags)
     stored = cache(lambda: Recordings(recordings()))
     if isinstance(data, bytes) and (files := folders.files_of(data, name, options)) is not None:
         return _read_folder(files, whole, stored())
@@ -124,7 +126,9 @@ def _read_each(openers: Mapping[str, Callable[[], Contents]], what: str, whole: 
 
     def read_part(name: str, has_segments: bool) -> Reading:
         options = replace(whole.options, annotator=name, sheet_per_annotator=False)
-        context = Context(options, whole.project_tags, whole.single, has_segments, whole.listened)
+        context = Context(
+            options, whole.project_tags, whole.single, has_segments, whole.listened, whole.adds_tags
+        )
         try:
             return read_one(openers[name], context)
         except InvalidInput as error:

@@ -27,6 +27,7 @@ class Report(TypedDict):
     counts: Counts
     tags: list[str]
     new_tags: list[str]  # those that the project lacks
+    parents: dict[str, str]  # of the tags that the file has as kinds of others
     skipped: list[Skipped]
     unticked: str  # what a tag with no mark was taken to mean
     remarks: list[str]  # anything else that was decided

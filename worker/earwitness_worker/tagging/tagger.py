@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike
 from earwitness.backbones import every, takes_vectors
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput
 from earwitness.events import LEAST_SCORE, Candidates, events_at, summary_of
+from earwitness.tag_tree import FLAT, Tree
+from earwitness.tree_predictions import Lifting
 from earwitness_worker.tagging import model_file
 from earwitness_worker.tagging.backbones import Backbone, load_backbone, wrap_trained
 from earwitness_worker.tagging.campaign import MAX_SECONDS, Doubles, Floats, Mask
@@ -57,6 +59,8 @@ class Tagger:
     quality: Sequence[float] | None = None  # of the training audio, as a `Quality`
     detector: Detector | None = field(default=None, repr=False)
     clip_windows: int = 1  # in a usual training clip. Up to that, `head` decides on tags that had no times
+    clip_windows: int = 1  # the most in a training clip. Up to that, `head` decides on tags that had no times
+    parents: dict[str, str] = field(default_factory=dict)  # of the tags that are kinds of others
 
     def predict(
         self,
@@ -110,7 +114,8 @@ class Tagger:
         ]
         events = events_at(found, self.thresholds, self.single)
         unlike = notices(qualities, Quality(*self.quality)) if self.quality and qualities else []
-        return found | summary_of(found, events) | {"events": events, "notices": unlike}
+        found |= summary_of(found, events) | {"events": events, "notices": unlike}
+        return Lifting(self.parents, self.thresholds).prediction(found)
 
     def detected(self, windows: int) -> Mask:
         """Mark the tags that the frames decide on, in so many windows. Others they only time."""
@@ -136,19 +141,23 @@ class Tagger:
 
     def score(self, embeddings: Floats) -> Floats:
         """Return a row of scores for each embedding. Those of plain background are zero."""
-        return self._scores(self._logits(embeddings))
+        return self._tree.raised(self._scores(self._logits(embeddings)))
 
     def judge_clip(self, windows: Floats) -> tuple[Floats, Mask]:
         """Return a clip's scores and tags as `predict` does, but under single choice only the first tag."""
         logits = self._logits(windows)
-        scores = self._scores(logits).max(0)
+        scores = self._tree.raised(self._scores(logits).max(0))
         return scores, self.decide(self._scores(logits.amax(0)) if self.single else scores)
 
     def decide(self, scores: Floats | Doubles) -> Mask:
         """Turn (..., tags) scores into tags."""
         if self.single:
             return np.asarray((scores.argmax(-1)[..., None] == np.arange(len(self.tags))) & (scores > 0))
-        return scores >= np.array([self.thresholds[tag] for tag in self.tags])
+        return self._tree.raised(scores >= np.array([self.thresholds[tag] for tag in self.tags]))
+
+    @property
+    def _tree(self) -> Tree:
+        return Tree.of(self.tags, self.parents) if self.parents else FLAT
 
     def to_bytes(self, provenance: dict[str, Any]) -> bytes:
         parts = {"head": self.head._asdict()}

@@ -82,6 +82,7 @@ def train(
         detector=found.detector,
         clip_windows=found.clip_windows,
         embedder=fitted.embedder,
+        parents=campaign.votes.tree.named(campaign.tags),
     )
     vectors = {}
     for name, values in setups.annotator_vectors(data, truth, fitted).items():

@@ -38,6 +38,7 @@ def import_file(attempt: Attempt) -> None:
             unquote(name),
             listened=listened,
             has_segments=has_segments,
+            adds_tags=settings["create_tags"],
             recordings=recordings,
         )
         _store(attempt, Importer(reading, unquote(name), attempt.job, backend.settings))

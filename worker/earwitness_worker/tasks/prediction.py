@@ -159,11 +159,12 @@ def _for_model(values: np.ndarray, features: list[str] | None, tagger: Tagger) -
 def _tagger(attempt: Attempt, model: Model) -> Tagger:
     attempt.progress("loading the model")
     wanted = thresholds.of(model, attempt.job.settings.get("threshold"))
+    # The project's tree is applied when a prediction is read.
     with _loading:
         with suppress(GpuFull):
-            return replace(_load(attempt.backend, model.file_id), thresholds=wanted)
+            return replace(_load(attempt.backend, model.file_id), thresholds=wanted, parents={})
         _load.cache_clear()  # each fine-tuned model holds a network of its own
-        return replace(_load(attempt.backend, model.file_id), thresholds=wanted)
+        return replace(_load(attempt.backend, model.file_id), thresholds=wanted, parents={})
 
 
 @lru_cache(LOADED_MODELS)

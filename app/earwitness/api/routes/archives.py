@@ -40,6 +40,7 @@ class _LeftOut(Body):
 class _ImportCounts(Body):
     annotations: replies.Stored
     gold: replies.Stored
+    parents: list[list[int]] | None = None
 
 
 class _ModelSettings(models.NewModel):

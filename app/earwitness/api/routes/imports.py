@@ -39,8 +39,8 @@ def import_file(
     The job's result counts the annotations `created`, `updated` and `unchanged`, and the stored votes that
     the file contradicts as `conflicts`, with `conflict_examples`. `gold` has the same five fields. `clips`
     counts those `described` by a split or group, `updated`, and `kept` as stored against the file.
-    It also has the id of the `import`, `dry_run`, `tags_added`, `matches` as from `GET matches`, and
-    `report`: how the file was read.
+    It also has the id of the `import`, `dry_run`, `tags_added`, `parents_set`, `matches` as from
+    `GET matches`, and `report`: how the file was read.
     `deleted` counts the deleted `annotators` and their `answers` that were left out, `joined_clips` those
     named with and without an extension, and `superseded` the rows that gave way to a later change.
     A dry run does not fail on conflicts. Under `fail` it counts as `replace` would.

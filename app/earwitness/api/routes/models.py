@@ -11,7 +11,7 @@ from earwitness.api.router import respond
 from earwitness.backbones import FINETUNABLE, MOST_SLOWDOWN
 from earwitness.choices import Backbone, Precision, Setup
 from earwitness.replies import Listing
-from earwitness.services.models import model_answers, models, thresholds
+from earwitness.services.models import liftings, model_answers, models, thresholds
 
 router = project_router("models")
 Slowdown = Annotated[int, Field(ge=1, le=MOST_SLOWDOWN)]
@@ -137,6 +137,7 @@ def download_model(scope: Scope, model: Id) -> Response:
     """The model as a safetensors file, which `Tagger.load` runs without a server."""
     with scope.read() as (session, project):
         stored = models.get(session, project, model)
+        parents = liftings.parents_among(session, project, stored.thresholds)
     headers = attachment(f"{project.name}-model-{model}.safetensors")
-    blocks = thresholds.model_file(scope.backend.storage, stored)
+    blocks = thresholds.model_file(scope.backend.storage, stored, parents)
     return ClosingStream(blocks, 200, headers, "application/octet-stream")

@@ -10,10 +10,12 @@ from sqlalchemy.orm import Session
 
 from earwitness.db.bulk import chunks
 from earwitness.db.tables import Model, Prediction, Project
-from earwitness.events import events_at
+from earwitness.events import events_at, joined
 from earwitness.replies import Event
 from earwitness.services.models import thresholds
+from earwitness.services.models.liftings import Liftings
 from earwitness.services.models.scans import Recording, Scan
+from earwitness.tree_predictions import Lifting
 
 TOUCHING = 0.05  # seconds between the parts of a sound that a segment's edge cut in two
 READ_SECONDS = 7_200  # of audio, whose timelines are held at once
@@ -55,7 +57,8 @@ def by_recording(
         for scan, taken in plan:
             placed = (_placed(event, scan) for event in next(found))
             events += [event for event in placed if not taken.holds_middle(event)]
-        yield recording, _joined(events) if len(plan) > 1 else events
+        # Overlapping segments hear a sound twice, and neighbours each hear a part of it.
+        yield recording, joined(events, TOUCHING) if len(plan) > 1 else events
 
 
 def _plan(recording: Recording) -> Iterator[tuple[Scan, Cover]]:
@@ -71,20 +74,30 @@ def _events(
 ) -> Iterator[list[Event]]:
     models = session.scalars(select(Model).where(Model.project_id == project.id))
     present, single = {model.id: thresholds.of(model) for model in models}, project.choice == "single"
-    columns = Prediction.id, Prediction.threshold, Prediction.summary, Prediction.timeline
+    columns = (
+        Prediction.id,
+        Prediction.threshold,
+        Prediction.summary,
+        Prediction.timeline,
+        Prediction.model_id,
+    )
+    liftings = Liftings(session, project)
     for part in chain.from_iterable(map(_small_parts, chunks(scans, 1_000))):
         query = select(*columns).where(Prediction.id.in_(scan.prediction for scan in part))
         rows: dict[int, Any] = {row.id: row for row in session.execute(query)}
         for scan in part:
-            _, own, summary, timeline = rows[scan.prediction]
+            _, own, summary, timeline, _ = row = rows[scan.prediction]
+            lifting = liftings.of(row)
             if least is not None:
                 wanted = least if isinstance(least, Mapping) else dict.fromkeys(summary["scores"], least)
-                yield events_at(timeline | {"first": None}, wanted, single)
+                lifting = Lifting(liftings.parents(scan.model, summary["scores"]), wanted)
+                events = events_at(timeline | {"first": None}, wanted, single)
             elif own is None and scan.model in present:
                 older = {} if "candidates" in timeline else {"first": next(iter(summary["tags"]), None)}
-                yield events_at(older | timeline, present[scan.model], single)
+                events = events_at(older | timeline, present[scan.model], single)
             else:
-                yield timeline["events"]
+                events = timeline["events"]
+            yield lifting.events(events, timeline)
 
 
 def _small_parts(scans: list[Scan]) -> Iterator[list[Scan]]:
@@ -94,17 +107,3 @@ def _small_parts(scans: list[Scan]) -> Iterator[list[Scan]]:
 def _placed(event: Event, scan: Scan) -> Event:
     start, end = (round(scan.start + time, 6) for time in (event["start"], event["end"]))
     return Event(tag=event["tag"], start=start, end=end, score=event["score"])
-
-
-def _joined(events: list[Event]) -> list[Event]:
-    """Overlapping segments hear a sound twice, and neighbours each hear a part of it."""
-    joined: list[Event] = []
-    last: dict[str, Event] = {}
-    for event in sorted(events, key=lambda event: (event["start"], event["end"], event["tag"])):
-        if (earlier := last.get(event["tag"])) and event["start"] <= earlier["end"] + TOUCHING:
-            earlier["end"] = max(earlier["end"], event["end"])
-            earlier["score"] = max(earlier["score"], event["score"])
-        else:
-            joined.append(event)
-            last[event["tag"]] = event
-    return joined

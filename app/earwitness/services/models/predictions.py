@@ -1,6 +1,7 @@
 """Tags for new audio, one recording or many."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import starmap
 from typing import cast
 
@@ -17,6 +18,7 @@ from earwitness.services import files, paging
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models
+from earwitness.services.models.liftings import Liftings
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
@@ -107,10 +109,12 @@ def positions_done(session: Session, job: Job) -> set[int]:
 def describe(session: Session, project: Project, prediction_id: int) -> replies.Prediction:
     prediction = projects.numbered(session, project, Prediction, prediction_id)
     clip = session.get(Clip, prediction.clip_id) if prediction.clip_id else None
+    liftings = Liftings(session, project)
+    lifted = liftings.of(prediction).prediction(prediction.summary | prediction.timeline)
     return {
-        **_summary(prediction, clip.name if clip else None),
-        "windows": prediction.timeline["windows"],
-        "events": prediction.timeline["events"],
+        **_summary(liftings, prediction, clip.name if clip else None),
+        "windows": lifted["windows"],
+        "events": lifted["events"],
     }
 
 
@@ -130,8 +134,10 @@ def listing(
     rows, cursor = paging.fetch(session, query, page, Prediction.id)
     named = select(Prediction, Clip.name).outerjoin(Clip).order_by(Prediction.id)
 
+    summary = partial(_summary, Liftings(session, project))
+
     def items(rows: paging.Rows) -> Iterator[replies.PredictionSummary]:
-        return starmap(_summary, session.execute(named.where(Prediction.id.in_(row.id for row in rows))))
+        return starmap(summary, session.execute(named.where(Prediction.id.in_(row.id for row in rows))))
 
     return {"items": paging.Items(rows, items), "next": cursor}
 
@@ -147,7 +153,8 @@ def newest(
     if search:
         query = query.where(func.coalesce(clip_name, Prediction.name).icontains(search, autoescape=True))
     rows, cursor = paging.fetch(session, query, page, Prediction.id, newest_first=True)
-    return {"items": [_summary(row[0], row[1]) for row in rows], "next": cursor}
+    liftings = Liftings(session, project)
+    return {"items": [_summary(liftings, row[0], row[1]) for row in rows], "next": cursor}
 
 
 def remove(session: Session, project: Project, prediction_id: int) -> None:
@@ -159,12 +166,12 @@ def _submit(session: Session, project: Project, kind: str, settings: Document, l
     return jobs.submit(session, project, kind, "predict", settings, max_queued=limits.max_queued_jobs)
 
 
-def _summary(prediction: Prediction, clip_name: str | None) -> replies.PredictionSummary:
+def _summary(liftings: Liftings, prediction: Prediction, clip_name: str | None) -> replies.PredictionSummary:
     return {
         "id": prediction.id,
         "name": clip_name or prediction.name,
         "model": prediction.model_id,
         "job": prediction.job_id,
-        **cast(replies.Heard, {"notices": []} | prediction.summary),
+        **cast(replies.Heard, {"notices": []} | liftings.summary(prediction)),
         "created_at": projects.timestamp(prediction.created_at),
     }

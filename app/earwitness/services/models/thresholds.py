@@ -37,15 +37,16 @@ def own_tags(session: Session, project: Project, model: Model, names: list[str])
     return list(filter(None, found))
 
 
-def model_file(storage: Storage, model: Model) -> Iterator[bytes]:
-    """Return the model's file with its present thresholds. Eight bytes give its header's length."""
+def model_file(storage: Storage, model: Model, parents: dict[str, str]) -> Iterator[bytes]:
+    """Return the model's file with its present thresholds and tree. Eight bytes give its header's length."""
     blocks, start = storage.stream(model.file_id), b""
-    if not model.changed_thresholds:
-        return blocks
     while len(start) < (end := 8 + int.from_bytes(start[:8], "little")):
         start += next(blocks)
     header = orjson.loads(start[8:end])
-    described = orjson.loads(header["__metadata__"]["earwitness"]) | {"thresholds": of(model)}
+    described = orjson.loads(header["__metadata__"]["earwitness"])
+    if not model.changed_thresholds and described.get("parents", {}) == parents:
+        return chain([start], blocks)
+    described |= {"thresholds": of(model), "parents": parents}
     header["__metadata__"]["earwitness"] = orjson.dumps(described).decode()
     text = orjson.dumps(header)
     text += b" " * (-len(text) % 8)  # which aligns the tensors

@@ -16,6 +16,7 @@ from earwitness.services.votes import (
     import_history,
     import_refusals,
     imported_splits,
+    imported_tree,
     ingest,
     redaction,
     staging,
@@ -133,6 +134,7 @@ class Importer:
             "report": file.reading.report,
         }
         import_history.record(session, entry, answers, gold)
+        result["parents_set"] = imported_tree.store(session, project, file.reading.report, entry)
         audio_links.recheck_folders(session, project)
         return {**result, "matches": matches.describe(session, project)}
 

@@ -38,7 +38,7 @@ from earwitness.services.audio import audio_links, clips
 from earwitness.services.models import model_answers
 from earwitness.services.projects import name_lookup, projects, tags
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import erasures, replaced
+from earwitness.services.votes import erasures, imported_tree, replaced
 from earwitness.services.votes.imported_rows import ImportedRows
 from earwitness.services.votes.imported_splits import FIELDS
 
@@ -97,6 +97,7 @@ def take_back(session: Session, project: Project, number: int, dry_run: bool) ->
     entry.undone_at, project.storing = time.time(), entry.id
     hiding.hide(session, entry.id)
     audio_links.relink(session, project, {*names, *gone})
+    imported_tree.take_back(project, entry)
     for name in result["tags_removed"]:
         tags.remove(session, project, name)
     model_answers.forget_soon(session, project)

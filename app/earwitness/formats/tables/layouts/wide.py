@@ -8,6 +8,7 @@ import numpy as np
 
 from earwitness.answers import NO, NOT_ASKED, YES, VoteArray
 from earwitness.errors import InvalidInput
+from earwitness.formats import trees
 from earwitness.formats.cells.headers import header_key, is_bookkeeping, listing, picked
 from earwitness.formats.cells.marks import BLANK, UNREADABLE, checked_marks, fill_blanks, marks_of, only_marks
 from earwitness.formats.cells.table import Column, Table
@@ -55,6 +56,7 @@ def read_wide(table: Table, who: Who, chosen: Sequence[str], context: Context) -
         is_gold = who.annotators.where(who.annotators.values == "0")
         if is_gold.any():
             context.remarks.append("Annotator 0 is gold, as in SONYC-UST. Set `format` to wide if it is not.")
+        context.parents |= trees.by_numbers([*context.project_tags, *tags])
         return Draft("sonyc", who, tags, votes, unlisted, sentence, is_gold)
     return Draft("wide", who, tags, votes, unlisted, sentence)
 

@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from earwitness.answers import NO
+from earwitness.errors import InvalidInput
 from earwitness.formats.cells.tag_names import NO_TAG_WORDS
 from earwitness.formats.cells.verdicts import verdict_of
 from earwitness.formats.context import Context
@@ -15,6 +17,7 @@ from earwitness.formats.tools.records import identity, objects, parse_json, text
 from earwitness.formats.tools.regions import Region, Times, times_of
 from earwitness.formats.tools.yes_or_no import is_judgement
 from earwitness.names import tag_key
+from earwitness.tag_tree import MOST_LEVELS
 
 _KINDS = ("choices", "labels", "taxonomy")
 _BARE = {"start", "end", "channel"}  # a region that was drawn with no label chosen
@@ -103,19 +106,35 @@ class Results:
 
 
 def _tags_of(paths: Collection[Path], context: Context) -> dict[Path, list[str]]:
-    """A leaf is a tag, and one that repeats is named by its path. It implies any parent that is a tag too."""
+    """A path's end is a tag, and one that repeats is named by its path. It ticks the tags above it too."""
+    if deep := [path for path in paths if len(path) > MOST_LEVELS]:
+        raise InvalidInput(f"A taxonomy may have {MOST_LEVELS} levels. {deep[0][-1][:60]!r} lies deeper.")
+    branches = {path[:depth] for path in paths for depth in range(1, len(path)) if path[depth - 1]}
+    makes_branches = context.adds_tags and not (context.single or context.options.ignore_tree)
+    ends = {tuple(map(tag_key, path)) for path in ({*paths, *branches} if makes_branches else paths)}
     known = (tuple(key.split("/")) for key in context.spelling if "/" in key)
-    leaves = Counter(path[-1] for path in {*known, *(tuple(map(tag_key, path)) for path in paths)})
+    leaves = Counter(path[-1] for path in {*known, *ends})
 
     def name(path: Path) -> str:
         whole = "/".join(path)
         return whole if leaves[tag_key(path[-1])] > 1 or context.knows(whole) else path[-1]
 
-    def parents(path: Path) -> list[str]:
-        above = [] if context.single else [path[:depth] for depth in range(1, len(path))]
-        return [name(parent) for parent in above if parent in paths or context.knows(name(parent))]
+    taken = {tag_key(name(path)) for path in paths}
 
-    return {path: [name(path), *parents(path)] for path in paths}
+    def is_tag(branch: Path) -> bool:
+        if tuple(map(tag_key, branch)) in ends:
+            return True
+        return branch in branches and context.knows(name(branch)) and tag_key(name(branch)) not in taken
+
+    lines = {
+        path: [name(path[:depth]) for depth in range(len(path), 0, -1) if is_tag(path[:depth])]
+        for path in sorted(paths)
+    }
+    if context.single:
+        context.parents |= {path[-1]: path[-2] for path in lines if len(path) > 1}
+        return {path: line[:1] for path, line in lines.items()}
+    context.parents |= {child: parent for line in lines.values() for child, parent in pairwise(line)}
+    return lines
 
 
 def _is_answer(value: dict[str, Any]) -> bool:

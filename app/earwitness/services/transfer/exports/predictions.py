@@ -11,6 +11,7 @@ from earwitness.formats.exports.events import NO_BAND
 from earwitness.formats.exports.votes import TAG_PREFIX
 from earwitness.services.models import scans
 from earwitness.services.models.detections import by_recording
+from earwitness.services.models.liftings import Liftings, Stored
 from earwitness.services.transfer.exports.scope import ROWS_AT_ONCE, ExportScope, Frames, text
 
 DETECTION = pl.Schema(
@@ -28,8 +29,10 @@ def predictions(source: ExportScope) -> Frames:
     tags = dict.fromkeys(tag for summary in summaries for tag in summary["scores"])
     shown = func.coalesce(Clip.name, Prediction.name)
     query = select(shown, Prediction.id, Prediction.model_id, Prediction.job_id, Prediction.summary)
+    query, liftings = query.add_columns(Prediction.threshold), Liftings(source.session, source.project)
     query = query.select_from(Prediction).outerjoin(Clip).where(*chosen).order_by(Prediction.id)
-    for names, ids, models, jobs, found in source.parts(query, per_tag=5):
+    for names, ids, models, jobs, stored, least in source.parts(query, per_tag=5):
+        found = [liftings.summary(Stored(*row)) for row in zip(models, least, stored, strict=True)]
         yield pl.DataFrame(
             [
                 text(names).alias("name"),
