@@ -11,10 +11,15 @@ from tests.api.test_exports import download
 from tests.api.test_imports import send
 from tests.api.test_models import table
 from tests.detecting import rows, scan, with_model
-from tests.formats.test_tool_answers import tree
+from tests.formats import test_tool_answers
 from tests.service import TAGS
 from tests.sounds import simulate
 from tests.support import public_data
+
+
+def tree(*paths):
+    return json.dumps(test_tool_answers.tree(*paths))
+
 
 DOG, SIREN, MUSIC = TAGS
 BIRDS = tree(["Bird", "Wren", "Song"], ["Bird", "Robin", "Song"], ["Bird", "Robin"], ["Rain"])
@@ -57,7 +62,7 @@ def test_the_projects_tree_stands_against_the_files(api):
     assert (
         "'Crow' as a kind of 'Bird', but the project has it under 'Pest'" in result["report"]["remarks"][-1]
     )
-    project.delete(f"/imports/{result['import']}", 200)
+    project.post(f"/imports/{result['import']}/undo", {})
     assert project.get()["parents"] == own
 
 
@@ -79,9 +84,9 @@ def test_a_parent_takes_in_its_childs_events_at_either_threshold(api):
         ({SIREN: 0.3, MUSIC: 0.95}, [(1, 3), (10, 11)]),
         ({SIREN: 0.95, MUSIC: 0.3}, [(1, 4), (10, 11)]),
     ):
-        project.patch(f"/models/{project.model}/thresholds", {"thresholds": thresholds})
+        project.patch(f"/models/{project.model}", {"thresholds": thresholds})
         assert [row[1:3] for row in rows(project) if row[3] == MUSIC] == times
-    project.patch(f"/models/{project.model}/thresholds", {"thresholds": dict.fromkeys(TAGS)})
+    project.patch(f"/models/{project.model}", {"thresholds": dict.fromkeys(TAGS)})
     assert [row[1:] for row in rows(project, threshold=0.8)] == [(1, 3, MUSIC, 0.9), (1, 3, SIREN, 0.9)]
     project.patch("/tags/alarm", {"parent": None})
     assert rows(project) == flat

@@ -23,7 +23,7 @@ TINY = 1e-9
 def reconciled(chances: Floats, votes: Votes, gold: Marks, known: Bools) -> Floats:
     """`chances` has each tag's probability from its own votes, and its prevalence where it has none."""
     tree, by_tag, is_gold = votes.tree, chances.T.copy(), gold != NOT_ASKED
-    given_parent, voted = {}, votes.by_clip[1] > 0
+    given_parent, voted = dict[int, Floats](), votes.by_clip[1] > 0
 
     def weigh_in(tag: int, reading: Floats) -> None:
         both = sigmoid((logit(by_tag[tag]) + logit(reading)) / 2)

@@ -59,7 +59,6 @@ class Tagger:
     quality: Sequence[float] | None = None  # of the training audio, as a `Quality`
     detector: Detector | None = field(default=None, repr=False)
     clip_windows: int = 1  # in a usual training clip. Up to that, `head` decides on tags that had no times
-    clip_windows: int = 1  # the most in a training clip. Up to that, `head` decides on tags that had no times
     parents: dict[str, str] = field(default_factory=dict)  # of the tags that are kinds of others
 
     def predict(

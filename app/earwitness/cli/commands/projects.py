@@ -10,6 +10,7 @@ from earwitness.cli.session import connect, current_run, noting_warnings, opened
 from earwitness.cli.terminal import count, say, show, some
 from earwitness.cli.views import data as views
 from earwitness.errors import EarwitnessError, Forbidden, InvalidInput
+from earwitness.replies import Tag
 
 
 def create(
@@ -66,7 +67,7 @@ def tags_(name: ProjectName, as_json: Json = False, url: Url = None) -> None:
     """List the tags, each under the tag that it is a kind of."""
     with opened(name, url) as project:
         facts = project.get()
-    listed = [{"name": tag, "parent": facts["parents"].get(tag)} for tag in facts["tags"]]
+    listed = [Tag(name=tag, parent=facts["parents"].get(tag)) for tag in facts["tags"]]
     show(listed, as_json, views.tag_tree)
 
 

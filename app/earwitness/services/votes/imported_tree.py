@@ -13,7 +13,8 @@ SHOWN = 3
 
 def store(session: Session, project: Project, report: Report, entry: Import) -> dict[str, str]:
     """Return the parents that were set. The report's remarks say what became of the others."""
-    tags, before, made, refused = aliases.SentTags(session, project), parents.of(project), {}, []
+    tags, before = aliases.SentTags(session, project), parents.of(project)
+    made, refused = dict[str, str](), []
     sent = {
         tags.names[child]: tags.names[parent]
         for child, parent in (map(tags.find, link) for link in report["parents"].items())

@@ -16,8 +16,10 @@ from earwitness.services.projects.tagset import TagSet
 def overruled(session: Session, project: Project, clip_ids: Sequence[int], gold: VoteArray) -> VoteArray:
     """Return stored (clips, tags) gold, with a no for each tick that a ruling on an ancestor took back."""
     tree = parents.tree(project)
-    torn = np.flatnonzero((tree.raised(gold == YES) & (gold == NO)).any(1)) if tree else []
-    if not len(torn):
+    torn: list[int] = (
+        np.flatnonzero((tree.raised(gold == YES) & (gold == NO)).any(1)).tolist() if tree else []
+    )
+    if not torn:
         return gold
     gold, rows = gold.copy(), {clip_ids[row]: row for row in torn}
     columns = {slot: column for column, slot in enumerate(TagSet(project.tags).slots.tolist())}
