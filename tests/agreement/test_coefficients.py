@@ -155,7 +155,9 @@ def test_a_planted_mix_up_comes_first_and_is_counted_rightly(single, monkeypatch
     swaps = (votes[..., 2] == 1) & (np.random.default_rng(0).random(votes.shape[:2]) < 0.3)
     votes[swaps, 2], votes[swaps, 0] = 0, 1
     first = described(votes, single)["confusions"][0]
-    assert (first["tag"], first["taken_for"]) == ("c", "a") and first["count"] > 1.3 * first["expected"]
+    assert (first["tag"], first["taken_for"]) == ("c", "a") and first["count"] > first["expected"] * (
+        1 if single else 3
+    )
     yes, asked = (votes == 1).sum(1), (votes >= 0).sum(1)
     has = yes[:, 2] > np.delete(yes, 2, 1).max(1) if single else 2 * yes[:, 2] > asked[:, 2]
     has &= asked[:, 2] > 1

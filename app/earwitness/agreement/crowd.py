@@ -55,8 +55,8 @@ def overall(yes: Array, asked: Array, single: bool) -> Floats:
 def _sums(yes: Array, asked: Array) -> Floats:
     """Sum each row's items. Only those with a tick need arithmetic, and they are few."""
     items, shared = np.count_nonzero(asked, axis=1), np.count_nonzero(asked > 1, axis=1)
-    row, column = np.nonzero(yes > 0)
-    ticks, votes = yes[row, column].astype(np.float64), asked[row, column]
+    cells = np.flatnonzero(yes > 0)
+    row, ticks, votes = cells // yes.shape[1], yes.ravel()[cells].astype(np.float64), asked.ravel()[cells]
     differing = 2 * ticks * (votes - ticks) / np.maximum(votes - 1, 1)
     parts = differing / votes, differing, ticks / votes, ticks * (votes > 1)
     paired = asked.sum(1) - (items - shared)

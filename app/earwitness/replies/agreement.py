@@ -52,7 +52,7 @@ class CrowdAgreement(TypedDict):
     """Under multiple choice, it pools the yes-or-no votes on all tags."""
     tags: dict[str, TagAgreement]
     confusions: list[Confusion]
-    """Furthest above `expected` first, and at most 1,000."""
+    """At most 1,000. Furthest above `expected` first, or under single choice the commonest."""
 
 
 class Agreement(CrowdAgreement):
