@@ -54,6 +54,26 @@ def test_a_row_that_is_withdrawn_is_asked_about():
     assert len(votes(data, ignore_columns=["notes"])) == 3
 
 
+def test_a_box_that_withdraws_a_row_is_asked_about():
+    with pytest.raises(InvalidInput, match="Row 2 says 'x' under 'Exclude'"):
+        reading(sheet("long", "Exclude", "x"))
+
+
+def test_the_notes_in_tools_forms_are_read_and_named():
+    siren = {"from_name": "tags", "value": {"choices": ["siren"]}}
+    note = {"from_name": "notes", "value": {"text": ["Could not play."]}}
+    rating = {"from_name": "sure", "value": {"rating": 2}}
+    tasks = [
+        {"data": {"audio": f"{clip}.wav"}, "annotations": [{"completed_by": 1, "result": result}]}
+        for clip, result in (("a", [siren, note]), ("b", [rating]), ("c", [note]))
+    ]
+    assert reading(tasks).report["ignored_columns"] == ["notes", "sure"]
+    rows = "1,a.wav,siren,", "1,b.wav,,", "1,c.wav,,could not play"
+    flat = ["annotator,audio,tags,notes,annotation_id,lead_time", *(f"{row},{row[2]},2" for row in rows)]
+    for data in (tasks, "\n".join(flat), "\n".join(["WorkerId,Input.audio,Answer.tags,Answer.notes", *rows])):
+        assert votes(data) == {("a.wav", "1"): "nynn", ("b.wav", "1"): "nnnn"}
+
+
 @pytest.mark.parametrize(("column", "note"), [("confidence", 0.2), ("notes", "just a guess")])
 def test_the_report_says_that_a_doubtful_answer_counts(column, note):
     result = reading(sheet("list", column, note))

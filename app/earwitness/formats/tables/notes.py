@@ -1,6 +1,7 @@
 """Notes and confidences beside the votes. They hold no vote, but may say that a row is no answer."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -24,33 +25,39 @@ _NO_ANSWER = (
     r"|failed to (play|load)"
 )
 _WITHDRAWN = (
-    r"(please )?(ignore|disregard|exclude|delete|discard|do ?n[o'\u2019 ]?t use)( this( one| row| answer)?)?"
-    r"|entered (by mistake|in error)"
+    r"(please )?(ignored?|disregard|excluded?|delete|discard(ed)?|do ?n[o'\u2019 ]?t use)"
+    r"( this( one| row| answer)?)?|entered (by mistake|in error)"
 )
 _DOUBT = r"(?i)\b(unsure|not sure|uncertain|doubtful|guess(ed|ing)?|maybe|possibly|probably)\b"
 _MOST_MARKS = 8
 
 
-def without_non_answers(table: Table, draft: Draft, context: Context) -> Draft:
+def without_non_answers(table: Table, names: Iterable[str], draft: Draft, context: Context) -> Draft:
     """With no tick, a row that says "could not play" would be a no to every tag."""
-    for name in context.unused(table):
-        words, column = header_words(name), table[name]
+    for name in names:
+        words, column = header_words(name).removeprefix("answer "), table[name]
         is_certainty = bool(_CERTAINTY.fullmatch(words))
-        if _says(pl.Series([words]), _NO_ANSWER).all() and len(column.values) <= _MOST_MARKS:
-            unheard = column.where(pl.Series([mark_of(cell) == YES for cell in column.values]))
-        elif is_certainty or _NOTE.fullmatch(words):
-            unheard = column.where(_says(column.values, _NO_ANSWER))
-            _check_none_withdrawn(table, name)
+        if is_certainty or _NOTE.fullmatch(words):
+            said = column.values
             _remark_on_doubt(name, column, is_certainty, context)
+        elif len(column.values) <= _MOST_MARKS:  # a box that is ticked says its header
+            said = pl.Series(
+                [words if mark_of(cell) == YES else "" for cell in column.values], dtype=pl.String
+            )
         else:
             continue
-        if unheard.any():
+        _check_none_withdrawn(table, name, column.where(said.str.contains(_clause(_WITHDRAWN))))
+        if (unheard := column.where(said.str.contains(_clause(_NO_ANSWER)))).any():
             draft = _without(draft, table, unheard, name, context)
     return draft
 
 
-def _says(cells: pl.Series, phrases: str) -> pl.Series:
-    return cells.str.contains(rf"(?i)(^|[,;.:(] ?| - )({phrases}) ?($|[,;.:!)]| - )")
+def is_no_answer(note: str) -> bool:
+    return bool(re.search(_clause(_NO_ANSWER), note.strip()))
+
+
+def _clause(phrases: str) -> str:
+    return rf"(?i)(^|[,;.:(] ?| - )({phrases}) ?($|[,;.:!)]| - )"
 
 
 def _without(draft: Draft, table: Table, unheard: Mask, name: str, context: Context) -> Draft:
@@ -63,8 +70,8 @@ def _without(draft: Draft, table: Table, unheard: Mask, name: str, context: Cont
     return draft.take(~dropped)
 
 
-def _check_none_withdrawn(table: Table, name: str) -> None:
-    if (withdrawn := table[name].where(_says(table[name].values, _WITHDRAWN))).any():
+def _check_none_withdrawn(table: Table, name: str, withdrawn: Mask) -> None:
+    if withdrawn.any():
         first = int(withdrawn.argmax())
         raise InvalidInput(
             f"Row {table.rows[first]} says {table[name].cell(first)[:60]!r} under {name[:60]!r}. Remove the "

@@ -61,7 +61,7 @@ def read_plain(table: Table, context: Context) -> tuple[Draft | None, pl.DataFra
     if draft and options.kind == "annotations":
         draft = with_times(table, who, draft, context)
     if draft and not verbatim:
-        draft = without_non_answers(table, draft, context)
+        draft = without_non_answers(table, context.unused(table), draft, context)
     if context.has_events and not (draft and (draft.events is not None or draft.layout != "long")):
         raise InvalidInput(
             "`format` is events, which needs a multiple-choice project and a table with a start and a tag in "

@@ -37,17 +37,18 @@ class Results:
 
     def __init__(self) -> None:
         self.distinct: list[Result] = []
+        self.unread: set[str] = set()  # the controls of other kinds, such as notes and ratings
         self._numbers: dict[bytes, int] = {}
 
     def of(self, annotation: dict[str, Any]) -> tuple[Mark, ...]:
         """Read an annotation of the JSON export."""
-        return tuple(
-            [
-                self._mark(result.get("from_name"), value, result.get("original_length"))
-                for result in objects(annotation.get("result"), "`result`")
-                if isinstance(value := result.get("value"), dict) and _is_answer(value)
-            ]
-        )
+        marks = []
+        for result in objects(annotation.get("result"), "`result`"):
+            if isinstance(value := result.get("value"), dict) and _is_answer(value):
+                marks.append(self._mark(result.get("from_name"), value, result.get("original_length")))
+            else:
+                self.unread.add(text_of(result.get("from_name") or result.get("type")))
+        return tuple(marks)
 
     def in_cell(self, name: str, cell: str) -> tuple[Mark, ...]:
         """Read a cell of a flat export."""

@@ -14,6 +14,7 @@ from earwitness.formats.cells.headers import ANNOTATOR, by_key
 from earwitness.formats.cells.table import Codes, Column, Mask, Table, at_row, table_of
 from earwitness.formats.cells.timing import Times, times_in
 from earwitness.formats.context import Context, Draft
+from earwitness.formats.tables.notes import is_no_answer, without_non_answers
 from earwitness.formats.tools.answers import read_answers
 from earwitness.formats.tools.label_studio.control_columns import control_columns
 from earwitness.formats.tools.label_studio.controls import Mark, Results
@@ -27,12 +28,13 @@ _OWN_COLUMNS = ("id", "annotationid", "createdat", "updatedat", "leadtime", "agr
 _SKIP = "the annotator skipped the task"
 _UNANSWERED = "nobody answered the task"
 _REJECTED = "the work was rejected"
+_UNHEARD = "has no tick, and is no answer by its note"
 
 
 def read_tasks(tasks: list[Any], context: Context) -> Draft:
     records, forms, results = [], list[Sequence[Mark]](), Results()
     rows, ids, data, sizes = [], [], [], []  # of the tasks that have answers
-    skipped: dict[str, list[int]] = {_UNANSWERED: [], _SKIP: [], _REJECTED: []}
+    skipped: dict[str, list[int]] = {_UNANSWERED: [], _SKIP: [], _REJECTED: [], _UNHEARD: []}
     for row, task in enumerate(objects(tasks, "A Label Studio export"), 1):
         with at_row(row):
             annotations = objects(task.get("annotations", task.get("completions")), "`annotations`")
@@ -47,9 +49,11 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
                     skipped[_SKIP].append(row)
                 elif annotation.get("last_action") == "rejected":  # by a reviewer
                     skipped[_REJECTED].append(row)
-                else:
+                elif (marks := results.of(annotation)) or not any(map(is_no_answer, _notes(annotation))):
                     records.append(_details(len(forms), annotation))
-                    forms.append(results.of(annotation))
+                    forms.append(marks)
+                else:
+                    skipped[_UNHEARD].append(row)
             if len(forms) > before:
                 rows.append(row)
                 sizes.append(len(forms) - before)
@@ -57,6 +61,7 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
                 data.append({"meta": task["meta"], **task["data"]} if task.get("meta") else task["data"])
     for reason, found in skipped.items():
         context.skip(found, reason)
+    context.ignored += sorted(results.unread)
     table = table_of(records, ["completed_by", "time", "id", "ground_truth", "created_at", "lead_time"])
     table = earliest_first(table, table["time"].text(), "id")
     form_of, numbers = table.rows, Column.of(ids)
@@ -68,6 +73,12 @@ def read_tasks(tasks: list[Any], context: Context) -> Draft:
     times = times_in(replace(table, rows=shown.fields.rows), "created_at", "lead_time", context)
     gold = flagged(table, "ground_truth")
     return _read(shown, people, results.forms(forms, context), form_of, gold, times, context)
+
+
+def _notes(annotation: dict[str, Any]) -> list[str]:
+    values = (result.get("value") for result in objects(annotation.get("result"), "`result`"))
+    texts = (value.get("text") for value in values if isinstance(value, dict))
+    return [note for text in texts if isinstance(text, list) for note in text if isinstance(note, str)]
 
 
 def _details(number: int, annotation: dict[str, Any]) -> tuple[int, *tuple[str, ...]]:
@@ -150,6 +161,7 @@ def read_flat(table: Table, context: Context) -> Draft:
     tasks = replace(tasks, fields=table.select(name for name in steady if name not in controls))
     gold = flagged(table, keys.get("groundtruth"))
     times = times_in(table, keys.get("createdat") or time, keys.get("leadtime"), context)
-    return _read(
+    draft = _read(
         tasks, (annotator, table[annotator]), results.forms(forms, context), codes, gold, times, context
     )
+    return without_non_answers(table, context.unused(table), draft, context)

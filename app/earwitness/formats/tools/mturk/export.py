@@ -16,6 +16,7 @@ from earwitness.formats.cells.stray_rows import without_rejected_work
 from earwitness.formats.cells.table import Table
 from earwitness.formats.cells.timing import Times, times_in
 from earwitness.formats.context import Context, Draft
+from earwitness.formats.tables.notes import without_non_answers
 from earwitness.formats.tools.answers import read_answers
 from earwitness.formats.tools.mturk import several_clips
 from earwitness.formats.tools.questions import Boxes, Form, Forms
@@ -70,7 +71,9 @@ def read_mturk(table: Table, context: Context) -> Draft:
     times = Times(*(None if cells is None else cells.gather(hit_of) for cells in times))
     people = annotator, hits.table[annotator]
     draft, _ = read_answers("mturk", tasks, people, filled, hits.wanted, context, times)
-    return replace(draft, who=draft.who.sharing_seconds(np.bincount(hit_of)[hit_of]))
+    draft = replace(draft, who=draft.who.sharing_seconds(np.bincount(hit_of)[hit_of]))
+    unread = [name for name in answers if name.partition(".")[2] in context.ignored]
+    return without_non_answers(table, unread, draft, context)
 
 
 def _lone_box_apart(forms: Forms, context: Context) -> Forms:
