@@ -224,6 +224,24 @@ def _delete_everything(client, project):
     project.delete()
 
 
+@pytest.mark.parametrize("kind", [list, pl.DataFrame])
+def test_a_deleted_annotator_comes_back_only_when_asked_for(project, kind):
+    answers = kind([{"clip": "a", "annotator": "ann", "tags": ["siren"]}])
+    project.annotations.add(answers)
+    project.annotators.delete("ann")
+    with pytest.warns(UserWarning, match="include_deleted"):
+        assert project.annotations.add(answers)["deleted"] == 1
+    assert project.annotations.add(answers, include_deleted=True)["created"] == 1
+
+
+@pytest.mark.parametrize("name", ["..", " .. ", ".", "a/../..", "%2e%2e", ".%2E", "..\\.."])
+def test_no_name_that_is_missing_deletes_the_project(project, name):
+    for members in (project.annotators, project.clips, project.tags, project.gold, project.models):
+        with pytest.raises(ApiError):
+            members.delete(name)
+    assert project.get()["tags"] == TAGS
+
+
 @as_released()
 @settings(max_examples=15)
 @given(st.text("./\\?#%2F&+;\"' aé🦉", min_size=1, max_size=6).map(str.strip).filter(bool))

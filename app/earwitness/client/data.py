@@ -24,19 +24,25 @@ Records = Iterable[Mapping[str, Any]]
 
 
 class _Answers(Resource):
-    def _add(self, field: str, given: Records | Frame) -> Stored:
+    def _add(self, field: str, given: Records | Frame, **options: bool) -> Stored:
         """Either way, what is sent later replaces what is stored."""
         if isinstance(given, str | os.PathLike):
             raise InvalidInput(f"For a file, call project.import_table(path, kind={self.route!r}).")
-        if not isinstance(given, Frame):
-            return cast(Stored, self._api.call("POST", self._path, {field: given}, repeatable=True))
-        form = Form("file", [one_table(given)], {"kind": self.route, "on_conflict": "replace"})
-        result = run_job(self._api, f"{self._parent}/imports", form)
-        if left_out := result["deleted"]["answers"]:
-            fix = "To bring them back, call project.import_table(frame, include_deleted=True)."
+        if isinstance(given, Frame):
+            form = Form("file", [one_table(given)], {"kind": self.route, "on_conflict": "replace", **options})
+            result = run_job(self._api, f"{self._parent}/imports", form)
+            counts = result["gold"] if self.route == "gold" else result
+            stored = Stored(
+                created=counts["created"], updated=counts["updated"], unchanged=counts["unchanged"]
+            )
+            if result["deleted"]["answers"]:
+                stored["deleted"] = result["deleted"]["answers"]
+        else:
+            stored = self._api.call("POST", self._path, {field: given, **options}, repeatable=True)
+        if left_out := stored.get("deleted"):
+            fix = "To bring them back, pass include_deleted=True."
             warnings.warn(f"{left_out:,} answers by deleted annotators were left out. {fix}", stacklevel=3)
-        counts = result["gold"] if self.route == "gold" else result
-        return Stored(created=counts["created"], updated=counts["updated"], unchanged=counts["unchanged"])
+        return stored
 
 
 class Tags(Renamable[Tag]):
@@ -158,13 +164,14 @@ class Clips(Renamable[Clip]):
 class Annotations(_Answers):
     route = "annotations"
 
-    def add(self, annotations: Records | Frame) -> Stored:
+    def add(self, annotations: Records | Frame, *, include_deleted: bool = False) -> Stored:
         """Store `{clip, annotator, tags, asked?}` records, or a data frame in any layout; all or none.
 
         A record may also have `answered_at`, `seconds` and `round`. A timed one has `events`, a list of
-        `{start, end, tag, low?, high?}`, in place of `tags`.
+        `{start, end, tag, low?, high?}`, in place of `tags`. Deleted annotators' answers are left out, with a
+        warning, unless `include_deleted`.
         """
-        return self._add("annotations", annotations)
+        return self._add("annotations", annotations, include_deleted=include_deleted)
 
     def delete(self, clip: str, annotator: str) -> None:
         self._api.call("DELETE", self._path, query={"clip": clip, "annotator": annotator})
