@@ -13,6 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from earwitness.errors import InvalidInput, TooLarge
+from earwitness.packed import refuse_as_audio
 
 Wave = NDArray[np.float32]
 
@@ -76,6 +77,7 @@ def opened(file: BinaryIO) -> Iterator[InputContainer]:
                 raise InvalidInput(f"The file has no audio track. {_FIX}")
             yield container
     except av.FFmpegError as error:
+        refuse_as_audio(file)
         raise InvalidInput(f"The file cannot be decoded as audio. {_FIX}") from error
 
 

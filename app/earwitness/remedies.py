@@ -96,6 +96,16 @@ class Remedy(_Wording, Enum):
         ("allow_stale=true", "allow_stale=True", "--allow-stale"),
         "Refresh the results first.",
     )
+    RESTORE = (
+        "Restore it with {}.",
+        ("POST /v1/archives", "client.restore", "`earwitness unarchive FILE`"),
+        "Restore it on the list of projects.",
+    )
+    IMPORT_TABLE = (
+        "If it holds votes, send it with {}.",
+        ("POST .../imports", "project.import_table", "`earwitness import PROJECT FILE`"),
+        "If it holds votes, drop it under Annotations on the Import page.",
+    )
     GET_ARCHIVE = "Get one from {}.", ("GET .../archive", "project.archive", "`earwitness archive PROJECT`")
     SEND_KEY = (
         "{} one from `earwitness keys create`.",

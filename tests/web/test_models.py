@@ -29,7 +29,7 @@ def test_a_worse_model_does_not_take_over_and_any_can_be_kept(project, page):
     press(page, "Start training")
     expect(page.locator("#in-use")).to_contain_text("Model 2 is not in use. It scores clearly worse")
     assert in_use(project) == [1] and project.get()["pinned_model"] is None
-    good, poor = (page.get_by_role("row").filter(has_text=f"Model {number}") for number in (1, 2))
+    good, poor = (page.locator("tbody", has_text=f"Model {number}") for number in (1, 2))
     expect(good).to_contain_text("joint, epochs 7")
     expect(poor).to_contain_text("joint, without 4 annotators")
 

@@ -31,7 +31,7 @@ def night(seconds):
 def store(project, findings):
     with project.backend.write() as session:
         job = SimpleNamespace(id=1, project_id=1, settings={})
-        predictions.store(session, job, SimpleNamespace(id=1), findings)
+        predictions.store(session, job, SimpleNamespace(id=1, settings={}), findings)
 
 
 def test_every_result_is_reached_and_its_events_are_listed_and_zoomed(site, page):
@@ -53,7 +53,7 @@ def test_every_result_is_reached_and_its_events_are_listed_and_zoomed(site, page
     page.keyboard.press("0")
     expect(page.locator(".times")).to_contain_text("30:00")
 
-    page.get_by_label("Part of a recording's name").fill("STORED")
+    page.get_by_label("Part of a recording's name").fill("STÖRED")
     press(page, "Search")
     expect(page.locator("#results li")).to_have_count(1)
     page.get_by_role("link", name="stored.wav").click()

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, Protocol, runtime_checkable
 
-from earwitness import paths
+from earwitness import packed, paths
 from earwitness.errors import InvalidInput
 from earwitness.names import clean_name
 from earwitness.printable import printable
@@ -156,6 +156,9 @@ def _unzip(path: Path, zips: ExitStack, clips: Container[str]) -> Iterator[Outgo
         archive = zips.enter_context(zipfile.ZipFile(path))
     except _BAD_ZIP as error:
         raise InvalidInput(f"{path} is a damaged zip ({error}). Pack it again.") from None
+    if refusal := packed.refusal(archive):
+        cause = refusal.explained.get("cause", refusal)
+        raise InvalidInput(f"{path}: {cause} Nothing was sent.", refusal.explained.get("remedy"))
 
     @contextmanager
     def unpacked(entry: zipfile.ZipInfo) -> Iterator[IO[bytes]]:

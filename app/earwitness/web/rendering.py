@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earwitness import backbones, model_wording, remedies
+from earwitness import backbones, conflict_wording, model_wording, remedies
 from earwitness.api.bodies.routing import Route
 from earwitness.api.middleware.guard import COOKIE
 from earwitness.choices import Mendable
@@ -47,6 +47,7 @@ _templates.globals.update(
     backbones=backbones,
     charts=charts,
     mendable=get_args(Mendable),
+    conflict_sides=conflict_wording.sides,
     job_details=job_wording.details,
     job_outcome=job_wording.outcome,
     model_words=model_wording,

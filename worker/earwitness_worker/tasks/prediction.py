@@ -77,7 +77,7 @@ def predict_many(attempt: Attempt) -> None:
         if isinstance(found, Outage):
             raise found
         if isinstance(found, EarwitnessError):
-            failed.append({"name": entry.name, "detail": str(found)})
+            failed.append({"name": entry.name, **found.explained})
         else:
             unstored.append(
                 (entry.position, entry.name, entry.clip_id, entry.key and file_of(entry.key), found)

@@ -5,6 +5,7 @@ from earwitness.cli.groups import flag_of
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some
 from earwitness.cli.views import Record, data
+from earwitness.conflict_wording import sides
 from earwitness.formats.options import ReadOptions
 
 _FLAGS = {name: flag_of(name) for name in [*vars(ReadOptions()), "listened", "include_deleted"]}
@@ -64,8 +65,8 @@ def _stored(result: Record) -> None:
             fix = " To import it, pass --on-conflict replace or keep." if result["dry_run"] else ""
             say(f"The file contradicts {count(part['conflicts'], 'stored vote')}.{fix}", "yellow")
         for example in part["conflict_examples"][:5]:
-            voter, vote = example["annotator"] or "gold", "yes" if example["stored"] else "no"
-            say(f"  {example['clip']}: {voter} had said {vote} to {example['tag']}")
+            voter, (stored, sent) = example["annotator"] or "gold", sides(example)
+            say(f"  {example['clip']}: {voter} had said {stored}, and the file has {sent}")
     if (clips := result["clips"])["described"]:
         kept = f" Kept as stored, against the file: {clips['kept']:,}." if clips["kept"] else ""
         say(f"Splits and groups: {count(clips['described'], 'clip')}, {clips['updated']:,} changed.{kept}")

@@ -1,13 +1,14 @@
 """Models, experiments and predictions."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from earwitness import model_wording, replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, figure, note, say, some, table
 from earwitness.cli.views.data import skipped
 from earwitness.cli.views.results import left_out, scored
+from earwitness.remedies import worded
 from earwitness.services.models import comparing, headline
 
 if TYPE_CHECKING:
@@ -165,7 +166,7 @@ def predictions(batch: "Batch", limit: int | None) -> None:
 
 def failures(batch: "Batch") -> None:
     for failure in batch["failed"]:
-        note(f"Not tagged: {failure['name']}: {failure['detail']}", "red")
+        note(f"Not tagged: {failure['name']}: {worded(cast(replies.Explained, failure), 'command')}", "red")
 
 
 def _network(found: replies.Model) -> str:

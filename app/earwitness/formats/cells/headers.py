@@ -136,11 +136,17 @@ def named(names: Sequence[str], chosen: str, option: str) -> str:
 
 
 def picked(names: Sequence[str], patterns: Iterable[str]) -> list[str]:
-    """Return the names that `tag_columns` selects, in the file's order."""
+    """Return the names that `tag_columns` selects, in the file's order. What names none may be a list."""
     chosen = set()
     for pattern in patterns:
         wildcard = re.compile(fnmatch.translate(pattern), re.IGNORECASE)
         found = [pattern] if pattern in names else list(filter(wildcard.match, names))
+        if (
+            not found
+            and len(parts := re.findall(r"[^,;\s](?:[^,;]*[^,;\s])?", pattern)) > 1
+            and header_key(pattern) not in map(header_key, names)
+        ):
+            found = picked(names, parts)
         chosen.update(found or [named(names, pattern, "tag_columns")])
     return [name for name in names if name in chosen]
 

@@ -7,11 +7,9 @@ from contextlib import contextmanager
 
 import polars as pl
 
-from earwitness import paths
+from earwitness import packed, paths
 from earwitness.errors import EarwitnessError, InvalidInput
 from earwitness.formats.limits import MAX_BYTES, MAX_FILES, check_limit
-
-_OF_WORKBOOKS = ("[Content_Types].xml", "mimetype")
 
 
 @contextmanager
@@ -31,9 +29,11 @@ def files_in_zip(data: bytes) -> dict[str, bytes] | None:
     if not data.startswith((b"PK\x03\x04", b"PK\x05\x06")) or not zipfile.is_zipfile(io.BytesIO(data)):
         return None
     with damaged("zip"), zipfile.ZipFile(io.BytesIO(data)) as archive:
-        entries = dict(paths.files_in(archive))
-        if any(name in _OF_WORKBOOKS or name.startswith("xl/") for name in entries):
+        if packed.is_document(archive):
             return None
+        if packed.is_project_archive(archive):
+            raise packed.archive_refusal()
+        entries = dict(paths.files_in(archive))
         check_limit(len(entries), MAX_FILES, "files in it")
         tables = {name: entry for name, entry in entries.items() if paths.is_table(name)}
         check_unpacked(sum(entry.file_size for entry in tables.values()))

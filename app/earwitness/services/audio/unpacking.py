@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO, NoReturn
 
-from earwitness import paths
+from earwitness import packed, paths
 from earwitness.errors import InvalidInput, TooLarge
 from earwitness.settings import Settings
 from earwitness.storage import scratch_file
@@ -40,6 +40,9 @@ def unpack(files: Sequence[tuple[str, BinaryIO]], settings: Settings) -> list[Up
             archive = zipfile.ZipFile(file)
         except _UNREADABLE as error:
             uploads.append(Upload(name, partial(_refuse, f"It is a damaged zip ({error}). Pack it again.")))
+            continue
+        if packed.refusal(archive):  # It stays whole: a model on vectors takes a workbook.
+            uploads.append(Upload.of(name, file))
             continue
         above, entries = name[: name.rfind("/") + 1], paths.files_in(archive)
         folder = paths.left_out_folder(name, [path for path, _ in entries])
@@ -72,8 +75,8 @@ def _extract(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[Binar
         )
     with scratch_file() as copy:
         try:
-            with archive.open(entry) as packed:
-                shutil.copyfileobj(packed, copy)
+            with archive.open(entry) as member:
+                shutil.copyfileobj(member, copy)
         except _UNREADABLE as error:
             raise InvalidInput(f"It cannot be unpacked: {error}") from None
         yield copy

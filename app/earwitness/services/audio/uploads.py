@@ -19,6 +19,7 @@ from earwitness.db.bulk import chunks, select_among
 from earwitness.db.tables import Clip, Project
 from earwitness.errors import Conflict, EarwitnessError, InvalidInput, TooLarge
 from earwitness.names import addressable, clean_name, file_key
+from earwitness.packed import archive_refusal
 from earwitness.remedies import Remedy, explained
 from earwitness.services import files
 from earwitness.services.audio import audio_links
@@ -81,6 +82,8 @@ def _rejecting(entry: _Entry) -> Iterator[None]:
 def _identify(entry: _Entry) -> None:
     with _rejecting(entry), entry.upload.open() as file:
         entry.name, entry.key = addressable(clean_name(entry.name, "clip"), "clip"), content_key(file)
+        if f"/{entry.name}".endswith(f"/files/{entry.key}"):
+            raise archive_refusal("a part of a project's archive that was unpacked")
 
 
 def _restore_folders(session: Session, project: Project, entries: list[_Entry]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import starmap
+from itertools import islice, starmap
 from typing import cast
 
 from sqlalchemy import delete, func, insert, select
@@ -13,7 +13,7 @@ from earwitness.backend import Backend
 from earwitness.db.bulk import reserve_ids
 from earwitness.db.tables import Clip, Document, Job, Model, Prediction, Project
 from earwitness.errors import InvalidInput
-from earwitness.names import clean_name
+from earwitness.names import clean_name, folded
 from earwitness.services import files, paging
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
@@ -145,14 +145,17 @@ def listing(
 def newest(
     session: Session, project: Project, page: Page, job_id: int | None = None, search: str = ""
 ) -> replies.Listing[replies.PredictionSummary]:
-    """Those of a job or of all, whose names hold `search`."""
-    clip_name = name_lookup.of_clip(Clip.name, Prediction.clip_id)
-    query = select(Prediction, clip_name).where(Prediction.project_id == project.id)
-    if job_id is not None:
-        query = query.where(Prediction.job_id == job_id)
-    if search:
-        query = query.where(func.coalesce(clip_name, Prediction.name).icontains(search, autoescape=True))
-    rows, cursor = paging.fetch(session, query, page, Prediction.id, newest_first=True)
+    """Those of a job or of all, whose names hold `search` whatever its letter case and accents."""
+    name = func.coalesce(name_lookup.of_clip(Clip.name, Prediction.clip_id), Prediction.name)
+    chosen = [Prediction.project_id == project.id, *([Prediction.job_id == job_id] if job_id else [])]
+    if wanted := folded(search):
+        before = [Prediction.id < position for position in page.position() or []]
+        query = select(Prediction.id, name).where(*chosen, *before).order_by(Prediction.id.desc())
+        with session.execute(query.execution_options(yield_per=5_000)) as named:
+            found = list(islice((number for number, text in named if wanted in folded(text)), page.limit + 1))
+        chosen.append(Prediction.id.in_(found))
+    whole = select(Prediction, name).where(*chosen)
+    rows, cursor = paging.fetch(session, whole, page, Prediction.id, newest_first=True)
     liftings = Liftings(session, project)
     return {"items": [_summary(liftings, row[0], row[1]) for row in rows], "next": cursor}
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from earwitness.answers import YES
+from earwitness.conflict_wording import sides
 from earwitness.db.tables import Project
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.cells.headers import listing
@@ -63,6 +64,7 @@ def of_conflicts(merged: Merged, what: str) -> Conflict:
     vote = "marks of" if first.get("marks") else "yes to" if first["stored"] else "no to"
     return Conflict(
         f"The file would change {merged.conflicts} stored {what}, such as the "
-        f"{vote} {first['tag']!r} on {first['clip']!r}{whose}. Nothing was "
-        "stored. Set `on_conflict` to 'replace' to take the file's, or to 'keep' to leave the stored ones."
+        f"{vote} {first['tag']!r} on {first['clip']!r}{whose}, where the file has {sides(first)[1]}. "
+        "Nothing was stored. "
+        "Set `on_conflict` to 'replace' to take the file's, or to 'keep' to leave the stored ones."
     )

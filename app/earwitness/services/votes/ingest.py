@@ -24,8 +24,8 @@ from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import answer_times, corrections, replaced, timed_answers
-from earwitness.services.votes.merged import CONFLICT_EXAMPLES, CREATED, FATES, UNCHANGED, UPDATED, Merged
+from earwitness.services.votes import answer_times, conflict_examples, corrections, replaced, timed_answers
+from earwitness.services.votes.merged import CREATED, FATES, UNCHANGED, UPDATED, Merged
 from earwitness.services.votes.overlay import Ids, Overlay, StoredVotes
 from earwitness.services.votes.vote_rows import VoteRows
 
@@ -153,7 +153,8 @@ def merge(
     if (new.fates != UNCHANGED).any():
         project.revision += 1
     each = pl.DataFrame([*ids, pl.Series("fate", new.fates), pl.Series("conflicts", new.conflicts)], FATES)
-    return Merged(each, new.places, _examples(session, tags, old, new, ids), new.unasked, other_times)
+    examples = conflict_examples.of(session, tags, old, new, answers, ids, single)
+    return Merged(each, new.places, examples, new.unasked, other_times)
 
 
 def _write(
@@ -194,22 +195,6 @@ def _write(
         retimed = retimed.with_columns(import_id=pl.lit(import_id, pl.Int64))
         update_rows(session, Annotation, retimed.columns, retimed.iter_rows())
     return other_times
-
-
-def _examples(
-    session: Session, tags: TagSet, old: StoredVotes, new: Overlay, ids: pl.DataFrame
-) -> list[dict[str, Any]]:
-    examples = []
-    for row in np.flatnonzero(new.conflicts[new.existing])[:CONFLICT_EXAMPLES]:
-        column, (clip_id, who) = new.overturned[row].argmax(), ids.row(new.existing[row])
-        example = {
-            "clip": session.get_one(Clip, clip_id).name,
-            "annotator": session.get_one(Annotator, who).name if who else None,
-            "tag": tags.names[column],
-            "stored": bool(old.votes[row, column] == YES),
-        }
-        examples.append(example | {"marks": True} if new.redrawn[row, column] else example)
-    return examples
 
 
 def _forget_rulings(

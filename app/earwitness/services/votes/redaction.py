@@ -13,6 +13,7 @@ from earwitness.db.tables import Job, Project
 DELETED = "(deleted)"
 # A clip, a tag or a layout may be spelt like an annotator, and is not the person.
 _NOT_PEOPLE = {"clip", "tag", "tags", "new_tags", "tags_added", "matches", "kind", "layout", "container"}
+_NOT_PEOPLE |= {"stored_tag", "sent_tag"}
 _COULD_BE_ANY_WORD = re.compile(r"\w{,7}|[\d.]+")
 _CUT_AT = (40, 60, 80)  # messages quote only the start of a long text
 

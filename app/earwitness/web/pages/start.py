@@ -1,11 +1,14 @@
 """The list of projects, and bringing a project its annotations and audio."""
 
-from fastapi import APIRouter, Request, Response
+from contextlib import suppress
+
+from fastapi import APIRouter, Request, Response, UploadFile
 
 from earwitness import undo_wording
 from earwitness.api.common import BackendDep, Caller, OptionalId, Scope
-from earwitness.errors import NotFound
-from earwitness.formats.options import declared
+from earwitness.errors import InvalidInput, NotFound, TooLarge
+from earwitness.formats import preview
+from earwitness.formats.options import Format, ReadOptions, declared
 from earwitness.services.audio import audio_links, matches
 from earwitness.services.jobs import jobs
 from earwitness.services.paging import Page
@@ -35,6 +38,7 @@ def show_import(
     check: bool = False,
     cut: int | None = None,
     undo: OptionalId = None,
+    cursor: str | None = None,
 ) -> Response:
     """`job` adds an import's report. `check` matches audio to votes, which reads every clip's name.
 
@@ -59,10 +63,28 @@ def show_import(
             else result and result["matches"],
             has_audio=has_audio,
             cut=cut,
-            history=import_history.listing(session, project, Page(SHOWN_IMPORTS)),
+            history=import_history.listing(session, project, Page(SHOWN_IMPORTS, cursor)),
+            cursor=cursor,
+            preview_bytes=preview.READ_BYTES,
             undo=undo,
             undoing=undo and (undo_wording.changes(undoing.take_back(session, project, undo, dry_run=True))),
             options=declared(),
             decimal=float | None,
             refresh=REFRESH,
         )
+
+
+@router.post("/projects/{project}/import/columns")
+def show_columns(
+    request: Request,
+    file: UploadFile,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    format: Format | None = None,
+) -> Response:
+    """Nothing is stored. A file that cannot be read has no columns, and its dry run says why."""
+    with suppress(InvalidInput, TooLarge):
+        options = ReadOptions(encoding=encoding, sheet=sheet, format=format)
+        if columns := preview.columns(file.file.read(preview.READ_BYTES), options):
+            return render(request, "import_preview", columns=columns)
+    return Response(status_code=204)

@@ -11,13 +11,23 @@ export const worded = ({ detail, cause, remedy }) => (remedy ? `${cause} ${remed
 export async function send(method, address, body) {
   const isJson = body !== undefined && !(body instanceof FormData);
   const headers = { Accept: "application/json", ...(isJson && { "Content-Type": "application/json" }) };
-  const reply = await fetch(address, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(() => {
+  const reply = await fetch(address, { method, headers, body: isJson ? JSON.stringify(body) : body }).catch(async () => {
+    if (body instanceof FormData) await requireUnchanged(body);
     throw new Error("The service cannot be reached. Check that it is running, and try again.");
   });
   if (reply.ok) return reply;
   if (reply.status === 401) location.assign(`/sign-in?${new URLSearchParams({ next: location.pathname + location.search })}`);
   const problem = await reply.json().catch(() => ({}));
   throw Object.assign(new Error(worded(problem) ?? `The service answered ${reply.status}. Try again.`), { status: reply.status });
+}
+
+/** A browser will not send a file that was saved again after it was chosen, and reports that like a lost connection. */
+async function requireUnchanged(form) {
+  for (const file of [...form.values()].filter((value) => value instanceof File)) {
+    await file.slice(0, 1).arrayBuffer().catch(() => {
+      throw new Error(`The file has changed, or was moved, since you chose it. Choose ${file.name} again.`);
+    });
+  }
 }
 
 /** Wait for a job to succeed, and say how far it is. */

@@ -2,6 +2,7 @@
 
 import { finished, guardLeaving, report, send, update } from "./calls.js";
 import { addLine, onFiles, smallButton } from "./files.js";
+import { forgetColumns, openColumns, showColumns } from "./import_columns.js";
 import { withFoldersZipped } from "./zipping.js";
 
 const element = (id) => document.getElementById(id);
@@ -13,20 +14,22 @@ let storing = false;
 let checked; // the options of the latest dry run
 let turn = new AbortController();
 
+const fieldOf = (name) => options.querySelector(`.fields [name="${CSS.escape(name)}"]`);
+
 /** The service names an option as the API does. Here it goes by its label. */
 function labelOf(name) {
-  const label = options.elements.namedItem(name)?.labels[0].firstChild.textContent;
+  const label = fieldOf(name)?.labels[0].firstChild.textContent;
   return label && `“${label.replace(/\(.*/, "").trim()}”`;
 }
 
-const chosen = () => JSON.stringify([...new FormData(options).values()].map((value) => value.name ?? value));
+const chosen = () => JSON.stringify([...new FormData(options)].map(([name, value]) => [name, value.name ?? value]));
 
 function request(file, dryRun) {
   const form = new FormData();
-  for (const [name, given] of new FormData(options)) {
-    const { separator } = options.elements.namedItem(name).dataset;
-    for (const value of separator ? given.split(new RegExp(separator)).map((part) => part.trim()) : [given]) {
-      if (value instanceof File ? value.name : value.trim()) form.append(name, value);
+  for (const { name, type, value, checked, files, dataset: { separator } } of options.querySelectorAll("[name]")) {
+    if (type === "checkbox" && !checked) continue;
+    for (const given of files ?? (separator ? value.split(new RegExp(separator)).map((part) => part.trim()) : [value])) {
+      if (files || given.trim()) form.append(name, given);
     }
   }
   form.append("dry_run", dryRun);
@@ -63,6 +66,7 @@ async function importFirst(dryRun) {
   const signal = beginTurn();
   const [[name, file]] = waiting;
   const label = `${dryRun ? "Checking" : "Importing"} ${name}`;
+  const previewed = showColumns(file);
   let job;
   try {
     report(status, `${label}…`, {});
@@ -75,10 +79,16 @@ async function importFirst(dryRun) {
     if (document.activeElement.matches("#options input")) heading.scrollIntoView({ block: "nearest" }); // still typing
     else heading.focus();
   } catch (error) {
-    if (signal.aborted) return;
+    await previewed;
+    // A dry run that nobody waits for would hold up the next.
+    if (signal.aborted) return job && send("POST", `/v1/jobs/${job.id}/cancel`).catch(() => {});
     const message = error.message.replace(/`(\w+)`/g, (written, option) => labelOf(option) ?? written);
     report(status, new Error(`${name}: ${message}`));
-    options.querySelector("details").open = true;
+    // Open what has the options that the message names.
+    const named = [...error.message.matchAll(/`(\w+)`/g)].map(([, option]) => option).filter(fieldOf);
+    const ticked = named.filter((option) => /_columns?$/.test(option));
+    if (ticked.length) openColumns();
+    if (ticked.length < named.length || (named.length && !element("columns").children.length)) element("reading").open = true;
     status.scrollIntoView({ block: "nearest" });
   }
   if (dryRun) return;
@@ -90,7 +100,8 @@ async function importFirst(dryRun) {
 function moveOn(outcome) {
   outcomes.push(`${waiting.shift()[0]}: ${outcome}`);
   options.reset(); // the next file has other columns, and must not overwrite votes unasked
-  options.querySelector("details").open = false;
+  element("reading").open = false;
+  forgetColumns();
   listFiles();
   importFirst(true);
 }
