@@ -11,6 +11,7 @@ their log-odds are averaged, and not added.
 import numpy as np
 
 from earwitness_worker.consensus.arrays import Bools, Floats, Marks, logit, sigmoid, softmax
+from earwitness_worker.consensus.problem import Problem
 from earwitness_worker.consensus.votes import NOT_ASKED, YES, Votes
 
 ABSENT, UNLISTED, LISTED = range(3)
@@ -20,10 +21,11 @@ ROUNDS = 10
 TINY = 1e-9
 
 
-def reconciled(chances: Floats, votes: Votes, gold: Marks, known: Bools) -> Floats:
-    """`chances` has each tag's probability from its own votes, and its prevalence where it has none."""
+def reconciled(chances: Floats, voted: Bools, problem: Problem) -> Floats:
+    """`chances` has each tag's probability from its own votes where it is `voted` on, or its prevalence."""
+    votes, gold, known = problem.votes, problem.gold, problem.known
     tree, by_tag, is_gold = votes.tree, chances.T.copy(), gold != NOT_ASKED
-    given_parent, voted = dict[int, Floats](), votes.by_clip[1] > 0
+    given_parent: dict[int, Floats] = {}
 
     def weigh_in(tag: int, reading: Floats) -> None:
         both = sigmoid((logit(by_tag[tag]) + logit(reading)) / 2)

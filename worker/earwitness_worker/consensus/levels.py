@@ -62,14 +62,14 @@ def by_level(method: Method, problem: Problem) -> Estimate:
         for name, term in found.items():
             terms.setdefault(name, np.zeros(chances.shape, np.float32))[:, tags] = term
 
-    chances = reconciled(chances, votes, problem.gold, problem.known)
+    voted = replace(votes, answer=own).by_clip[1] > 0
+    chances = reconciled(chances, voted, problem)
     explanation = problem.explanation(prior, weights)
     for name, term in terms.items():
         explanation.add(name, term.astype(np.float64))
     in_tree = np.isin(np.arange(votes.n_tags), votes.tree.links)
     explanation.reach(TERM, np.where(in_tree, logit(chances), explanation.total))
-    unfitted = replace(votes, answer=own).by_clip[1] == 0
-    return Estimate(chances, weights, None, np.where(unfitted, chances, fitted), explanation, _overall(ends))
+    return Estimate(chances, weights, None, np.where(voted, fitted, chances), explanation, _overall(ends))
 
 
 def _level(problem: Problem, answer: Marks, tags: Integers, number: int, levels: int) -> Problem:
