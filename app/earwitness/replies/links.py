@@ -74,6 +74,8 @@ class Participant(TypedDict):
 
 class TaskTag(TypedDict):
     name: str
+    parent: str | None
+    """The tag that it is a kind of, which comes earlier in the list."""
     examples: list[int]
 
 

@@ -19,7 +19,7 @@ from earwitness.db.tables import Project
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.collecting import answering, briefing, holders, turns
 from earwitness.services.collecting.holders import Holder
-from earwitness.services.projects.tagset import TagSet
+from earwitness.services.projects import tags
 from earwitness.web import media, spectrogram
 
 router = Router(prefix="/v1/link", tags=["links"], route_class=Route)
@@ -86,8 +86,8 @@ def read_task(backend: BackendDep, holder: Holding) -> replies.Task:
         return {
             "instructions": rules["instructions"],
             "tags": [
-                {"name": tag, "examples": [each.id for each in examples.get(tag, [])]}
-                for tag in TagSet(project.tags).names
+                {**tag, "examples": [each.id for each in examples.get(tag["name"], [])]}
+                for tag in tags.in_tree_order(project)
             ],
             "single": project.choice == "single",
             "timed": briefing.is_timed(session, project),

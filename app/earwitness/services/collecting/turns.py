@@ -34,7 +34,7 @@ def take(session: Session, project: Project, who: Participant, limits: Settings)
         "total": rules["clips_each"],
         "undoable": who.undoable,
         "code": None,
-        "tags_version": f"{zlib.crc32(repr(project.tags).encode()):x}",
+        "tags_version": f"{zlib.crc32(repr([project.tags, project.parents]).encode()):x}",
     }
     if who.passed is None and (first_round := [each.clip_id for each in shown if each.slot is None]):
         held, marks, total = _practise(session, project, who, first_round)

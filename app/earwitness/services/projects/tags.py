@@ -75,6 +75,13 @@ def listed(project: Project) -> list[replies.Tag]:
     return [{"name": name, "parent": above.get(name)} for name in TagSet(project.tags).names]
 
 
+def in_tree_order(project: Project) -> list[replies.Tag]:
+    """Each tag is followed by its descendants."""
+    every, tree = listed(project), parents.tree(project)
+    tops = (column for column in range(len(every)) if column not in tree.parent)
+    return [every[column] for top in tops for column in (top, *tree.descendants(top))]
+
+
 def remove(session: Session, project: Project, name: str) -> None:
     tags, column = TagSet(project.tags), find(session, project, name)
     if project.choice == "single":

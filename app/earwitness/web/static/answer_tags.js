@@ -53,8 +53,9 @@ export class TagPicker {
     this.render();
   }
 
-  #row({ name, examples }, number) {
-    const pick = element("button", { onclick: () => this.#pick(name) }, name);
+  #row({ name, parent, examples }, number) {
+    const label = parent ? element("span", {}, name, element("small", {}, `a kind of ${parent}`)) : name;
+    const pick = element("button", { onclick: () => this.#pick(name) }, label);
     if (number < 10) {
       pick.append(element("kbd", { ariaHidden: true }, number));
       pick.dataset.key = pick.ariaKeyShortcuts = number;
