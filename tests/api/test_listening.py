@@ -36,3 +36,26 @@ def test_label_files_find_their_recordings_and_keep_within_them(project):
     found = {(each["clip"], each["annotator"]): each["events"] for each in project.all("/annotations")}
     assert found == {("r1.wav", "ann"): [{"start": 0.25, "end": 0.5, "tag": "siren"}], ("r1.wav", "bo"): []}
     assert send("r2.txt", "", audio_later=True)["result"]["created"] == 1
+
+
+def test_label_files_that_come_first_find_their_audio_when_it_is_uploaded(project):
+    header = "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tAnnotation\n"
+    tables = {
+        f"{who}/{name}.Table.1.selections.txt": header
+        + "1\tSpectrogram 1\t1\t0.1\t0.3\tsiren\n" * (name == "r1")
+        for who in ("ann", "bo")
+        for name in ("r1", "r2.v2", "r3")
+    }
+    files = {"file": ("marks.zip", zipped(tables))}
+    project.run("/imports", files=files)
+    project.post(
+        "/gold", {"labels": [{"clip": name, "events": []} for name in ("r1#t=0.3,0.5", "r4#t=0,0.2")]}
+    )
+    names = ("site/r1.wav", "r2.v2.WAV", "r3.wav", "r3.flac", "r4.wav")
+    project.upload({name: sound(seconds=0.5, seed=seed) for seed, name in enumerate(names)})
+    heard = {clip["name"]: bool(clip["audio"]) for clip in project.all("/clips")}
+    assert heard.pop("r3") is False and all(heard.values())  # which of the two it is cannot be told
+    assert {"r1.wav", "r2.v2.WAV", "r1.wav#t=0.3,0.5", "r4.wav#t=0,0.2"} <= heard.keys()
+    assert project.all("/annotations", clip="r1.wav")[0]["events"]
+    project.delete("/clips/r3.flac")
+    assert project.run("/imports", files=files)["unchanged"] == 6

@@ -1,12 +1,18 @@
 """Votes on `park` and on `park.wav` are on one clip, which takes the name with the extension."""
 
+import re
+from collections import defaultdict
+from collections.abc import Collection
+from itertools import chain
+
 import polars as pl
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from earwitness.db.bulk import chunks
-from earwitness.db.tables import Alias, Clip, Project
-from earwitness.names import AUDIO_EXTENSION
+from earwitness import segments
+from earwitness.db.bulk import chunks, select_among
+from earwitness.db.tables import Alias, Annotation, Clip, Gold, Project
+from earwitness.names import AUDIO_EXTENSION, MAX_NAME_LENGTH, file_key
 from earwitness.services.audio import resolved
 from earwitness.services.audio.audio_links import HAS_ANSWERS
 
@@ -46,6 +52,28 @@ def twins(session: Session, project: Project, sent: pl.Series) -> tuple[dict[str
                 moves[bare] = clip
     # Of several that would take one name, one does.
     return {old: new for new, old in {new: old for old, new in moves.items()}.items()}, redirects
+
+
+def awaiting(session: Session, project: Project, uploaded: Collection[str]) -> dict[str, str]:
+    """Return new names for marked clips that wait for this audio. Label files leave out its extension."""
+    extensions = defaultdict(set)
+    for name in uploaded:
+        if found := re.search(rf"(?i){AUDIO_EXTENSION}$", key := file_key(name)):
+            extensions[key[: found.start()]].add(found[0])
+    firsts = (
+        select(table.clip_id).where(table.clip_id == Clip.id, table.marks.is_not(None)).limit(1)
+        for table in (Annotation, Gold)
+    )
+    is_marked = func.coalesce(*(first.scalar_subquery() for first in firsts)).is_not(None)
+    silent = Clip.project_id == project.id, Clip.file_id.is_(None), Clip.recording_id.is_(None)
+    moves = {}
+    for stem in (Clip.file_name, Clip.whole_key):
+        query = select(Clip.name, stem).where(*silent, is_marked)
+        for name, key in chain.from_iterable(select_among(session, query, stem, extensions)):
+            if len(extensions[key]) == 1:
+                recording, mark, span = name.partition(segments.MARK)
+                moves[name] = recording + min(extensions[key]) + mark + span
+    return {old: new for old, new in moves.items() if len(new) <= MAX_NAME_LENGTH}
 
 
 def _with_extension(bare: pl.Series, full: pl.Series) -> dict[str, str]:

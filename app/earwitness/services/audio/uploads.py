@@ -22,7 +22,7 @@ from earwitness.names import addressable, clean_name, file_key
 from earwitness.packed import archive_refusal
 from earwitness.remedies import Remedy, explained
 from earwitness.services import files
-from earwitness.services.audio import audio_links
+from earwitness.services.audio import audio_links, clip_renaming, extensions
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import aliases, name_lookup, projects
@@ -153,6 +153,8 @@ def _attach(session: Session, project: Project, entries: list[_Entry]) -> None:
                     "Another file in this request has the same name. Put their folders in the names."
                 )
             entry.status = "created" if first[entry.name] is entry else "unchanged"
+    if marked := extensions.awaiting(session, project, first):
+        clip_renaming.move(session, project, marked)
     ids = name_lookup.ensure(session, project, Clip, list(first))
     for chunk in chunks(first.values()):
         jobs.release_audio(session, project, [ids[entry.name] for entry in chunk])
