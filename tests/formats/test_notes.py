@@ -83,3 +83,8 @@ def test_the_report_says_that_a_doubtful_answer_counts(column, note):
 def test_a_table_with_nothing_else_is_refused():
     with pytest.raises(InvalidInput, match="no answer"):
         reading("clip,annotator,tags,notes\na,1,,unplayable\n")
+
+
+def test_a_certainty_of_ones_and_zeros_is_no_tag():
+    result = reading("clip,annotator,owl,toad,certainty\na,1,1,0,1\nb,1,0,0,0\n", [])
+    assert (result.report["tags"], result.report["ignored_columns"]) == (["owl", "toad"], ["certainty"])

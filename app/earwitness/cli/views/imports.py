@@ -29,7 +29,7 @@ def reading(report: Record, columns: bool = True) -> None:
         if report["tags"]:
             say(f"  {count(len(report['tags']), 'tag')}: {some(report['tags'], 30)}")
     if report["ignored_columns"]:
-        say(f"  Ignored: {some(report['ignored_columns'], 6)}")
+        say(f"  Ignored: {', '.join(report['ignored_columns'])}")
     if counts["repeats"]:
         say(f"  Later answers that replace the same person's earlier one: {counts['repeats']:,}")
     for sentence in filter(None, (report["unticked"], *report["remarks"])):

@@ -185,9 +185,9 @@ def column_names(header: Sequence[str]) -> list[str]:
 
 _BOOKKEEPING = re.compile(
     r"(.* )?(id|uuid|index|time|timestamp|date|datetime|at|seconds|duration|comments?|remarks?|feedback"
-    r"|confidence|proximity|version)|unnamed:? \d+|index level \d+|notes?|row|round|batch|phase|session"
-    r"|attempt|time (taken|spent)|fold|status|gold|is gold|ground truth|expert|verified|checked|done|total"
-    r"|borough|block|year|month|week|day|hour|start|end|onset|offset|channel"
+    r"|confidence|certainty|proximity|version)|unnamed:? \d+|index level \d+|notes?|row|round|batch|phase"
+    r"|session|attempt|time (taken|spent)|fold|status|gold|is gold|ground truth|expert|verified|checked|done"
+    r"|total|borough|block|year|month|week|day|hour|start|end|onset|offset|channel"
 )
 # CrowdFlower's and Toloka's own columns.
 _OF_PLATFORMS = re.compile(
