@@ -97,7 +97,10 @@ def test_every_link_works_and_names_stay_text(api):
 
 def test_each_empty_state_says_what_to_do(api, project):
     def texts():
-        return [read(api.http, home(project) + section).text for section in SECTIONS[:6]]
+        return [
+            read(api.http, home(project) + section).text
+            for section in ("", "/annotators", "/review", "/models", "/tag", "/import")
+        ]
 
     *results, models, tagging, _ = texts()
     assert all("Import annotations" in text for text in [*results, models]) and "Go to the models" in tagging

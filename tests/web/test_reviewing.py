@@ -95,7 +95,7 @@ def test_nobody_overwrites_or_undoes_a_ruling_that_they_have_not_seen(project, p
 
 def test_the_first_consensus_brings_the_first_question(site, page):
     project = site.project(["siren"])
-    project.annotate(("a.wav", "x", ["siren"]), ("a.wav", "y", []), ("a.wav", "z", []))
+    project.annotate(*[("a.wav", who, ["siren"] * (who in "xy")) for who in "xyabc"])
     page.goto(f"{home(project)}/review")
     with page.expect_response("**/review/open*"):
         press(page, "Find the labels")

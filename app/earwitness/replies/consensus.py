@@ -220,11 +220,29 @@ class Mistake(TypedDict):
     """That the vote is wrong."""
 
 
+class AgainstLabels(TagRates):
+    answers: int
+    """Those of theirs on clips that have a label."""
+    competence: float | None
+    """Hit rate minus false-alarm rate."""
+    mistakes: list[Mistake]
+
+
+class LeftOutEvidence(AgainstLabels, Conduct):
+    """The rates and mistakes set their answers beside the run's labels, which the others made."""
+
+    counted_in: int | None
+    """The last stored run that counted them. The flags, their evidence, `rounds` and `pace` are from it."""
+    flags: list[Flag]
+
+
 class AnnotatorReport(FromRun, Annotator):
     dropped_clips: int
     """If they are left out: their clips that have no gold and no answer that counts, and so get no label."""
     mistakes: list[Mistake]
     """The 20 likeliest."""
+    left_out: NotRequired[LeftOutEvidence]
+    """If the run left them out, and so has no figures for them."""
 
 
 class PlanSettings(TypedDict):

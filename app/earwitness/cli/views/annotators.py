@@ -1,15 +1,20 @@
 """Whom to trust."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from earwitness import replies
 from earwitness.cli.terminal import Cell, count, figure, plain, say, some, table
 from earwitness.cli.views import events
+from earwitness.names import alphabetical
 
 
 def ranked(people: Sequence[replies.Annotator]) -> list[replies.Annotator]:
     """The most competent first, and last those whom the run did not count."""
-    return sorted(people, key=lambda one: (one["competence"] is None, -(one["competence"] or 0), one["name"]))
+    return sorted(
+        people,
+        key=lambda one: (one["competence"] is None, -(one["competence"] or 0), alphabetical(one["name"])),
+    )
 
 
 def annotators(people: Sequence[replies.Annotator], limit: int | None) -> None:
@@ -96,6 +101,10 @@ def _left_out(person: replies.AnnotatorReport) -> str:
 def annotator(person: replies.AnnotatorReport) -> None:
     if person["excluded"]:
         say(_left_out(person), "yellow")
+    if found := person.get("left_out"):
+        flagged = f"from consensus {found['counted_in']}" if found["counted_in"] else "not checked"
+        say(f"The rates are against the others' labels. Flags are {flagged}.", "dim")
+        person = cast(replies.AnnotatorReport, {**person, **found})
     flags = f" Flagged as {some(person['flags'])}." if person["flags"] else ""
     answers = count(person["annotations"], "answer")
     say(f"{person['name']}: {answers}, competence {figure(person['competence'])}.{flags}", "bold")

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from earwitness import conduct, replies, run_reports
 from earwitness.db.tables import Annotator, Consensus, Project, Reliability
+from earwitness.names import alphabetical, folded
 from earwitness.rates import RATE_FIELDS, RATES, evident, pooled
 from earwitness.services.consensus import consensus
 
@@ -54,15 +55,14 @@ def of(run: Consensus) -> NDArray[Any]:
 def chosen(
     session: Session, project: Project, run: Consensus, *, search: str = "", flagged: bool = False
 ) -> NDArray[Any]:
-    lines = of(run)
-    if flagged:
-        lines = lines[lines["flagged"]]
-    if search:
-        found = select(Annotator.id).where(
-            Annotator.project_id == project.id, Annotator.name.icontains(search, autoescape=True)
-        )
-        lines = lines[np.isin(lines["id"], session.scalars(found).all())]
-    return lines
+    """Return the lines in the alphabetical order of their names."""
+    people = select(Annotator.id, Annotator.name).where(Annotator.project_id == project.id)
+    names, words, lines = dict(session.connection().execute(people).all()), folded(search).split(), of(run)
+    for word in words:
+        names = {number: name for number, name in names.items() if word in folded(name)}
+    lines = lines[np.isin(lines["id"], list(names)) & (lines["flagged"] | (not flagged))]
+    keys = [alphabetical(names[number]) for number in lines["id"].tolist()]
+    return lines[sorted(range(len(keys)), key=keys.__getitem__)]
 
 
 def ranks(lines: NDArray[Any], order: Order, descending: bool) -> NDArray[np.intp]:

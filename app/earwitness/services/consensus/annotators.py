@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import orjson
@@ -13,7 +13,7 @@ from earwitness import conduct, replies, run_reports
 from earwitness.db.tables import Annotator, Clip, Consensus, Project, Reliability
 from earwitness.rates import RATE_FIELDS, RATES
 from earwitness.services import paging
-from earwitness.services.consensus import consensus, exclusions, renewal
+from earwitness.services.consensus import consensus, exclusions, left_out, renewal
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -54,11 +54,30 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         consensus.tags_of(project, run), project.tags, copied_names(session, [row.report]), [row]
     )
     plain: replies.Annotator = orjson.loads(orjson.dumps(item))  # a page reads it too
-    return {
+    report: replies.AnnotatorReport = {
         **consensus.source(project, run),
         **plain,
         "dropped_clips": exclusions.dropped_clips(session, annotator),
         "mistakes": mistakes,
+    }
+    if run and annotator.name in consensus.left_out(session, run)["annotators"]:
+        report["left_out"] = _evidence(session, project, run, annotator)
+    return report
+
+
+def _evidence(
+    session: Session, project: Project, run: Consensus, annotator: Annotator
+) -> replies.LeftOutEvidence:
+    """Only a fit raises flags, so they come from the last one that had their answers."""
+    counted = select(Reliability).where(Reliability.annotator_id == annotator.id)
+    last = session.scalar(counted.order_by(Reliability.consensus_id.desc()).limit(1))
+    record: Any = last and last.report
+    return {
+        **left_out.against_labels(session, project, run, annotator),
+        **conduct.describe(record, project.tags, copied_names(session, [record])),
+        "gold": left_out.on_gold(session, project, annotator),
+        "counted_in": last.consensus_id if last else None,
+        "flags": cast(list[replies.Flag], last.flags.split() if last else []),
     }
 
 

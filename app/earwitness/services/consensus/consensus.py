@@ -16,6 +16,7 @@ from earwitness.agreement import summary
 from earwitness.db.bulk import insert_rows
 from earwitness.db.tables import Annotator, Clip, Consensus, Document, Job, Label, Project, Reliability
 from earwitness.errors import Conflict
+from earwitness.names import alphabetical
 from earwitness.remedies import Remedy
 from earwitness.services import paging
 from earwitness.services.consensus import snapshots
@@ -211,7 +212,7 @@ def own_exclusions(session: Session, run: Consensus | None) -> list[str]:
 def left_out(session: Session, run: Consensus) -> replies.LeftOut:
     stored = run.left_out or {"annotators": run.settings["exclude"], "clips": None}
     names = name_lookup.names_of(session, Annotator, stored["annotators"])
-    return {"annotators": sorted(names.values()), "clips": stored["clips"]}
+    return {"annotators": sorted(names.values(), key=alphabetical), "clips": stored["clips"]}
 
 
 def source(project: Project, run: Consensus | None) -> replies.FromRun:
@@ -274,7 +275,7 @@ def health(session: Session, project: Project, run_id: int | None) -> replies.He
         .join(Reliability)
         .where(Reliability.consensus_id == run.id, Reliability.isolated == true())
     )
-    isolated = sorted(session.scalars(alone))
+    isolated = sorted(session.scalars(alone), key=alphabetical)
     origin = source(project, run)
     found: replies.Health = {
         "consensus": origin["consensus"],

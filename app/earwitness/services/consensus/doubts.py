@@ -49,3 +49,8 @@ def of(session: Session, project: Project, run: Consensus, sure: float = consens
             settled = int.from_bytes(rows[clip][1], "little") >> slot & 1
             found.append(Doubt(position, clip, project.tags[slot], bool(settled)))
     return found
+
+
+def is_cut_off(found: list[Doubt]) -> bool:
+    """Whether they fill the review list, so that there may be more."""
+    return bool(found) and found[-1].position + 1 == consensus.REVIEW_LENGTH

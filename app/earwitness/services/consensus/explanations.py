@@ -13,6 +13,7 @@ from earwitness import replies
 from earwitness.answers import NO, NOT_ASKED, YES
 from earwitness.db.tables import Annotation, Annotator, Clip, Consensus, Gold, Label, Project, Reliability
 from earwitness.errors import InvalidInput, NotFound
+from earwitness.names import alphabetical
 from earwitness.services.consensus import consensus, label_terms, lanes, marked_votes
 from earwitness.services.projects import parents, projects
 from earwitness.services.projects.tagset import FLOAT, TagSet
@@ -129,7 +130,9 @@ def _answers(session: Session, run: Consensus, clip: Clip) -> list[Row[Any]]:
     query = select(Annotator.name, Annotation.yes, Annotation.asked, Annotation.revision).join(Annotation)
     query = query.add_columns(Annotation.annotator_id, Annotation.round)
     query = query.add_columns(Reliability.weights, Reliability.report).outerjoin(Reliability, in_run)
-    return sorted(session.execute(query.where(Annotation.clip_id == clip.id)), key=lambda row: row.name)
+    return sorted(
+        session.execute(query.where(Annotation.clip_id == clip.id)), key=lambda row: alphabetical(row.name)
+    )
 
 
 class _Ballot:

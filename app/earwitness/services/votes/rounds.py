@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from earwitness import replies
 from earwitness.db.tables import Annotation, Annotator, Clip, ExcludedRound, Project
 from earwitness.errors import NotFound
-from earwitness.names import did_you_mean
+from earwitness.names import alphabetical, did_you_mean
 from earwitness.services.audio import audio_links
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.votes import corrections
@@ -25,7 +25,7 @@ def listing(session: Session, project: Project, annotator: str) -> list[replies.
             "annotations": found.get(name, 0),
             "excluded": name in excluded,
         }
-        for name in sorted({*found, *excluded})
+        for name in sorted({*found, *excluded}, key=alphabetical)
     ]
 
 

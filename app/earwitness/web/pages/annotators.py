@@ -1,10 +1,11 @@
 """Whom to trust: everyone in a table or a heat map, and each on a page of their own."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import Query, Request, Response
 
 from earwitness.api.common import Scope
+from earwitness.names import alphabetical
 from earwitness.rates import RATES
 from earwitness.services.consensus import annotator_table, annotators, consensus, exclusions
 from earwitness.services.projects import activity
@@ -46,7 +47,8 @@ def show_annotators(
             project,
             people=people,
             left_out=sorted(
-                {*exclusions.of(session, project).values(), *consensus.own_exclusions(session, run)}
+                {*exclusions.of(session, project).values(), *consensus.own_exclusions(session, run)},
+                key=alphabetical,
             ),
             heat=heat,
             tags=TagSet(project.tags).names,
@@ -63,13 +65,14 @@ def show_annotators(
 def show_annotator(request: Request, scope: Scope, name: str) -> Response:
     with scope.read() as (session, project):
         person = annotators.describe(session, project, None, name)
-        audio = activity.audio_keys(session, project, [mistake["clip"] for mistake in person["mistakes"]])
+        shown: Any = {**person, **person.get("left_out", {})}
+        audio = activity.audio_keys(session, project, [mistake["clip"] for mistake in shown["mistakes"]])
         run = consensus.newest(session, project)
         return render(
             request,
             "annotator",
             project,
-            person=person,
+            person=shown,
             audio=audio,
             rounds=rounds.listing(session, project, name),
             run_leaves_out=person["name"] in consensus.own_exclusions(session, run),

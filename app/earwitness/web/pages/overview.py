@@ -7,9 +7,8 @@ from sqlalchemy.orm import Session
 
 from earwitness.api.common import Scope
 from earwitness.db.tables import Consensus, Project
-from earwitness.replies import ReviewItem
 from earwitness.services.audio import audio_links
-from earwitness.services.consensus import annotator_table, consensus, events, labels, plans
+from earwitness.services.consensus import annotator_table, consensus, doubts, events, plans
 from earwitness.services.models import models
 from earwitness.services.paging import Page
 from earwitness.services.projects import activity, name_lookup, projects
@@ -19,7 +18,6 @@ from earwitness.web.wording import known
 router = project_router()
 LOW_AGREEMENT = 0.2  # Krippendorff's alpha
 FEW_VOTES = 2  # per clip
-REVIEW_ITEMS_COUNTED = 100
 SHOWN_PLANS = 5
 REFRESH = {"refresh": True}  # names no settings, so that an old tab cannot bring back old ones
 
@@ -58,17 +56,16 @@ def show_overview(request: Request, scope: Scope, cursor: str | None = None) -> 
 def _findings(session: Session, project: Project, run: Consensus) -> dict[str, Any]:
     health = consensus.health(session, project, run.id)
     tags = health["tags"]
-    review = labels.review(session, project, run.id, Page(REVIEW_ITEMS_COUNTED))
-    close = sum(not _is_sure(item) for item in review["items"])
+    found = doubts.of(session, project, run)
     return {
         "tags": tags,
         "settings": name_lookup.with_excluded_names(session, run.settings),
         "report": consensus.report_of(run),
         "left_out": consensus.left_out(session, run),
         "prevalence_scale": max([0.5, *(tag["prevalence"] or 0 for tag in tags.values() if tag["votes"])]),
-        "doubts": close,
+        "doubts": sum(not doubt.settled for doubt in found),
         "doubtful_events": events.count_doubtful(session, project, run),
-        "more_doubts": close == REVIEW_ITEMS_COUNTED and review["next"] is not None,
+        "more_doubts": doubts.is_cut_off(found),
         "flagged": int(annotator_table.of(run)["flagged"].sum()),
         "isolated": health["isolated_annotators"],
         "disputed": [
@@ -77,8 +74,3 @@ def _findings(session: Session, project: Project, run: Consensus) -> dict[str, A
         "unheard": [name for name, tag in tags.items() if tag["yes"] == 0],
         "thin": [name for name, tag in tags.items() if 0 < tag["votes"] < FEW_VOTES * tag["clips"]],
     }
-
-
-def _is_sure(item: ReviewItem) -> bool:
-    chance = item["probability"]
-    return known(chance) and (chance if item["label"] else 1 - chance) >= consensus.SURE

@@ -81,7 +81,7 @@ def show_review(
             announce_every=scope.backend.settings.lease_seconds / 3,
             done=len(found) - len(waiting),
             left=len(waiting),
-            is_cut_off=bool(found) and found[-1].position + 1 == consensus.REVIEW_LENGTH,
+            is_cut_off=doubts.is_cut_off(found),
             sure=consensus.SURE,
             superseded=run is not consensus.newest(session, project),
             surer=surer or None,
