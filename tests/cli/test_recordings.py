@@ -29,3 +29,17 @@ def test_segments_are_cut_written_out_and_answered_by_their_file_names(run, serv
 def test_a_name_cannot_lead_out_of_the_folder():
     names = {"/etc/a.wav": "etc/a.wav", r"C:\..\..\b.wav": "C_/b.wav", "../c.wav": "c.wav"}
     assert _paths([{"name": name, "audio": None} for name in names]) == names
+
+
+def test_clips_are_searched_and_filtered(run, server):
+    Path("few.csv").write_text(
+        "clip,annotator,tags\nZed,a,owl\nZed,b,\nÉté,a,owl\nÉté,b,owl\nadam,a,\n", "utf-8"
+    )
+    run("create listed")
+    run("import listed few.csv")
+    assert [clip["name"] for clip in run("clips listed --only no-audio --json")] == ["adam", "Été", "Zed"]
+    assert [clip["name"] for clip in run("clips listed --search ete --tag owl --json")] == ["Été"]
+    assert "There are more" in run("clips listed --limit 2") and "No clip" in run(
+        "clips listed --only no-votes"
+    )
+    assert "Ran consensus" in run("clips listed --only doubtful")

@@ -1,7 +1,5 @@
-import io
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import urlsplit
 
-import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
@@ -9,8 +7,8 @@ from earwitness.api.middleware.guard import COOKIE
 from earwitness.services.projects import keys, projects
 from tests import sounds
 from tests.api.test_addresses import as_released
-from tests.service import TAGS, Api
-from tests.web.reading import Page, home, read
+from tests.web.reading import home, read
+from tests.web.touring import crawl, furnished
 
 MARKUP = "<x-evil a='1' b=\"2\">&lt;{{7*7}}?#%"
 SECTIONS = (
@@ -30,53 +28,13 @@ SECTIONS = (
 )
 
 
-def crawl(http, *start):
-    """Follow a link of every kind, and yield the pages. Downloads and media must answer too."""
-    waiting, seen = list(start), set()
-    while waiting:
-        address = urlsplit(waiting.pop())
-        assert address.netloc in ("", "localhost")
-        query = {(k, v if k in ("view", "format") else None) for k, v in parse_qsl(address.query)}
-        if (kind := (address.path, frozenset(query))) in seen or address.path in ("/", "/docs", "/glossary"):
-            continue
-        seen.add(kind)
-        reply = http.get(address.geturl())
-        assert reply.status_code == 200, (address.geturl(), reply.text)
-        if reply.headers["content-type"].startswith("text/html") and not address.path.startswith("/v1/"):
-            yield (page := Page(reply))
-            waiting += page.links()
-
-
 @as_released()
 def test_every_link_works_and_names_stay_text(api):
-    name, tag = f"p{MARKUP}", {tag: f"{tag} {MARKUP}" for tag in TAGS}
-    api.post("/v1/projects", {"name": name, "tags": list(tag.values())}, 201)
-    project = Api(api.http, f"/v1/projects/{quote(name, safe='')}")
-    truth, answers = sounds.simulate(24)
-    clip = {old: f"../{MARKUP}/{old}" for old in truth}
-    project.annotate(*[(clip[c], f"{who}/../{MARKUP}", [tag[t] for t in tags]) for c, who, tags in answers])
-    project.upload({old: sounds.sound(tags) for old, tags in truth.items()})
-    splits = [{"name": new, "split": ("train", "test")[n % 3 == 0]} for n, new in enumerate(clip.values())]
-    project.patch("/clips", {"clips": splits})
-    vectors = io.BytesIO()
-    np.savez(
-        vectors, names=list(clip.values()), vectors=[[t in tags for t in TAGS] for tags in truth.values()]
-    )
-    project.post("/embeddings", files={"file": ("vectors.npz", vectors.getvalue())})
-    first = next(iter(clip.values()))
-    project.post("/rulings", {"clip": first, "tags": [tag["siren"]]})
-    project.run("/consensus")
-    project.run("/comparisons", {"include_rulings": True})
-    project.run("/experiments", {"backbones": ["embeddings"], "setups": ["raw", "crowd"], "epochs": 2})
-    project.run("/predictions/clips", {"clips": [first], "model": project.all("/models")[0]["id"]})
-    export = "clip,annotator,tags,<x-evil>\n<x-evil>,<x-evil>,<x-evil>,\n"
-    options = {"dry_run": True, "create_tags": True}
-    job = project.wait(project.post("/imports", expect=202, files={"file": ("a.csv", export)}, data=options))
-
+    name, (project, start) = f"p{MARKUP}", furnished(api, MARKUP, "../")
     others = len(api.all("/v1/projects")) - 1  # of earlier tests, which may fill the first page
     cursor = api.get("/v1/projects", limit=others)["next"] if others else ""
     pages = [read(api.http, "/", params={"cursor": cursor} if cursor else {})]
-    pages += crawl(api.http, home(project), f"{home(project)}/import?job={job['id']}")
+    pages += crawl(api.http, *start)
     visited = {"".join(urlsplit(page.address).path.split("/")[3:4]) for page in pages}
     assert visited == {
         "annotator",

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from earwitness.services.jobs import jobs
+from tests.sounds import sound
 from tests.web.acting import key, press
 from tests.web.reading import home
 
@@ -112,3 +113,61 @@ def test_what_is_being_typed_outlasts_a_change_to_the_page(project, page):
     press(page, "Add tag")
     expect(page.get_by_role("rowheader", name="rain")).to_be_visible()
     expect(page.get_by_label("A new tag")).to_have_value("")
+
+
+def test_keys_work_after_any_click_on_the_player(project, page):
+    project.upload({f"{clip}.wav": sound(seconds=9) for clip in "abcd"})
+    open_review(page, project)
+    for done, x in enumerate((26, 400), 1):  # the play button, and the slider
+        page.wait_for_function("document.querySelector('audio').readyState == 4")
+        page.locator("audio").click(position={"x": x, "y": 19})
+        page.wait_for_function("document.querySelector('audio').currentTime > 0")
+        key(page, "y")
+        assert len(rulings(project)) == done
+    page.get_by_label("Play on arrival").click()
+    page.keyboard.press("Space")
+    page.wait_for_function("document.querySelector('audio').currentTime > 0")
+    expect(page.get_by_label("Play on arrival")).to_be_checked()
+
+
+def test_the_list_counts_and_ends_and_says_when_it_is_stale(project, page):
+    project.annotate(*[("surer.wav", f"p{number}", ["siren"] * (number > 0)) for number in range(10)])
+    project.run("/consensus", {"method": "majority"})
+    open_review(page, project)
+    expect(page.get_by_text("out of date")).to_have_count(0)
+    for name in "ysny":
+        key(page, name)
+    expect(page.locator("#progress")).to_have_text("3 done, 1 in doubt left")
+    expect(page.get_by_text("1 label that you skipped")).to_be_visible()
+    with page.expect_response("**/review/open*"):
+        page.get_by_role("link", name="Start again").click()
+    press(page, "Refresh results")
+    expect(page.get_by_text("There is a newer consensus")).to_be_visible()
+    key(page, "y")
+    expect(page.get_by_text("Every doubt is settled")).to_be_visible()
+    with page.expect_response("**/review/open*"):
+        page.get_by_role("link", name="Go on to surer labels").click()
+    assert asked(page) == "surer.wav"
+    key(page, "y")
+    expect(page.locator("#progress")).to_have_text("5 done, 0 left")
+
+
+def test_of_many_tags_each_keeps_its_digit_and_any_is_found_by_typing(site, page):
+    tags = [*(f"bird {letter}" for letter in "abcdefghijklm"), "Sumpfrohrsänger", "Rohrsänger"]
+    project = site.project(tags, choice="single")
+    project.annotate(
+        *[(f"{n}.wav", f"p{who}", [tags[3 * n + who // 2]]) for n in range(4) for who in range(3)]
+    )
+    project.run("/consensus", {"method": "majority"})
+    clips = [open_review(page, project)]
+    for typed in ("2", "2", "y"):
+        key(page, typed)
+        clips.append(asked(page))
+    page.keyboard.type("/no such")
+    page.keyboard.press("Enter")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("Find a tag")).not_to_be_focused()
+    page.keyboard.type("/rohrsa")
+    key(page, "Enter")
+    chosen = [tags[1], tags[1], tags[3 * int(clips[2][0])], "Rohrsänger"]
+    assert rulings(project) == {clip: [tag] for clip, tag in zip(clips, chosen, strict=True)}

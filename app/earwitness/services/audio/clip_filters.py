@@ -8,12 +8,12 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from earwitness.choices import ClipFilter
 from earwitness.db.tables import Annotation, Clip, Gold, Label, Project
-from earwitness.names import MORE_DIGITS, folded
 from earwitness.segments import MARK
 from earwitness.services.audio import audio_links, resolved
 from earwitness.services.audio.audio_links import HAS_ANSWERS
 from earwitness.services.audio.segment_links import IS_CUT
 from earwitness.services.consensus import consensus, doubts
+from earwitness.services.projects import name_lookup
 from earwitness.services.projects.tagset import TagSet
 
 _DIGITS = "0123456789."
@@ -27,8 +27,7 @@ class Wanted:
 
 
 def conditions(session: Session, project: Project, wanted: Wanted) -> Sequence[ColumnElement[bool]]:
-    name = func.replace(Clip.sort_key, MORE_DIGITS, "")
-    found = [name.contains(word, autoescape=True) for word in folded(wanted.search).split()]
+    found = [name_lookup.clip_holds(word) for word in wanted.search.split()]
     if wanted.only == "doubtful":
         found.append(_in_doubt(session, project, wanted.tag))
     elif wanted.tag:

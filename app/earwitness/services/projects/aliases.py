@@ -5,12 +5,12 @@ An address takes only the current name, so that deleting under an old one destro
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, islice
 from posixpath import normpath
 from typing import Any, Literal
 
 import polars as pl
-from sqlalchemy import Select, delete, or_, select
+from sqlalchemy import Select, delete, select
 from sqlalchemy.orm import Session
 
 from earwitness import replies, segments
@@ -150,10 +150,14 @@ def listing(
         .outerjoin(Annotator, Annotator.id == Alias.annotator_id)
         .where(Alias.project_id == project.id, *([Alias.kind == kind] if kind else []))
     )
-    if text := search.strip():
-        slots = [slot for slot, tag in enumerate(project.tags) if tag and folded(text) in folded(tag)]
-        holding = (name.icontains(text, autoescape=True) for name in (Alias.name, Clip.name, Annotator.name))
-        query = query.where(or_(*holding, Alias.slot.in_(slots)))
+    if text := folded(search.strip()):
+        later = query.add_columns(Alias.id).where(Alias.id > (page.position() or [0])[0]).order_by(Alias.id)
+        found = (
+            row.id
+            for row in session.execute(later)
+            if text in folded(row[1]) or text in folded(row[2] or row[3] or project.tags[row[4]])
+        )
+        query = query.where(Alias.id.in_(list(islice(found, page.limit + 1))))
     rows, cursor = paging.fetch(session, query, page, Alias.id)
     items: list[replies.Alias] = [
         {"kind": row[0], "name": row[1], "into": row[2] or row[3] or project.tags[row[4]]} for row in rows

@@ -10,7 +10,15 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 from earwitness.db.bulk import chunks, insert_rows, reserve_ids, select_among
 from earwitness.db.tables import Annotator, Clip, Document, Project
 from earwitness.errors import InvalidInput
-from earwitness.names import MAX_NAME_LENGTH, alphabetical, clean_name, did_you_mean, file_key
+from earwitness.names import (
+    MAX_NAME_LENGTH,
+    MORE_DIGITS,
+    alphabetical,
+    clean_name,
+    did_you_mean,
+    file_key,
+    folded,
+)
 from earwitness.segments import whole_key
 from earwitness.services.projects import aliases, pseudonyms
 
@@ -107,17 +115,25 @@ def names_of(session: Session, table: Table, ids: Iterable[int]) -> dict[int, st
     return dict(chain.from_iterable(select_among(session, select(table.id, table.name), table.id, set(ids))))
 
 
+def clip_holds(text: str) -> ColumnElement[bool]:
+    """Choose the clips that have a text in their name, whatever its letter case and accents."""
+    return func.replace(Clip.sort_key, MORE_DIGITS, "").contains(folded(text), autoescape=True)
+
+
 def unknown(session: Session, project: Project, table: Table, name: str) -> str:
     """Say that a name is unknown, and suggest one that holds it or that sorts near it."""
     own, typed = select(table.name).where(table.project_id == project.id), name.strip()[:MAX_NAME_LENGTH]
     for current in aliases.find(session, project, kind_of(table), [typed]).values():
         return f"The {kind_of(table)} {typed!r} is named {current!r} now. Use that name."
+    if table is Clip:
+        holding = list(session.scalars(own.where(clip_holds(file_key(typed))).limit(_SUGGESTED_FROM)))
+    else:
+        holding = [each for each in session.scalars(own) if folded(typed) in folded(each)][:_SUGGESTED_FROM]
     queries = (
-        own.where(table.name.icontains(file_key(typed), autoescape=True)),
         own.where(table.name < typed).order_by(table.name.desc()),
         own.where(table.name > typed).order_by(table.name),
     )
-    holding, before, after = (session.scalars(query.limit(_SUGGESTED_FROM)).all() for query in queries)
+    before, after = (session.scalars(query.limit(_SUGGESTED_FROM)).all() for query in queries)
     suggestion = did_you_mean(typed, holding, 0.2) if holding else did_you_mean(typed, (*before, *after), 0.8)
     return f"Project {project.name!r} has no {kind_of(table)} named {typed!r}.{suggestion}"
 
