@@ -81,7 +81,7 @@ def test_a_doubt_is_asked_of_the_segment_and_settles_its_recording(project):
     project.upload({"night.wav": sounds.sound(seconds=9)})
     project.post("/segments", {"seconds": 3})
     answers = [
-        {"clip": "night.wav", "annotator": who, "events": [mark(4, 5)] * (who in "ab")} for who in "abcd"
+        {"clip": "night.wav", "annotator": who, "events": [mark(4, 5)] * (who == "a")} for who in "abc"
     ]
     project.post("/annotations", {"annotations": answers})
 

@@ -1,4 +1,4 @@
-"""Every page fits a phone, with keys on and long names. A new page is walked as soon as a link leads to it."""
+"""Every page fits a phone, with keys on and long names. A new page is walked once a link leads to it."""
 
 from urllib.parse import parse_qs, urlsplit
 
@@ -15,7 +15,8 @@ from tests.web.touring import crawl, furnished
 
 WIDTH, HEIGHT = 390, 664  # what is left of a phone's screen between the browser's bars
 LONG = "WaderSurvey2024" * 6
-STICKING_OUT = """() => document.documentElement.scrollWidth > innerWidth && [...document.querySelectorAll("body *")]
+STICKING_OUT = """() => document.documentElement.scrollWidth > innerWidth
+  && [...document.querySelectorAll("body *")]
   .filter((each) => each.getBoundingClientRect().right > innerWidth && !each.closest(".scroll *, svg *"))
   .slice(-2).map((each) => each.outerHTML.slice(0, 120))"""
 
@@ -61,7 +62,7 @@ def test_every_page_fits_with_its_verdicts_in_sight(site, address, page):
             box = verdict.bounding_box()
             assert box["y"] + box["height"] <= HEIGHT, each
             asked.add(urlsplit(each).path.split("/", 3)[3])
-    assert too_wide == {}
+    assert not too_wide, "\n".join(map(str, too_wide.items()))
     assert asked == {"review", "review/events", "checks/1"}
 
     page.goto(home(project))

@@ -119,14 +119,14 @@ def test_keys_work_after_any_click_on_the_player(project, page):
     project.upload({f"{clip}.wav": sound(seconds=9) for clip in "abcd"})
     open_review(page, project)
     for done, x in enumerate((26, 400), 1):  # the play button, and the slider
-        page.wait_for_function("document.querySelector('audio').readyState == 4")
+        page.wait_for_function("() => document.querySelector('audio').readyState == 4")
         page.locator("audio").click(position={"x": x, "y": 19})
-        page.wait_for_function("document.querySelector('audio').currentTime > 0")
+        page.wait_for_function("() => document.querySelector('audio').currentTime > 0")
         key(page, "y")
         assert len(rulings(project)) == done
     page.get_by_label("Play on arrival").click()
     page.keyboard.press("Space")
-    page.wait_for_function("document.querySelector('audio').currentTime > 0")
+    page.wait_for_function("() => document.querySelector('audio').currentTime > 0")
     expect(page.get_by_label("Play on arrival")).to_be_checked()
 
 
