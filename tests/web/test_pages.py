@@ -30,7 +30,7 @@ SECTIONS = (
 
 @as_released()
 def test_every_link_works_and_names_stay_text(api):
-    name, (project, start) = f"p{MARKUP}", furnished(api, MARKUP, "../")
+    name, (_, start) = f"p{MARKUP}", furnished(api, MARKUP, "../")
     others = len(api.all("/v1/projects")) - 1  # of earlier tests, which may fill the first page
     cursor = api.get("/v1/projects", limit=others)["next"] if others else ""
     pages = [read(api.http, "/", params={"cursor": cursor} if cursor else {})]

@@ -3,6 +3,7 @@
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from playwright.sync_api import expect
 
 from earwitness.api.middleware.guard import COOKIE
 from earwitness.services.projects import keys
@@ -39,14 +40,16 @@ def timed_and_checked(site):
 @pytest.mark.parametrize("site", [["votes", "train", "predict"]], indirect=True)
 def test_every_page_fits_with_its_verdicts_in_sight(site, address, page):
     project, start = furnished(site, LONG)
-    project.post("/invitations", {"annotator": LONG}, 201)
+    link = project.post("/invitations", {"annotator": LONG}, 201)
     kinds = {}
-    for found in crawl(site.http, *start):
+    for found in sorted(crawl(site.http, *start), key=lambda found: len(found.address)):
         parts = urlsplit(found.address)
         query = parse_qs(parts.query)
-        kinds[parts.path, *query.get("view", ()), "job" in query, "prediction" in query] = parts
+        kinds.setdefault(
+            (parts.path, *(name in query for name in ("view", "job", "prediction", "clip"))), parts
+        )
     addresses = [f"{parts.path}?{parts.query}" for parts in kinds.values()]
-    addresses += [*timed_and_checked(site), "/", "/docs", "/glossary"]
+    addresses += [*timed_and_checked(site), "/", "/docs", "/glossary", "/" + link["url"].split("/")[-1]]
     with site.backend.write() as session:
         secret = keys.create(session, LONG, False, None)
     page.context.add_cookies([{"name": COOKIE, "value": secret, "url": address}])
@@ -55,10 +58,12 @@ def test_every_page_fits_with_its_verdicts_in_sight(site, address, page):
     too_wide, asked = {}, set()
     for each in addresses:
         page.goto(each)
+        if each.startswith("/answer"):
+            expect(page.locator("#unsure")).to_be_enabled()
         page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
         if found := page.evaluate(STICKING_OUT):
             too_wide[each.replace(LONG, "…")] = found
-        for verdict in page.locator("[aria-keyshortcuts=Y], [aria-keyshortcuts=N]").all():
+        for verdict in page.locator("[aria-keyshortcuts=Y], [aria-keyshortcuts=N]:not(#nothing)").all():
             box = verdict.bounding_box()
             assert box["y"] + box["height"] <= HEIGHT, each
             asked.add(urlsplit(each).path.split("/", 3)[3])
