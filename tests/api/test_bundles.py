@@ -167,6 +167,15 @@ def test_the_audio_has_the_recordings_samples(folder):
     assert np.array_equal(heard[SEGMENTS[1]], as_sent(wave(seconds=4, seed=5), "WAV")[2 * RATE :])
 
 
+def test_the_datasheet_has_the_true_figures(campaign, folder):
+    sheet, counts = (folder / "README.md").read_text(), campaign.get()["counts"]
+    assert f"{counts['annotations']} answers by {counts['annotators']} annotators" in sheet
+    sirens, agreed = read(folder, "labels")["tag:siren"].sum(), campaign.get("/agreement")["tags"]["siren"]
+    (row,) = (line for line in sheet.splitlines() if line.startswith("| siren |"))
+    assert f"| {sirens:.0f} |" in row and f"| {agreed['alpha']['value']:.2f} |" in row
+    assert "Dawid and Skene, 1979" in sheet and "**TO FILL IN:** the licence" in sheet
+
+
 def test_the_checksums_cover_every_file(folder):
     checked = subprocess.run(["sha256sum", "-c", "SHA256SUMS"], cwd=folder, capture_output=True, check=True)
     assert checked.stdout.count(b": OK") == sum(path.is_file() for path in folder.rglob("*")) - 1
@@ -183,7 +192,7 @@ def test_it_is_the_same_in_small_parts_and_from_a_restored_archive(
 
 
 def test_hugging_face_loads_it_with_the_splits_that_training_drew(api, campaign, folder, tmp_path):
-    if "postgresql" in str(api.backend.database.engine.url):
+    if not api.backend.database.is_sqlite:
         pytest.skip("The files are the same on both databases.")
     plain = unpacked(campaign, tmp_path / "a" / "same name")
     other = api.project(["cat", "dog"], choice="single")

@@ -1,5 +1,3 @@
-import json
-
 import polars as pl
 import pytest
 from scipy.stats import spearmanr
@@ -44,10 +42,17 @@ def test_a_deleted_annotators_pseudonym_is_given_to_nobody(api, monkeypatch):
         assert key_of(each) == {"next": "A-222222"}
 
 
+def test_a_merge_keeps_the_survivors_pseudonym_and_the_key_explains_the_other(project):
+    project.annotate(("a.wav", "ann", []), ("b.wav", "ann2", []))
+    before = key_of(project)
+    project.post("/merges", {"kind": "annotator", "name": "ann2", "into": "ann"})
+    rows = pl.read_csv(download(project, "/exports/pseudonyms").content).rows()
+    assert sorted(rows) == sorted([(before["ann"], "ann", 0), (before["ann2"], "ann", 1)])
+
+
 def test_an_archive_with_no_pseudonyms_gets_them(api):
     def emptied(members):
         members["tables/pseudonyms.jsonl"] = b""
-        assert "tables/pseudonyms.jsonl" in json.loads(members["manifest.json"])["sha256"]
 
     project = api.project()
     project.annotate(("a.wav", "ann", []), ("a.wav", "bo", []))

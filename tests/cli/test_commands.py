@@ -100,6 +100,21 @@ def test_from_audio_to_predictions(run):
     assert "Deleted 40 vectors" in run("delete park --vectors --yes")
 
 
+def test_a_bundle_is_a_folder_of_its_own_and_up_to_date(run):
+    run("import open votes.csv --create")
+    assert "no training drew the splits" in run("bundle open")
+    assert "no empty folder" in run("bundle open -o open-bundle", 2)
+    Path("late.csv").write_text("clip,annotator,tags\nlate.wav,random,siren\n")
+    run("import open late.csv")
+    Path("empty").mkdir()
+    assert "the project had changed" in run("bundle open -o empty")
+    assert "late.wav" in pl.read_parquet("empty/labels.parquet")["clip"]
+    run("bundle open -o open.zip")
+    with zipfile.ZipFile("open.zip") as packed:
+        assert packed.read("SHA256SUMS") == Path("empty/SHA256SUMS").read_bytes()
+    assert not list(Path().rglob(".earwitness*"))
+
+
 def test_a_stale_run_is_repeated_with_its_settings(run):
     run("import stale votes.csv --create")
     old = run("consensus stale --method mace --restarts 2 --exclude random --json")

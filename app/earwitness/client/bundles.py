@@ -1,5 +1,6 @@
 """Fetch a data set bundle into a folder or a zip."""
 
+import os
 import secrets
 import shutil
 import zipfile
@@ -21,8 +22,15 @@ def check_folder(folder: Path) -> None:
     """Whatever else lay in it, such as the key to the pseudonyms, would be published with it."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise InvalidInput(f"{folder} exists and is no empty folder. Name a new one, or a .zip.")
-    if not folder.resolve().parent.is_dir():
-        raise InvalidInput(f"{folder} cannot be written, because there is no folder {folder.parent}.")
+    if not (home := _home(folder)).is_dir():
+        raise InvalidInput(f"{folder} cannot be written, because there is no folder {home}.")
+    if not os.access(home, os.W_OK):
+        raise InvalidInput(f"{folder} cannot be written (Permission denied). Choose another path.")
+
+
+def _home(folder: Path) -> Path:
+    """Where the work is done. A folder that exists may be the working one, or on a disk of its own."""
+    return folder if folder.exists() else folder.parent
 
 
 def save(connection: Connection, path: str, to: Destination, query: dict[str, Any]) -> list[str]:
@@ -30,15 +38,14 @@ def save(connection: Connection, path: str, to: Destination, query: dict[str, An
     if not is_folder(to):
         connection.download(path, to, **query)
         return _remarks(to) if is_replaced(to) else []
-    folder = Path(str(to)).resolve()
-    partial = folder.with_name(f".earwitness-{secrets.token_hex(6)}.part")
+    folder = Path(str(to))
+    partial = _home(folder) / f".earwitness-{secrets.token_hex(6)}.part"
     packed = partial.with_suffix(".zip")
     try:
         connection.download(path, packed, **query)
         with zipfile.ZipFile(packed) as archive:
             archive.extractall(partial)
-        if folder.exists():  # it may be the working folder, which has to stay the same one
-            check_folder(folder)
+        if partial.parent == folder:
             for entry in partial.iterdir():
                 entry.rename(folder / entry.name)
         else:

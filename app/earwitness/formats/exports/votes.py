@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from earwitness.answers import VoteArray
@@ -36,5 +37,6 @@ def votes_frame(
         columns.append(
             (cells * 1e6).round().cast(pl.Int64).cast(pl.Datetime("us", "UTC")) if is_time else cells
         )
-    columns += [pl.Series(TAG_PREFIX + tag, votes[:, index], pl.Int8) for index, tag in enumerate(tags)]
+    by_tag = np.ascontiguousarray(votes.T, np.int8)
+    columns += [pl.Series(TAG_PREFIX + tag, by_tag[index]) for index, tag in enumerate(tags)]
     return pl.DataFrame(columns)

@@ -28,7 +28,6 @@ _CLIPS = pl.Schema(
         **dict.fromkeys(("start", "end", "duration"), pl.Float64()),
     }
 )
-CLIP_COLUMNS = _CLIPS.names()[1:]
 
 
 @dataclass(frozen=True)
@@ -62,21 +61,26 @@ class Contents:
         tags, kept = TagSet(project.tags).names, choices.real_names or choices.keep_clip_names
         self.mentions = pseudonyms.mentions(session, project, hidden=not kept)
         self.title, *self.tags = self.mentions.hide(text([project.name, *tags]))
-        found = self._chosen_clips()
-        self.clips = self._table(found)
+        bare, others = self._chosen_clips()
+        self.clips = self._table(bare, others)
         self.sounds: dict[int, sounds.Sound] = {}
         if choices.audio or choices.audio_files:
-            self.sounds = sounds.planned(found, self.clips, choices.audio)
+            self.sounds = sounds.planned(others, self.clips, choices.audio)
 
-    def _chosen_clips(self) -> list[resolved.Resolved]:
-        """Audio that nobody has labelled stays behind."""
-        labelled = select(Label.clip_id).where(Label.consensus_id == self.run.id)
-        query = resolved.query(self.scope.project).where(audio_links.HAS_ANSWERS | Clip.id.in_(labelled))
-        return list(map(resolved.of, self.scope.session.connection().execute(query)))
+    def _chosen_clips(self) -> tuple[pl.DataFrame, list[resolved.Resolved]]:
+        """Audio that nobody has labelled stays behind. Clips that borrow nothing are read far faster."""
+        session, project = self.scope.session, self.scope.project
+        labelled = select(Label.clip_id).where(Label.consensus_id == self.run.id, Label.clip_id == Clip.id)
+        chosen = labelled.scalar_subquery().is_not(None) | audio_links.HAS_ANSWERS
+        is_bare = Clip.file_id.is_(None) & Clip.recording_id.is_(None) & Clip.whole_key.is_(None)
+        bare = select(Clip.id, Clip.name, Clip.split, Clip.group).filter_by(project_id=project.id)
+        table = select_frame(session, [bare.where(is_bare, chosen)], pl.Schema(list(_CLIPS.items())[:4]))
+        others = session.connection().execute(resolved.query(project).where(~is_bare, chosen))
+        return table.with_columns(recording="clip"), list(map(resolved.of, others))
 
-    def _table(self, clips: list[resolved.Resolved]) -> pl.DataFrame:
+    def _table(self, bare: pl.DataFrame, clips: list[resolved.Resolved]) -> pl.DataFrame:
         rows = ((*clip[:5], *(segments.split(clip.name)[1] or (None, None)), clip.duration) for clip in clips)
-        table = pl.DataFrame(list(rows), _CLIPS, orient="row")
+        table = pl.concat([pl.DataFrame(list(rows), _CLIPS, orient="row"), bare], how="diagonal")
         if self.model:
             drawn = _splits(self.scope.session, self.model)
             table = table.drop("split").join(drawn, "clip_id", "left").select(_CLIPS.names())

@@ -12,10 +12,13 @@ import polars as pl
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from earwitness.figures import count, figure
 from earwitness.printable import printable
+from earwitness.report import methods
 from earwitness.services.consensus import consensus
 from earwitness.services.models import models
 from earwitness.services.projects import parents
+from earwitness.services.transfer import report
 from earwitness.services.transfer.bundle.contents import SPLITS, Contents
 from earwitness.services.transfer.bundle.labels import SOURCES, Labels
 from earwitness.services.transfer.bundle.votes import Votes
@@ -25,19 +28,21 @@ _templates = Environment(
 )
 _templates.filters.update(
     text=lambda name: re.sub(r"[\\`*_{}\[\]<>|#&~$!@:]", r"\\\g<0>", printable(name)),
-    number="{:,}".format,
-    figure=lambda value: "none" if value is None or value != value else f"{value:.2f}",
+    count=count,
+    figure=figure,
 )
 
 
 def facts(contents: Contents, votes: Votes, labels: Labels, rows: Mapping[str, int]) -> dict[str, Any]:
     """Call it once the tables are written. It hands on no name but the published ones."""
     session, project, model = contents.scope.session, contents.scope.project, contents.model
-    health = consensus.health(session, project, contents.run.id)["tags"].values()
     parent, clips = parents.tree(project).named(contents.tags), contents.clips
     with_audio = clips.filter(pl.col("clip_id").is_in(list(contents.sounds)))
+    found = report.facts(session, project, contents.run.id, model.id if model else None)
     described = model and models.describe(session, project, model)
+    agreed = found.agreement["tags"]
     return {
+        "methods": methods.write(found),
         "title": contents.title,
         "version": version("earwitness"),
         "date": time.strftime("%Y-%m-%d", time.gmtime()),
@@ -45,20 +50,28 @@ def facts(contents: Contents, votes: Votes, labels: Labels, rows: Mapping[str, i
         "single": contents.scope.single,
         "remarks": _remarks(contents, bool(described and described["stale"])),
         "method": contents.run.settings["method"],
-        "uses_gold": contents.run.settings["use_gold"],
         "rows": rows,
+        "unanswered": found.counts["clips"] - len(clips),
         "left_out": votes.left_out,
         "rounds": len(votes.rounds),
         "segments": clips["start"].count(),
         "sounds": len(with_audio),
-        "hours": with_audio["duration"].sum() / 3600,
+        "minutes": with_audio["duration"].sum() / 60,
         "splits": {split: labels.per_split[split] for split in SPLITS if labels.per_split[split]},
         "sources": dict(zip(SOURCES, labels.per_source.tolist(), strict=True)),
         "doubtful": labels.doubtful,
         "sure": consensus.SURE,
         "tags": [
-            {"name": name, "parent": parent.get(name), "labelled": count, **figures}
-            for name, count, figures in zip(contents.tags, labels.positives.tolist(), health, strict=True)
+            {
+                "name": name,
+                "parent": parent.get(name),
+                "labelled": labelled,
+                "agreement": agreed[own],
+                **found.tags[own],
+            }
+            for own, name, labelled in zip(
+                contents.scope.tags.names, contents.tags, labels.positives.tolist(), strict=True
+            )
         ],
         "model": described
         and {

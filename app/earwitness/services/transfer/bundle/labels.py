@@ -61,9 +61,9 @@ class Labels:
 
     def sources(self) -> Frames:
         for clips, *_, sources in self._spooled():
-            columns = zip(self._tags, sources.T, strict=True)
-            words = (text(SOURCES).gather(codes).alias(TAG_PREFIX + tag) for tag, codes in columns)
-            yield pl.DataFrame([clips["clip"], *words])
+            words, size = text(SOURCES).gather(sources.ravel("F").astype(np.uint32)), len(clips)
+            columns = {TAG_PREFIX + tag: words.slice(at * size, size) for at, tag in enumerate(self._tags)}
+            yield pl.DataFrame({"clip": clips["clip"], **columns})
 
     def of_split(self, split: str) -> Frames:
         """A row per clip, as a training loop takes it."""
