@@ -191,9 +191,8 @@ def test_it_is_the_same_in_small_parts_and_from_a_restored_archive(
         assert pl.read_parquet(path).equals(pl.read_parquet(tmp_path / path.relative_to(folder))), path
 
 
+@pytest.mark.parametrize("new_settings", ["sqlite"], indirect=True)
 def test_hugging_face_loads_it_with_the_splits_that_training_drew(api, campaign, folder, tmp_path):
-    if not api.backend.database.is_sqlite:
-        pytest.skip("The files are the same on both databases.")
     plain = unpacked(campaign, tmp_path / "a" / "same name")
     other = api.project(["cat", "dog"], choice="single")
     other.annotate(("007", "ann", ["dog"]), ("8", "ann", ["cat"]))

@@ -17,6 +17,7 @@ def test_a_lead_refreshes_the_labels_and_downloads_the_data_set(site, page):
     page.goto(f"{home(project)}/publish")
     expect(page.get_by_label("Use the labels that are out of date")).to_be_visible()
     page.get_by_label("Add the audio as files").check()
+    page.get_by_label("Name the annotators in the report").check()  # which must stay in its own form
     press(page, "Refresh results")
     expect(page.get_by_label("Use the labels that are out of date")).to_be_hidden()
     with page.expect_download() as download:

@@ -86,7 +86,7 @@ export async function update(address = location.href, ids = null, signal = null)
 }
 
 function keepInput(part, fresh) {
-  const place = (control) => `${control.form?.dataset.to} ${control.name} ${control.type === "checkbox" && control.value}`;
+  const place = (control) => `${control.form?.dataset.to ?? control.form?.getAttribute("action")} ${control.name} ${control.type === "checkbox" && control.value}`;
   const counterparts = new Map([...fresh.querySelectorAll("[name]")].map((control) => [place(control), control]));
   for (const control of part.querySelectorAll("[name]")) {
     if (edited.has(control)) counterparts.get(place(control))?.replaceWith(control);
