@@ -8,8 +8,9 @@ import pytest
 from earwitness.db.tables import Base
 from earwitness.services.merging import merges
 from tests.api.test_archives import restore
-from tests.api.test_imports import counts, send
+from tests.api.test_imports import answers, counts, send
 from tests.api.test_large_imports import state
+from tests.api.test_models import EMBEDDED, with_vectors
 from tests.api.test_undoing import put, undo
 from tests.service import TAGS
 from tests.sounds import sound
@@ -176,6 +177,9 @@ def test_different_audio_is_given_up_only_when_asked(project):
     assert "discard_audio" in merge(project, "clip", "a.wav", "b.wav", 409)["detail"]
     assert "segment of the other" in merge(project, "clip", "b.wav#t=0,1", "b.wav", 409)["detail"]
     assert "instead" in merge(project, "clip", "b.wav#t=0,1", "silent", 409)["detail"]
+    timed(project, "long", "x", (60, "siren"))
+    assert "until 61 s" in merge(project, "clip", "long", "b.wav", 409)["detail"]
+    project.delete("/clips/long")
     merge(project, "clip", "silent", "b.wav#t=0,1")
     merge(project, "clip", "copy.wav", "b.wav")
     assert "given up" in merge(project, "clip", "a.wav", "b.wav", discard_audio=True)["notes"][0]
@@ -264,3 +268,21 @@ def test_a_merge_knows_every_table_that_refers_to_a_clip_or_an_annotator():
             if any(key.column.table.name == owner for key in each.local_table.foreign_keys)
         }
         assert {name for name in referring - remade if name.lower() not in source} == set()
+
+
+def test_a_model_keeps_the_answers_that_it_learned_from(api):
+    project = with_vectors(api)
+    path = f"/models/{project.run('/models', EMBEDDED | {'epochs': 1})['model']}"
+    before, splits = project.all(f"{path}/annotations"), project.all(f"{path}/clips")
+    trained, other = (
+        next(each["clip"] for each in splits if (each["split"] == "train") == is_) for is_ in (True, False)
+    )
+    merge(project, "annotator", "random", "careful-0")
+    merge(project, "clip", trained, other)
+    assert "until you train again" in merge(project, "tag", "siren", "music")["notes"][0]
+    names = {"random": "careful-0", trained: other}
+    expected = [
+        each | {key: names.get(each[key], each[key]) for key in ("clip", "annotator")} for each in before
+    ]
+    assert answers(project.all(f"{path}/annotations", limit=101)) == answers(expected)
+    assert {"clip": other, "split": "train"} in project.all(f"{path}/clips")

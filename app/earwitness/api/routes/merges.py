@@ -2,6 +2,7 @@ from earwitness import replies
 from earwitness.api.common import Body, Name, Scope, project_router
 from earwitness.choices import Mendable, Named
 from earwitness.services.merging import merges, suggested
+from earwitness.services.models import model_answers
 
 router = project_router("merges")
 
@@ -29,11 +30,15 @@ class Acceptance(Body):
 def merge(scope: Scope, new: NewMerge) -> replies.Merge:
     """Make one of two annotators, tags or clips, for good. One person then has one answer on a clip."""
     with scope.write() as (session, project):
-        return merges.merge(session, project, **new.model_dump())
+        reply, moves = merges.merge(session, project, **new.model_dump())
+    model_answers.follow(scope.backend, project.id, moves)
+    return reply
 
 
 @router.post("/matches")
 def accept_matches(scope: Scope, wanted: Acceptance = Acceptance()) -> replies.Accepted:  # noqa: B008
     """Give votes without audio the names that are suggested for them, where only one can be meant."""
     with scope.write() as (session, project):
-        return suggested.accept(session, project, wanted.cause, wanted.dry_run)
+        reply, moves = suggested.accept(session, project, wanted.cause, wanted.dry_run)
+    model_answers.follow(scope.backend, project.id, moves)
+    return reply

@@ -20,7 +20,6 @@ from earwitness.services.consensus import renewal
 from earwitness.services.merging import answers
 from earwitness.services.merging.outcome import Outcome
 from earwitness.services.merging.references import hand_over
-from earwitness.services.models import model_answers
 from earwitness.services.projects import aliases, pseudonyms
 
 RULE = "Where both answered on one clip, the later answer stands on each tag that it was asked about."
@@ -44,7 +43,6 @@ def merge(session: Session, project: Project, gone: Annotator, kept: Annotator) 
     kept.import_id = None  # taking an import back must not take the alias with it
     project.annotator_count -= 1
     project.revision += 1
-    model_answers.forget_soon(session, project)
     return outcome
 
 

@@ -65,6 +65,7 @@ def move(
         for who, count in current["annotator_id"].value_counts().rows():
             changes[who] = changes.get(who, 0) + count
         name_lookup.count_answers(session, project, changes)
+        outcome.moves.setdefault(owner, {}).update(joined)
     combined = len(rows) - len(current)
     outcome.add(table, len(moving) - combined, combined, len(disputes), disputes)
     return rows

@@ -8,7 +8,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
 from earwitness.answers import NOT_ASKED
-from earwitness.db.bulk import among, chunks, insert_rows, select_rows
+from earwitness.db.bulk import among, chunks, insert_rows, select_among, select_rows, update_rows
 from earwitness.db.tables import (
     Alias,
     Annotation,
@@ -31,14 +31,12 @@ from earwitness.services.merging import answers
 from earwitness.services.merging.outcome import Outcome
 from earwitness.services.merging.references import hand_over
 from earwitness.services.merging.settling import votes_of
-from earwitness.services.models import model_answers
 from earwitness.services.projects.tagset import TagSet
 
 
 def join(session: Session, project: Project, joined: Mapping[int, int], outcome: Outcome) -> None:
     """`joined` has the id that stays for each that goes."""
-    if len(answers.move(session, project, Annotation, "clip_id", joined, outcome)):
-        model_answers.forget_soon(session, project)
+    answers.move(session, project, Annotation, "clip_id", joined, outcome)
     _join_gold(session, project, joined, outcome)
     answers.move_repeats(session, project, "clip_id", joined)
     _fill_in(session, joined, outcome)
@@ -48,7 +46,7 @@ def join(session: Session, project: Project, joined: Mapping[int, int], outcome:
     hand_over(
         session, Assignment.clip_id, joined, (Assignment.plan_id, Assignment.annotator_id, Assignment.asked)
     )
-    hand_over(session, ModelClip.clip_id, joined, (ModelClip.model_id,))
+    _join_splits_of_models(session, joined)
     outcome.note(
         "Vectors that give way to the other clip's", hand_over(session, Vector.clip_id, joined, ())[1]
     )
@@ -56,6 +54,15 @@ def join(session: Session, project: Project, joined: Mapping[int, int], outcome:
         session.execute(delete(Clip).where(chosen), execution_options={"synchronize_session": "fetch"})
     project.clip_count -= len(joined)
     project.revision += 1  # a running job then checks which clips remain
+
+
+def _join_splits_of_models(session: Session, joined: Mapping[int, int]) -> None:
+    """A clip that a model learned from under one name is no test of it under the other."""
+    learned = select(ModelClip.model_id, ModelClip.clip_id, ModelClip.split).where(ModelClip.split == "train")
+    rows = chain.from_iterable(select_among(session, learned, ModelClip.clip_id, joined))
+    trained = {(model, joined[clip], split) for model, clip, split in rows}
+    hand_over(session, ModelClip.clip_id, joined, (ModelClip.model_id,))
+    update_rows(session, ModelClip, ("model_id", "clip_id", "split"), trained)
 
 
 def _fill_in(session: Session, joined: Mapping[int, int], outcome: Outcome) -> None:

@@ -1,15 +1,18 @@
 """Merging two clips. Their audio must be the same, since the answers of both will be about one."""
 
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from earwitness import segments
-from earwitness.db.tables import Clip, Project
+from earwitness.db.tables import Annotation, Clip, Gold, Project
 from earwitness.errors import Conflict
 from earwitness.paths import is_nested
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, clip_renaming, resolved, segment_links
 from earwitness.services.jobs import jobs
 from earwitness.services.merging.outcome import Outcome
+from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import stored_marks, timed_answers
 
 RULE = (
     "Where someone answered on both clips, their later answer stands on each tag that it was asked about. "
@@ -30,6 +33,7 @@ def merge(session: Session, project: Project, gone: Clip, kept: Clip, discard_au
             f"{gone.name!r} and {kept.name!r} have different audio, and a clip can have only one.",
             Remedy.DISCARD_AUDIO.on(),
         )
+    _refuse_late_marks(session, project, gone, kept, new.duration or old.duration)
     joined = {gone.id: kept.id}
     lender = audio_links.hidden_lender(session, gone)
     if lender and lender is not kept and is_nested(gone.name, lender.name):
@@ -49,6 +53,25 @@ def merge(session: Session, project: Project, gone: Clip, kept: Clip, discard_au
             f"The audio of {names[0]!r} is given up. Its answers are now about {names[1]!r}."
         )
     return outcome
+
+
+def _refuse_late_marks(
+    session: Session, project: Project, gone: Clip, kept: Clip, length: float | None
+) -> None:
+    """`length` is that of the audio that stays."""
+    for table in (Annotation, Gold):
+        timed = select(table.marks, table.yes).where(
+            table.clip_id.in_([gone.id, kept.id]), table.marks.is_not(None)
+        )
+        rows = session.execute(timed).all()
+        ends = stored_marks.standing(
+            [row.marks for row in rows], [row.yes for row in rows], TagSet(project.tags)
+        )["end"]
+        if length and len(late := ends.filter(ends > length + timed_answers.OVERRUN)):
+            raise Conflict(
+                f"An event is marked until {late[0]:g} s, but the audio ends at {length:g} s. "
+                f"So {gone.name!r} and {kept.name!r} are not the same clip."
+            )
 
 
 def _refuse_parts(

@@ -8,6 +8,7 @@ from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project
 from earwitness.errors import InvalidInput
 from earwitness.services.merging import annotators, clips, tags
 from earwitness.services.merging.outcome import EXAMPLES, Outcome
+from earwitness.services.models.model_answers import Moves
 from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects import tags as project_tags
 from earwitness.services.projects.tagset import TagSet
@@ -24,7 +25,8 @@ def merge(
     *,
     dry_run: bool,
     discard_audio: bool,
-) -> replies.Merge:
+) -> tuple[replies.Merge, Moves]:
+    """After the commit, give the moves to `model_answers.follow`."""
     if discard_audio and kind != "clip":
         raise InvalidInput("`discard_audio` is only for merging clips.")
     with session.begin_nested() as trial:
@@ -43,7 +45,7 @@ def merge(
         changes = described(session, project, outcome, RULES[kind], dry_run)
         if dry_run:
             trial.rollback()
-    return {"kind": kind, "name": name, "into": into, **changes}
+    return {"kind": kind, "name": name, "into": into, **changes}, {} if dry_run else outcome.moves
 
 
 def _distinct(kind: Named, names: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ import polars as pl
 
 from earwitness import replies
 from earwitness.db.tables import Annotation, Gold
+from earwitness.services.models.model_answers import Moves
 from earwitness.services.votes.replaced import Votes
 
 EXAMPLES = 5
@@ -21,6 +22,7 @@ def _nothing() -> dict[Votes, replies.Joined]:
 class Outcome:
     counts: dict[Votes, replies.Joined] = field(default_factory=_nothing)
     examples: pl.DataFrame = field(default_factory=DISPUTES.to_frame)
+    moves: Moves = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def add(

@@ -14,10 +14,13 @@ from earwitness.paths import is_nested
 from earwitness.services.audio import audio_links, clip_renaming, matches
 from earwitness.services.merging import clips, merges
 from earwitness.services.merging.outcome import EXAMPLES
+from earwitness.services.models.model_answers import Moves
 from earwitness.services.projects import name_lookup
 
 
-def accept(session: Session, project: Project, cause: Mendable | None, dry_run: bool) -> replies.Accepted:
+def accept(
+    session: Session, project: Project, cause: Mendable | None, dry_run: bool
+) -> tuple[replies.Accepted, Moves]:
     """The votes take their audio's name, and their own stays as an alias."""
     findings = [each for each in matches.lacking_audio(session, project) if each.cause in get_args(Mendable)]
     sure = _sure(session, project, findings)
@@ -32,14 +35,13 @@ def accept(session: Session, project: Project, cause: Mendable | None, dry_run: 
         changes = merges.described(session, project, outcome, clips.RULE, dry_run)
         if dry_run:
             trial.rollback()
-    changes["annotations"]["moved"] = changes["gold"]["moved"] = 0  # they stay, and their clip is renamed
     return {
         "accepted": len(chosen) - len(left),
         "pairs": [{"name": name, "similar": pairs[name]} for name in sorted(pairs)[:EXAMPLES]],
         "left": len(left),
         "left_pairs": [{"name": each.name, "similar": each.similar} for each in left[:EXAMPLES]],
         **changes,
-    }
+    }, {} if dry_run else outcome.moves
 
 
 def _sure(session: Session, project: Project, findings: Collection[matches.Finding]) -> dict[str, str]:

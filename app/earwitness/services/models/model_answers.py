@@ -4,11 +4,12 @@ import io
 import time
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
-from sqlalchemy import select, update
+from sqlalchemy import ColumnElement, Row, select, update
 from sqlalchemy.orm import Session
 
 from earwitness import replies
@@ -26,6 +27,7 @@ from earwitness.storage import Storage
 QUIET_SECONDS = 2  # so that a run of deletions costs one rewrite
 RETRY_SECONDS = 600
 BUSY_SECONDS = 1  # the other background tasks wait meanwhile
+Moves = dict[str, dict[int, int]]  # under `clip_id` or `annotator_id`, the id that stays for each that goes
 
 
 class Record(NamedTuple):
@@ -62,6 +64,8 @@ def listing(session: Session, storage: Storage, model: Model, page: Page) -> Lis
     low, high = record.clip_ids.searchsorted([last_clip, last_clip + 1]).tolist()
     start = low + int(record.annotator_ids[low:high].searchsorted(last_annotator, "right"))
     stop = start + page.limit
+    while stop < len(record.yes) and all(ids[stop] == ids[stop - 1] for ids in record[:2]):
+        stop += 1  # a merge has given two answers the same names
     clip_ids, annotator_ids, yes, asked = (column.tolist() for column in record.rows(slice(start, stop)))
     clips = name_lookup.names_of(session, Clip, clip_ids)
     annotators = name_lookup.names_of(session, Annotator, annotator_ids)
@@ -99,12 +103,32 @@ def forget(backend: Backend) -> None:
                 name_lookup.all_ids(session, model.project_id, table) for table in (Clip, Annotator)
             )
         record = record.rows(np.isin(record.clip_ids, clips) & np.isin(record.annotator_ids, people))
-        with files.staging(backend) as staged:
-            values = {"answers_id": staged.put(record.to_file()), "forget_at": None}
-            with suppress(NotFound), backend.write() as session:
-                projects.get(session, model.project_id, lock=True)
-                files.release(session, select(Model.answers_id).where(Model.id == model.id))
-                session.execute(unchanged.where(Model.forget_at == claim).values(values))
+        _replace(backend, model, record, Model.forget_at == claim, forget_at=None)
+
+
+def follow(backend: Backend, project_id: int, moves: Moves) -> None:
+    """Call after a merge is committed. The answers stay as the model had them, under the names that stay."""
+    with backend.read() as session:
+        own = select(Model.id, Model.project_id, Model.answers_id).where(Model.project_id == project_id)
+        models = session.execute(own).all() if any(moves.values()) else []
+    for model in models:
+        record = Record.from_bytes(backend.storage.read(model.answers_id))
+        old = {"clip_id": record.clip_ids, "annotator_id": record.annotator_ids}
+        new = [pl.Series(ids).replace(moves.get(owner, {})).to_numpy() for owner, ids in old.items()]
+        if not all(map(np.array_equal, new, old.values())):
+            moved = record._replace(clip_ids=new[0], annotator_ids=new[1])
+            _replace(backend, model, moved, Model.answers_id == model.answers_id)
+
+
+def _replace(
+    backend: Backend, model: Row[Any], record: Record, unchanged: ColumnElement[bool], **more: None
+) -> None:
+    with files.staging(backend) as staged:
+        values = {"answers_id": staged.put(record.to_file()), **more}
+        with suppress(NotFound), backend.write() as session:
+            projects.get(session, model.project_id, lock=True)
+            files.release(session, select(Model.answers_id).where(Model.id == model.id))
+            session.execute(update(Model).where(Model.id == model.id, unchanged).values(values))
 
 
 @lru_cache(2)

@@ -93,7 +93,7 @@ def _preview(
     result, refusal = None, None
     with scope.write() as (session, project):
         try:
-            result = trial(session, project, dry_run=True)
+            result, _ = trial(session, project, dry_run=True)
         except (Conflict, InvalidInput) as error:
             refusal = error.explained
         return render(
