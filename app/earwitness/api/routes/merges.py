@@ -30,8 +30,9 @@ class Acceptance(Body):
 def merge(scope: Scope, new: NewMerge) -> replies.Merge:
     """Make one of two annotators, tags or clips, for good. One person then has one answer on a clip."""
     with scope.write() as (session, project):
+        project_id = project.id
         reply, moves = merges.merge(session, project, **new.model_dump())
-    model_answers.follow(scope.backend, project.id, moves)
+    model_answers.follow(scope.backend, project_id, moves)
     return reply
 
 
@@ -39,6 +40,7 @@ def merge(scope: Scope, new: NewMerge) -> replies.Merge:
 def accept_matches(scope: Scope, wanted: Acceptance = Acceptance()) -> replies.Accepted:  # noqa: B008
     """Give votes without audio the names that are suggested for them, where only one can be meant."""
     with scope.write() as (session, project):
+        project_id = project.id
         reply, moves = suggested.accept(session, project, wanted.cause, wanted.dry_run)
-    model_answers.follow(scope.backend, project.id, moves)
+    model_answers.follow(scope.backend, project_id, moves)
     return reply

@@ -22,7 +22,10 @@ from earwitness.services.merging.outcome import Outcome
 from earwitness.services.merging.references import hand_over
 from earwitness.services.projects import aliases, pseudonyms
 
-RULE = "Where both answered on one clip, the later answer stands on each tag that it was asked about."
+RULE = (
+    "Where both answered on one clip, the later answer stands on each tag that it was asked about. "
+    "Of two from the same moment, that under the name which stays does."
+)
 
 
 def merge(session: Session, project: Project, gone: Annotator, kept: Annotator) -> Outcome:
@@ -69,7 +72,7 @@ def _join_places(session: Session, gone: Annotator, kept: Annotator, outcome: Ou
     """Their personal links all go on working. A person has one place on an open link, and one code."""
     old, new = (session.get(Participant, each.id) for each in (gone, kept))
     if old and new:
-        new.done, new.paused, new.undoable = new.done + old.done, new.paused or old.paused, None
+        new.done, new.paused = new.done + old.done, new.paused or old.paused
         new.passed = old.passed if new.passed is None else new.passed
         outcome.notes.append(f"The completion code of {gone.name!r}, {old.code}, gives way to {new.code}.")
         if old.digest:
@@ -80,4 +83,6 @@ def _join_places(session: Session, gone: Annotator, kept: Annotator, outcome: Ou
         session.execute(delete(Handout).filter_by(annotator_id=gone.id, outcome="open"))
     elif old:
         session.execute(update(Participant).filter_by(annotator_id=gone.id).values(annotator_id=kept.id))
+    # Their last answer may now hold the other account's votes too.
+    session.execute(update(Participant).filter_by(annotator_id=kept.id).values(undoable=None))
     hand_over(session, Handout.annotator_id, {gone.id: kept.id}, (Handout.clip_id, Handout.kind))

@@ -70,12 +70,14 @@ def _fill_in(session: Session, joined: Mapping[int, int], outcome: Outcome) -> N
     fields, described = (Clip.file_id, Clip.audio, Clip.split, Clip.group), set()
     overruled = {"split": 0, "group": 0}
     for chunk in chunks(joined.items(), 2_000):
-        query = select(Clip.id, *fields).where(Clip.id.in_(chain.from_iterable(chunk)))
+        query = select(Clip.id, Clip.for_verdict, *fields).where(Clip.id.in_(chain.from_iterable(chunk)))
         rows = {row.id: row._asdict() for row in session.execute(query)}
         for gone, kept in chunk:
             if rows[kept]["split"] or rows[kept]["group"]:
                 described.add(gone)
+            for_verdict = rows[kept]["for_verdict"] and rows[gone]["for_verdict"]
             rows[kept] = {key: value or rows[gone][key] for key, value in rows[kept].items()}
+            rows[kept]["for_verdict"] = for_verdict
             for key in overruled:
                 overruled[key] += rows[gone][key] not in (None, rows[kept][key])
         session.execute(update(Clip), [rows[kept] for kept in {kept for _, kept in chunk}])

@@ -38,7 +38,7 @@ class Reconciler:
         self.reading = replace(self.reading, answers=answers, gold=gold)
         report["tags"] = list(dict.fromkeys(current.get(tag, tag) for tag in report["tags"]))
         for old, new in current.items():
-            self._remark(f"The tag {old!r} was renamed, so votes on it go to {new!r}.")
+            self._remark(f"The tag {old!r} was renamed or merged, so votes on it go to {new!r}.")
 
     def leave_out_deleted(self, include: bool) -> Document:
         answers = self.reading.answers
