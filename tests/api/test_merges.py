@@ -275,7 +275,7 @@ def test_a_model_keeps_the_answers_that_it_learned_from(api):
     path = f"/models/{project.run('/models', EMBEDDED | {'epochs': 1})['model']}"
     before, splits = project.all(f"{path}/annotations"), project.all(f"{path}/clips")
     trained, other = (
-        next(each["clip"] for each in splits if (each["split"] == "train") == is_) for is_ in (True, False)
+        next(each["name"] for each in splits if (each["split"] == "train") == is_) for is_ in (True, False)
     )
     merge(project, "annotator", "random", "careful-0")
     merge(project, "clip", trained, other)
@@ -285,4 +285,28 @@ def test_a_model_keeps_the_answers_that_it_learned_from(api):
         each | {key: names.get(each[key], each[key]) for key in ("clip", "annotator")} for each in before
     ]
     assert answers(project.all(f"{path}/annotations", limit=101)) == answers(expected)
-    assert {"clip": other, "split": "train"} in project.all(f"{path}/clips")
+    assert {"name": other, "split": "train"} in project.all(f"{path}/clips")
+
+
+@pytest.mark.parametrize("choice", ["multiple", "single"])
+def test_a_file_may_correct_what_a_merge_settled_only_with_a_later_answer(api, choice):
+    project, header = api.project(choice=choice), "clip,annotator,tags,answered_at\n"
+    gold = "clip,tags\nb,music\na,siren\n"
+    send(project, header + "b,x,music,2025-01-02\na,x,siren,2025-01-01\n")
+    send(project, gold, kind="gold")
+    merge(project, "clip", "a", "b")
+    assert send(project, gold, kind="gold")["gold"]["unchanged"] == 1
+    later = header + "a,x,siren,2025-01-03\nb,x,music,2025-01-02\n"
+    assert send(project, later, dry_run=True)["conflicts"] == 2
+    put(project, later)
+    assert ticks(project) | ticks(project, "/gold") == {("b", "x"): ["siren"], ("b", None): ["music"]}
+
+
+def test_a_ruling_that_an_import_replaced_comes_back_on_the_merged_tag(project):
+    project.annotate(("a", "x", []), ("b", "x", []))
+    project.post("/rulings", {"clip": "a", "tags": ["siren"], "asked": ["siren"]})
+    number = put(project, "clip,tags\na,\n", kind="gold")
+    merge(project, "tag", "siren", "music")
+    merge(project, "clip", "a", "b")
+    undo(project, number)
+    assert [(each["clip"], each["tags"]) for each in project.all("/rulings")] == [("b", ["music"])]

@@ -21,7 +21,7 @@ def submit(page, name):
 def test_a_lead_mends_names_on_a_phone(site, page):
     project = site.project()
     project.annotate(
-        ("a", LONG, ["siren"]), ("a", "user 7", []), *(("b", f"guest {n}", []) for n in range(30))
+        ("a", LONG, ["siren"]), ("a", "user 7", []), *(("b", f"visitor {n}", []) for n in range(30))
     )
     page.on("dialog", lambda dialog: dialog.accept())
     page.goto(home(project))
