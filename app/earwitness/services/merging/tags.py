@@ -1,5 +1,7 @@
 """Merging two tags."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from sqlalchemy import delete, select, update
@@ -31,9 +33,9 @@ RULE = "A yes on either tag is a yes, and otherwise a no on either is a no. The 
 def merge(session: Session, project: Project, gone: int, kept: int) -> Outcome:
     """Take the columns of two tags."""
     current, tree, outcome = TagSet(project.tags), parents.tree(project), Outcome()
-    name, into = current.names[gone], current.names[kept]
+    name, into, slots = current.names[gone], current.names[kept], current.slots.tolist()
     lower = gone if kept in tree.ancestors(gone) else kept if gone in tree.ancestors(kept) else None
-    pair = Pair(*current.slots[[gone, kept]].tolist(), None if lower is None else int(current.slots[lower]))
+    pair = Pair(slots[gone], slots[kept], None if lower is None else slots[lower])
     if lower is not None:
         outcome.notes.append(
             f"{current.names[lower]!r} is a kind of the other, so a no on it alone says nothing of the "
@@ -67,6 +69,8 @@ def _joined_tree(
         outcome.notes.append(f"Ticks on {name!r} counted for {old!r}, and now count for {new!r}.")
     elif parent != new and parent:
         outcome.notes.append(f"{into!r} becomes a kind of {parent!r}.")
+    if (is_below or is_above) and (between := new if is_below else old) not in (name, into):
+        outcome.notes.append(f"Ticks on {into if is_below else name!r} no longer count for {between!r}.")
     joined = {child: into if each == name else each for child, each in above.items()}
     return joined | {into: parent} if parent else joined
 
@@ -95,7 +99,7 @@ def _join_requests(session: Session, project: Project, pair: Pair) -> None:
     """Plans, corrections that wait for an import, and examples."""
     planned = Assignment.plan_id.in_(select(Plan.id).filter_by(project_id=project.id))
     for mask, own in ((Assignment.asked, planned), (Correction.tags, Correction.project_id == project.id)):
-        table = mask.class_
+        table: Any = mask.class_
         rows = select_rows(session, table, [own & has_bit(mask, pair.gone) & ~has_bit(mask, pair.kept)])
         new = rows.select(key.name for key in table.__table__.primary_key)
         new = new.with_columns(with_bit(rows[mask.key], pair.kept, np.ones(len(rows), bool)))

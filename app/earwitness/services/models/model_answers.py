@@ -121,7 +121,11 @@ def follow(backend: Backend, project_id: int, moves: Moves) -> None:
 
 
 def _replace(
-    backend: Backend, model: Row[Any], record: Record, unchanged: ColumnElement[bool], **more: None
+    backend: Backend,
+    model: Row[*tuple[Any, ...]],
+    record: Record,
+    unchanged: ColumnElement[bool],
+    **more: None,
 ) -> None:
     with files.staging(backend) as staged:
         values = {"answers_id": staged.put(record.to_file()), **more}

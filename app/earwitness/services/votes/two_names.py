@@ -29,7 +29,7 @@ def settled(session: Session, project: Project, sent: Answers, answers: Answers)
     """
     rows = _keys(answers).with_columns(name=_keys(sent).to_struct()).with_row_index()
     rows = rows.with_columns(
-        time=pl.lit(None, float) if answers.timing is None else answers.timing["answered_at"]
+        time=pl.lit(None, pl.Float64) if answers.timing is None else answers.timing["answered_at"]
     )
     rows = rows.filter(pl.struct(_KEY).is_duplicated())
     rows = rows.filter(pl.col("name").n_unique().over(_KEY) > 1)

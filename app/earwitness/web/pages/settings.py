@@ -31,7 +31,12 @@ def show_settings(
     with scope.read() as (session, project):
         names, total = name_search.search(session, project, kind, search, SHOWN_NAMES)
         earlier = aliases.listing(session, project, Page(SHOWN_ALIASES, cursor or None), None, alias)
-        found = {"names": names, "total": total, "parents": parents.of(project), "aliases": earlier}
+        found: dict[str, Any] = {
+            "names": names,
+            "total": total,
+            "parents": parents.of(project),
+            "aliases": earlier,
+        }
         return render(request, "settings", project, kind=kind, search=search, alias=alias, **found)
 
 
@@ -42,7 +47,7 @@ def show_one(request: Request, scope: Scope, kind: Named, name: str, search: str
         one = _described(session, project, kind, name)
         names, total = name_search.search(session, project, kind, search, SHOWN_NAMES + 1)
         others = [each for each in names if each != one["name"]]
-        found = {"names": others[:SHOWN_NAMES], "total": total - len(names) + len(others)}
+        found: dict[str, Any] = {"names": others[:SHOWN_NAMES], "total": total - len(names) + len(others)}
         return render(request, "settings_one", project, kind=kind, one=one, search=search, **found)
 
 
