@@ -60,10 +60,17 @@ def test_from_votes_to_a_detector_and_a_publication(follow):
     assert project.models.list()[0]["thresholds"]["owl"] == 0.8
 
     follow(guide("campaign"))
-    assert {"rain", "chimes"} < set(project.tags.list())
+    assert {"rain", "chimes"} < set(project.tags.list()) and project.tags.parents()["owl"] == "bird"
+    assert [answer["annotator"] for answer in project.annotations.list() if "round" in answer] == [
+        "simulated-expert"
+    ]
     assert Path("garden.zip").stat().st_size and Path("monday/earwitness.db").stat().st_size
 
     follow(guide("publishing"))
+    assert len(pl.read_parquet("garden-data/labels.parquet")) >= 60
+    report, key = Path("report.html").read_text(), pl.read_csv("key.csv")
+    assert "simulated-expert" not in report
+    assert key.filter(annotator="simulated-expert", merged=0)["pseudonym"].item() in report
 
 
 def test_from_raven_tables_to_events(follow):
