@@ -93,3 +93,13 @@ def test_two_annotators_have_the_crowds_figures_but_for_a_round_that_is_left_out
     project.patch("/rounds", {"annotator": "a", "round": "r1", "excluded": True})
     (pair,), crowd = project.all("/agreement/pairs"), project.get("/agreement")["overall"]
     assert pair["clips"] == 20 and [pair[name] for name in ("raw", "alpha")] == [crowd["raw"], crowd["alpha"]]
+
+
+def test_a_tick_on_a_child_agrees_with_one_on_its_parent(api):
+    project = api.project(["bird", "owl"])
+    project.patch("/tags/owl", {"parent": "bird"})
+    project.annotate(("1", "a", ["owl"]), ("1", "b", ["bird"]), ("2", "a", []), ("2", "b", []))
+    before, (pair,) = project.get("/agreement"), project.all("/agreement/pairs")
+    project.run("/consensus", {"method": "majority"})
+    assert figures(project.get("/agreement")) == figures(before) and before["confusions"] == []
+    assert (pair["items"], pair["raw"]["value"]) == (before["overall"]["items"], 1) == (3, 1)

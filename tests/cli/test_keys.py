@@ -16,6 +16,7 @@ def test_a_read_only_key_sees_the_stale_run(server, run, monkeypatch):
     report = run("annotators rated")
     assert "is stale" in report and "careful-0" in report
     assert "no consensus yet" in run("labels unrated", 5)
+    assert "Wrote" in run("report unrated") and "Gwet" in run("agreement unrated")
     assert "200 answers" in run("status unrated")
     assert "read-only" in run("upload rated audio", 5)
 

@@ -4,7 +4,7 @@ from typing import cast
 
 from earwitness.client import replies
 from earwitness.client.resource import Resource
-from earwitness.client.results import run_of
+from earwitness.client.results import run_if_any, run_of
 
 
 class Agreement(Resource):
@@ -12,7 +12,8 @@ class Agreement(Resource):
 
     def get(self, *, consensus: int | None = None) -> replies.Agreement:
         """Raw agreement, alpha, kappa and AC1, overall and per tag, and which tags are taken for which."""
-        return cast(replies.Agreement, self._api.get(self._path, consensus=run_of(self, consensus)))
+        run = run_if_any(lambda: run_of(self, consensus))
+        return cast(replies.Agreement, self._api.get(self._path, consensus=run))
 
     def pairs(
         self,

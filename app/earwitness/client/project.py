@@ -138,7 +138,7 @@ class Project:
         real_names: bool = False,
     ) -> None:
         """Write one HTML file with the figures and methods. The export `pseudonyms` says who is who."""
-        run = consensus or self.consensus.current()["id"]
+        run = results.run_if_any(lambda: results.run_of(self.consensus, consensus))
         self._api.download(f"{self._path}/report", to, consensus=run, model=model, real_names=real_names)
 
     def archive(self, to: Destination) -> None:

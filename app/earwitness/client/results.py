@@ -1,7 +1,7 @@
 """What the votes say: consensus runs, labels, annotators, and plans for more answers."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Unpack, cast
 from urllib.parse import unquote
 
@@ -98,6 +98,16 @@ def hold_for(limit: int | None) -> int:
 def run_of(reader: Resource, chosen: int | None) -> int:
     """A read names its run, so that one that ends between two pages cannot mix in."""
     return chosen or Runs(reader._api, reader._parent).current()["id"]
+
+
+def run_if_any(find: Callable[[], int]) -> int | None:
+    """For what can be read without a run: a key that may not start the first one goes without."""
+    try:
+        return find()
+    except ApiError as error:
+        if error.status != Forbidden.status:
+            raise
+        return None
 
 
 class Labels(Resource):
