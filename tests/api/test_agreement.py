@@ -53,7 +53,8 @@ def test_a_run_keeps_the_agreement_and_none_is_needed(project):
 
 
 def test_pairs_come_in_pages_and_leave_out_what_the_project_does(project, monkeypatch):
-    monkeypatch.setattr(pairs, "FIRST_ANSWERS", 15)
+    monkeypatch.setattr(pairs, "FIRST_ANSWERS", 5)
+    monkeypatch.setattr(pairs, "MOST_BY_CLIP", 0.5)
     answers = simulate(12)[1]
     project.annotate(*answers, ("clip-000.wav", "visitor", []), ("other.wav", "alone", []))
     whole = project.get("/agreement/pairs")["items"]

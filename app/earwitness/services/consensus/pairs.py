@@ -18,7 +18,8 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, parents, projects
 from earwitness.services.projects.tagset import TagSet
 
-FIRST_ANSWERS, MOST_ANSWERS = 500, 200_000  # of the annotators whose pairs are worked out together
+FIRST_ANSWERS = 500  # of the annotators whose pairs are worked out first
+MOST_BY_CLIP = 0.1  # with more than this share of the answers, their clips hold so many that all are read
 
 
 @dataclass(frozen=True)
@@ -38,14 +39,16 @@ class Among:
 
     def everyone(self, first: int = 0) -> Iterator[pl.DataFrame]:
         """Yield each pair once, from the annotator `first` on. Small parts come first, to fill a page."""
-        people = self.counted()
-        part, answers, wanted = [], 0, FIRST_ANSWERS
-        for number in (number for number in people if number >= first):
-            part.append(number)
-            if (answers := answers + people[number]) >= wanted:
-                yield from self._of(part, list(people), once=True)
-                part, answers, wanted = [], 0, min(4 * wanted, MOST_ANSWERS)
-        yield from self._of(part, list(people), once=True)
+        answers = self.counted()
+        rest, wanted = [number for number in answers if number >= first], FIRST_ANSWERS
+        while rest:
+            totals = np.cumsum([answers[number] for number in rest])
+            size = min(int(np.searchsorted(totals, wanted)) + 1, len(rest))
+            if totals[size - 1] > MOST_BY_CLIP * totals[-1]:
+                break
+            yield from self._of(rest[:size], rest, once=True)
+            rest, wanted = rest[size:], 4 * wanted
+        yield from self._found(rest, rest, once=True)
 
     def with_one(self, annotator: Annotator) -> pl.DataFrame:
         """They may be left out."""
