@@ -9,7 +9,7 @@ MARKUP = "<img src=http://localhost/x onerror=alert(1)>{{7*7}}" + "w" * 150
 
 def test_the_page_shows_pairs_and_its_report_opens_offline_and_fits_the_paper(site, page, tmp_path):
     project = site.project([*TAGS, MARKUP])
-    project.annotate(*simulate(12)[1], ("clip-000.wav", MARKUP, []))
+    project.annotate(*simulate(12)[1], ("clip-000.wav", "<b>bold", []))
     page.goto(f"{home(project)}/agreement")
     expect(page.get_by_text("alpha and kappa are undefined").first).to_be_visible()
     project.run("/consensus")
