@@ -92,7 +92,7 @@ def compare(attempt: Attempt) -> None:
     votes = votes_of(snapshot)
     comparison = consensus.compare_methods(votes, gold, seed=seed, progress=progress)
     with attempt.finish() as (session, project, result):
-        result.update(comparison, revision=snapshot.revision)
+        result.update(comparison)
         if not settings["include_rulings"]:
             runs.note_gold_check(session, project, gold_check.summary(comparison, votes, gold))
 

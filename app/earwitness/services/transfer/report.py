@@ -94,7 +94,8 @@ def _comparison(session: Session, project: Project, run: Consensus) -> Compariso
     if (check := consensus.report_of(run).get("gold_check")) and "methods" in check:
         return Comparison.of(check, earlier=check["answers"] != run.counts["annotations"])
     if (job := activity.last_success(session, project, "comparison")) and job["result"]:
-        same = job["result"].get("revision") == run.revision and not run.settings["exclude"]
+        since = job["created_at"] >= projects.timestamp(run.created_at)
+        same = since and not (consensus.source(project, run)["stale"] or run.settings["exclude"])
         return Comparison.of(job["result"], with_rulings=job["settings"]["include_rulings"], earlier=not same)
     return None
 
