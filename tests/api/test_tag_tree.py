@@ -1,15 +1,21 @@
+import random
+from urllib.parse import quote
+
 import pytest
 from scipy.special import expit
 
 from earwitness.tag_tree import MOST_LEVELS
 from tests.api.test_exports import download
+from tests.linking import invite
+from tests.sounds import sound
 
+NAMES = ["bark", "animal", "dog", "bird", "rain"]
 TREE = {"dog": "animal", "bark": "dog", "bird": "animal"}
 
 
 @pytest.fixture
 def project(api):
-    project = api.project(["bark", "animal", "dog", "bird", "rain"])
+    project = api.project(NAMES)
     for child, parent in TREE.items():
         assert project.patch(f"/tags/{child}", {"parent": parent.upper()}) == {
             "name": child,
@@ -113,6 +119,17 @@ def test_gold_follows_the_tree_and_the_later_ruling_stands(project):
     assert labels(project)["a"] == {"bark", "dog", "animal"}
 
 
+def test_a_link_offers_the_tree_and_marks_practice_by_it(project):
+    project.upload({"a.wav": sound(seed=1), "b.wav": sound(seed=2)})
+    project.post("/gold", {"labels": [{"clip": "a.wav", "tags": ["bark", "dog", "animal"]}]})
+    project.patch("/briefing", {"practice": ["a.wav"]})
+    for tag, is_right in (("bark", True), ("animal", True), ("bird", False)):
+        person = invite(project, tag)
+        assert person.answer(person.turn()["clips"][0], tags=[tag])["feedback"]["correct"] == is_right
+    offered = [tag["name"] for tag in person.call("GET", "/task")["tags"]]
+    assert offered == ["animal", "dog", "bark", "bird", "rain"]
+
+
 def events(project):
     labels(project)
     found = project.all("/events")
@@ -152,3 +169,29 @@ def test_marks_events_and_their_rulings_follow_the_tree(project):
     project.post("/gold", {"labels": [{"clip": "n1", "events": [mark(9, "bark")]}]})
     assert events(project) == bird
     assert {(e["start"], e["tag"]) for e in project.all("/events", clip="n1")} == {(9, t) for _, t in dog}
+
+
+@pytest.mark.parametrize("seed", [10, 33])
+def test_any_mix_of_marks_ticks_gold_and_rulings_keeps_to_the_tree(project, seed):
+    rng, clips = random.Random(seed), ["n0", "n1", "n0#t=0,10", "n0#t=10,20"]
+
+    def mark(tags):
+        start = rng.choice([1, 5]) + rng.random()
+        return {"start": start, "end": start + rng.choice([0, 1, 1, 3]), "tag": rng.choice(tags)}
+
+    def record(clip, **who):
+        asked = rng.sample(NAMES, rng.choice([1, 3, 5, 5]))
+        marks = [mark(asked) for _ in range(rng.randrange(4))]
+        said = {"events": marks} if rng.random() < 0.7 else {"tags": list({each["tag"] for each in marks})}
+        return {"clip": clip, "asked": asked, **said, **who}
+
+    answers = [record(clip, annotator=who) for who in "wxyz" for clip in rng.sample(clips, 2)]
+    project.post("/annotations", {"annotations": answers})
+    project.post("/gold", {"labels": [record(rng.choice(clips))]})
+    project.post("/rulings", {"clip": answers[0]["clip"], "tags": [], "asked": [rng.choice(NAMES)]})
+    for part in ("event", "rejected"):
+        project.post("/event-rulings", {"clip": "n0", part: mark(NAMES)}, 201)
+    events(project)
+    for clip, tags in labels(project, method=rng.choice(["hierarchical", "majority"])).items():
+        assert {TREE.get(tag, tag) for tag in tags} <= tags
+        assert project.get(f"/labels/{quote(clip)}")["reasons"].keys() == set(NAMES)

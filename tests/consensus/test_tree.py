@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from benchmarks.consensus_data import wrong_and_brier
-from benchmarks.tree_crowds import SHAPES, simulate
+from benchmarks.tree_accuracy import three_ways
+from benchmarks.tree_crowds import SHAPES, simulate, sonyc_together
 from earwitness.tag_tree import FLAT, Tree
 from earwitness_worker.consensus import METHODS, NO, NOT_ASKED, YES, Votes, fit, fit_labels, plan_answers
+from tests.support import public_data
 
 NAMES = ["animal", "dog", "bark", "bird", "rain"]
 TREE = Tree.of(NAMES, {"bark": "dog", "dog": "animal", "bird": "animal"})
@@ -66,6 +68,12 @@ def test_a_tree_gives_fewer_wrong_labels_and_flags_nobody_for_it(shape):
     flat, found = fit_labels(votes.under(FLAT)), fit(votes.under(tree))
     assert wrong_and_brier(found.probabilities, truth) < wrong_and_brier(flat.probabilities, truth)
     assert (found.ring < 0).all()
+
+
+def test_sonyc_has_fewer_wrong_labels_than_its_levels_apart():
+    votes, gold, tree = sonyc_together(public_data("sonyc").parent)
+    apart, _, together = (wrong_and_brier(each, gold) for each in three_ways(votes, tree, "hierarchical"))
+    assert together < apart
 
 
 def test_someone_who_could_not_tell_is_not_asked_again():

@@ -67,12 +67,12 @@ def _nested(found: EventConsensus, tree: Tree, children: list[int]) -> EventCons
 
     free = ~found.is_gold[parent]
     np.maximum.at(above, parent[free], chance[child[free]])
-    wide = (chance[child] >= 0.5) & (above[parent] >= 0.5)
+    accepted = (chance[child] >= 0.5) & (above[parent] >= 0.5)
+    held = accepted & ~free & ~found.is_gold[rows[child]]  # gold's edges stay, so the child's give way
     for name, join in (("start", np.minimum), ("end", np.maximum), ("low", np.fmin), ("high", np.fmax)):
         edges = getattr(spans, name)
-        moved = wide & free & ~np.isnan(edges[parent])
+        moved = accepted & ~held & ~np.isnan(edges[parent])
         join.at(edges, parent[moved], getattr(own, name)[child[moved]])
-    held = wide & ~free & ~found.is_gold[rows[child]]  # gold's edges stay, so the child's give way
     inner, outer = rows[child[held]], parent[held]
     spans.start[inner] = np.maximum(spans.start[inner], spans.start[outer])
     spans.end[inner] = np.minimum(spans.end[inner], spans.end[outer])
