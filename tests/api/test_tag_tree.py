@@ -1,10 +1,16 @@
 import random
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 from scipy.special import expit
 
+from earwitness.services.projects import projects
 from earwitness.tag_tree import MOST_LEVELS
+from earwitness_worker.consensus.events import fit_events
+from earwitness_worker.tasks.consensus import snapshot_for, votes_of
+from earwitness_worker.tasks.events import for_training
+from earwitness_worker.timelines.timed_labels import timing_of
 from tests.api.test_exports import download
 from tests.linking import invite
 from tests.sounds import sound
@@ -161,6 +167,12 @@ def test_marks_events_and_their_rulings_follow_the_tree(project):
     assert labels(project)["n0#t=0,10"] == {"bark", "dog", "animal"}
     votes = project.get("/labels/n0%23t=0,10")["reasons"]["animal"]["votes"]
     assert [vote["vote"] for vote in votes] == [True] * 4
+
+    with project.backend.read() as session:
+        marked = snapshot_for(session, projects.get(session, project.get()["name"]))
+    assert len(for_training(marked).answer) == len(marked.answer)
+    taught = timing_of(marked.timeline, votes_of(marked), fit_events, np.arange(7), marked.gold)
+    assert set(taught.events.tag.tolist()) == {0, 1, 2, 3}
 
     project.post("/event-rulings", {"clip": "n0", "event": mark(40, "bird")}, 201)
     project.post("/event-rulings", {"clip": "n0", "rejected": mark(3, "animal")}, 201)

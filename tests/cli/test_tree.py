@@ -17,7 +17,7 @@ def test_aggregate_uses_a_taxonomys_tree(run):
 
 def test_parents_are_set_listed_and_undone(run, server):
     run("create kinds wren bird robin")
-    assert "Did you mean 'robin'" in run("set-parent kinds wren robn --parent bird", 4)
+    assert "Did you mean 'robin'" in run("set-parent kinds wren robn --parent bird", 3)
     run("set-parent kinds wren robin --parent bird")
     assert run("tags kinds").splitlines() == ["bird", "  wren", "  robin"]
     assert run("set-parent kinds wren --none --json") == [{"name": "wren", "parent": None}]
