@@ -19,7 +19,8 @@ import pandas as pd
 import psutil
 
 from benchmarks.consensus_simulation import Crowd, Shape
-from benchmarks.service_data import options, project_with
+from benchmarks.service_data import project_with
+from earwitness.backend import DATABASE_FILE
 from earwitness.client import Client
 from tests.service import served
 
@@ -27,8 +28,8 @@ SHAPES = {
     "small": Shape(clips=2_000, annotators=100),
     "million": Shape(clips=200_000, annotators=10_000),
     "wide": Shape(clips=20_000, annotators=500, tags=500),
-    "four million": Shape(clips=800_000, annotators=10_000),
 }
+REPEATS = 2
 
 
 def write(tables: dict[str, pd.DataFrame], folder: Path) -> None:
@@ -88,29 +89,29 @@ def with_service(project, process: psutil.Process, folder: Path) -> tuple[float,
     return time.perf_counter() - began, (max(sizes) - sizes[0]) / 1e6
 
 
+def measure(title: str, data_dir: Path, name: str, folder: Path) -> None:
+    """The service is a new process, whose memory the import has not stretched."""
+    with served(data_dir=data_dir, queues="votes") as api:
+        project, process = Client(str(api.http.base_url)).project(name), psutil.Process(api.process.pid)
+        rows = {"bundle": [with_service(project, process, folder / str(run)) for run in range(REPEATS)]}
+    sources = {"pandas, database": data_dir / DATABASE_FILE, "pandas, memory": folder / "0"}
+    for how, source in sources.items():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            rows[how] = [pool.apply(with_pandas, (source, folder)) for _ in range(REPEATS)]
+    size = sum(path.stat().st_size for path in (folder / "0").rglob("*")) / 1e6
+    for how, runs in rows.items():
+        seconds = min(each for each, _ in runs)
+        print(f"{title}, {size:.1f} MB: {how:18} {seconds:6.2f} s {runs[0][1]:6.0f} MB", flush=True)
+
+
 def main() -> None:
-    parser = options(__doc__)
-    parser.add_argument("shapes", nargs="*", default=list(SHAPES))
-    for name in parser.parse_args().shapes:
+    for title, shape in SHAPES.items():
         with tempfile.TemporaryDirectory() as temporary:
             folder = Path(temporary)
             with served(data_dir=folder / "data", queues="votes") as api:
-                filled = project_with(api, Crowd(SHAPES[name]).votes())
-                filled.run("/consensus")
-            # A new process, whose memory the import has not stretched.
-            with served(data_dir=folder / "data", queues="votes") as api:
-                project = Client(str(api.http.base_url)).project(filled.prefix.rpartition("/")[2])
-                process = psutil.Process(api.process.pid)
-                ours = [with_service(project, process, folder / f"bundle {number}") for number in range(3)]
-            rows = {"bundle": ours}
-            database = next((folder / "data").glob("*.db"))
-            for how, source in {"pandas, database": database, "pandas, memory": folder / "bundle 0"}.items():
-                with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-                    rows[how] = [pool.apply(with_pandas, (source, folder)) for _ in range(3)]
-            size = sum(path.stat().st_size for path in (folder / "bundle 0").rglob("*")) / 1e6
-            for how, runs in rows.items():
-                seconds, grown = zip(*runs, strict=True)
-                print(f"{name}, {size:.1f} MB: {how:18} {min(seconds):6.2f} s {max(grown):6.0f} MB")
+                project = project_with(api, Crowd(shape).votes())
+                project.run("/consensus")
+            measure(title, folder / "data", project.prefix.rpartition("/")[2], folder)
 
 
 if __name__ == "__main__":
