@@ -25,7 +25,6 @@ from earwitness.client import Client
 from tests.service import served
 
 SHAPES = {
-    "small": Shape(clips=2_000, annotators=100),
     "million": Shape(clips=200_000, annotators=10_000),
     "wide": Shape(clips=20_000, annotators=500, tags=500),
 }

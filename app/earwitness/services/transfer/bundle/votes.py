@@ -1,5 +1,6 @@
 """A bundle's tables of what people said: votes, marks, gold and rulings."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -85,13 +86,13 @@ class Votes:
         times = (func.coalesce(func.min(time), 0) for time in (Annotation.answered_at, Annotation.sent_at))
         who = func.min(Annotation.annotator_id), func.max(Annotation.annotator_id)
         query = select(Annotation.round, *times, *who).join(Clip).where(self._own, Annotation.round != "")
-        rows = self._session.execute(query.group_by(Annotation.round)).all()
+        rows: Sequence[Any] = self._session.execute(query.group_by(Annotation.round)).all()
         if self._contents.choices.real_names:
             return {row.round: row.round for row in rows}
         # Neither the name of one person's round nor when it was imported may decide its number.
         order = sorted(
             (began, self._contents.people[one] * (one == other), sent, name)
-            for name, began, sent, one, other in map(tuple, rows)
+            for name, began, sent, one, other in rows
         )
         return {row[-1]: f"round {number}" for number, row in enumerate(order, 1)}
 
