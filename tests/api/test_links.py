@@ -5,6 +5,7 @@ import pytest
 from earwitness import gains
 from tests.api.test_exports import download
 from tests.api.test_link_access import api  # noqa: F401
+from tests.detecting import NIGHT
 from tests.linking import heard_in, invite, join, stocked
 from tests.service import TAGS, Api
 
@@ -168,3 +169,14 @@ def test_the_first_round_draws_no_whole_recording_that_is_cut(project):
     stocked(project, 0, 1)
     project.post("/segments", {"seconds": 0.25})
     assert "cut recordings" in project.patch("/briefing", {"practice": 1}, 409)["detail"]
+
+
+def test_a_recording_that_is_too_long_to_load_is_given_only_in_segments(project):
+    project.patch("", {"slowdown": 32})
+    project.upload({"site/night.wav": NIGHT})
+    project.annotate(("night.wav", "bob", []))
+    ann = invite(project, "ann")
+    assert "Cut them" in ann.invited["warning"] and "night.wav" in project.get("/briefing")["warning"]
+    assert ann.turn()["clips"] == []
+    project.post("/segments", {"seconds": 1})
+    assert ann.turn()["clips"][0]["duration"] == 1 and "Cut them" not in project.get("/briefing")["warning"]

@@ -7,7 +7,7 @@ from earwitness import replies
 from earwitness.api.common import Body, Id, Name, Paging, Scope, project_router
 from earwitness.db.tables import Invitation
 from earwitness.names import clean_name
-from earwitness.services.collecting import briefing, invitations, participants
+from earwitness.services.collecting import briefing, invitations, long_clips, participants
 from earwitness.services.projects import keys, projects
 
 router = project_router("invitations")
@@ -79,9 +79,10 @@ def invite(request: Request, scope: Scope, new: NewInvitation | None = None) -> 
     with scope.write(beside_import=True) as (session, project):
         invitation, secret = invitations.create(session, project, new.annotator, new.places, new.days)
         (described,) = invitations.describe(session, [invitation])
+        too_long = long_clips.warning(session, project)
     # A browser sends no fragment, so the secret reaches no proxy's log and no Referer.
     site = scope.backend.settings.public_url or request.headers.get("origin") or request.base_url
-    warning = None if keys.are_on(scope.backend) else LOCAL_ONLY
+    warning = " ".join(filter(None, (None if keys.are_on(scope.backend) else LOCAL_ONLY, too_long))) or None
     return {**described, "url": f"{str(site).rstrip('/')}/answer#{secret}", "warning": warning}
 
 

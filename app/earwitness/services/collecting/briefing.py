@@ -10,7 +10,7 @@ from earwitness import replies
 from earwitness.db.tables import Annotation, Briefing, Clip, Gold, Project, ShownClip
 from earwitness.errors import InvalidInput
 from earwitness.services.audio import clips
-from earwitness.services.collecting import gold_clips
+from earwitness.services.collecting import gold_clips, long_clips
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.projects.aliases import SentTags
 
@@ -54,9 +54,10 @@ def describe(session: Session, project: Project) -> replies.Briefing:
     names = name_lookup.names_of(session, Clip, (each.clip_id for each in rows))
     rules = settings(session, project)
     can_hide = any(gold_clips.to_hide(session, project, 0, rules["sample_rate"]) for _ in range(3))
+    no_gold = NO_HIDDEN_GOLD if rules["gold_share"] and not can_hide else None
     return {
         **rules,
-        "warning": NO_HIDDEN_GOLD if rules["gold_share"] and not can_hide else None,
+        "warning": " ".join(filter(None, (long_clips.warning(session, project), no_gold))) or None,
         "practice": [names[each.clip_id] for each in rows if each.slot is None],
         "examples": {tag: [names[each.clip_id] for each in own] for tag, own in by_tag.items()},
     }

@@ -14,7 +14,7 @@ from earwitness.errors import Conflict
 from earwitness.names import clean_name
 from earwitness.remedies import Remedy
 from earwitness.services.audio import audio_links, resolved, segment_links
-from earwitness.services.collecting import gold_clips, progress, queues
+from earwitness.services.collecting import gold_clips, long_clips, progress, queues
 from earwitness.services.collecting.beliefs import Beliefs
 from earwitness.services.consensus import consensus, renewal
 from earwitness.services.projects import name_lookup
@@ -83,7 +83,7 @@ def choose(
 
     # Accounts that copy one another are one listener, so that none gets a clip whose answer is at hand.
     accounts = [person.id, *((rating and rating.report) or {}).get("copies", [])]
-    conditions = [*_new_to(accounts), *_IS_WORK, *[_HAS_AUDIO] * playable]
+    conditions = [*_new_to(accounts), *_IS_WORK, *[_HAS_AUDIO, ~long_clips.is_long(project)] * playable]
     given = session.scalars(select(Annotator.annotation_count).filter_by(id=person.id)).one()
     skip = set(skip)
     while True:
