@@ -40,7 +40,7 @@ def test_a_sound_that_everyone_missed_is_found_ruled_in_and_exported(site, page)
     press(page, "Refresh results")
     expect(page.get_by_role("row", name="Étourneau")).to_contain_text("100%")
     labels = pl.read_csv(project.get("/exports/labels").content)
-    assert set(labels.filter(pl.col("Étourneau") == 1)["clip"]) == {"1.wav", ODD}
+    assert set(labels.filter(pl.col("tag:Étourneau") == 1)["clip"]) == {"1.wav", ODD}
 
     go(page, "Clips")
     page.get_by_label("Tag").select_option("Étourneau")

@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from earwitness.services.jobs import jobs
-from tests.sounds import sound
+from tests.sounds import simulate, sound
 from tests.web.acting import key, press
 from tests.web.reading import home
 
@@ -95,12 +95,12 @@ def test_nobody_overwrites_or_undoes_a_ruling_that_they_have_not_seen(project, p
 
 
 def test_the_first_consensus_brings_the_first_question(site, page):
-    project = site.project(["siren"])
-    project.annotate(*[("a.wav", who, ["siren"] * (who in "xy")) for who in "xyabc"])
+    project = site.project()
+    project.annotate(*[answer for answer in simulate(40)[1] if answer[1] < "careful-2"])
     page.goto(f"{home(project)}/review")
     with page.expect_response("**/review/open*"):
         press(page, "Find the labels")
-    assert asked(page) == "a.wav" and "clip=a.wav" in page.url
+    assert asked(page) == (clip := project.all("/review")[0]["clip"]) and f"clip={clip}" in page.url
 
 
 def test_what_is_being_typed_outlasts_a_change_to_the_page(project, page):
