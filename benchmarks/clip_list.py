@@ -63,7 +63,9 @@ def fill(api: Api, clips: int) -> None:
 
 
 def compare(services: list[Api], repeats: int) -> None:
-    late = [api.get("/v1/projects/p/clips", order="name", search="marais", limit=9)["next"] for api in services]
+    late = [
+        api.get("/v1/projects/p/clips", order="name", search="marais", limit=9)["next"] for api in services
+    ]
     print(f"{'Page':32} Small ms  Large ms  Ratio")
     for page in PAGES:
         addresses = ["/projects/p" + page[1:].format(late=cursor) for cursor in late]
