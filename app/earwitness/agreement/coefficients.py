@@ -83,7 +83,7 @@ def coefficients(tally: Tally) -> Floats:
             _beyond_chance(tally, (tally.items - alike) / (tally.categories - 1 or np.nan)),
         )
     sizes = tally.total(tally.shared), tally.total(tally.shared > 0)
-    return np.column_stack([*sizes, *found]).round(6) + 0.0  # no negative zero
+    return np.asarray(np.column_stack([*sizes, *found]).round(6) + 0.0)  # no negative zero
 
 
 def _raw(tally: Tally) -> Floats:
