@@ -206,7 +206,7 @@ def test_a_project_is_out_of_sight_while_it_is_restored_or_deleted(idle, monkeyp
     monkeypatch.setattr(hidden_projects, "DELETED_CLIPS", 1)
     monkeypatch.setattr(idle.backend.database, "give_way", lambda: seen.append(idle.all("/v1/projects")))
     copy = restore(idle, archive)
-    assert seen[:-1] == [listed] * 3 and state(copy) == state(project)
+    assert seen[:-1] == [listed] * 4 and state(copy) == state(project)
 
     def die():
         raise SystemExit

@@ -69,6 +69,10 @@ def assert_installation(api, stored):
     left = [api.wait(job) for job in api.all("/v1/jobs", project="busy")]
     kinds = ("consensus", "experiment", "import", "plan", "training", "training")
     assert sorted((job["kind"], job["status"]) for job in left) == [(kind, "succeeded") for kind in kinds]
+    for name in ("busy", *PROJECTS):  # their old jobs must not spoil a new archive
+        archive = api.get(f"/v1/projects/{name}/archive").content
+        api.post("/v1/archives", expect=201, files={"file": archive}, data={"name": f"{name} again"})
+        api.delete(f"/v1/projects/{name} again")
     for name in PROJECTS:
         assert_whole(api, stored, name)
 
