@@ -170,3 +170,13 @@ def test_long_lists_are_cut_and_say_so(project, monkeypatch):
         and "2 busiest of 5" in words(page)
         and "list 1 of the tags" in words(page)
     )
+
+
+def test_a_stale_run_is_still_reported_after_merges(project):
+    project.annotate(*simulate(6)[1])
+    project.run("/consensus", {"method": "majority"})
+    for kind, name, into in ("annotator", "careful-1", "careful-0"), ("tag", TAGS[1], TAGS[0]):
+        project.post("/merges", {"kind": kind, "name": name, "into": into})
+    page = report(project)
+    assert "out of date" in words(page) and len(rows(page, "annotators")) == 4
+    assert [row[0] for row in rows(page, "counts")] == [TAGS[0], TAGS[2]]
