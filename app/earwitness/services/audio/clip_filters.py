@@ -69,7 +69,7 @@ def _lacks_audio() -> ColumnElement[bool]:
     times = func.substr(Clip.file_name, func.length(Clip.whole_key) + len(MARK) + 1)
     first = func.nullif(func.rtrim(func.rtrim(times, _DIGITS), ","), "")
     start = case((func.rtrim(first, _DIGITS) == "", cast(first, Double)))
-    is_late = start >= resolved.of_whole("audio")["duration"].as_float()
+    is_late: ColumnElement[bool] = start >= resolved.of_whole("audio")["duration"].as_float()
     has_own = audio_links.borrowed("file_id").is_not(None)
     return ~has_own & (resolved.of_whole("file_id").is_(None) | is_late)
 

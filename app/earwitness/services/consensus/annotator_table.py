@@ -62,7 +62,7 @@ def chosen(
         names = {number: name for number, name in names.items() if word in folded(name)}
     lines = lines[np.isin(lines["id"], list(names)) & (lines["flagged"] | (not flagged))]
     keys = [alphabetical(names[number]) for number in lines["id"].tolist()]
-    return lines[sorted(range(len(keys)), key=keys.__getitem__)]
+    return np.asarray(lines[sorted(range(len(keys)), key=keys.__getitem__)])
 
 
 def ranks(lines: NDArray[Any], order: Order, descending: bool) -> NDArray[np.intp]:

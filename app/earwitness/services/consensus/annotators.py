@@ -54,7 +54,7 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         consensus.tags_of(project, run), project.tags, copied_names(session, [row.report]), [row]
     )
     plain: replies.Annotator = orjson.loads(orjson.dumps(item))  # a page reads it too
-    report: replies.AnnotatorReport = {
+    report: replies.AnnotatorReport = {  # type: ignore[typeddict-item]  # `left_out` comes below
         **consensus.source(project, run),
         **plain,
         "dropped_clips": exclusions.dropped_clips(session, annotator),

@@ -25,7 +25,8 @@ class Doubt(NamedTuple):
 
 def of(session: Session, project: Project, run: Consensus, sure: float = consensus.SURE) -> list[Doubt]:
     """They end at the first label that is `sure`. Those of deleted clips and tags are left out."""
-    ranked, found = np.frombuffer(run.review, consensus.REVIEW_ITEM), []
+    found: list[Doubt] = []
+    ranked = np.frombuffer(run.review, consensus.REVIEW_ITEM)
     place_of = {slot: place for place, slot in enumerate(run.slots or range(len(project.tags)))}
     gold = select(Gold.asked).where(Gold.clip_id == Label.clip_id).scalar_subquery()
     query = select(Label.clip_id, Label.probabilities, gold).where(Label.consensus_id == run.id)

@@ -37,7 +37,7 @@ def against_labels(
         worst = sorted(worst)[: consensus.MISTAKES_PER_ANNOTATOR]
     rates = np.full((len(tags), len(RATES), len(RATE_FIELDS)), np.nan)
     rates[..., 3], rates[..., 4] = counts
-    np.divide(*counts, out=rates[..., 0], where=counts[1] > 0)
+    np.divide(counts[0], counts[1], out=rates[..., 0], where=counts[1] > 0)
     overall, names = pooled(rates[None])[0], name_lookup.names_of(session, Clip, [each[1] for each in worst])
     by_tag = map(run_reports.named, pooled(rates[:, None]).round(6).tolist())
     return {
