@@ -116,6 +116,7 @@ def test_gold_follows_the_tree_and_the_later_ruling_stands(project):
     project.post("/rulings", {"clip": "b", "tags": [], "asked": ["animal"]})
     assert labels(project) == {"a": {"bark", "dog", "animal"}, "b": set()}
     assert project.get("/labels/b")["reasons"]["bird"]["gold"] is False
+    assert [clip["name"] for clip in project.all("/clips", tag="animal")] == ["a"]
     project.post("/rulings", {"clip": "a", "tags": [], "asked": ["dog"]})
     project.post("/rulings", {"clip": "b", "tags": ["dog"], "asked": ["dog"]})
     found = labels(project)
@@ -123,6 +124,15 @@ def test_gold_follows_the_tree_and_the_later_ruling_stands(project):
     assert found["b"] >= {"dog", "animal"}
     project.delete("/rulings", clip="a")
     assert labels(project)["a"] == {"bark", "dog", "animal"}
+
+
+def test_a_ruling_on_a_parent_settles_the_doubt_about_its_child(project):
+    project.annotate(("a", "x", ["bird"]), ("a", "y", []))
+    labels(project, method="majority")
+    assert len(project.all("/review")) == 2
+    assert len(project.all("/clips", only="doubtful")) == 1
+    project.post("/rulings", {"clip": "a", "tags": [], "asked": ["animal"]})
+    assert project.all("/review") == project.all("/clips", only="doubtful") == []
 
 
 def test_a_link_offers_the_tree_and_marks_practice_by_it(project):

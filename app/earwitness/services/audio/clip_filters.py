@@ -55,7 +55,11 @@ def _has_tag(session: Session, project: Project, tag: str) -> ColumnElement[bool
     label = select(_bit(Label.yes, place)).filter_by(consensus_id=run.id if run else 0, clip_id=Clip.id)
     ticked = _bit(Annotation.yes, slot)
     tick = select(ticked).where(Annotation.clip_id == Clip.id, ticked).limit(1)
-    return func.coalesce(gold.scalar_subquery(), label.scalar_subquery(), tick.scalar_subquery())
+    # In a tree, stored gold on a relative may settle the tag, and only the label has taken that in.
+    deciding = (
+        (label, gold, tick) if any(slot in link for link in project.parents or ()) else (gold, label, tick)
+    )
+    return func.coalesce(*(each.scalar_subquery() for each in deciding))
 
 
 def _bit(mask: InstrumentedAttribute[bytes], place: int) -> ColumnElement[bool]:

@@ -69,7 +69,7 @@ def _pairs(
         clips, yes, asked, chances = map(list, zip(*rows, strict=True))
         yield (
             clips,
-            tree.implied(tags.unpack_votes(yes, asked)),
+            tree.counted(tags.unpack_votes(yes, asked)),
             run_tags.unpack_floats([c or b"" for c in chances]),
         )
 
@@ -83,8 +83,8 @@ def on_gold(session: Session, project: Project, annotator: Annotator) -> replies
     is_ruled = exists().where(Ruling.clip_id == Gold.clip_id)
     rows = session.execute(query.where(Annotation.annotator_id == annotator.id, ~is_ruled)).all()
     votes, gold = (
-        tree.implied(tags.unpack_votes([row[at] for row in rows], [row[at + 1] for row in rows]))
-        for at in (0, 2)
+        rule(tags.unpack_votes([row[at] for row in rows], [row[at + 1] for row in rows]))
+        for at, rule in ((0, tree.counted), (2, tree.implied))
     )
     checked = (votes != NOT_ASKED) & (gold != NOT_ASKED) & ((gold == YES) | (project.choice != "single"))
     if not (labels := int(checked.sum())):

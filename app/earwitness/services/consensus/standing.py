@@ -13,6 +13,7 @@ from earwitness.db.tables import Annotation, Clip, Consensus, Gold, Label, Proje
 from earwitness.services.consensus import consensus
 from earwitness.services.projects import name_lookup, parents
 from earwitness.services.projects.tagset import TagSet
+from earwitness.services.votes import ruled_gold
 
 
 class Standing(NamedTuple):
@@ -28,7 +29,7 @@ def of(
     session: Session, project: Project, run: Consensus | None, clips: Sequence[str], every_tag: bool = True
 ) -> list[list[Standing]]:
     """Without `every_tag`, those that are neither there nor in doubt are left out."""
-    tags, run_tags, tree = TagSet(project.tags), consensus.tags_of(project, run), parents.tree(project)
+    tags, run_tags = TagSet(project.tags), consensus.tags_of(project, run)
     found = name_lookup.find(session, project, Clip, clips)
     ids = [found[name] for name in clips]
 
@@ -42,7 +43,7 @@ def of(
         consensus_id=run.id if run else 0
     )
     yes, chances = packed(labels.where(Label.clip_id.in_(ids)))
-    chance, gold = run_tags.unpack_floats(chances), tree.implied(gold)
+    chance, gold = run_tags.unpack_floats(chances), ruled_gold.implied(session, project, ids, gold)
     ticks, votes = _counts(session, project, ids)
     labelled = np.where(np.array(list(map(bool, chances)), bool)[:, None], run_tags.unpack(yes), ticks > 0)
     is_there = np.where(gold == NOT_ASKED, labelled, gold == YES)
@@ -65,7 +66,7 @@ def _counts(session: Session, project: Project, ids: list[int]) -> NDArray[np.in
     tags, alike = TagSet(project.tags), (Annotation.clip_id, Annotation.yes, Annotation.asked)
     query = select(*alike, func.count()).where(Annotation.clip_id.in_(ids)).group_by(*alike)
     rows, counts = session.execute(query).all(), np.zeros((2, len(ids), len(tags)), np.int64)
-    said = parents.tree(project).implied(tags.unpack_votes([r.yes for r in rows], [r.asked for r in rows]))
+    said = parents.tree(project).counted(tags.unpack_votes([r.yes for r in rows], [r.asked for r in rows]))
     for (clip, _, _, number), votes in zip(rows, said, strict=True):
         counts[:, ids.index(clip)] += number * np.array([votes == YES, votes != NOT_ASKED])
     return counts
