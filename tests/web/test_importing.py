@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from tests.web.acting import as_file, press
 from tests.web.reading import home
 
-WIDE = b'file,who,dog,"wren; adult",weather\na.wav,x,1,0,fine\nb.wav,x,0,1,wet\n'
+WIDE = b'clip,who,dog,"wren; adult",weather\na.wav,x,1,0,fine\nb.wav,x,0,1,wet\n'
 
 
 def test_columns_are_chosen_on_a_preview(site, page):
@@ -16,7 +16,6 @@ def test_columns_are_chosen_on_a_preview(site, page):
     page.get_by_label("Choose a file").set_input_files(as_file("votes.csv", WIDE))
     expect(page.locator("#file-status")).to_have_class("status failed")
     expect(page.get_by_role("row", name="weather")).to_contain_text("fine · wet")
-    page.get_by_label("What file holds").select_option("the clip")
     page.get_by_label("What who holds").select_option("the annotator")
     page.get_by_label("Tick every tag column").check()
     expect(page.locator("#file-status")).to_contain_text("list the others in “Tag columns”")

@@ -1,4 +1,4 @@
-"""Jobs, and the results of tagging. No worker tags here, so jobs wait and results are laid in by hand."""
+"""Jobs, and the results of tagging. No worker tags here, so jobs wait, and results are stored directly."""
 
 import re
 from types import SimpleNamespace

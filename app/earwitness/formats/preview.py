@@ -1,8 +1,10 @@
 """A table's columns with some of their values, before anything is made of them."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 from earwitness import paths
+from earwitness.formats.cells.headers import ANNOTATOR, CLIP
 from earwitness.formats.cells.table import load_table
 from earwitness.formats.containers.archive import files_in_zip
 from earwitness.formats.containers.opening import is_text, open_file
@@ -29,3 +31,8 @@ def columns(start: bytes, options: ReadOptions) -> dict[str, list[str]]:
         name: [cell[:LETTERS] for cell in table[name].text().unique(maintain_order=True) if cell][:VALUES]
         for name in table
     }
+
+
+def roles(names: Collection[str]) -> dict[str, str]:
+    """The columns whose headers say that they name the clip or the annotator."""
+    return {name: role.what for role in (CLIP, ANNOTATOR) for name in role.matches(names)}

@@ -86,5 +86,5 @@ def show_columns(
     with suppress(InvalidInput, TooLarge):
         options = ReadOptions(encoding=encoding, sheet=sheet, format=format)
         if columns := preview.columns(file.file.read(preview.READ_BYTES), options):
-            return render(request, "import_preview", columns=columns)
+            return render(request, "import_preview", columns=columns, roles=preview.roles(columns))
     return Response(status_code=204)

@@ -53,7 +53,7 @@ function release(row, kept) {
 options.addEventListener("change", ({ target }) => {
   const row = target.closest("[data-column]");
   if (target.matches("[data-all]")) {
-    const free = rows().filter((each) => !each.querySelector("select").value && !each.querySelector("[name=ignore_columns]").checked);
+    const free = rows().filter((each) => !each.querySelector("select").value && !each.matches("[data-known], :has([name=ignore_columns]:checked)"));
     for (const each of free) each.querySelector("[name=tag_columns]").checked = target.checked;
   } else if (row) {
     release(row, target);
