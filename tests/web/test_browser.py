@@ -60,7 +60,7 @@ def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path
     press(page, "Find the labels")
     expect(page.get_by_text("Up to date")).to_be_visible()
 
-    votes, (first, second, *_) = project.all("/annotations"), project.all("/review")
+    votes, (first, *_) = project.all("/annotations"), project.all("/review")
     go(page, "Review")
     expect(page.locator("mark")).to_have_text(first["tag"])
     page.keyboard.press("Space")
@@ -71,10 +71,10 @@ def test_from_an_empty_service_to_a_ruling_and_a_prediction(site, page, tmp_path
     key(page, "u")
     assert project.all("/gold") == []
     key(page, "s")
+    with page.expect_response("**/review/open*"):
+        page.get_by_role("link", name="Start again").click()
     key(page, "y")
-    assert project.all("/gold") == [
-        {"clip": second["clip"], "tags": [second["tag"]], "asked": [second["tag"]]}
-    ]
+    assert project.all("/gold") == [{"clip": first["clip"], "tags": [first["tag"]], "asked": [first["tag"]]}]
     assert project.all("/annotations") == votes
 
     go(page, "Overview")
@@ -137,7 +137,7 @@ def test_a_digit_rules_on_a_single_choice(site, page):
     page.goto(f"{home(project)}/review")
     key(page, "3")
     assert project.get("/gold/1.wav")["tags"] == ["music"]
-    expect(page.get_by_text("That is the end of the list")).to_be_visible()
+    expect(page.get_by_text("Every doubt is settled")).to_be_visible()
 
 
 def test_a_file_that_contradicts_stored_votes_waits_for_a_choice(site, page):
