@@ -86,9 +86,8 @@ async function importFirst(dryRun) {
     report(status, new Error(`${name}: ${message}`));
     // Open what has the options that the message names.
     const named = [...error.message.matchAll(/`(\w+)`/g)].map(([, option]) => option).filter(fieldOf);
-    const ticked = named.filter((option) => /_columns?$/.test(option));
-    if (ticked.length) openColumns();
-    if (ticked.length < named.length || (named.length && !element("columns").children.length)) element("reading").open = true;
+    if (named.length) element("reading").open = true;
+    if (named.some((option) => /_columns?$/.test(option))) openColumns();
     status.scrollIntoView({ block: "nearest" });
   }
   if (dryRun) return;
