@@ -1,7 +1,9 @@
 """Each guide, followed from top to bottom on the sample campaign."""
 
+import contextlib
 import re
 import shlex
+import shutil
 import zipfile
 from pathlib import Path
 
@@ -18,24 +20,33 @@ def guide(name):
     return "".join(blocks(f"docs/guides/{name}.md", "sh")).replace("\\\n", "")
 
 
+def command(line):
+    """Run one of our commands in this process, which spares its start, and return what it printed."""
+    ended = CliRunner().invoke(app, shlex.split(line)[1:], catch_exceptions=False)
+    assert ended.exit_code == 0, f"{line}\n{ended.output}"
+    return ended.output
+
+
+@pytest.fixture(scope="module")
+def sample(tmp_path_factory):
+    """The folder in which the first guide leaves the reader."""
+    writing, entering, serving = guide("start").splitlines()
+    assert serving == "earwitness serve --data-dir data"  # the `server` fixture stands in for it
+    with contextlib.chdir(tmp_path_factory.mktemp("sample")):
+        command(writing)
+        return Path(entering.removeprefix("cd ")).resolve()
+
+
 @pytest.fixture
-def follow(shell, tmp_path, monkeypatch):
-    """Run a script in the sample's folder. Our commands run in this process, which spares their start."""
+def follow(sample, shell, tmp_path, monkeypatch):
+    """Run a script in a copy of the sample, and return what it printed."""
+    monkeypatch.chdir(shutil.copytree(sample, tmp_path / sample.name))
+    Path("data").symlink_to(tmp_path / "data")
 
     def run(script):
-        printed = ""
-        for part in filter(str.strip, re.split(r"^(earwitness .*)\n", script, flags=re.MULTILINE)):
-            if part.startswith("earwitness "):
-                ended = CliRunner().invoke(app, shlex.split(part)[1:], catch_exceptions=False)
-                assert ended.exit_code == 0, f"{part}\n{ended.output}"
-                printed += ended.output
-            else:
-                printed += shell(part)
-        return printed
+        parts = filter(str.strip, re.split(r"^(earwitness .*)\n", script, flags=re.MULTILINE))
+        return "".join(command(part) if part.startswith("earwitness ") else shell(part) for part in parts)
 
-    monkeypatch.chdir(tmp_path)
-    run(swapped(guide("start"), "earwitness serve --data-dir data", "ln -s ../data data"))  # it runs already
-    monkeypatch.chdir("garden")
     return run
 
 
@@ -48,7 +59,7 @@ def test_from_votes_to_a_detector_and_a_publication(follow):
     assert len(pl.read_csv("plan.csv")) == 40
     assert pl.read_csv("labels.csv").shape == pl.read_csv("export-labels.csv").shape == (60, 6)
 
-    script = swapped(guide("detector"), "--backbone whisper", "--backbone mel-cnn --epochs 2")
+    script = swapped(guide("detector"), "--backbone whisper", "--backbone mel-cnn --epochs 1")
     listening = script.index("earwitness checks")
     follow(script[:listening])
     project = Client().project("garden")
