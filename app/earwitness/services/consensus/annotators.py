@@ -54,9 +54,9 @@ def describe(session: Session, project: Project, run_id: int | None, name: str) 
         consensus.tags_of(project, run), project.tags, copied_names(session, [row.report]), [row]
     )
     plain: replies.Annotator = orjson.loads(orjson.dumps(item))  # a page reads it too
-    report: replies.AnnotatorReport = {  # type: ignore[typeddict-item]  # `left_out` comes below
+    report: replies.AnnotatorReport = {
         **consensus.source(project, run),
-        **plain,
+        **plain,  # type: ignore[typeddict-item]  # `left_out` is added below
         "dropped_clips": exclusions.dropped_clips(session, annotator),
         "mistakes": mistakes,
     }
