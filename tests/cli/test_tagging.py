@@ -34,7 +34,7 @@ def test_the_commands_lead_with_the_same_scores_and_only_train_learns_from_gold(
     report = run("train leads --backbone embeddings --epochs 2")
     assert "Too few test clips to tell" in report and "Tag, against consensus" in report
     assert "Macro F1" not in report and "mace" not in report
-    assert re.search("joint +- +- +too few clips", run("models leads"))
+    assert re.search("joint +- +- +too few clips +epochs 2", run("models leads"))
     report = run("experiment leads --backbone embeddings --setup raw --epochs 2")
     assert "Too few test clips to tell" in report and "F1 against consensus" in report
     assert [model["settings"]["use_gold"] for model in run("models leads --json")] == [False, True]

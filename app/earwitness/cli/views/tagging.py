@@ -74,7 +74,7 @@ def models(project: str, found: Sequence[replies.Model]) -> None:
     if not found:
         say(f"There are no models. Next: {command('train', project)}")
     table(
-        ("Model", "Name", "Backbone", "Setup", "Macro F1", "mAP", "Against", ""),
+        ("Model", "Name", "Backbone", "Setup", "Macro F1", "mAP", "Against", "Other settings", ""),
         (
             (
                 *(
@@ -82,8 +82,9 @@ def models(project: str, found: Sequence[replies.Model]) -> None:
                     one["name"] or "",
                     _network(one),
                 ),
-                ", ".join([one["settings"]["setup"], *model_wording.choices(one["settings"])]),
+                one["settings"]["setup"],
                 *test_scores(one),
+                ", ".join(model_wording.choices(one["settings"])),
                 ", ".join(state for state in ("active", "stale") if one[state]),
             )
             for one in found
