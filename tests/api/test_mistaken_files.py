@@ -8,11 +8,11 @@ import polars as pl
 import pytest
 
 from earwitness.client.sources import find_recordings
-from earwitness.conflict_wording import sides
 from earwitness.errors import InvalidInput
 from earwitness.formats import preview
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
+from earwitness.wording.conflict_wording import sides
 from tests.sounds import sound
 
 

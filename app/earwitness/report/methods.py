@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from importlib.metadata import version
 from typing import NamedTuple
 
-from earwitness.figures import count, figure
 from earwitness.replies import Coefficient
 from earwitness.report import references, tagger_methods
 from earwitness.report.facts import Facts, Run
+from earwitness.wording.figures import count, figure
 
 MACE_DEFAULTS = {"variational": True, "restarts": 10, "iterations": 50, "alpha": 0.5, "beta": 0.5}
 

@@ -6,10 +6,10 @@ from importlib.metadata import version
 import polars as pl
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earwitness import figures
 from earwitness.mentions import Mentions
 from earwitness.report import certainty, methods, people, tagger_methods
 from earwitness.report.facts import Facts
+from earwitness.wording import figures
 
 MOST_TAGS, MOST_CONFUSIONS = 1_000, 20
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from earwitness.figures import count
 from earwitness.report.facts import Record, Tagger
+from earwitness.wording.figures import count
 
 NETWORKS = {
     "passt": "PaSST (Koutini et al., 2022)",

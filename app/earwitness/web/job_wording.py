@@ -1,9 +1,9 @@
 """What a page says of a job, and where its result is shown."""
 
-from earwitness import model_wording
 from earwitness.db.tables import Document
 from earwitness.services.projects.activity import JobWithSettings
 from earwitness.web.wording import METHODS, count
+from earwitness.wording import model_wording
 
 _STATES = {"queued": "waiting", "succeeded": "done", "cancelled": "cancelled"}
 _OUTCOMES = {

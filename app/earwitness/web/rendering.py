@@ -8,7 +8,7 @@ from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earwitness import backbones, conflict_wording, model_wording, remedies
+from earwitness import backbones, remedies
 from earwitness.api.bodies.routing import Route
 from earwitness.api.middleware.guard import COOKIE
 from earwitness.choices import Mendable
@@ -16,6 +16,7 @@ from earwitness.db.tables import Project
 from earwitness.names import alphabetical
 from earwitness.services.projects.keys import Access
 from earwitness.web import charts, job_wording, spectrogram, wording
+from earwitness.wording import conflict_wording, model_wording
 
 
 def address(path: str, **query: object) -> str:

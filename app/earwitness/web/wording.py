@@ -6,12 +6,12 @@ from datetime import UTC, datetime
 from markupsafe import Markup
 
 from earwitness.choices import Setup
-from earwitness.figures import DASH as DASH
-from earwitness.figures import METHODS as METHODS
-from earwitness.figures import count as count
-from earwitness.figures import figure as figure
-from earwitness.figures import known as known
-from earwitness.figures import percent as percent
+from earwitness.wording.figures import DASH as DASH
+from earwitness.wording.figures import METHODS as METHODS
+from earwitness.wording.figures import count as count
+from earwitness.wording.figures import figure as figure
+from earwitness.wording.figures import known as known
+from earwitness.wording.figures import percent as percent
 
 SETUPS: dict[Setup, str] = {
     "joint": "two rates per annotator",

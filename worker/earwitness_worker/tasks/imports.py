@@ -6,11 +6,12 @@ from urllib.parse import unquote
 from earwitness.formats.options import ReadOptions
 from earwitness.formats.reading import read
 from earwitness.services.audio import audio_links
+from earwitness.services.importing import imports
+from earwitness.services.importing.importer import Importer
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import aliases
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import imports, staging
-from earwitness.services.votes.importer import Importer
+from earwitness.services.votes import staging
 from earwitness_worker.tasks.attempt import Attempt
 
 

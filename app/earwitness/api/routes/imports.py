@@ -8,7 +8,8 @@ from earwitness import replies
 from earwitness.api.common import Body, Id, Paging, Scope, project_router
 from earwitness.formats.options import ImportOptions, Option, declared
 from earwitness.services.audio import matches, unpacking
-from earwitness.services.votes import import_history, imports, staging, undoing
+from earwitness.services.importing import import_history, imports, undoing
+from earwitness.services.votes import staging
 
 router = project_router("imports")
 Text = Annotated[str, Field(max_length=1_000, pattern=r"^[^\x00]*$")]

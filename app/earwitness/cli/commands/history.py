@@ -5,13 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from earwitness import undo_wording
 from earwitness.cli.arguments import Json, Limit, ProjectName, Url
 from earwitness.cli.commands.editing import DryRun, Yes, confirm, previewed
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, rows_wanted, say, show, table
 from earwitness.cli.views import Record
 from earwitness.errors import InvalidInput
+from earwitness.wording import undo_wording
 
 
 def imports(name: ProjectName, limit: Limit = None, as_json: Json = False, url: Url = None) -> None:

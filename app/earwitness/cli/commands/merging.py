@@ -5,12 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from earwitness import choices, merge_wording
+from earwitness import choices
 from earwitness.cli.arguments import Json, ProjectName, Url
 from earwitness.cli.commands.editing import DryRun, Yes, previewed
 from earwitness.cli.session import opened
 from earwitness.cli.terminal import count, say, table
 from earwitness.cli.views import Record
+from earwitness.wording import merge_wording
 
 
 def merge(

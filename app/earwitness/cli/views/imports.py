@@ -5,8 +5,8 @@ from earwitness.cli.groups import flag_of
 from earwitness.cli.session import command
 from earwitness.cli.terminal import count, figure, say, some
 from earwitness.cli.views import Record, data
-from earwitness.conflict_wording import sides
 from earwitness.formats.options import ReadOptions
+from earwitness.wording.conflict_wording import sides
 
 _FLAGS = {name: flag_of(name) for name in [*vars(ReadOptions()), "listened", "include_deleted"]}
 

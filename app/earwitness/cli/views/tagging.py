@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
-from earwitness import model_wording, replies
+from earwitness import replies
 from earwitness.cli.session import command
 from earwitness.cli.terminal import SHOWN_ROWS, count, figure, note, say, some, table
 from earwitness.cli.views.data import skipped
 from earwitness.cli.views.results import left_out, scored
 from earwitness.remedies import worded
 from earwitness.services.models import comparing, headline
+from earwitness.wording import model_wording
 
 if TYPE_CHECKING:
     from earwitness.client.replies import Batch

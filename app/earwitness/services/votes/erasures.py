@@ -17,9 +17,10 @@ from earwitness.db.bulk import chunks, select_among, upsert
 from earwitness.db.engine import note_erasure
 from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Job, Project
 from earwitness.services.audio import audio_links
+from earwitness.services.importing import import_history
 from earwitness.services.models import model_answers
 from earwitness.services.projects import aliases, name_lookup, projects
-from earwitness.services.votes import import_history, redaction
+from earwitness.services.votes import redaction
 
 _LIFTED = b"lifted"  # a second kind of hash, for those whom an import has brought back
 

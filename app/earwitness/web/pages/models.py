@@ -8,7 +8,6 @@ from fastapi import Query, Request, Response
 from earwitness import replies
 from earwitness.api.common import Id, Scope
 from earwitness.choices import Reference
-from earwitness.model_wording import kind, title
 from earwitness.replies import Measure
 from earwitness.services.audio import audio_links
 from earwitness.services.consensus import consensus, exclusions
@@ -19,6 +18,7 @@ from earwitness.services.projects import activity
 from earwitness.web import charts
 from earwitness.web.pages.annotators import ROWS, Offset
 from earwitness.web.rendering import project_router, render
+from earwitness.wording.model_wording import kind, title
 
 router = project_router()
 JOB_KINDS = ("training", "experiment")

@@ -7,7 +7,6 @@ from typing import Any
 from fastapi import Request, Response
 from sqlalchemy.orm import Session
 
-from earwitness import merge_wording
 from earwitness.api.common import Caller, Scope
 from earwitness.choices import Mendable, Named
 from earwitness.db.tables import Annotator, Project
@@ -18,6 +17,7 @@ from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_search, parents, projects, tags
 from earwitness.services.projects.tagset import TagSet
 from earwitness.web.rendering import project_router, render
+from earwitness.wording import merge_wording
 
 router = project_router()
 SHOWN_NAMES, SHOWN_ALIASES = 20, 50

@@ -4,18 +4,18 @@ from contextlib import suppress
 
 from fastapi import APIRouter, Request, Response, UploadFile
 
-from earwitness import undo_wording
 from earwitness.api.common import BackendDep, Caller, OptionalId, Scope
 from earwitness.errors import InvalidInput, NotFound, TooLarge
 from earwitness.formats import preview
 from earwitness.formats.options import Format, ReadOptions, declared
 from earwitness.services.audio import audio_links, matches
+from earwitness.services.importing import import_history, undoing
 from earwitness.services.jobs import jobs
 from earwitness.services.paging import Page
 from earwitness.services.projects import projects
-from earwitness.services.votes import import_history, undoing
 from earwitness.web.pages.overview import REFRESH
 from earwitness.web.rendering import render
+from earwitness.wording import undo_wording
 
 router = APIRouter()
 SHOWN_IMPORTS = 20

@@ -12,7 +12,6 @@ import polars as pl
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from earwitness.figures import count, figure
 from earwitness.printable import printable
 from earwitness.report import methods
 from earwitness.services.consensus import consensus
@@ -22,6 +21,7 @@ from earwitness.services.transfer import report
 from earwitness.services.transfer.bundle.contents import SPLITS, Contents
 from earwitness.services.transfer.bundle.labels import SOURCES, Labels
 from earwitness.services.transfer.bundle.votes import Votes
+from earwitness.wording.figures import count, figure
 
 _templates = Environment(
     loader=PackageLoader(__package__, "."), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 from earwitness.answers import YES
-from earwitness.conflict_wording import sides
 from earwitness.db.tables import Project
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.formats.cells.headers import listing
@@ -12,6 +11,7 @@ from earwitness.names import unknown_tag
 from earwitness.services.projects import tags
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes.merged import Merged
+from earwitness.wording.conflict_wording import sides
 
 
 def add_tags(project: Project, reading: Reading, allowed: bool, max_tags: int) -> list[str]:

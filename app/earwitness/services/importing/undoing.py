@@ -35,12 +35,13 @@ from earwitness.db.tables import (
 )
 from earwitness.errors import Conflict
 from earwitness.services.audio import audio_links, clips
+from earwitness.services.importing import imported_tree
+from earwitness.services.importing.imported_rows import ImportedRows
+from earwitness.services.importing.imported_splits import FIELDS
 from earwitness.services.models import model_answers
 from earwitness.services.projects import name_lookup, projects, tags
 from earwitness.services.projects.tagset import TagSet
-from earwitness.services.votes import erasures, imported_tree, replaced
-from earwitness.services.votes.imported_rows import ImportedRows
-from earwitness.services.votes.imported_splits import FIELDS
+from earwitness.services.votes import erasures, replaced
 
 
 def take_back(session: Session, project: Project, number: int, dry_run: bool) -> replies.Undone:

@@ -10,19 +10,11 @@ from earwitness.db.tables import Document, Import, Job, Project
 from earwitness.formats.one_file import Reading
 from earwitness.printable import printable
 from earwitness.services.audio import audio_links, matches
+from earwitness.services.importing import import_history, import_refusals, imported_splits, imported_tree
+from earwitness.services.importing.reconciling import Reconciler
 from earwitness.services.projects import tags
-from earwitness.services.votes import (
-    corrections,
-    import_history,
-    import_refusals,
-    imported_splits,
-    imported_tree,
-    ingest,
-    redaction,
-    staging,
-)
+from earwitness.services.votes import corrections, ingest, redaction, staging
 from earwitness.services.votes.merged import CONFLICT_EXAMPLES, Merged
-from earwitness.services.votes.reconciling import Reconciler
 from earwitness.settings import Settings
 
 

@@ -11,8 +11,9 @@ from earwitness.answers import UNTICKED, YES, Answers
 from earwitness.db.tables import Document, Project
 from earwitness.formats.one_file import Reading
 from earwitness.services.audio import clip_renaming, extensions
+from earwitness.services.importing import two_names
 from earwitness.services.projects import aliases
-from earwitness.services.votes import corrections, erasures, ingest, two_names
+from earwitness.services.votes import corrections, erasures, ingest
 
 
 @dataclass

@@ -1,0 +1,1 @@
+"""Words that the pages, the commands and the report share."""
