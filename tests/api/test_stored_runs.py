@@ -45,6 +45,18 @@ def test_only_automatic_runs_and_their_jobs_are_pruned(campaign):
     assert len(jobs) == KEPT_JOBS + 2 and jobs[-1] == job
 
 
+def test_one_run_stays_for_the_flags_of_those_who_are_left_out(campaign):
+    campaign.annotate(*[(clip, "mute", []) for clip in simulate(40)[0]], *simulate(40)[1][len(ANSWERS) :])
+    counted = renew(campaign)
+    flags = campaign.get("/annotators/mute")["flags"]
+    for name in ("mute", "careful-1", "careful-2"):
+        campaign.patch(f"/annotators/{name}", {"excluded": True})
+        renew(campaign)
+    renew(campaign, KEPT_RUNS)
+    assert campaign.get("/annotators/mute")["left_out"]["flags"] == flags != []
+    assert stored(campaign)[KEPT_RUNS:] == [counted]
+
+
 def test_a_run_stays_while_a_reader_pages_through_it(campaign):
     campaign.run("/consensus", {"method": "majority"})
     glanced_at = renew(campaign)

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session
 
 from earwitness.backend import Backend
 from earwitness.db.engine import OUTAGES
-from earwitness.db.tables import Consensus, Document, Job, Project
+from earwitness.db.tables import Annotator, Consensus, Document, Job, Project, Reliability
 from earwitness.errors import EarwitnessError
 from earwitness.services.consensus import consensus
 from earwitness.services.jobs import jobs
@@ -76,7 +76,18 @@ def prune(session: Session, project: Project) -> None:
     own = select(Consensus.id).where(Consensus.project_id == project.id, Consensus.automatic == true())
     older = own.order_by(Consensus.created_at.desc(), Consensus.id.desc()).offset(KEPT_RUNS)
     unwanted = Consensus.id.in_(older), Consensus.name.is_(None), _is_free_at(time.time())
-    session.execute(delete(Consensus).where(*unwanted))
+    session.execute(delete(Consensus).where(*unwanted, Consensus.id.not_in(_hold_flags(session, project))))
+
+
+def _hold_flags(session: Session, project: Project) -> set[int]:
+    """The oldest runs with the last flags of those who are left out, so that one run serves many."""
+    query = select(Reliability.annotator_id, Reliability.consensus_id, Reliability.flags).join(Annotator)
+    query = query.where(Annotator.project_id == project.id, Annotator.excluded == true())
+    since: dict[int, tuple[int, str]] = {}
+    for person, run, flags in session.execute(query.order_by(Reliability.consensus_id)):
+        if person not in since or since[person][1] != flags:
+            since[person] = run, flags
+    return {run for run, _ in since.values()}
 
 
 def hold(backend: Backend, run_ids: Sequence[int], seconds: float) -> None:
