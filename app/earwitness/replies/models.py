@@ -48,7 +48,8 @@ class Training(TypedDict):
     """What the validation clips decided."""
     history: list[Epoch]
     shortfall: NotRequired[Shortfall]
-    """Present if its macro F1 is over 0.05 below that of the model that was active when it was trained."""
+    """Present if its macro F1 is over 0.05 below that of the model that was active when it was trained.
+    With too few test clips for a score, but at least ten, it takes 0.25."""
     held_back: NotRequired[bool]
     """True if `keep_better` kept it from taking over for that reason. It is then active only when pinned."""
 

@@ -55,7 +55,7 @@ def show_models(
             reference=reference,
             references=[name for name in headline.NAMES if name in scored],
             enough=headline.enough,
-            clearly_worse=comparing.CLEARLY_WORSE,
+            comparing=comparing,
             experiments=experiments.listing(session, project, Page(SHOWN, older_experiments)),
             older_experiments=older_experiments,
             jobs=activity.current_jobs(session, project, JOB_KINDS),
