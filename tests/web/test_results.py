@@ -37,7 +37,8 @@ def store(project, findings):
 def test_every_result_is_reached_and_its_events_are_listed_and_zoomed(site, page):
     project = site.project()
     project.upload({"stored.wav": sounds.sound(["siren"], 50)})
-    others = [(number, f"site/{number}.wav", None, None, night(1)) for number in range(30)]
+    quiet = night(1) | {"tags": []}
+    others = [(number, f"site/{number}.wav", None, None, quiet) for number in range(30)]
     store(project, [(0, "night.wav", None, None, night(3000)), (0, "", 1, None, night(50)), *others])
     page.goto(f"{home(project)}/tag")
     expect(page.locator("#results li")).to_have_count(25)
@@ -53,8 +54,11 @@ def test_every_result_is_reached_and_its_events_are_listed_and_zoomed(site, page
     page.keyboard.press("0")
     expect(page.locator(".times")).to_contain_text("30:00")
 
+    page.get_by_label("With the tag").select_option("species 07")
+    press(page, "Filter")
+    expect(page.locator("#results li a")).to_have_text(["stored.wav", "night.wav"])
     page.get_by_label("Part of a recording's name").fill("STÖRED")
-    press(page, "Search")
+    press(page, "Filter")
     expect(page.locator("#results li")).to_have_count(1)
     page.get_by_role("link", name="stored.wav").click()
     expect(page.locator("#result h2")).to_have_text("stored.wav")

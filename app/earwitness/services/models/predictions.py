@@ -18,7 +18,7 @@ from earwitness.services import files, paging
 from earwitness.services.audio.unpacking import Upload
 from earwitness.services.jobs import jobs
 from earwitness.services.models import models
-from earwitness.services.models.liftings import Liftings
+from earwitness.services.models.liftings import Liftings, Stored
 from earwitness.services.paging import Page
 from earwitness.services.projects import name_lookup, projects
 from earwitness.settings import Settings
@@ -143,20 +143,31 @@ def listing(
 
 
 def newest(
-    session: Session, project: Project, page: Page, job_id: int | None = None, search: str = ""
+    session: Session,
+    project: Project,
+    page: Page,
+    job_id: int | None = None,
+    search: str = "",
+    tag: str | None = None,
 ) -> replies.Listing[replies.PredictionSummary]:
-    """Those of a job or of all, whose names hold `search` whatever its letter case and accents."""
+    """Those of a job or of all, whose names hold `search` whatever its letter case, and that have `tag`."""
     name = func.coalesce(name_lookup.of_clip(Clip.name, Prediction.clip_id), Prediction.name)
     chosen = [Prediction.project_id == project.id, *([Prediction.job_id == job_id] if job_id else [])]
-    if wanted := folded(search):
+    liftings = Liftings(session, project)
+    if (wanted := folded(search)) or tag:
         before = [Prediction.id < position for position in page.position() or []]
-        query = select(Prediction.id, name).where(*chosen, *before).order_by(Prediction.id.desc())
-        with session.execute(query.execution_options(yield_per=5_000)) as named:
-            found = list(islice((number for number, text in named if wanted in folded(text)), page.limit + 1))
+        heard = (Prediction.model_id, Prediction.threshold, Prediction.summary) if tag else ()
+        query = select(Prediction.id, name, *heard).where(*chosen, *before).order_by(Prediction.id.desc())
+        with session.execute(query.execution_options(yield_per=1_000)) as candidates:
+            matching = (
+                number
+                for number, text, *stored in candidates
+                if wanted in folded(text) and (not tag or tag in liftings.summary(Stored(*stored))["tags"])
+            )
+            found = list(islice(matching, page.limit + 1))
         chosen.append(Prediction.id.in_(found))
     whole = select(Prediction, name).where(*chosen)
     rows, cursor = paging.fetch(session, whole, page, Prediction.id, newest_first=True)
-    liftings = Liftings(session, project)
     return {"items": [_summary(liftings, row[0], row[1]) for row in rows], "next": cursor}
 
 

@@ -25,13 +25,14 @@ def show_tagging(
     scope: Scope,
     job: OptionalId = None,
     search: str = "",
+    heard: str = "",
     cursor: str | None = None,
     prediction: OptionalId = None,
     tag: str | None = None,
     first_event: Annotated[int, Query(ge=0)] = 0,
     rate: Annotated[int | None, Query(ge=1, le=MAX_RATE)] = None,
 ) -> Response:
-    """`job`, `search` and `cursor` choose from the results. `tag` and `first_event` do so from the events.
+    """`job`, `search`, `heard` and `cursor` choose results, and `tag` and `first_event` the events of one.
 
     A prediction keeps no audio. The script that still holds the file gives its `rate`.
     """
@@ -47,8 +48,10 @@ def show_tagging(
             workers=presence.workers(session, ["predict"]),
             jobs=activity.current_jobs(session, project, ("prediction", "batch")),
             incomplete=activity.incomplete_batches(session, project, job),
-            results=predictions.newest(session, project, Page(SHOWN_RESULTS, cursor), job, search.strip()),
-            listed={"job": job, "search": search, "cursor": cursor},
+            results=predictions.newest(
+                session, project, Page(SHOWN_RESULTS, cursor), job, search.strip(), heard
+            ),
+            listed={"job": job, "search": search, "heard": heard, "cursor": cursor},
             opened={"prediction": prediction, "tag": tag, "first_event": first_event or None},
             rate=rate,
             **shown,
