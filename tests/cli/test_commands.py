@@ -160,7 +160,7 @@ def test_aggregate_gives_the_services_result(run, choice, method):
     for what, path in (("labels", "votes-labels.csv"), ("probabilities", "p.csv")):
         run(f"export {name} {what} -o there.csv")
         assert_frame_equal(pl.read_csv(path), pl.read_csv("there.csv").sort("clip"), abs_tol=2e-6)
-    there = run(f"annotators {name} --json")[:-1]  # the last is the excluded one
+    there = [each for each in run(f"annotators {name} --json") if each["name"] != "careful-0"]
     assert_frame_equal(pl.json_normalize(here["annotators"]), pl.json_normalize(there), abs_tol=1e-5)
     assert all(row.items() <= health["tags"][tag].items() for tag, row in here["tags"].items())
 
