@@ -205,3 +205,25 @@ def test_deleting_a_recording_takes_the_segments_cut_under_its_longer_name(proje
     project.annotate(("a.wav#t=0,5", "ann", []), ("a.wav", "ann", []))
     project.delete("/clips/a.wav")
     assert names(project) == ["a.wav#t=0,5"]
+
+
+@pytest.mark.parametrize("span", ["", "#t=0,5"])
+@pytest.mark.parametrize(("first", "later"), [("site/a.wav", "a.wav"), ("a.wav", "site/a.wav")])
+def test_answers_with_and_without_the_folder_meet_on_one_clip(project, span, first, later):
+    first, later = first + span, later + span
+    project.upload({"site/a.wav": NIGHT})
+    project.post("/segments", {"seconds": 5})
+    project.annotate((first, "ann", []))
+    project.annotate((later, "bob", []))
+    project.post("/gold", {"labels": [{"clip": later, "tags": []}]})
+    project.run("/imports", files={"file": ("more.csv", f'clip,annotator,tags\n"{later}",cy,{TAGS[0]}\n')})
+    assert len(names(project)) == 3
+    assert clip(project, first)["annotations"] == 3
+    assert [gold["clip"] for gold in project.all("/gold")] == [first]
+
+
+def test_a_name_that_could_mean_two_recordings_joins_neither(project):
+    project.upload({"north/a.wav": NIGHT, "south/a.wav": sound()})
+    project.annotate(("north/a.wav", "ann", []))
+    project.annotate(("a.wav", "bob", []), ("south/a.wav", "bob", []))
+    assert [clip(project, name)["annotations"] for name in names(project)] == [1, 1, 1]

@@ -155,3 +155,9 @@ def test_only_a_narrow_or_clipped_recording_gets_a_notice():
     assert "above 4." in said(narrow) or "above 3.9" in said(narrow)
     assert not said(narrow, measure(narrow, RATE))
     assert "clipped" in said((HISS * 80).clip(-1, 1))
+
+
+def test_a_loud_call_over_faint_noise_is_not_taken_for_a_low_sample_rate():
+    call = soxr.resample(soxr.resample(HISS, RATE, 6000), 6000, RATE) * (np.arange(len(HISS)) < len(HISS) / 2)
+    assert measure(call * np.hanning(len(call)) + HISS / 300, RATE).bandwidth == RATE / 2
+    assert measure(call * np.hanning(len(call)), RATE).bandwidth < 3500

@@ -12,7 +12,7 @@ from earwitness.db.tables import Check, Clip, DrawnDetection, Project
 from earwitness.errors import InvalidInput, NotFound
 from earwitness.names import clean_name
 from earwitness.services import paging
-from earwitness.services.audio import audio_links, clips
+from earwitness.services.audio import audio_links, clips, short_names
 from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.votes import rulings
@@ -87,9 +87,9 @@ def item(drawn: DrawnDetection, recording: str) -> replies.Detection:
 def _span_name(session: Session, project: Project, drawn: DrawnDetection, recording: str) -> str:
     duration = (session.get_one(Clip, drawn.clip_id).audio or {}).get("duration")
     if drawn.start == 0 and duration and drawn.end >= duration - 1e-3:
-        return recording
+        return short_names.resolve(session, project, recording)
     name = clean_name(segments.name_of(recording, drawn.start, drawn.end), "segment")
-    return aliases.resolve(session, project, "clip", [name])[0]
+    return short_names.resolve(session, project, name)
 
 
 def _take_back(session: Session, project: Project, drawn: DrawnDetection, name: str, own: list[str]) -> None:

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from earwitness.answers import UNTICKED, YES, Answers
 from earwitness.db.tables import Document, Project
 from earwitness.formats.one_file import Reading
-from earwitness.services.audio import clip_renaming, extensions
+from earwitness.services.audio import clip_renaming, extensions, short_names
 from earwitness.services.importing import two_names
 from earwitness.services.projects import aliases
 from earwitness.services.votes import corrections, erasures, ingest
@@ -66,7 +66,7 @@ class Reconciler:
                     self.reading, answers=replace(answers, annotators=people.replace(current))
                 )
                 self._remark(f"Annotators whose answers go to the name that they have now: {len(current):,}.")
-        if current := aliases.changes(self.session, self.project, "clip", self._clip_names().to_list()):
+        if current := short_names.changes(self.session, self.project, self._clip_names().to_list()):
             self._rename_clips(current)
             old, new = min(current.items())
             self._remark(f"Clips that go to another name, as {old!r} does to {new!r}: {len(current):,}.")

@@ -21,7 +21,7 @@ from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Rep
 from earwitness.errors import Conflict, InvalidInput, TooLarge
 from earwitness.names import clean_name
 from earwitness.remedies import Remedy
-from earwitness.services.audio import audio_links
+from earwitness.services.audio import audio_links, short_names
 from earwitness.services.projects import aliases, name_lookup
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import answer_times, conflict_examples, corrections, replaced, timed_answers
@@ -78,7 +78,8 @@ def store(session: Session, project: Project, answers: Answers, max_votes: int) 
 
 def merge_request(session: Session, project: Project, answers: Answers, max_votes: int) -> Merged:
     """Store what `from_records` read. It may use aliases, and it outranks the imports that are waiting."""
-    answers = replace(answers, clips=aliases.applied(session, project, "clip", answers.clips))
+    if current := short_names.changes(session, project, answers.clips.unique().to_list()):
+        answers = replace(answers, clips=answers.clips.replace(current))
     if answers.annotators is not None:
         answers = replace(
             answers, annotators=aliases.applied(session, project, "annotator", answers.annotators)

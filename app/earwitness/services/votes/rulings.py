@@ -14,6 +14,7 @@ from earwitness.db.tables import Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput, NotFound
 from earwitness.remedies import Remedy
 from earwitness.services import paging
+from earwitness.services.audio import short_names
 from earwitness.services.paging import Page
 from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.projects.tagset import TagSet
@@ -31,7 +32,7 @@ def make(
     seen: datetime | None = None,
 ) -> replies.Ruling:
     """Take `{clip, tags, asked?}`. A single-choice ruling speaks of every tag."""
-    (name,) = aliases.resolve(session, project, "clip", [record["clip"].strip()])
+    name = short_names.resolve(session, project, record["clip"].strip())
     clip, tags = projects.named(session, project, Clip, name), aliases.SentTags(session, project)
     everything = record.get("asked") is None or project.choice == "single"
     asked = tags.names if everything else record["asked"]

@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from earwitness.audio import Wave
 
 _SIZE, _SAMPLES = 256, 48  # of the spectra, and how many a window gives
 _CLIFF, _PLATEAU = 10 ** (30 / 10), 8  # a fall by this much, after this many bands, ends the bandwidth
+_QUIET_CLIFF = 10 ** (10 / 10)
 _NARROWER, _CLIPPED, _FULL_SCALE = 0.75, 0.005, 0.98
 
 
@@ -23,12 +25,18 @@ def measure(wave: Wave, rate: int) -> Quality:
     if len(wave) < _SIZE or not np.ptp(wave):
         return Quality()
     moments = sliding_window_view(wave, _SIZE)[:: max(1, len(wave) // _SAMPLES)]
-    power = (abs(np.fft.rfft(moments * np.blackman(_SIZE))) ** 2).mean(0)
-    below = sliding_window_view(power, _PLATEAU).min(1)  # of the bands from this one on
-    above = np.maximum.accumulate(power[::-1])[::-1][2 * _PLATEAU :]
-    cliffs = np.flatnonzero(below[: len(above)] > _CLIFF * above)
+    power = abs(np.fft.rfft(moments * np.blackman(_SIZE))) ** 2
+    # A loud, low call ends in a cliff too, but the background between the calls does not.
+    background = np.sort(power, axis=0)[: 1 + len(power) // 4].mean(0)
+    cliffs = np.flatnonzero(_falls(power.mean(0), _CLIFF) & _falls(background, _QUIET_CLIFF))
     bands = cliffs[-1] + _PLATEAU - 2 if len(cliffs) else _SIZE / 2
     return Quality(float(bands * rate / _SIZE), float((abs(wave) >= _FULL_SCALE).mean()))
+
+
+def _falls(power: NDArray[np.float64], factor: float) -> NDArray[np.bool_]:
+    below = sliding_window_view(power, _PLATEAU).min(1)  # of the bands from this one on
+    above = np.maximum.accumulate(power[::-1])[::-1][2 * _PLATEAU :]
+    return below[: len(above)] >= factor * above
 
 
 def usual(clips: Sequence[Quality]) -> Quality:
