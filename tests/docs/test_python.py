@@ -10,10 +10,11 @@ from tests.sounds import simulate
 
 CHEAP = 'backbone="mel-cnn", epochs=2'
 PYTHON = blocks("docs/reference/client.md", "python")
+CONSENSUS, MODEL = blocks("docs/developers/library.md", "python")
 
 
 def test_the_clients_page(server, truth, capsys):
-    first, from_crowd_kit, with_progress, *_ = PYTHON
+    first, from_crowd_kit, with_progress = PYTHON
     exec(swapped(first, 'backbone="whisper"', CHEAP), names := {})
     assert set(names["labels"]["clip"]) == set(truth)
     assert len(names["project"].rulings.list()) >= 1 and Path("plan.csv").read_text().startswith("rank,")
@@ -33,7 +34,7 @@ def test_the_clients_page(server, truth, capsys):
 
 
 def test_a_consensus_without_a_service():
-    exec(PYTHON[-2], names := {})
+    exec(CONSENSUS, names := {})
     campaign, consensus = names["campaign"], names["consensus"]
     assert list(campaign.tags) == ["dog", "rain"]
     assert consensus.probabilities[list(campaign.clips).index("a.wav")].tolist() == [1, 0]
@@ -55,5 +56,5 @@ def test_the_training_page(server, truth):
     with Client() as client:
         models = client.project("mats").models
         models.download(models.list()[0]["id"], "model.safetensors")
-    exec(PYTHON[-1], names)
+    exec(MODEL, names)
     assert set(names["result"]["scores"]) == set(TAGS)

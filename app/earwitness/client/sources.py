@@ -73,7 +73,7 @@ def one_file(data: FilePath | bytes, name: str | None = None) -> OutgoingFile:
 
 def one_table(table: Table) -> OutgoingFile:
     if isinstance(table, str | os.PathLike) and Path(table).is_dir():
-        return one_file(zipped(Path(table)))
+        return one_file(zipped(Path(table)), printable(_top(Path(table))))
     if isinstance(table, str | os.PathLike | bytes):
         file = one_file(table)  # The content decides the layout, but a label file's name is its recording's.
         return file if file.name.isprintable() else replace(file, name="table")
@@ -82,11 +82,15 @@ def one_table(table: Table) -> OutgoingFile:
     return one_file(to_parquet(table))
 
 
+def _top(folder: Path) -> str:
+    return Path(os.path.normpath(folder.absolute())).name.lstrip(".") or "folder"
+
+
 def zipped(folder: Path) -> bytes:
     """Pack a folder of annotations. Its other files go as their names only."""
-    packed, top = io.BytesIO(), Path(os.path.normpath(folder.absolute())).name.lstrip(".") or "folder"
+    packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        for file in _walk(folder, f"{top}/"):
+        for file in _walk(folder, f"{_top(folder)}/"):
             content = file.path.read_bytes() if file.path and paths.is_table(file.name) else b""
             archive.writestr(printable(file.name), content)
     return packed.getvalue()

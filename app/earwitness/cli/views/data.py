@@ -16,7 +16,12 @@ from earwitness.remedies import worded
 def created(project: replies.Project) -> None:
     tags = f"the tags {some(project['tags'], 50)}" if project["tags"] else "no tags yet"
     say(f"Created the {project['choice']}-choice project {project['name']}, with {tags}.")
-    say(f"Next: {command('import', project['name'], 'FILE')}", "dim")
+    say(f"Next: {_first_step(project['name'], with_audio=False)}", "dim")
+
+
+def _first_step(project: str, with_audio: bool) -> str:
+    collect = command("invite", project, "NAME") if with_audio else command("upload", project, "FOLDER")
+    return f"{command('import', project, 'FILE')}, or to collect votes: {collect}"
 
 
 def projects(found: Sequence[replies.Project]) -> None:
@@ -68,7 +73,7 @@ def status(
     else:
         say(f"Tags: {some(project['tags'], 50)}.")
     if not project["counts"]["annotations"]:
-        say(f"There are no votes yet. Next: {command('import', project['name'], 'FILE')}")
+        say(f"There are no votes yet. Next: {_first_step(project['name'], has_audio(found))}")
     elif not has_audio(found):
         say(f"No audio yet. To train a tagger: {command('upload', project['name'], 'FOLDER')}")
     else:
@@ -100,7 +105,7 @@ def has_audio(found: replies.Matches) -> bool:
 def matches(found: replies.Matches) -> None:
     say(f"Clips with both votes and audio: {found['matched']:,}.")
     if found["cut_recordings"]:
-        say(f"Recordings that are cut into segments: {found['cut_recordings']:,}.", "dim")
+        say(f"Recordings that are labelled only through their segments: {found['cut_recordings']:,}.", "dim")
     unheard = found["audio_without_votes"]["causes"]
     if waiting := sum(cause["count"] for cause in unheard if cause["cause"] == "no-similar-name"):
         say(f"Audio that has no votes yet: {count(waiting, 'clip')}.", "dim")
