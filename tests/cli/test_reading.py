@@ -43,3 +43,4 @@ def test_a_folder_per_annotator_here_and_in_the_service(run, server):
     assert Path("labels.csv").read_text().split() == ["clip,tag:owl", "r1,1", "r2,0"]
     assert run("import field marks --create --json")["created"] == 3
     assert run("import field marks/ada/r1.txt --annotator ada --json")["unchanged"] == 1
+    assert "marks" in run("imports field")

@@ -40,7 +40,7 @@ def test_a_consensus_without_a_service():
     assert consensus.probabilities[list(campaign.clips).index("a.wav")].tolist() == [1, 0]
 
 
-def test_the_training_page(server, truth):
+def test_the_study_on_mats_and_its_downloaded_model(server, truth):
     files = {clip: [] for clip in truth}
     for clip, annotator, tags in simulate(len(truth))[1]:
         files[clip].append({"annotator_id": annotator, "tags": tags})
@@ -49,7 +49,7 @@ def test_the_training_page(server, truth):
     splits = [f"{clip},{'train' if number % 4 else 'test'},{number}" for number, clip in enumerate(truth)]
     Path("splits.csv").write_text("\n".join(["clip,split,group", *splits]))
 
-    (study,) = blocks("docs/reference/training.md", "python")
+    (study,) = blocks("docs/developers/tagger.md", "python")
     exec(swapped(study, r"backbones=\[.*?\]", 'backbones=["mel-cnn"], epochs=1'), names := {})
     assert all(setup in Path("study.md").read_text() for setup in ("baseline", "raw", "weighted", "crowd"))
 

@@ -9,9 +9,9 @@ from sqlalchemy.orm import Session
 from earwitness import replies
 from earwitness.db.tables import Annotation, Briefing, Clip, Gold, Project, ShownClip
 from earwitness.errors import InvalidInput
-from earwitness.services.audio import clips
+from earwitness.services.audio import clips, short_names
 from earwitness.services.collecting import gold_clips, long_clips
-from earwitness.services.projects import aliases, name_lookup, projects
+from earwitness.services.projects import name_lookup, projects
 from earwitness.services.projects.aliases import SentTags
 
 DEFAULTS: replies.BriefingSettings = {
@@ -99,7 +99,7 @@ def _first_round(session: Session, project: Project, wanted: int | Sequence[str]
 
 
 def _playable(session: Session, project: Project, names: Sequence[str]) -> list[int]:
-    current = dict.fromkeys(aliases.resolve(session, project, "clip", [name.strip() for name in names]))
+    current = dict.fromkeys(short_names.resolve(session, project, name.strip()) for name in names)
     for name in current:
         clips.audio_of(session, project, name)  # says why it has none
     return [projects.named(session, project, Clip, name).id for name in current]
