@@ -86,10 +86,11 @@ def _import_anew(
     )
     if options.dry_run:
         return {"dry_run": True, "new_project": choice, "report": found.report}
+    again = file if file.is_file() or file.is_dir() else data  # a pipe can be read only once
     project = client.create_project(name, choice=choice)
     try:
         return {
-            **project.import_table(file if file.is_file() else data, listened=listened, **vars(options)),
+            **project.import_table(again, listened=listened, **vars(options)),
             "new_project": choice,
         }
     except EarwitnessError:
