@@ -26,3 +26,19 @@ def test_a_lead_refreshes_the_labels_and_downloads_the_data_set(site, page):
         assert sum(name.startswith("audio/") for name in bundle.namelist()) == 4
         votes = pl.read_parquet(io.BytesIO(bundle.read("votes.parquet")))
     assert "late.wav" in votes["clip"] and votes["annotator"].str.starts_with("A-").all()
+
+
+def test_a_refused_download_is_explained_on_a_page(site, page):
+    project = site.project()
+    project.annotate(("a.wav", "x", ["siren"]))
+    project.upload({"b.wav": sounds.sound()})
+    project.run("/consensus", {"method": "majority"})
+    page.goto(f"{home(project)}/publish")
+    page.get_by_label("Add the audio as files").check()
+    press(page, "Download the data set")
+    expect(page.locator("main")).to_contain_text("No labelled clip has audio")
+    assert "409" in page.errors.pop()
+    from_a_program = site.http.get(page.url, headers={"Accept": "text/html, */*"})
+    assert from_a_program.json()["status"] == 409
+    page.get_by_role("link", name="Go back").click()
+    expect(page.get_by_role("heading", name="Publish")).to_be_visible()

@@ -1,4 +1,4 @@
-"""Every page gets a strict content security policy, and an error at a page's address becomes a page."""
+"""Every page gets a strict content security policy, and an error that a person would see becomes a page."""
 
 import re
 
@@ -25,14 +25,23 @@ HEADERS = {
 _PAGE = re.compile(r"/((projects|static|docs|glossary|sign-in|sign-out)(/.*)?)?", re.DOTALL)
 
 
+def _came_from(headers: Headers) -> str | None:
+    found = re.fullmatch(r"https?://[^/]*(/projects/.*)", headers.get("referer", ""))
+    return found[1] if found else None
+
+
 class PageMiddleware:
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or scope["path"].startswith("/v1/"):
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        accepted = Headers(scope=scope).get("accept", "")
+        sent, is_api = Headers(scope=scope), scope["path"].startswith("/v1/")
+        accepted = sent.get("accept", "")
+        # A browser sends this when it follows a link or a form, as for a download. Programs do not.
+        if is_api and not ("upgrade-insecure-requests" in sent and "text/html" in accepted):
+            return await self._app(scope, receive, send)
         wants_page = "text/html" in accepted or (_PAGE.fullmatch(scope["path"]) and "json" not in accepted)
         refusal: Message | None = None
         started = False
@@ -47,11 +56,12 @@ class PageMiddleware:
 
         async def show(document: Problem, status: int) -> None:
             request = Request(scope)
-            page = render(request, "error", status=status, problem=document, here=address_of(request))
+            here, back = address_of(request), _came_from(sent)
+            page = render(request, "error", status=status, problem=document, here=here, back=back)
             await page(scope, receive, send_with_headers)
 
         async def send_as_page(message: Message) -> None:
-            nonlocal refusal
+            nonlocal refusal, started
             if refusal is not None:
                 document = orjson.loads(message["body"])
                 if refusal["status"] == 404 and "route" not in scope:
@@ -59,6 +69,9 @@ class PageMiddleware:
                 await show(document, refusal["status"])
             elif Headers(raw=message.get("headers", [])).get("content-type") == problems.MEDIA_TYPE:
                 refusal = message
+            elif is_api:
+                started = True
+                await send(message)
             else:
                 await send_with_headers(message)
 
