@@ -16,6 +16,8 @@ def test_columns_are_chosen_on_a_preview(site, page):
     page.get_by_label("Choose a file").set_input_files(as_file("votes.csv", WIDE))
     expect(page.locator("#file-status")).to_have_class("status failed")
     expect(page.get_by_role("row", name="weather")).to_contain_text("fine · wet")
+    for together in (page.locator("#file-status"), page.get_by_text("Choose columns")):
+        expect(together).to_be_in_viewport()
     page.get_by_label("What who holds").select_option("the annotator")
     page.get_by_label("Tick every tag column").check()
     expect(page.locator("#file-status")).to_contain_text("list the others in “Tag columns”")
