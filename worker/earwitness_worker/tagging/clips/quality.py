@@ -36,7 +36,7 @@ def measure(wave: Wave, rate: int) -> Quality:
 def _falls(power: NDArray[np.float64], factor: float) -> NDArray[np.bool_]:
     below = sliding_window_view(power, _PLATEAU).min(1)  # of the bands from this one on
     above = np.maximum.accumulate(power[::-1])[::-1][2 * _PLATEAU :]
-    return below[: len(above)] >= factor * above
+    return np.asarray(below[: len(above)] >= factor * above)
 
 
 def usual(clips: Sequence[Quality]) -> Quality:
