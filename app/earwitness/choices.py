@@ -51,6 +51,7 @@ Export = Literal[
     "aliases",
     "participants",
     "pseudonyms",
+    "hidden-names",
     "crowd-kit",
     "mace-predictions",
     "mace-competence",
@@ -59,4 +60,5 @@ FROM_A_RUN: tuple[Export, ...] = (
     *("labels", "probabilities", "annotators", "reliability", "rounds", "review", "agreement", "confusions"),
     *("events", "raven", "audacity", "mace-predictions", "mace-competence"),
 )
+RUN_HEADER, STALE_HEADER = "Earwitness-Consensus", "Earwitness-Stale"  # of those exports
 ZIPPED: tuple[Export, ...] = ("raven", "audacity")

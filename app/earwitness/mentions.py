@@ -2,38 +2,50 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import blake2b
 
 import polars as pl
 
-_WORD = re.compile(r"[^\W_]+")
-# `17`, `NA` or `u12` in a clip's name is hardly a person.
-_TELLING = re.compile(r"[a-z]{3}|^(?=.*[a-z]).{8}|[^\x00-\x7f].|.[^\x00-\x7f]")
-_BETWEEN = r"[^\p{L}\p{N}]+"
+from earwitness import name_forms
+from earwitness.name_forms import BETWEEN, plain
+
+_LONGEST_RUN = 4  # words that are tried together as a deleted annotator's name
 
 
 class Mentions:
-    """A name counts in any letter case, with or without accents, and with anything between its words."""
+    """A name counts in any letter case, with or without accents, and with anything between its words.
 
-    def __init__(self, names: Iterable[str], tags: Sequence[str], secret: bytes) -> None:
-        given = pl.Series(list(names), dtype=pl.String)
-        given = pl.concat([given, given.str.extract(r"^(.+)@\S+\.\S+$").drop_nulls()])
-        # An annotator called Robin does not make every robin a mention.
-        sounds = {word for tag in _plain(pl.Series(tags, dtype=pl.String)) for word in _WORD.findall(tag)}
-        joined = set(_plain(given).str.replace_all(_BETWEEN, ""))
-        self._names = [name for name in joined - sounds if _TELLING.search(name)]
-        self._secret = secret
-        self.changed: set[str] = set()
+    Deleted annotators' names are not known. `deleted` returns those of some forms that were theirs.
+    """
+
+    def __init__(
+        self,
+        names: Iterable[str],
+        tags: Sequence[str],
+        secret: bytes,
+        deleted: Callable[[Iterable[str]], Iterable[str]] | None = None,
+    ) -> None:
+        given, heard = (
+            pl.Series(list(names), dtype=pl.String),
+            name_forms.words(pl.Series(tags, dtype=pl.String)),
+        )
+        # Robin or `barn_owl` does not make every such bird a mention. A name with a space may be a speaker's.
+        spaced = set(plain(given.filter(given.str.contains(" "))).str.replace_all(BETWEEN, ""))
+        self._sounds = {word for tag in heard.to_list() for word in tag} | set(heard.list.join("")) - spaced
+        self._names, self._secret, self._deleted = name_forms.of(given) - self._sounds, secret, deleted
+        self.changed: dict[str, str] = {}
 
     def hide(self, texts: pl.Series) -> pl.Series:
         """Each spelling becomes its own `person-1a2b3c4d`, so that names stay distinct."""
         distinct = texts.drop_nulls().unique()
+        if self._deleted:
+            self._names |= set(self._deleted(_runs(distinct))) - self._sounds
         if not (self._names and len(distinct)):
             return texts
-        joined = _plain(distinct).str.replace_all(_BETWEEN, "")
-        suspect = joined.str.contains_any(self._names)
-        found = joined.filter(suspect).str.extract_many(self._names, overlapping=True)
+        joined, names = plain(distinct).str.replace_all(BETWEEN, ""), list(self._names)
+        suspect = joined.str.contains_any(names)
+        found = joined.filter(suspect).str.extract_many(names, overlapping=True)
         pairs = zip(distinct.filter(suspect), found.to_list(), strict=True)
         changes = {text: new for text, names in pairs if (new := self._hidden(text, names)) != text}
         self.changed.update(changes)
@@ -56,13 +68,20 @@ class Mentions:
         return hidden + text[done:]
 
 
-def _plain(texts: pl.Series) -> pl.Series:
-    return texts.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
+def _runs(texts: pl.Series) -> Iterator[str]:
+    """Every few words in a row, joined. `byAnn7` is one word, and also two of letters."""
+    spaced = plain(texts.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")).str.extract_all(r"\p{L}+|\p{N}+")
+    for pieces, wanted in ((name_forms.words(texts), r"\p{L}"), (spaced, r"^\p{L}+$")):
+        table = pieces.to_frame("word").with_row_index("text").explode("word", empty_as_null=False)
+        run = pl.col("word")
+        for step in range(1, _LONGEST_RUN + 1):
+            yield from table.select(run.filter(run.str.contains(wanted)).unique()).to_series()
+            run += pl.when(pl.col("text").shift(-step) == pl.col("text")).then(pl.col("word").shift(-step))
 
 
 class _Signs(dict[str, str]):
     def __missing__(self, character: str) -> str:
-        self[character] = _plain(pl.Series([character])).str.replace_all(_BETWEEN, "").item()
+        self[character] = plain(pl.Series([character])).str.replace_all(BETWEEN, "").item()
         return self[character]
 
 

@@ -127,6 +127,19 @@ def test_tags_that_repeat_one_another_do_not_narrow_an_interval():
         assert reach[0] == pytest.approx(reach[1], abs=1e-3)
 
 
+def test_pooled_intervals_cover_the_truth_though_a_clips_tags_go_together():
+    rng = np.random.default_rng(0)
+
+    def figures(clips, tags=8):
+        there = rng.random((clips, tags)) < rng.gamma(2, 0.1, (clips, 1))
+        hard, asked = rng.beta(2, 6, (clips, 1)), rng.integers(2, 6, (clips, 1)).repeat(tags, 1)
+        return crowd.overall(rng.binomial(asked, np.where(there, 1 - hard, hard / 10)), asked, False)
+
+    truth, found = figures(50_000)[2::3], np.array([figures(100) for _ in range(300)])
+    covered = ((found[:, 3::3] <= truth) & (truth <= found[:, 4::3])).mean(0)
+    assert covered == pytest.approx([0.95] * 4, abs=0.04)
+
+
 def test_one_dissent_among_36_has_no_alpha_to_speak_of_but_a_high_ac1():
     votes = np.zeros((12, 3, 1))
     votes[0, 0] = 1

@@ -258,9 +258,34 @@ def test_a_stale_consensus_is_refused_or_said(project, tmp_path):
         ("worker1_worker12", "#_worker12"),
         ("录音王伟01.wav", "录音#01.wav"),
         ("robin/17/NA.wav", None),
+        ("zoe/1/Müller, Zoë/zmuller_2.wav", "#/1/#/#_2.wav"),
+        ("jones-1/HannahVanDijk/van.wav", "#-1/#/van.wav"),
+        ("dijk/hvd@uni.nl/hvd", "#/#/#"),
+        ("test/field_2/info/night-1.wav", None),
+        ("field team/1.wav", "#/1.wav"),
+        ("barn_owl/owl-1.wav", None),
+        ("oak_tree.wav", "#_tree.wav"),
     ],
 )
 def test_a_name_is_hidden_where_it_stands_as_a_word(text, hidden):
     names = ["Ann", "Zoë Müller", "p.jones@lab.org", "worker1", "王伟", "Robin", "17", "NA"]
-    found = Mentions(names, ["European robin"], b"secret").hide(pl.Series([text]))
+    names += ["test", "Field team", "info@lab.org", "Hannah van Dijk <hvd@uni.nl>"]
+    names += ["BarnOwl", "owl", "night_heron", "Jo Oak"]
+    found = Mentions(names, ["European robin", "barn owl"], b"secret").hide(pl.Series([text]))
     assert found.str.replace_all("person-[0-9a-f]{8}", "#").item() == (hidden or text)
+
+
+def test_a_deleted_annotator_stays_unnamed_and_the_key_leads_back_to_the_clips(api, tmp_path):
+    project, clips = (
+        api.project([*TAGS, "ask OttolineMarsh"]),
+        ["MarshOttoline_2.wav", "omarsh/1.wav", "test/1.wav"],
+    )
+    project.annotate(*((clip, who, []) for clip in clips for who in ("Ottoline Marsh", "test")))
+    project.delete("/annotators/Ottoline Marsh")
+    project.run("/consensus")
+    restored = restore(api, download(project, "/archive").content)
+    seen = every_byte(unpacked(restored, tmp_path)) + download(restored, "/report").content.lower()
+    assert b"ottoline" not in seen and b"marsh" not in seen
+    key = dict(pl.read_csv(download(project, "/exports/hidden-names").content).rows())
+    assert sorted(key.get(clip, clip) for clip in read(tmp_path, "labels")["clip"]) == clips
+    assert sorted(key.values()) == [clips[0], "ask OttolineMarsh", clips[1]]

@@ -223,3 +223,15 @@ def test_a_download_shows_one_moment(project):
     project.annotate(("29", "ann", ["siren"]), ("30", "ann", []))
     frame = pl.read_ndjson(first + b"".join(blocks))
     assert (first.count(b"\n"), frame.height, frame["tag:siren"].sum()) == (7, 30, 0)
+
+
+def test_an_export_says_which_run_it_is_from_and_whether_that_is_stale(project):
+    def origin(what):
+        headers = download(project, f"/exports/{what}").headers
+        return headers.get("Earwitness-Consensus"), headers.get("Earwitness-Stale")
+
+    project.annotate(("a.wav", "ann", ["siren"]))
+    run = str(project.run("/consensus")["consensus"])
+    assert origin("labels") == (run, "false")
+    project.annotate(("a.wav", "bo", []))
+    assert [origin(what) for what in ("labels", "annotations")] == [(run, "true"), (None, None)]

@@ -89,12 +89,14 @@ class Connection:
                 break
         return items
 
-    def download(self, path: str, to: Destination, **query: Any) -> None:
-        def attempt() -> None:
+    def download(self, path: str, to: Destination, **query: Any) -> httpx2.Headers:
+        def attempt() -> httpx2.Headers:
             with writing(to) as file, closing(self._send("GET", path, None, query)) as reply:
                 file.writelines(reply.iter_bytes())
+            return reply.headers
 
-        self._retry(attempt, repeatable=is_replaced(to))  # what went into a stream cannot be taken back
+        # What went into a stream cannot be taken back.
+        return self._retry(attempt, repeatable=is_replaced(to))
 
     def _send(
         self, method: str, path: str, body: bytes | Form | None, query: Mapping[str, Any] | None

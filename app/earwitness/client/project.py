@@ -1,10 +1,11 @@
 """One project on the service."""
 
 import io
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, cast
 
-from earwitness.choices import FROM_A_RUN, ZIPPED, Export, ExportFormat, Named
+from earwitness.choices import FROM_A_RUN, STALE_HEADER, ZIPPED, Export, ExportFormat, Named
 from earwitness.client import (
     bundles,
     checks,
@@ -19,6 +20,7 @@ from earwitness.client import (
 )
 from earwitness.client.agreement import Agreement
 from earwitness.client.connection import Connection, segment
+from earwitness.client.errors import StaleWarning
 from earwitness.client.forms import Form
 from earwitness.client.jobs import run_job
 from earwitness.client.options import BundleOptions, ExportOptions, TableOptions, keywords_of
@@ -110,9 +112,12 @@ class Project:
         if what == "detections" and suffix_of(to) == ".txt":
             format = format or "raven"
         format = format or (None if what in ZIPPED else table_format(to))
-        if what in FROM_A_RUN and not options.get("consensus"):
+        named = options.get("consensus")
+        if what in FROM_A_RUN and not named:
             options["consensus"] = self.consensus.current()["id"]
-        self._api.download(f"{self._path}/exports/{what}", to, format=format, **options)
+        headers = self._api.download(f"{self._path}/exports/{what}", to, format=format, **options)
+        if named and headers.get(STALE_HEADER) == "true":
+            warnings.warn(f"The project has changed since consensus {named}.", StaleWarning, stacklevel=2)
 
     def frame(self, what: Export, **options: Unpack[ExportOptions]) -> "pl.DataFrame":
         """Return an export as a Polars data frame. Its `to_pandas()` gives a pandas one."""

@@ -46,6 +46,7 @@ class DownloadStream(ClosingStream):
 
     def __init__(self, download: Download) -> None:
         super().__init__(download.blocks, 200, attachment(download.name), download.media_type)
+        self._late_headers = download.headers
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._caller, self._room = caller_of(scope), scope["app"].state.backend.settings.max_backlog_bytes
@@ -59,6 +60,7 @@ class DownloadStream(ClosingStream):
         async with AsyncExitStack() as connection:
             await connection.enter_async_context(_CONNECTIONS.take(self._caller))
             block = await self._next()  # raises while an error can still be the reply
+            self.headers.update(self._late_headers)
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             async with backlog.sending(deliver):
                 while block is not None:

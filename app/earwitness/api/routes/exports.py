@@ -32,13 +32,17 @@ def export_table(
     per annotator and tag. `annotations`, `gold` and `clips` import again unchanged. `model` and `job` choose
     among `predictions`. In CSV, text that a spreadsheet would run as a formula gets an apostrophe before it.
 
+    What comes from a consensus has its id in the header `Earwitness-Consensus`. `Earwitness-Stale` is `true`
+    if the project has changed since.
+
     `agreement` has a row per tag, after an overall one with no tag. `confusions` are the tags taken for
     others, and `pairs` has the agreement of every two annotators who share a clip.
 
     `events` are the consensus's, and `raven` and `audacity` are the same as a zip with a file per recording.
     `marks` and `gold-events` have the times of timed answers and gold.
 
-    `pseudonyms` is the key to what is published: who is behind each pseudonym. Keep it private.
+    `pseudonyms` is the key to what is published: who is behind each pseudonym. `hidden-names` has the clips,
+    groups and tags that are published without an annotator's name. Keep both private.
 
     `detections` are the events of the predictions that `model` and `job` choose, at `threshold` or else at
     the models' thresholds. Each stretch of a recording counts once. They also come in the format `raven`.

@@ -54,3 +54,5 @@ def bundle(
     note("Before you publish it, fill in the blanks in its README.md.", "dim")
     if not real_names:
         note(f"The key to its pseudonyms is yours to keep: {command('export', name, 'pseudonyms')}", "dim")
+    if not (real_names or keep_clip_names):
+        note(f"Any clip or tag that it renamed is in: {command('export', name, 'hidden-names')}", "dim")

@@ -13,7 +13,7 @@ from earwitness.cli import arguments as given
 from earwitness.cli import outputs
 from earwitness.cli.arguments import Json, Output, ProjectName, Run, Threshold, Url
 from earwitness.cli.failures import Code
-from earwitness.cli.session import command, connect, current_run, opened
+from earwitness.cli.session import command, connect, current_run, noting_warnings, opened
 from earwitness.cli.terminal import count, say, show, some
 from earwitness.cli.views import data as views
 from earwitness.cli.views import imports
@@ -151,7 +151,7 @@ def export(
     """Write labels, events, reliability, votes, predictions or detections to a file."""
     suffix = format or ("zip" if what in ZIPPED else "txt" if what.startswith("mace-") else "csv")
     path = outputs.choose(output, f"{name}-{what}.{suffix.replace('raven', 'selections.txt')}")
-    with opened(name, url) as project:
+    with noting_warnings(), opened(name, url) as project:
         run = current_run(project, run) if what in FROM_A_RUN else run
         project.export(
             what,

@@ -1,16 +1,13 @@
 """Each annotator gets a pseudonym when first named. It outlives them, so that nobody else is given it."""
 
 from collections.abc import Iterable
-from itertools import chain
 
 from sqlalchemy import false, select, update
 from sqlalchemy.orm import Session
 
 from earwitness.db.bulk import upsert
-from earwitness.db.tables import Alias, Annotator, Participant, Project, Pseudonym
-from earwitness.mentions import Mentions
+from earwitness.db.tables import Annotator, Project, Pseudonym
 from earwitness.pseudonyms import draw
-from earwitness.services.projects.tagset import TagSet
 
 _CURRENT = (Pseudonym.annotator_id == Annotator.id) & (Pseudonym.merged == false())
 
@@ -45,16 +42,3 @@ def by_id(session: Session, project: Project, real_names: bool = False) -> dict[
 def by_name(session: Session, project: Project) -> dict[str, str]:
     query = select(Annotator.name, Pseudonym.name).join(Pseudonym, _CURRENT)
     return dict(session.execute(query.where(Annotator.project_id == project.id)).all())
-
-
-def mentions(session: Session, project: Project, hidden: bool) -> Mentions:
-    """Of every name that an annotator has or had, or of none if they need not be `hidden`."""
-    own = Annotator.project_id == project.id
-    queries = (
-        select(Annotator.name).where(own),
-        select(Alias.name).filter_by(project_id=project.id, kind="annotator"),
-        select(Participant.claimed_id).join(Annotator).where(own),
-    )
-    names = filter(None, chain.from_iterable(map(session.scalars, queries if hidden else ())))
-    secret = project.created_at.hex().encode()  # never published, and the same in a restored archive
-    return Mentions(names, TagSet(project.tags).names, secret)

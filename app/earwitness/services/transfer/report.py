@@ -17,6 +17,7 @@ from earwitness.services.consensus import agreement, annotator_table, consensus,
 from earwitness.services.consensus.pairs import Among
 from earwitness.services.models import models
 from earwitness.services.projects import activity, projects, pseudonyms
+from earwitness.services.transfer import hidden_names
 from earwitness.services.transfer.exports import Download
 from earwitness.services.transfer.exports.scope import ExportScope
 
@@ -30,7 +31,7 @@ def download(
             found, run = facts(session, project, run_id, model_id), consensus.chosen(session, project, run_id)
             crowd = _people(session, project, run, pseudonyms.by_id(session, project, real_names))
             sure = _certainty(session, project, run) if run else None
-            mentions = pseudonyms.mentions(session, project, hidden=not real_names)
+            mentions = hidden_names.mentions(session, project, hidden=not real_names)
         yield rendering.render(found, crowd, sure, project.name, mentions, real_names)
 
     return Download(f"{name}-report.html", "text/html; charset=utf-8", blocks())

@@ -6,13 +6,14 @@ What is kept is a salted hash of each of their names. It tells whether a given n
 import re
 import secrets
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from hashlib import blake2b
 from itertools import chain
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from earwitness import name_forms
 from earwitness.db.bulk import chunks, select_among, upsert
 from earwitness.db.engine import note_erasure
 from earwitness.db.tables import Alias, Annotation, Annotator, Clip, Erasure, Job, Project
@@ -23,6 +24,7 @@ from earwitness.services.projects import aliases, name_lookup, projects
 from earwitness.services.votes import redaction
 
 _LIFTED = b"lifted"  # a second kind of hash, for those whom an import has brought back
+_FORM = b"form"  # and a third, for the forms of their names that nothing published may hold
 
 
 def erase(session: Session, project: Project, name: str) -> None:
@@ -44,9 +46,24 @@ def erase(session: Session, project: Project, name: str) -> None:
 
 def among(session: Session, project: Project, names: Iterable[str], kind: bytes = b"") -> list[str]:
     """Return those of the names that a deleted annotator had."""
-    erased = set(session.scalars(select(Erasure.digest).where(Erasure.project_id == project.id)))
+    erased = _erased(session, project)
     digests = _digests(project, names if erased else (), kind)
     return [name for digest, name in digests.items() if digest in erased]
+
+
+def recogniser(session: Session, project: Project) -> Callable[[Iterable[str]], list[str]] | None:
+    """Tells which of some `name_forms` were a deleted annotator's. None if nobody was deleted."""
+    erased = _erased(session, project)
+
+    def theirs(forms: Iterable[str]) -> list[str]:
+        parts = (_digests(project, part, _FORM) for part in chunks(forms))
+        return [part[digest] for part in parts for digest in part.keys() & erased]
+
+    return theirs if erased else None
+
+
+def _erased(session: Session, project: Project) -> set[str]:
+    return set(session.scalars(select(Erasure.digest).where(Erasure.project_id == project.id)))
 
 
 def gone(session: Session, project: Project, names: Iterable[str]) -> list[str]:
@@ -86,7 +103,7 @@ def erase_again(session: Session, project: Project, leaving: Collection[int]) ->
 
 def _forget(session: Session, project: Project, names: Collection[str]) -> None:
     project.salt = project.salt or secrets.token_hex(16)
-    _remember(session, project, _digests(project, names))
+    _remember(session, project, _digests(project, names) | _digests(project, name_forms.of(names), _FORM))
     redaction.redact_jobs(session, project, names)
     import_history.forget(session, project, names)
 

@@ -16,6 +16,7 @@ from earwitness.services.consensus import consensus
 from earwitness.services.models import models
 from earwitness.services.projects import pseudonyms
 from earwitness.services.projects.tagset import TagSet
+from earwitness.services.transfer import hidden_names
 from earwitness.services.transfer.bundle import sounds
 from earwitness.services.transfer.exports.scope import ExportScope, text
 
@@ -59,7 +60,7 @@ class Contents:
         self.people = pseudonyms.by_id(session, project, choices.real_names)
 
         tags, kept = TagSet(project.tags).names, choices.real_names or choices.keep_clip_names
-        self.mentions = pseudonyms.mentions(session, project, hidden=not kept)
+        self.mentions = hidden_names.mentions(session, project, hidden=not kept)
         self.title, *self.tags = self.mentions.hide(text([project.name, *tags]))
         bare, others = self._chosen_clips()
         self.clips = self._table(bare, others)

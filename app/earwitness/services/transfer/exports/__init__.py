@@ -1,15 +1,17 @@
 """A project's data as files to download."""
 
 from collections.abc import Callable, Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from earwitness.backend import Backend
-from earwitness.choices import FROM_A_RUN, ZIPPED, Export
+from earwitness.choices import FROM_A_RUN, RUN_HEADER, STALE_HEADER, ZIPPED, Export
 from earwitness.errors import InvalidInput
 from earwitness.formats.exports import file_types
 from earwitness.formats.exports.events import RAVEN_SEQUENCE, event_zip
+from earwitness.services.consensus import consensus
 from earwitness.services.projects import projects
+from earwitness.services.transfer import hidden_names
 from earwitness.services.transfer.exports import agreement, checks, events, plans, predictions, runs, votes
 from earwitness.services.transfer.exports.scope import ExportScope, Frames
 
@@ -41,6 +43,7 @@ EXPORTS: dict[Export, Table] = {
     "aliases": votes.aliases,
     "participants": votes.participants,
     "pseudonyms": votes.pseudonyms,
+    "hidden-names": lambda scope: iter([hidden_names.key(scope.session, scope.project)]),
     "crowd-kit": votes.crowd_kit,
     "mace-predictions": runs.mace_predictions,
     "mace-competence": runs.mace_competence,
@@ -63,6 +66,7 @@ class Download:
     name: str
     media_type: str
     blocks: Generator[bytes | None, None, None]
+    headers: dict[str, str] = field(default_factory=dict)  # known once the first block is
 
 
 def table(
@@ -116,9 +120,16 @@ def _download(
     ids: dict[str, int],
     threshold: float | None = None,
 ) -> Download:
+    headers: dict[str, str] = {}
+
     def blocks() -> Generator[bytes, None, None]:
         with backend.read() as session:
             source = ExportScope(session, projects.get(session, project_name), ids, threshold)
+            if what in FROM_A_RUN and (
+                run := consensus.chosen(session, source.project, ids.get("consensus"))
+            ):
+                stale = consensus.source(source.project, run)["stale"]
+                headers.update({RUN_HEADER: str(run.id), STALE_HEADER: str(stale).lower()})
             yield from writer.write(frames(source))
 
-    return Download(f"{project_name}-{what}.{writer.suffix}", writer.media_type, blocks())
+    return Download(f"{project_name}-{what}.{writer.suffix}", writer.media_type, blocks(), headers)
