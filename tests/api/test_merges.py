@@ -103,6 +103,16 @@ def test_what_was_left_out_stays_out(project):
     assert [each["excluded"] for each in project.all("/rounds", annotator="z")] == [False, True]
 
 
+def test_votes_of_a_left_out_round_do_not_join_an_answer_that_counts(project):
+    send(project, "clip,annotator,tags,round\na,x,siren,bad\n")
+    project.patch("/rounds", {"annotator": "x", "round": "bad", "excluded": True})
+    number = put(project, "clip,annotator,tag:music\na,y,1\n")
+    assert any("give way" in note for note in merge(project, "annotator", "x", "y")["notes"])
+    assert [(each["tags"], each["asked"]) for each in project.all("/annotations")] == [(["music"], ["music"])]
+    undo(project, number)
+    assert [(each["tags"], each["round"]) for each in project.all("/annotations")] == [(["siren"], "bad")]
+
+
 def test_both_personal_links_go_on_working(project):
     project.upload({"a": sound()})
     links = [project.post("/invitations", {"annotator": name}, 201) for name in "xyz"]

@@ -18,6 +18,8 @@ from earwitness.services.votes import answer_times, replaced
 from earwitness.services.votes.replaced import KEPT_IN, Votes
 
 Owner = Literal["clip_id", "annotator_id"]
+# An answer has one round, so votes that were left out cannot join one that counts.
+_STANDS = pl.col("counts") | ~pl.col("counts").any().over("group")
 
 
 def move(
@@ -44,7 +46,11 @@ def move(
     )
     rows = _ranked(session, project, rows, owner)
     tags, single = TagSet(project.tags), project.choice == "single"
-    current, disputes = settle(rows, tags, single)
+    current, disputes = settle(rows.filter(_STANDS), tags, single)
+    outcome.note(
+        "Answers from a round that was left out, which give way to the other answer and are deleted",
+        len(rows.filter(~_STANDS)),
+    )
     history = _history(session, project, rows, current, earlier, owner)
 
     for chosen in among(session, getattr(table, owner), joined):
@@ -89,8 +95,9 @@ def _ranked(session: Session, project: Project, rows: pl.DataFrame, owner: Owner
             exclusions.rounds(session, project), {"annotator_id": pl.Int64, "round": pl.String}, orient="row"
         )
         rows = rows.join(left_out.with_columns(counts=False), ["annotator_id", "round"], "left")
-        order = [pl.col("counts").fill_null(True), pl.coalesce("answered_at", "sent_at"), pl.col("sent_at")]
-    return rows.sort(*order, stays, "source").drop("counts", strict=False).with_row_index("rank")
+        order = [pl.coalesce("answered_at", "sent_at"), pl.col("sent_at")]
+    rows = rows.with_columns(counts=pl.col("counts").fill_null(True) if "counts" in rows else True)
+    return rows.sort("counts", *order, stays, "source").with_row_index("rank")
 
 
 def _history(
@@ -105,14 +112,14 @@ def _history(
     tags, single = TagSet(project.tags), project.choice == "single"
     history, undone = [earlier.clear().drop("source")], current.clear().select("group", "import_id")
     while len(step := current.drop_nulls("import_id").select("group", "import_id")):
-        undone, rows = pl.concat([undone, step]), rows.drop("rank").join(step, "group", "semi")
+        undone, rows = pl.concat([undone, step]), rows.drop("rank", "counts").join(step, "group", "semi")
         while len(going := rows.join(undone, ["group", "import_id"], "semi")):
             before = going.select("group", "source", replaced_by="import_id")
             found = earlier.join(before, before.columns, "semi")
             earlier = earlier.join(before, before.columns, "anti")
             rows = pl.concat([rows.join(undone, ["group", "import_id"], "anti"), found.select(rows.columns)])
         rows = _ranked(session, project, rows, owner)
-        current = settle(rows, tags, single).rows
+        current = settle(rows.filter(_STANDS), tags, single).rows
         named = current.join(step.rename({"import_id": "replaced_by"}), "group")
         history.append(named.select(history[0].columns))
     return pl.concat(history)
