@@ -96,7 +96,7 @@ class Connection:
             return reply.headers
 
         # What went into a stream cannot be taken back.
-        return self._retry(attempt, repeatable=is_replaced(to))
+        return httpx2.Headers(self._retry(attempt, repeatable=is_replaced(to)))
 
     def _send(
         self, method: str, path: str, body: bytes | Form | None, query: Mapping[str, Any] | None
