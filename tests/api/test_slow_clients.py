@@ -14,6 +14,7 @@ from earwitness.api.bodies import backlog
 from earwitness.api.middleware import body_limit
 from earwitness.errors import NotFound
 from earwitness.services import files
+from earwitness.services.transfer import zipping
 from earwitness.services.transfer.exports import scope
 from earwitness.services.transfer.project_archive import packing
 from tests.servers import wait_until
@@ -154,8 +155,11 @@ def test_an_archive_that_loses_a_file_as_it_starts_shows_a_later_moment(project)
         return keep(keys)
 
     name = project.get()["name"]
-    with files.reading(project.backend) as keep, packing._moment(project.backend, name, late_keep) as moment:
-        assert moment[2] == set()
+    with (
+        files.reading(project.backend) as keep,
+        zipping.moment(project.backend, name, late_keep, packing._with_files) as (*_, keys),
+    ):
+        assert keys == []
 
 
 def test_a_reader_that_dies_keeps_no_file(project):

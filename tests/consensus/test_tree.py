@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy.special import expit
 
@@ -41,6 +41,7 @@ def test_what_an_answer_implies(sent, as_gold, as_votes):
 
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(st.integers(0, 2**32), st.sampled_from(list(METHODS)))
+@example(78427, "hierarchical")  # nobody was asked about the tag between a ticked one and an asked one
 def test_no_child_is_above_its_parent_and_terms_add_up(seed, method):
     rng = np.random.default_rng(seed)
     tags, clips, people = rng.integers(2, 8), rng.integers(1, 12), rng.integers(1, 5)

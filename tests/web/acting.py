@@ -16,6 +16,7 @@ def go(page, name):
 
 def key(page, name):
     """Press a key that leads to another page."""
+    page.wait_for_load_state()  # the keys need the page's script
     with page.expect_navigation():
         page.keyboard.press(name)
 

@@ -19,6 +19,7 @@ def test_a_sample_is_drawn_judged_by_keyboard_and_applied(site, page):
     page.get_by_role("button", name="Draw a sample").click()
     page.get_by_role("link", name="Check 1").click()
     for key, judged in (("n", 1), ("u", 0), ("y", 1), ("y", 2)):
+        page.wait_for_load_state()  # the keys need the page's script
         page.wait_for_function("() => document.querySelector('.picture img').naturalWidth > 0")
         page.wait_for_function("() => document.querySelector('audio').duration == 2")
         page.keyboard.press(key)

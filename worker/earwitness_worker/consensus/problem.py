@@ -56,7 +56,7 @@ class Problem:
         """The (clip, tag) pairs with a vote or gold, or on which someone could not tell the kind."""
         known: Bools = (self.votes.by_clip[1] > 0) | (self.gold != NOT_ASKED)
         if (asked := self.votes.asked) is not None:
-            known |= replace(self.votes, answer=asked.view(np.int8)).by_clip[0] > 0
+            known |= self.votes.tree.raised(replace(self.votes, answer=asked.view(np.int8)).by_clip[0] > 0)
         return known
 
     @cached_property
