@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-SYSTEM := tests/system tests/released tests/docs/test_shell.py tests/docs/test_guides.py tests/cli/test_demo.py tests/api/test_generated_requests.py tests/api/test_slowdown.py
+SYSTEM := tests/web tests/system tests/released tests/docs/test_shell.py tests/docs/test_guides.py tests/cli/test_demo.py tests/api/test_generated_requests.py tests/api/test_slowdown.py
 
 .PHONY: demo test system trials lint
 
@@ -11,7 +11,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(addprefix --ignore=,tests/trials $(SYSTEM))
 
-# The slow runs of the whole product: as it is deployed, on released data, and from its manual.
+# The slow runs of the whole product: in a browser, as it is deployed, on released data, and from its manual.
 system: .venv/installed-dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadfile $(SYSTEM)
 

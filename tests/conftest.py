@@ -1,8 +1,11 @@
 import pytest
 from hypothesis import settings
+from hypothesis.internal.conjecture import providers
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+# Hypothesis also draws the constants of whatever modules are loaded, which varies from run to run.
+providers._get_local_constants = lambda: providers._local_constants
 
 # The fixtures import what they need, because the tests of `tagging` also run where there is no web stack.
 
