@@ -24,7 +24,7 @@ _PACE = {"median_seconds": pl.Float64, "with_audio": pl.Int64, "faster_than_clip
 
 
 def per_tag(clips: pl.Series, tags: Sequence[str], values: Floats) -> pl.DataFrame:
-    columns = zip(tags, values.T, strict=True)
+    columns = zip(tags, np.ascontiguousarray(values.T), strict=True)
     series = (pl.Series(TAG_PREFIX + tag, cells, nan_to_null=True) for tag, cells in columns)
     return pl.DataFrame([clips.alias("clip"), *series])
 

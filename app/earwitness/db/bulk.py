@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import orjson
@@ -58,7 +59,15 @@ def select_among(
 def select_frame(session: Session, queries: Iterable[Query], schema: pl.Schema) -> pl.DataFrame:
     """The rows of all the queries."""
     parts = (rows for query in queries for rows in _fetched(session, query))
-    return pl.concat([schema.to_frame(), *(pl.DataFrame(rows, schema, orient="row") for rows in parts)])
+    return pl.concat([schema.to_frame(), *(_frame(rows, schema) for rows in parts)])
+
+
+def _frame(rows: list[tuple[Any, ...]], schema: pl.Schema) -> pl.DataFrame:
+    """Polars takes columns three times as fast as rows. SQLite gives a boolean as 0 or 1."""
+    return pl.DataFrame(
+        pl.Series(name, list(map(itemgetter(at), rows)), kind, strict=kind != pl.Boolean)
+        for at, (name, kind) in enumerate(schema.items())
+    )
 
 
 def select_rows(

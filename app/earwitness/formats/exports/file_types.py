@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -56,10 +56,16 @@ def parquet_blocks(tables: Iterator[Any]) -> Iterator[bytes]:
     import pyarrow.parquet  # type: ignore[import-untyped]
 
     first, sink = next(tables), io.BytesIO()
-    with pyarrow.parquet.ParquetWriter(sink, first.schema, compression="zstd") as writer:
-        for table in chain([first], tables):
-            writer.write_table(table)
-            yield _drained(sink)
+    # Dictionaries of numbers take twice as long to write, and save nothing after compression.
+    texts = [field.name for field in first.schema if pyarrow.types.is_large_string(field.type)]
+    writer = pyarrow.parquet.ParquetWriter(sink, first.schema, compression="zstd", use_dictionary=texts)
+    with writer, ThreadPoolExecutor(1) as helper:  # which encodes one part while the next is read
+        writing = helper.submit(writer.write_table, first)
+        for table in tables:
+            writing.result()
+            written, writing = _drained(sink), helper.submit(writer.write_table, table)
+            yield written
+        writing.result()
     yield _drained(sink)
 
 
