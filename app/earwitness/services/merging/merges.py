@@ -31,9 +31,9 @@ def merge(
         raise InvalidInput("`discard_audio` is only for merging clips.")
     with session.begin_nested() as trial:
         if kind == "tag":
-            columns = [project_tags.find(session, project, each) for each in (name, into)]
-            name, into = _distinct(kind, [TagSet(project.tags).names[column] for column in columns])
-            outcome = tags.merge(session, project, *columns)
+            old, new = (project_tags.find(session, project, each) for each in (name, into))
+            name, into = _distinct(kind, [TagSet(project.tags).names[column] for column in (old, new)])
+            outcome = tags.merge(session, project, old, new, dry_run)
         elif kind == "annotator":
             people = [projects.named(session, project, Annotator, each) for each in (name, into)]
             name, into = _distinct(kind, [each.name for each in people])

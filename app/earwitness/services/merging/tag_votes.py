@@ -43,11 +43,16 @@ class Pair:
         return gone, kept
 
 
-def join(session: Session, project: Project, pair: Pair, outcome: Outcome) -> None:
+def prepare(session: Session, project: Project, pair: Pair, outcome: Outcome) -> None:
+    """Join the rulings and count the votes, which both need the votes as they were."""
     for ruling in (Ruling, ReplacedRuling):
         _join_rulings(session, project, ruling, pair, outcome)
     for table in (Annotation, Gold):
         _count(session, project, table, pair, outcome)
+
+
+def join(session: Session, project: Project, pair: Pair) -> None:
+    for table in (Annotation, Gold):
         for each in (table, KEPT_IN[table]):
             _join_rows(session, project, each, pair)
 

@@ -30,8 +30,8 @@ from earwitness.services.votes import event_rulings, stored_marks
 RULE = "A yes on either tag is a yes, and otherwise a no on either is a no. The marks of both are kept."
 
 
-def merge(session: Session, project: Project, gone: int, kept: int) -> Outcome:
-    """Take the columns of two tags."""
+def merge(session: Session, project: Project, gone: int, kept: int, dry_run: bool) -> Outcome:
+    """Take the columns of two tags. The caller takes a dry run back."""
     current, tree, outcome = TagSet(project.tags), parents.tree(project), Outcome()
     name, into, slots = current.names[gone], current.names[kept], current.slots.tolist()
     lower = gone if kept in tree.ancestors(gone) else kept if gone in tree.ancestors(kept) else None
@@ -42,7 +42,16 @@ def merge(session: Session, project: Project, gone: int, kept: int) -> Outcome:
             "merged tag, and is dropped."
         )
     above = _joined_tree(parents.of(project), name, into, lower == kept, lower == gone, outcome)
-    tag_votes.join(session, project, pair, outcome)
+    tag_votes.prepare(session, project, pair, outcome)
+    own = select(Model.thresholds).filter_by(project_id=project.id)
+    outcome.note(
+        f"Models that go on giving {name!r} as a tag of its own, until you train again",
+        sum(name in thresholds for thresholds in session.scalars(own)),
+    )
+    if dry_run:  # the rest takes most of the time, and adds nothing to the outcome
+        parents.store(project, above)  # may refuse the tree
+        return outcome
+    tag_votes.join(session, project, pair)
     _join_event_rulings(session, project, gone, kept)
     _join_requests(session, project, pair)
     session.execute(update(Alias).filter_by(project_id=project.id, slot=pair.gone).values(slot=pair.kept))
@@ -50,11 +59,6 @@ def merge(session: Session, project: Project, gone: int, kept: int) -> Outcome:
     for entry in session.scalars(select(Import).filter_by(project_id=project.id)):
         if pair.kept in entry.slots:  # taking that import back must not take the alias with it
             entry.slots = [slot for slot in entry.slots if slot != pair.kept]
-    own = select(Model.thresholds).filter_by(project_id=project.id)
-    outcome.note(
-        f"Models that go on giving {name!r} as a tag of its own, until you train again",
-        sum(name in thresholds for thresholds in session.scalars(own)),
-    )
     tags.free_slot(session, project, pair.gone, above)
     return outcome
 
