@@ -59,7 +59,7 @@ def folded(text: str) -> str:
     if text.isascii():
         return text.lower()
     bare = _ACCENTS.sub("", unicodedata.normalize("NFD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).translate(_STROKED)
+    return bare if bare.isascii() else unicodedata.normalize("NFC", bare).translate(_STROKED)
 
 
 def alphabetical(name: str) -> str:

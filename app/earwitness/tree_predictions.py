@@ -38,6 +38,10 @@ class Lifting:
         ranked = sorted((tag for tag in tags if tag in given), key=lambda tag: -scores[tag])
         return heard | {"scores": scores, "tags": ranked}
 
+    def gives(self, heard: dict[str, Any], tag: str) -> bool:
+        """Only a parent needs the whole summary worked out."""
+        return tag in (self.summary(heard) if tag in self._below else heard)["tags"]
+
     def events(self, events: list[Event], timeline: Mapping[str, Any]) -> list[Event]:
         """By the same rule, a parent's events take in its descendants'."""
         if not self._below:

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import ColumnElement, Double, LargeBinary, case, cast, func, select
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import ColumnElement, Double, case, cast, func, select
+from sqlalchemy.orm import Session
 
 from earwitness.choices import ClipFilter
+from earwitness.db.masks import has_bit
 from earwitness.db.tables import Annotation, Clip, Gold, Label, Project
 from earwitness.segments import MARK
 from earwitness.services.audio import audio_links, resolved
@@ -51,21 +52,15 @@ def _has_tag(session: Session, project: Project, tag: str) -> ColumnElement[bool
     tags, run = TagSet(project.tags), consensus.newest(session, project)
     column = tags.column(tag)
     slot, place = int(tags.slots[column]), int(consensus.tags_of(project, run).slots[column])
-    gold = select(_bit(Gold.yes, slot)).where(Gold.clip_id == Clip.id, _bit(Gold.asked, slot))
-    label = select(_bit(Label.yes, place)).filter_by(consensus_id=run.id if run else 0, clip_id=Clip.id)
-    ticked = _bit(Annotation.yes, slot)
+    gold = select(has_bit(Gold.yes, slot)).where(Gold.clip_id == Clip.id, has_bit(Gold.asked, slot))
+    label = select(has_bit(Label.yes, place)).filter_by(consensus_id=run.id if run else 0, clip_id=Clip.id)
+    ticked = has_bit(Annotation.yes, slot)
     tick = select(ticked).where(Annotation.clip_id == Clip.id, ticked).limit(1)
     # In a tree, stored gold on a relative may settle the tag, and only the label has taken that in.
     deciding = (
         (label, gold, tick) if any(slot in link for link in project.parents or ()) else (gold, label, tick)
     )
     return func.coalesce(*(each.scalar_subquery() for each in deciding))
-
-
-def _bit(mask: InstrumentedAttribute[bytes], place: int) -> ColumnElement[bool]:
-    """SQLite has no operator for the bits of a string of bytes."""
-    byte = func.substr(mask, place // 8 + 1, 1, type_=LargeBinary)
-    return func.coalesce(byte.in_([bytes([value]) for value in range(256) if value >> place % 8 & 1]), False)
 
 
 def _lacks_audio() -> ColumnElement[bool]:

@@ -54,3 +54,6 @@ class Liftings:
 
     def summary(self, prediction: Prediction | Stored) -> Document:
         return self.of(prediction).summary(prediction.summary)
+
+    def gives(self, prediction: Stored, tag: str) -> bool:
+        return self.of(prediction).gives(prediction.summary, tag)

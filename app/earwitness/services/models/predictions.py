@@ -158,11 +158,14 @@ def newest(
         before = [Prediction.id < position for position in page.position() or []]
         heard = (Prediction.model_id, Prediction.threshold, Prediction.summary) if tag else ()
         query = select(Prediction.id, name, *heard).where(*chosen, *before).order_by(Prediction.id.desc())
-        with session.execute(query.execution_options(yield_per=1_000)) as candidates:
+        if wanted:  # the database can rule out stored clips, but not files
+            holds = name_lookup.of_clip(name_lookup.clip_holds(search), Prediction.clip_id)
+            query = query.where(holds.is_not(False))
+        with session.connection().execute(query.execution_options(yield_per=1_000)) as candidates:
             matching = (
                 number
                 for number, text, *stored in candidates
-                if wanted in folded(text) and (not tag or tag in liftings.summary(Stored(*stored))["tags"])
+                if wanted in folded(text) and (not tag or liftings.gives(Stored(*stored), tag))
             )
             found = list(islice(matching, page.limit + 1))
         chosen.append(Prediction.id.in_(found))

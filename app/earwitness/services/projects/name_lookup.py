@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, bindparam, func, select, update
+from sqlalchemy import ColumnElement, SQLColumnExpression, bindparam, func, select, update
 from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from earwitness.db.bulk import chunks, insert_rows, reserve_ids, select_among
@@ -147,7 +147,7 @@ def with_excluded_names(session: Session, settings: Document) -> Document:
     return {**settings, "exclude": sorted(names_of(session, Annotator, settings["exclude"]).values())}
 
 
-def of_clip(column: InstrumentedAttribute[T], clip_id: InstrumentedAttribute[Any]) -> ColumnElement[T]:
+def of_clip(column: SQLColumnExpression[T], clip_id: InstrumentedAttribute[Any]) -> ColumnElement[T]:
     """Look up a clip's column for each row of a table that has few. A join might go through all the clips."""
     return select(column).where(Clip.id == clip_id).correlate(clip_id.class_).scalar_subquery()
 
