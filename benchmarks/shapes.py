@@ -7,6 +7,7 @@ process's peak; both need Linux. The worst comes first: the ratio of the times o
 import argparse
 import gc
 import io
+import json
 import logging
 import re
 import tempfile
@@ -17,34 +18,37 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import get_args
+from urllib.parse import quote
 
 import numpy as np
+import polars as pl
 import psutil
 import uvicorn
-from sqlalchemy import insert
+from sqlalchemy import event, insert
 from typer.testing import CliRunner
 
 from benchmarks.consensus_simulation import Crowd, Shape
 from benchmarks.service_data import project_with
+from benchmarks.service_events import marks
+from benchmarks.shape_calls import CHANGES, COMMANDS, READS, TIMED_CHANGES, TIMED_READS, UNTIMED_CHANGES
 from earwitness import cli
-from earwitness.choices import Export
 from earwitness.db.tables import Job
 from earwitness.services.jobs import jobs
 from earwitness.services.projects import projects
 from tests import servers
 from tests.service import in_process
-from tests.sounds import sound
+from tests.sounds import encode, sound
 
-GROWTH = 100
+GROWTH, NIGHT_SECONDS, SEGMENT_SECONDS = 100, 300, 3
 
 
 @dataclass(frozen=True)
 class Campaign:
-    votes: Shape
+    votes: Shape | None  # without, there are timed marks on recordings that are cut into segments
     recordings: int = 10
     history: int = 0  # earlier rounds of a run, a plan, a model, its predictions and 100 other jobs
     neighbours: int = 0  # other projects, two of which have 500 answers for each
+    branches: int = 0  # the kinds of each tag in a tree
 
 
 SMALL = Shape(clips=200, annotators=20)
@@ -52,58 +56,13 @@ SHAPES = {
     "tags": lambda n: Campaign(Shape(40 * n, 20 * n, tags=500, prevalence=(0.05, 0.005), false_alarm=0.005)),
     "three": lambda n: Campaign(Shape(333 * n, annotators=3, per_clip=3, careless=0)),
     "once": lambda n: Campaign(Shape(40 * n, annotators=200 * n)),
+    "five": lambda n: Campaign(Shape(600 * n, annotators=5, per_clip=5, careless=0)),
+    "tree": lambda n: Campaign(Shape(100 * n, 30 * n, 3, 300, (0.02, 0.002), false_alarm=0.002), branches=6),
+    "segments": lambda n: Campaign(None, recordings=3 * n),
     "folders": lambda n: Campaign(Shape(50 * n, annotators=20, per_clip=3), recordings=50 * n),
     "history": lambda n: Campaign(SMALL, history=n),
     "neighbours": lambda n: Campaign(SMALL, neighbours=n),
 }
-# In these, `*` marks a call whose job grows with the campaign. Lists are read 20 items at a time.
-READS = """
-/healthz /readyz /metrics /v1/projects /v1/jobs /v1/jobs?project={name} /v1/jobs?status=failed /v1/jobs/{job}
-P P/tags P/tags/{tag} P/clips P/clips/{clip} P/audio/{clip} *P/embeddings *P/matches P/health
-P/annotations P/annotations?clip={clip} P/annotations?annotator={annotator} P/gold P/gold/{clip} P/rulings
-P/consensus P/consensus/{consensus} P/consensus/{consensus}/differences?other={other} P/review
-*P/consensus/{consensus}/differences?other={consensus} P/labels P/labels/{clip} P/annotators
-P/annotators/{annotator} P/plans P/plans/{plan} P/plans/{plan}/assignments P/plans/{plan}/export
-P/models P/models/{model} P/models/{model}/annotators P/models/{model}/clips P/models/{model}/annotations
-*P/models/{model}/file P/experiments P/experiments/{experiment} P/experiments/{experiment}?format=svg
-P/predictions P/predictions?job={job} P/predictions?model={model} P/predictions/{prediction}
-P/predictions/{prediction}/events *P/exports/annotations?format=parquet *P/exports/labels?format=jsonl
-/ W W/annotators W/annotators?search=12 W/annotators?view=hit_rate W/annotator?name={annotator} W/review
-W/models W/models/{model} W/experiments/{experiment} W/tag W/import W/sound?clip={clip}
-W/spectrogram?clip={clip}
-""".split()  # noqa: SIM905
-READS += [f"*P/exports/{what}" for what in get_args(Export)]
-LONG_LISTS = ("clips", "annotations", "labels", "annotators", "review", "predictions", "models")
-READS += [f"*P/{path}?limit=10000" for path in (*LONG_LISTS, "models/{model}/annotators")]
-COMMANDS = (
-    *("projects", "jobs", "*status {name}", "*annotators {name}", "labels {name}", "review {name}"),
-    *("explain {name} {clip}", "models {name}", "models {name} {model}"),
-)
-CHANGES = (
-    ("POST /v1/projects", {"name": "new", "tags": []}),
-    ("POST P/annotations", {"annotations": [{"clip": "clip-1.wav", "annotator": "new", "tags": []}]}),
-    ("POST P/gold", {"labels": [{"clip": "clip-1.wav", "tags": []}]}),
-    ("POST P/rulings", {"clip": "clip-3.wav", "tags": []}),
-    ("DELETE P/rulings?clip=clip-3.wav", None),
-    ("DELETE P/gold/clip-1.wav", None),
-    ("DELETE P/annotations?clip=clip-1.wav&annotator=new", None),
-    ("POST P/tags", {"tags": ["new"]}),
-    ("PATCH P/tags/new", {"name": "newer"}),
-    ("DELETE P/tags/newer", None),
-    ("PATCH P", {"pinned_model": None}),
-    ("PATCH P/clips/clip-2.wav", {"name": "renamed.wav"}),
-    ("PATCH P/annotators/{annotator}", {"name": "renamed"}),
-    *((f"PATCH P/{path}", {"name": "a"}) for path in ("consensus/{consensus}", "models/{model}")),
-    ("PATCH P/experiments/{experiment}", {"name": "a"}),
-    ("POST /v1/jobs/{job}/cancel", None),
-    *(
-        (f"DELETE {path}", None)
-        for path in ("/v1/jobs/{job}", "P/predictions/{prediction}", "P/clips/{clip}")
-    ),
-    *((f"DELETE P/{path}", None) for path in ("annotators/new", "plans/{plan}")),
-    *((f"*DELETE P/{path}", None) for path in ("annotators/renamed", "consensus/{other}", "models/{model}")),
-    *((f"*DELETE P{path}", None) for path in ("/experiments/{experiment}", "/embeddings", "")),
-)
 TRAINING = {"backbone": "embeddings", "epochs": 1}
 
 
@@ -112,7 +71,12 @@ class Timer:
 
     def __init__(self, api, name, postgres=None):
         self.api, self.postgres, self.results = api, postgres, {}
-        self.names = {"name": name, "clip": "clip-0.wav", "annotator": "person 1", "tag": "tag 0"}
+        self.names = {"name": name, "annotator": "person 1", "tag": "tag 0"}
+        self.queries = 0
+        event.listen(api.backend.database.engine, "before_cursor_execute", self.count)
+
+    def count(self, *_):
+        self.queries += 1
 
     def call(self, label, body=None, **options):
         return self.measure(label, partial(self.send, label.lstrip("*"), body, **options))
@@ -122,7 +86,9 @@ class Timer:
         path = re.sub("^P", "/v1/projects/{name}", re.sub("^W", "/projects/{name}", path))
         if method == "GET" and "limit=" not in path:
             path += "&limit=20" if "?" in path else "?limit=20"
-        reply = self.api.http.request(method, path.format(**self.names), json=body, **options)
+        path = path.format(**{key: quote(str(name)) for key, name in self.names.items()})
+        body = json.loads(re.sub(r"{(\w+)}", lambda key: self.names[key[1]], json.dumps(body)))
+        reply = self.api.http.request(method, path, json=body, **options)
         assert reply.is_success, (call, reply.text)
         if reply.status_code == 202:
             job = self.api.wait(reply.json())
@@ -138,9 +104,9 @@ class Timer:
     def measure(self, label, work):
         """Keep the quickest of a label's calls."""
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-        memory, began = peak_bytes(), self.cpu()
+        memory, queries, began = peak_bytes(), self.queries, self.cpu()
         reply = work()
-        found = (self.cpu() - began, peak_bytes() - memory, len(reply))
+        found = (self.cpu() - began, peak_bytes() - memory, len(reply), self.queries - queries)
         self.results[label] = min(found, self.results.get(label, found))
         return reply
 
@@ -171,13 +137,38 @@ def folder_of_audio(names):
     return {"files": ("audio.zip", file.getvalue())}
 
 
-def fill(timer, campaign):
+def fill_with_marks(timer, campaign):
+    timer.send("POST /v1/projects", {"name": timer.names["name"], "tags": [f"tag {n}" for n in range(10)]})
+    for night in range(campaign.recordings):
+        samples = np.zeros(8_000 * NIGHT_SECONDS)
+        samples[night] = 0.5  # so that no two files are the same
+        timer.send("POST P/clips", files={"files": (f"night-{night}.wav", encode(samples, 8_000, "FLAC"))})
+    timer.call("*POST P/segments", {"seconds": SEGMENT_SECONDS})
+    table = pl.read_csv(marks(campaign.recordings, NIGHT_SECONDS / 3_660))
+    table = table.with_columns(annotator=pl.format("person {}", pl.col("annotator").rank("dense") - 1))
+    timer.call("*POST P/imports", files={"file": ("marks.csv", table.write_csv())}, data={"heard": "listed"})
+    timer.names["recording"] = "night-0.wav"
+    listed = timer.api.all(f"/v1/projects/{timer.names['name']}/clips")
+    return [clip["name"] for clip in listed if "#" in clip["name"]]
+
+
+def fill_with_votes(timer, campaign):
     call, clips = timer.call, [f"clip-{number}.wav" for number in range(campaign.votes.clips)]
     votes = Crowd(campaign.votes).votes()
     address = timer.measure("*POST P/imports", lambda: project_with(timer.api, votes).prefix)
     timer.api.patch(address, {"name": timer.names["name"]})
     call("*POST P/clips", files=folder_of_audio(clips[: campaign.recordings]))
     call("*PATCH P/clips", {"clips": [{"name": name, "group": name} for name in clips]})
+    if campaign.branches:
+        for kind in range(campaign.branches, campaign.votes.tags):
+            timer.send(f"PATCH P/tags/tag%20{kind}", {"parent": f"tag {kind // campaign.branches - 1}"})
+    timer.names["recording"] = clips[0]
+    return clips
+
+
+def fill(timer, campaign):
+    call, clips = timer.call, (fill_with_votes if campaign.votes else fill_with_marks)(timer, campaign)
+    timer.names |= zip(("clip", "second", "third", "fourth", "fifth"), clips, strict=False)
     call("*POST P/gold for many", {"labels": [{"clip": name, "tags": ["tag 0"]} for name in clips[::10]]})
     call("*POST P/embeddings", files=vectors_file(clips))
     for name in clips[5::40][:200]:
@@ -186,6 +177,7 @@ def fill(timer, campaign):
     timer.names["other"] = timer.names["consensus"]
     call("*POST P/models", TRAINING)
     call("*POST P/predictions/clips")
+    timer.names["scan"] = timer.names["job"]
     return clips
 
 
@@ -223,18 +215,45 @@ def exercise(timer, campaign, url, analyze):
     call("POST P/predictions/clips for one", {"clips": clips[:1]})
     call("POST P/predictions", files=vectors_file(["new"]))
     timer.names["prediction"] = timer.api.get("/v1/projects/p/predictions", limit=1)["items"][0]["id"]
-    for path in READS:
+    call("*POST P/similar", {"clip": "{clip}"})
+    call("POST P/similar again", {"clip": "{second}"})
+    if campaign.votes:
+        call("*POST P/comparisons")
+    read(timer, campaign, url)
+    change(timer, campaign)
+
+
+def answer_by_link(timer):
+    timer.call("POST P/next at first", {"annotator": "first"})
+    timer.call("POST P/next", {"annotator": "second"})
+    url = json.loads(timer.call("POST P/invitations", {"annotator": "invited"}))["url"]
+    call = partial(timer.call, headers={"Authorization": f"Bearer {url.partition('#')[2]}"})
+    said = "events" if json.loads(call("GET /v1/link/task"))["timed"] else "tags"
+    for clip in json.loads(call("POST /v1/link/turn"))["clips"][:1]:
+        call("POST /v1/link/answers", {"id": clip["id"], said: []})
+        call("POST /v1/link/undo", {"id": clip["id"]})
+
+
+def read(timer, campaign, url):
+    call = timer.call
+    for path in READS if campaign.votes else (*READS, *TIMED_READS):
         for _ in range(1 if "*" in path else 3):
             call(f"*GET {path[1:]}" if "*" in path else f"GET {path}")
     for words in COMMANDS:
         timer.measure(
             re.sub(r"^\*?", r"\g<0>earwitness ", words), partial(timer.command, words.lstrip("*"), url)
         )
+
+
+def change(timer, campaign):
+    call = timer.call
+    answer_by_link(timer)
     call("*POST /v1/archives", files={"file": ("p.zip", call("*GET P/archive"))}, data={"name": "copy"})
     call("*POST P/imports again", files={"file": ("votes.csv", timer.send("GET P/exports/annotations"))})
     call("POST P/clips for one", files={"files": ("late/clip-20.wav", sound())})
     call("POST P/imports of one", files={"file": ("one.csv", "clip,annotator,tag 0\nclip-1.wav,late,1\n")})
-    for label, body in CHANGES:
+    call("POST P/imports/{import}/undo")
+    for label, body in (*(UNTIMED_CHANGES if campaign.votes else TIMED_CHANGES), *CHANGES):
         call(label, body)
 
 
@@ -286,14 +305,14 @@ def main():
         gc.freeze()  # or a collection over torch's modules would fall on some call or other
         for shape in arguments.shapes:
             small, large = run(SHAPES[shape](1)), run(SHAPES[shape](GROWTH))
-            for label, (seconds, memory, size) in large.items():
+            for label, (seconds, memory, size, queries) in large.items():
                 ratio = seconds / small[label][0]
                 grows = label == "earwitness projects" if shape == "neighbours" else "*" in label
                 allowed = GROWTH if grows else 1
                 figures = f"{1e3 * small[label][0]:8.1f} {1e3 * seconds:8.1f} {ratio:6.1f} {allowed:7}"
-                figures += f" {size / 1e6:8.1f} {memory / 1e6:7.0f}"
+                figures += f" {size / 1e6:8.1f} {memory / 1e6:7.0f} {queries:7}"
                 rows.append((ratio / allowed, f"{figures}  {shape:10} {label.lstrip('*')}"))
-    print("Small ms Large ms  Ratio Allowed Reply MB Peak MB  Shape      Call")
+    print("Small ms Large ms  Ratio Allowed Reply MB Peak MB Queries  Shape      Call")
     print("\n".join(line for _, line in sorted(rows, reverse=True)))
 
 
