@@ -56,7 +56,7 @@ def parquet_blocks(tables: Iterator[Any]) -> Iterator[bytes]:
     import pyarrow.parquet  # type: ignore[import-untyped]
 
     first, sink = next(tables), io.BytesIO()
-    # Dictionaries of numbers take twice as long to write, and save nothing after compression.
+    # Dictionaries of numbers take twice as long to write, and save little after compression.
     texts = [field.name for field in first.schema if pyarrow.types.is_large_string(field.type)]
     writer = pyarrow.parquet.ParquetWriter(sink, first.schema, compression="zstd", use_dictionary=texts)
     with writer, ThreadPoolExecutor(1) as helper:  # which encodes one part while the next is read
