@@ -41,7 +41,7 @@ def measure(shape: Shape, jobs: list[str]) -> None:
         for job in jobs:
             for timer in timers:
                 timer.call(*JOBS[job])
-            seconds, rise, _ = timer.results[JOBS[job][0]]
+            seconds, rise, *_ = timer.results[JOBS[job][0]]
             print(f"  {job}: {seconds:.2f} s, {rise / 1e9:.2f} GB more", flush=True)
 
 

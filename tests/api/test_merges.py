@@ -136,7 +136,9 @@ def test_merged_tags_keep_every_yes_mark_and_ruling(project):
     event = {"start": 1, "end": 2, "tag": "siren"}
     project.post("/event-rulings", {"clip": "d", "event": event, "rejected": {**event, "tag": "music"}}, 201)
 
+    preview = merge(project, "tag", "siren", "music", dry_run=True)
     result = merge(project, "tag", "siren", "music")
+    assert result == {**preview, "dry_run": False}
     assert result["annotations"] == {"moved": 1, "combined": 2, "contradictions": 1}
     assert result["examples"][0] == {"clip": "a", "annotator": "x", "tag": "music", "kept": True}
     assert [(each["tags"], "music" in each["asked"]) for each in project.all("/annotations")] == [
