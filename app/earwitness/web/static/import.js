@@ -87,7 +87,8 @@ async function importFirst(dryRun) {
     // Open what has the options that the message names.
     const named = [...error.message.matchAll(/`(\w+)`/g)].map(([, option]) => option).filter(fieldOf);
     if (named.length) element("reading").open = true;
-    if (named.some((option) => /_columns?$/.test(option))) openColumns();
+    const hasColumns = named.some((option) => /_columns?$/.test(option)) && openColumns();
+    if (hasColumns && !options.contains(document.activeElement)) element("columns").scrollIntoView();
     status.scrollIntoView({ block: "nearest" });
   }
   if (dryRun) return;
