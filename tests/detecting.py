@@ -66,11 +66,11 @@ def scan(project, found, sent=None):
     return job.id
 
 
-def with_one_siren(server):
+def with_ten_sirens(server):
     """Return the name of a project on a listening server."""
     project = with_model(server.api)
     project.upload({"night.wav": NIGHT})
-    scan(project, {"night.wav": [("siren", 1, 2, 0.9)]})
+    scan(project, {"night.wav": [("siren", start, start + 1, 0.9) for start in range(1, 50, 5)]})
     return project.get()["name"]
 
 

@@ -1,18 +1,18 @@
 from pathlib import Path
 
-from tests.detecting import with_one_siren
+from tests.detecting import with_ten_sirens
 
 
 def test_detections_are_checked_and_exported_from_the_command_line(run, server):
-    name = with_one_siren(server)
-    assert "Judge the remaining 1 at" in run(f"check {name} --threshold 0.3")
+    name = with_ten_sirens(server)
+    assert "Judge the remaining 10 at" in run(f"check {name} --threshold 0.3")
     check = run(f"checks {name} --json")[0]["id"]
-    (drawn,) = run(f"checks {name} {check} --detections --json")
-    assert "right" in run(f"judge {name} {check} {drawn['id']} right")
+    for drawn in run(f"checks {name} {check} --detections --json"):
+        assert "right" in run(f"judge {name} {check} {drawn['id']} right")
     assert "1.00 (1.00 to 1.00)" in run(f"checks {name} {check}")
     assert "0.300" in run(f"checks {name} {check} --apply")
     run(f"export {name} detections -o all.txt")
-    assert Path("all.txt").read_text().endswith("night.wav\t1.000000\n")
+    assert Path("all.txt").read_text().endswith("night.wav\t46.000000\n")
     assert run(f"thresholds {name} music=0.7 --reset --json") == {
         "dog barking": 0.5,
         "siren": 0.5,

@@ -15,7 +15,7 @@ from earwitness.client import ApiError, Client, JobFailed, connection, replies
 from earwitness.errors import InvalidInput
 from tests.api.test_addresses import as_released
 from tests.client.loopback import write_campaign
-from tests.detecting import with_one_siren
+from tests.detecting import with_ten_sirens
 from tests.service import TAGS
 from tests.sounds import simulate, sound
 
@@ -189,12 +189,12 @@ def _train_and_predict(project, folder):
 
 
 def _check_detections(server, client):
-    project = client.project(with_one_siren(server))
+    project = client.project(with_ten_sirens(server))
     check = project.checks.draw()["id"]
-    (drawn,) = project.checks.detections(check, judged=False)
-    assert project.checks.judge(check, drawn["id"], "right")["verdict"] == "right"
+    for drawn in list(project.checks.detections(check, judged=False)):
+        assert project.checks.judge(check, drawn["id"], "right")["verdict"] == "right"
     model = project.checks.apply(check)["model"]
-    assert len(project.frame("detections")) == 1
+    assert len(project.frame("detections")) == 10
     project.models.set_thresholds(model, {"siren": 0.95})
     assert len(project.frame("detections")) == 0
     project.checks.delete(check)

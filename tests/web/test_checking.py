@@ -13,20 +13,20 @@ pytestmark = pytest.mark.parametrize("site", [["predict"]], indirect=True)
 def test_a_sample_is_drawn_judged_by_keyboard_and_applied(site, page):
     project = with_model(site)
     project.upload({"<b>night&.wav": NIGHT})
-    scan(project, {"<b>night&.wav": [(DOG, 1, 2, 0.9), (DOG, 3, 4, 0.3)]})
+    scan(project, {"<b>night&.wav": [(DOG, 1, 2, 0.9), *((DOG, s, s + 1, 0.3) for s in range(5, 50, 5))]})
     page.goto(f"{home(project)}/checks")
     page.get_by_label("From a score of").fill("0.2")
     page.get_by_role("button", name="Draw a sample").click()
     page.get_by_role("link", name="Check 1").click()
-    for key, judged in (("n", 1), ("u", 0), ("y", 1), ("y", 2)):
+    for key, judged in (("n", 1), ("u", 0), *(("y", count) for count in range(1, 11))):
         page.wait_for_load_state()  # the keys need the page's script
         page.wait_for_function("() => document.querySelector('.picture img').naturalWidth > 0")
         page.wait_for_function("() => document.querySelector('audio').duration == 2")
         page.keyboard.press(key)
-        expect(page.get_by_text(f"{judged} of 2 judged")).to_be_visible()
+        expect(page.get_by_text(f"{judged} of 10 judged")).to_be_visible()
     page.get_by_role("button", name="Use these thresholds").click()
     expect(page.locator("#precision")).to_contain_text("in use")
-    assert len(rows(project)) == 2
+    assert len(rows(project)) == 10
 
     page.goto(f"{home(project)}/models/{project.model}")
     page.get_by_text("Thresholds", exact=True).click()

@@ -98,7 +98,7 @@ def _tag(
             points.append(
                 {"threshold": threshold, "detections": top, "judged": count, "precision": precision}
             )
-    advisable = [point for point in points if point["judged"] >= min(FEWEST_VERDICTS, sizes.sum())]
+    advisable = [point for point in points if point["judged"] >= FEWEST_VERDICTS]
     in_range = present is not None and present >= least
     return {
         "detections": int(sizes.sum()),
