@@ -9,7 +9,7 @@ from earwitness_worker.tagging.clips.training_set import has_votes
 from earwitness_worker.tasks.consensus import snapshot_for, votes_of
 from earwitness_worker.tasks.events import for_training
 from earwitness_worker.tasks.library import campaign_of
-from tests.api.test_steering import drain
+from tests.api.test_steering import agreed, drain
 from tests.detecting import NIGHT, rows, scan, with_model
 from tests.service import TAGS, Api
 from tests.sounds import encode, fill, wave
@@ -57,6 +57,16 @@ def test_verdicts_give_the_precision_and_a_threshold_to_apply(api):
     assert (
         pl.read_csv(project.get("/exports/precision").content)["precision"][1] == found["precision"]["value"]
     )
+
+
+def test_a_few_verdicts_set_no_threshold_even_if_they_cover_every_detection(api):
+    project = scanned(api)
+    path, sample = drawn(project, tags=[DOG], threshold=0.1)
+    for one in sample:
+        project.patch(f"{path}/detections/{one['id']}", {"verdict": "right"})
+    found = project.get(path)["tags"][DOG]
+    assert (found["detections"], found["right"], found["reaching"]) == (2, 2, None)
+    assert "10 verdicts" in project.post(f"{path}/apply", expect=409)["detail"]
 
 
 def test_a_verdict_is_a_ruling_that_can_be_changed_and_taken_back(api):
@@ -174,3 +184,15 @@ def test_a_verdicts_segment_is_not_searched_or_handed_out_unless_it_is_cut_too(a
     assert searched() == drain(project, "ann") == ["night.wav"]
     project.post("/segments", {"seconds": 30})
     assert searched() == sorted(drain(project, "bob")) == ["night.wav#t=0,30", "night.wav#t=30,60"]
+
+
+def test_verdicts_do_not_keep_collecting_from_its_wanted_quality(api):
+    project = scanned(api)
+    agreed(project)
+    project.run("/consensus", {})
+    before = project.get("/progress")
+    project.patch("/progress", {"target_wrong_labels": before["expected_wrong_labels"] + 1})
+    judge_all(project, tags=[SIREN], size=30)
+    project.run("/consensus", {})
+    after = project.get("/progress")
+    assert (after["clips"], after["stale"], after["stopped"]) == (before["clips"], False, "quality")

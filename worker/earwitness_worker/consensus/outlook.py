@@ -25,9 +25,16 @@ class Outlook:
 
 
 def outlook(
-    votes: Votes, consensus: Consensus, scores: Floats | None = None, event_variance: Floats | None = None
+    votes: Votes,
+    consensus: Consensus,
+    scores: Floats | None = None,
+    event_variance: Floats | None = None,
+    aside: Bools | None = None,
 ) -> Outlook:
-    """A model's (clips, tags) `scores`, or NaN, and doubt about a clip's events, change only its worth."""
+    """A model's (clips, tags) `scores`, or NaN, and doubt about a clip's events, change only its worth.
+
+    Clips that are set `aside` will get no answers, and count for nothing.
+    """
     votes, typical = votes.in_order(), typical_of(votes, consensus)
     answers, size = np.diff(votes.starts), 1 + BLOCK // votes.n_tags
     events = np.zeros(votes.n_clips) if event_variance is None else event_variance
@@ -41,7 +48,10 @@ def outlook(
         settled[clips] = heard & (np.maximum(mistaken.max(1), events[clips]) <= gains.SETTLED)
         chance = chance if scores is None else gains.informed(chance, scores[clips], typical, votes.single)
         worth[clips] = gains.worth(chance, typical.rates, answers[clips], events[clips])
-    best = np.sort(np.argsort(-worth, kind="stable")[: gains.FORECAST])
+    aside = np.zeros(votes.n_clips, bool) if aside is None else aside
+    worth[aside], wrong[aside], settled[aside] = 0, 0, False
+    order = np.argsort(-worth, kind="stable")
+    best = np.sort(order[~aside[order]][: gains.FORECAST])
     saving = forecast(chances(votes, consensus, typical, best), answers[best], typical, votes.single)
     return Outlook(typical, answers, worth, wrong, settled, saving)
 

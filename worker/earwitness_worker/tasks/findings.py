@@ -95,7 +95,8 @@ def _outlook(
     snapshot: Snapshot, votes: Votes, fitted: Consensus, timed: TimedFit | None, scores: Floats | None
 ) -> tuple[runs.Outlook, bytes]:
     variance = timed.variance if timed else np.zeros(votes.n_clips)
-    found = outlook(votes, fitted, scores, variance)
+    aside = np.isin(snapshot.clip_ids, snapshot.for_verdict)
+    found, clips = outlook(votes, fitted, scores, variance, aside), int((~aside).sum())
     prospects = np.rec.fromarrays(
         [snapshot.clip_ids, found.worth, variance, found.answers > 0], runs.PROSPECT
     )
@@ -104,9 +105,10 @@ def _outlook(
     return {
         "typical": np.column_stack([found.typical.prevalence, *found.typical.rates]).round(6).tolist(),
         "weighed": fitted.weights is not None,
+        "clips": clips,
         "settled": int(found.settled.sum()),
         "wrong": round(float(found.wrong.sum()), 3),
-        "checked": bool((found.answers > 1).sum() >= min(gains.CHECKED, votes.n_clips // 2)),
+        "checked": bool((found.answers > 1).sum() >= min(gains.CHECKED, clips // 2)),
         "saving": round(found.saving, 3),
     }, prospects[order].tobytes()
 

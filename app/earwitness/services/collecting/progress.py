@@ -24,7 +24,7 @@ def describe(session: Session, project: Project) -> replies.Collecting:
     beliefs, clips = Beliefs(session, project, run), _clips(session, project)
     outlook, single = beliefs.outlook, beliefs.single
     wrong, after = _wrong(beliefs, clips), None
-    if outlook and beliefs.run and beliefs.run.counts["clips"] >= clips:
+    if outlook and outlook["clips"] >= clips:
         after = round(max(wrong - outlook["saving"], 0.0), 1)
     waiting = select(func.count()).where(Reservation.project_id == project.id, ~has_ended(time.time()))
     return {
@@ -87,16 +87,16 @@ def renew_collecting(backend: Backend) -> None:
 
 def _clips(session: Session, project: Project) -> int:
     return session.scalars(
-        select(func.count()).where(Clip.project_id == project.id, audio_links.TO_LABEL)
+        select(func.count()).where(Clip.project_id == project.id, audio_links.TO_LABEL, ~Clip.for_verdict)
     ).one()
 
 
 def _is_fresh(project: Project, run: Consensus | None, clips: int) -> bool:
-    return run is not None and consensus.is_current(project, run) and run.counts["clips"] == clips
+    return consensus.is_current(project, run) and consensus.report_of(run)["outlook"]["clips"] == clips
 
 
 def _wrong(beliefs: Beliefs, clips: int) -> float:
     """A clip that the run has not seen has no label, so each tag that it holds is one that is missed."""
-    unseen = max(clips - (beliefs.run.counts["clips"] if beliefs.run else 0), 0)
+    unseen = max(clips - (beliefs.outlook["clips"] if beliefs.outlook else 0), 0)
     each = 1.0 if beliefs.single else float(np.sum(beliefs.typical.prevalence))
     return (beliefs.outlook["wrong"] if beliefs.outlook else 0.0) + unseen * each

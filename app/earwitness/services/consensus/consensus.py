@@ -45,7 +45,8 @@ class Outlook(TypedDict):
 
     typical: list[list[float]]  # each tag's prevalence, and a typical annotator's hit and false-alarm rate
     weighed: bool  # whether the labels' probabilities are more than shares of votes
-    settled: int  # clips
+    clips: int  # that collecting works on
+    settled: int  # of those
     wrong: float  # labels, as expected
     saving: float  # of those, by the next answers
     checked: bool  # whether enough clips have two answers to trust these figures

@@ -20,7 +20,7 @@ from earwitness.db.bulk import select_among
 from earwitness.db.tables import Annotation, Annotator, Clip, Gold, Project, Ruling
 from earwitness.errors import Conflict, InvalidInput
 from earwitness.remedies import Remedy
-from earwitness.services.audio import audio_links, resolved, vectors
+from earwitness.services.audio import audio_links, resolved, segment_links, vectors
 from earwitness.services.consensus import exclusions, timelines
 from earwitness.services.projects import name_lookup, parents
 from earwitness.services.projects.tagset import TagSet
@@ -66,6 +66,7 @@ class Snapshot:
     dropped_clips: int = 0  # those that only they heard, and that have no gold
     timeline: Timeline | None = None  # where any answer or gold is timed
     parents: dict[str, str] = field(default_factory=dict)  # of the tags that have one
+    for_verdict: list[int] = field(default_factory=list)  # ids of the segments that checks made
 
     @property
     def tags(self) -> TagSet:
@@ -172,6 +173,7 @@ def take(
     given, tree = (clip[order], annotator[order], answer[order]), parents.tree(project)
     unruled = _without_rulings(session, project, np.array(clip_ids), gold)
     gold = ruled_gold.overruled(session, project, clip_ids, gold)
+    for_verdict = sorted(segment_links.for_verdicts(session, project))
     return Snapshot(
         revision=project.revision,
         audio_revision=project.audio_revision,
@@ -195,8 +197,9 @@ def take(
         excluded=excluded,
         excluded_rounds=rounds,
         dropped_clips=int(dropped.sum()),
-        timeline=timelines.load(session, project, clips, annotator_ids, given, gold),
+        timeline=timelines.load(session, project, clips, annotator_ids, given, gold, for_verdict),
         parents=parents.of(project),
+        for_verdict=for_verdict,
     )
 
 

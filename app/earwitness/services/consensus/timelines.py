@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from earwitness import timeline
 from earwitness.answers import VoteArray
 from earwitness.db.tables import Annotation, Clip, Gold, Project
-from earwitness.services.audio import recordings, segment_links
+from earwitness.services.audio import recordings
 from earwitness.services.audio.resolved import Resolved
 from earwitness.services.projects.tagset import TagSet
 from earwitness.services.votes import event_rulings, stored_marks
@@ -26,6 +26,7 @@ def load(
     annotator_ids: NDArray[np.int64],
     answers: tuple[Numbers, Numbers, VoteArray],
     gold: VoteArray,
+    verdict_clip_ids: Sequence[int],
 ) -> Timeline | None:
     """Everything is numbered as in the snapshot. None where nothing is timed."""
     rows: list[Any] = []
@@ -60,5 +61,4 @@ def load(
         marks,
         rulings.drop_nulls("recording"),
     )
-    judged = segment_links.for_verdicts(session, project)
-    return line._replace(for_verdict=np.array([clip.id in judged for clip in clips]))
+    return line._replace(for_verdict=np.isin([clip.id for clip in clips], verdict_clip_ids))
