@@ -91,7 +91,7 @@ def report(sets: dict[str, Group]) -> None:
             )
     print("\n| Halved / doubled" + heading)
     for name, value in asdict(DEFAULTS).items():
-        if not isinstance(value, bool) and name != "max_rounds":
+        if not isinstance(value, bool) and name not in ("max_rounds", "momentum"):  # they set only the pace
             half, double = ([100 * change for _, change in effects(**{name: value * by})] for by in (0.5, 2))
             if any(half + double):
                 cells = (f"{round(low)} / {round(high)}" for low, high in zip(half, double, strict=True))
