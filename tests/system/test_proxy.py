@@ -17,6 +17,7 @@ from tests.client.loopback import listening
 from tests.docs.examples import blocks, swapped
 from tests.service import Api
 from tests.sounds import sound
+from tests.web import acting
 from tests.web.conftest import browser  # noqa: F401
 
 (DOCUMENTED,) = blocks("docs/reference/deployment.md", "nginx")
@@ -83,7 +84,7 @@ def test_signing_in_to_the_pages(service, browser, block):  # noqa: F811
         page = context.new_page()
         page.goto(nginx.url)
         page.locator("[name=key]").fill(key)
-        page.keyboard.press("Enter")
+        acting.key(page, "Enter")
         page.locator("[data-to='/v1/projects'] [name=name]").fill("park")
         page.keyboard.press("Enter")
         page.wait_for_url(f"{nginx.url}/projects/park/import")

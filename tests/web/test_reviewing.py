@@ -122,6 +122,7 @@ def test_keys_work_after_any_click_on_the_player(project, page):
         page.wait_for_function("() => document.querySelector('audio').readyState == 4")
         page.locator("audio").click(position={"x": x, "y": 19})
         page.wait_for_function("() => document.querySelector('audio').currentTime > 0")
+        expect(page.locator("audio")).not_to_be_focused()  # Chromium paints before it reports a seek
         key(page, "y")
         assert len(rulings(project)) == done
     page.get_by_label("Play on arrival").click()
