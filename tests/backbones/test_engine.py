@@ -10,10 +10,29 @@ import torch
 from earwitness_worker.tagging.backbones import load_backbone
 from earwitness_worker.tagging.backbones.engine.embedder import Embedder
 from earwitness_worker.tagging.backbones.engine.graph import exact_linear, trace
-from earwitness_worker.tagging.backbones.engine.int8 import int8_linear, quantise
+from earwitness_worker.tagging.backbones.engine.int8 import int8_linear, marked_int8_linear, quantise
 from earwitness_worker.tagging.backbones.engine.session import Compiled
+from earwitness_worker.tagging.backbones.precision import candidates
 from earwitness_worker.tagging.backbones.transformer import Block
 from earwitness_worker.tagging.runtime import Runtime
+
+CPU = torch.device("cpu")
+needs_bf16 = pytest.mark.skipif("bf16" not in candidates(CPU), reason="this CPU has no bf16")
+
+
+def in_bf16(graph, width):
+    """On a CPU without bf16, OpenVINO runs it in fp32."""
+    pytest.importorskip("openvino", reason="OpenVINO is installed only on x86")
+    from earwitness_worker.tagging.backbones.engine.bf16_session import CompiledInBf16
+
+    return CompiledInBf16(graph, width, 1, 1)
+
+
+def plainly(graph, width):
+    return Compiled(graph, width, 1)
+
+
+INT8 = [(plainly, int8_linear), pytest.param(in_bf16, marked_int8_linear, marks=needs_bf16)]
 
 
 @pytest.fixture
@@ -21,7 +40,8 @@ def backbone(shallow):
     return load_backbone("passt", Runtime("cpu", shallow[10]), precision="fp32")
 
 
-def test_one_graph_gives_torchs_outputs_at_every_length():
+@pytest.mark.parametrize(("engine", "error"), [(plainly, 1e-5), (in_bf16, 0.06)])
+def test_one_graph_gives_torchs_outputs_at_every_length(engine, error):
     torch.manual_seed(0)
     first, last = Block(128, 1e-6), Block(128, 1e-6)
 
@@ -29,21 +49,31 @@ def test_one_graph_gives_torchs_outputs_at_every_length():
         frames = first(tokens)
         return last(frames, keep=2).mean(1), frames
 
-    compiled = Compiled(trace(encode, exact_linear), 1)
+    compiled = engine(trace(encode, exact_linear), 128)
     for count in (2, 3, 64, 257):
         tokens = torch.randn(1, count, 128)
         for ours, expected in zip(compiled(tokens.numpy()), encode(tokens), strict=True):
-            np.testing.assert_allclose(ours, expected.detach(), atol=1e-5)
+            np.testing.assert_allclose(ours, expected.detach(), atol=error)
 
 
 def test_a_compiled_graph_needs_its_constants_no_longer():
     graph, tokens = trace(torch.nn.Linear(64, 1024), int8_linear), torch.randn(1, 9, 64).numpy()
     graph.constants = {name: array.copy() for name, array in graph.constants.items()}
-    compiled = Compiled(graph, 1)
+    compiled = Compiled(graph, 64, 1)
     before = compiled(tokens)
     for array in graph.constants.values():
         array.fill(0)
     np.testing.assert_array_equal(compiled(tokens), before)
+
+
+def test_openvinos_outputs_outlast_the_next_run_and_the_graph():
+    layer, (first, second) = torch.nn.Linear(64, 1024), torch.randn(2, 1, 9, 64).numpy()
+    compiled = in_bf16(trace(layer, exact_linear), 64)
+    (before,) = compiled(first)
+    kept = before.copy()
+    del layer
+    compiled(second)
+    assert np.array_equal(before, kept) and np.array_equal(compiled(first)[0], kept)
 
 
 def test_an_operation_that_the_engine_lacks_is_named():
@@ -51,13 +81,14 @@ def test_an_operation_that_the_engine_lacks_is_named():
         trace(torch.tanh, exact_linear)
 
 
-def test_int8_bears_outliers_and_silence():
+@pytest.mark.parametrize(("engine", "linear"), INT8)
+def test_int8_bears_outliers_and_silence(engine, linear):
     torch.manual_seed(0)
     exact, clips = torch.nn.Linear(768, 64), torch.randn(3, 1, 1500, 768)
     clips[0, :, :, 5] += 500
     clips[1, :, 7] *= 100
     clips[2] = 0
-    compiled = Compiled(trace(exact, int8_linear), 1)
+    compiled = engine(trace(exact, linear), 768)
     for tokens in clips:
         expected = exact(tokens).detach()
         error = torch.from_numpy(compiled(tokens.numpy())[0]) - expected
@@ -70,13 +101,13 @@ def test_neighbouring_int8_products_cannot_overflow_16_bits():
     assert 255 * (levels[::2].int() + levels[1::2].int()).abs().max() < 2**15
 
 
-@pytest.mark.parametrize("int8", [False, True])
-def test_the_numbers_depend_on_neither_the_batch_nor_the_cores(backbone, recordings, int8):
+@pytest.mark.parametrize("precision", ["fp32", *candidates(CPU)])
+def test_the_numbers_depend_on_neither_the_batch_nor_the_cores(backbone, recordings, precision):
     waves, before, results = [recordings[0, :64_000], recordings[1, :70_001]], torch.get_num_threads(), []
     try:
         for cores in (1, 2, 3):  # one after the other, side by side, and each on all cores
             torch.set_num_threads(cores)
-            results.append(Embedder(backbone.network, int8)(waves))
+            results.append(Embedder(backbone.network, precision)(waves))
     finally:
         torch.set_num_threads(before)
     assert all(np.array_equal(result, results[0]) for result in results)
@@ -91,12 +122,16 @@ def test_a_network_in_training_is_not_run_from_compiled_weights(backbone, record
 
 
 SCRIPT = """
-import psutil, sys, time, torch
+import importlib.util, psutil, sys, time, torch
 import earwitness_worker.tagging.backbones
-assert "onnxruntime" not in sys.modules, "a GPU worker needs no engine"
+assert not {"onnxruntime", "openvino"} & set(sys.modules), "a GPU worker needs no engine"
 sys.addaudithook(lambda event, _: event.startswith("socket.") and print(event))
 from earwitness_worker.tagging.backbones.engine import graph, session
-session.Compiled(graph.trace(torch.nn.Linear(64, 64), graph.exact_linear), 1)(torch.ones(1, 2, 64).numpy())
+traced, tokens = graph.trace(torch.nn.Linear(64, 64), graph.exact_linear), torch.ones(1, 2, 64).numpy()
+session.Compiled(traced, 64, 1)(tokens)
+if importlib.util.find_spec("openvino"):
+    from earwitness_worker.tagging.backbones.engine.bf16_session import CompiledInBf16
+    CompiledInBf16(traced, 64, 1, 1)(tokens)
 time.sleep(0.2)
 assert not psutil.Process().net_connections()
 from huggingface_hub.utils import build_hf_headers
@@ -104,10 +139,10 @@ assert "torch" not in build_hf_headers()["user-agent"]
 """
 
 
-def test_the_engine_reports_to_nobody(tmp_path):
-    """Its telemetry is native code, which first writes an identifier and a queue into the home folder.
+def test_the_engines_report_to_nobody(tmp_path):
+    """Their telemetry, some of it native code, first writes an identifier into the home folder.
 
-    It also keeps quiet when it sees a CI service's variables, so none is passed on.
+    They also keep quiet when they see a CI service's variables, so none is passed on.
     """
     home = tmp_path / "home"
     home.mkdir()

@@ -11,6 +11,7 @@ from tests.weights import passt_checkpoint
 
 CPU = torch.device("cpu")
 needs_int8 = pytest.mark.skipif(not precision.candidates(CPU), reason="this CPU has no fast int8")
+FASTEST = next(iter(precision.candidates(CPU)), None)
 DEVICES = [
     "cpu",
     pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")),
@@ -82,13 +83,13 @@ def chosen(shallow, short_check):
 
 @needs_int8
 def test_the_choice_is_remembered_for_these_weights_and_this_engine_only(chosen, tmp_path, monkeypatch):
-    assert chosen("first") == "int8"
+    assert chosen("first") == FASTEST
     (memo,) = (tmp_path / "earwitness/precision").iterdir()
     memo.write_text("in")  # as a crash may leave it
-    assert chosen("first") == memo.read_text() == "int8"
+    assert chosen("first") == memo.read_text() == FASTEST
     monkeypatch.setattr(precision, "LEAST_COSINE", 1.1)
     monkeypatch.setattr(precision, "MOST_REMEMBERED", 2)
-    assert (chosen("first"), chosen("second")) == ("int8", "fp32")
+    assert (chosen("first"), chosen("second")) == (FASTEST, "fp32")
     monkeypatch.setattr(precision, "version", lambda package: "a later one")
     assert chosen("first") == "fp32"
     assert len(list(memo.parent.iterdir())) == 2
@@ -97,7 +98,7 @@ def test_the_choice_is_remembered_for_these_weights_and_this_engine_only(chosen,
 @needs_int8
 def test_a_cache_folder_that_cannot_be_written_changes_nothing(chosen, tmp_path):
     (tmp_path / "earwitness").write_text("a file is in the way")
-    assert chosen("first") == "int8"
+    assert chosen("first") == FASTEST
 
 
 @needs_int8
@@ -107,4 +108,4 @@ def test_trained_weights_that_int8_would_spoil_run_in_fp32(shallow, short_check)
     with torch.no_grad():
         for block in network.net.blocks:  # attention so sharp that rounding changes where it looks
             block.attn["qkv"].weight[: 2 * 768] *= 30
-    assert (backbone.precision, wrap_trained(backbone, network).precision) == ("int8", "fp32")
+    assert (backbone.precision, wrap_trained(backbone, network).precision) == (FASTEST, "fp32")

@@ -55,10 +55,10 @@ class _Both(NamedTuple):
 
 
 class CpuFramer:
-    def __init__(self, network: Framed, int8: bool) -> None:
+    def __init__(self, network: Framed, precision: str) -> None:
         from earwitness_worker.tagging.backbones.engine.embedder import Embedder  # a GPU worker does without
 
-        self._network, self._embedder = network, Embedder(_Both(network), int8)  # type: ignore[arg-type]
+        self._network, self._embedder = network, Embedder(_Both(network), precision)  # type: ignore[arg-type]
 
     def __call__(self, waves: Sequence[Wave]) -> list[Heard]:
         return [

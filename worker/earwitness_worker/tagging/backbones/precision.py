@@ -29,6 +29,8 @@ def candidates(device: torch.device) -> list[str]:
     """Return what the hardware does faster than fp32, best first."""
     if device.type != "cpu":
         return ["fp16", "bf16"] if _has_bf16(device) else ["fp16"]
+    if _has_bf16(device):
+        return ["int8-bf16", "bf16"]
     features = torch.cpu.get_capabilities()
     return ["int8"] if features.get("avx2") or features.get("dot") else []
 
@@ -60,7 +62,7 @@ def tune(backbone: Backbone, exact: bool) -> Backbone:
 
 def _framer(backbone: Backbone, network: Framed) -> Callable[[Sequence[Wave]], list[Heard]]:
     if backbone.device.type == "cpu":
-        return CpuFramer(network, int8=backbone.precision == "int8")
+        return CpuFramer(network, backbone.precision)
     window = round(backbone.window_seconds * backbone.rate)
     framer = GpuFramer(network, _HALVES.get(backbone.precision), backbone.dimension, window)
     return partial(framer.hear, backbone.device, backbone.batch_windows * window)
@@ -73,7 +75,7 @@ def embedder(backbone: Backbone, precision: str) -> Embed:
         return backbone.batched(Halved(network, _HALVES[precision]) if precision in _HALVES else network)
     from earwitness_worker.tagging.backbones.engine.embedder import Embedder  # a GPU worker does without
 
-    return Embedder(network, int8=precision == "int8")
+    return Embedder(network, precision)
 
 
 class Halved(nn.Module):
@@ -109,7 +111,8 @@ def _choose(backbone: Backbone, options: dict[str, Embed]) -> str:
 
 def _platform(device: torch.device) -> str:
     if device.type == "cpu":
-        return f"{sorted(torch.cpu.get_capabilities().items())} {torch.__version__} {version('onnxruntime')}"
+        engine = version("openvino" if _has_bf16(device) else "onnxruntime")
+        return f"{sorted(torch.cpu.get_capabilities().items())} {torch.__version__} {engine}"
     return f"{torch.cuda.get_device_name(device) if device.type == 'cuda' else device} {torch.__version__}"
 
 

@@ -7,16 +7,16 @@ from earwitness.audio import Wave
 from earwitness_worker.tagging.backbones.backbone import Backbone
 from earwitness_worker.tagging.backbones.batching import Maskable
 
-FEWEST_INT8_TOKENS = 200  # with fewer, errors cancel less and there is little time to gain
+FEWEST_ROUNDED_TOKENS = 200  # with fewer, errors cancel less and there is little time to gain
 
 
 def probes(backbone: Backbone) -> list[Wave]:
-    """Errors average out over tokens, so the hardest case is the shortest clip that int8 is used on."""
+    """Errors average out over tokens, so the hardest case is the shortest clip that is not run in fp32."""
     assert isinstance(backbone.network, Maskable)
     with torch.inference_mode():
         for seconds in range(1, int(backbone.window_seconds) + 1):
             silence = torch.zeros(1, seconds * backbone.rate, device=backbone.device)
-            if backbone.network.tokens(silence).shape[1] >= FEWEST_INT8_TOKENS:
+            if backbone.network.tokens(silence).shape[1] >= FEWEST_ROUNDED_TOKENS:
                 break
     return _sounds(seconds, backbone.rate)
 

@@ -1,1 +1,1 @@
-"""Run backbones on a CPU with ONNX Runtime."""
+"""Run backbones on a CPU: with OpenVINO where it has bf16, and otherwise with ONNX Runtime."""

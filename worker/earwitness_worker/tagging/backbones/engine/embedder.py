@@ -1,7 +1,7 @@
 """Embed waves with a network's front end in torch, and its encoder in the engine."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,19 +11,27 @@ import torch
 from earwitness.audio import Wave
 from earwitness_worker.tagging.backbones.batching import Embeddings, Maskable
 from earwitness_worker.tagging.backbones.engine.graph import Array, Linear, exact_linear, trace
-from earwitness_worker.tagging.backbones.engine.int8 import int8_linear
+from earwitness_worker.tagging.backbones.engine.int8 import int8_linear, marked_int8_linear
 from earwitness_worker.tagging.backbones.engine.session import Compiled
-from earwitness_worker.tagging.backbones.probes import FEWEST_INT8_TOKENS
+from earwitness_worker.tagging.backbones.probes import FEWEST_ROUNDED_TOKENS
+
+Run = Callable[[Array], list[Array]]
+LINEARS: dict[str, Linear] = {
+    "fp32": exact_linear,
+    "int8": int8_linear,
+    "bf16": exact_linear,
+    "int8-bf16": marked_int8_linear,
+}
 
 
 class Embedder:
     """Each wave is a run of its own, so its numbers depend on no other. The weights must not change."""
 
-    def __init__(self, network: Maskable, int8: bool) -> None:
-        self._network, self._int8 = network, int8
+    def __init__(self, network: Maskable, precision: str) -> None:
+        self._network, self._precision = network, precision
         self._cores = torch.get_num_threads()
         self._streams = ThreadPoolExecutor(self._cores, thread_name_prefix="embed")
-        self._compiled: dict[tuple[Linear, int], Compiled] = {}  # each on its first use
+        self._compiled: dict[tuple[str, int], Run] = {}  # each on its first use
         self._compiling = threading.Lock()
 
     def __call__(self, waves: Sequence[Wave]) -> Embeddings:
@@ -41,8 +49,16 @@ class Embedder:
     def _run(self, wave: Wave, threads: int) -> list[Array]:
         with torch.inference_mode():
             tokens = self._network.tokens(torch.from_numpy(np.array(wave, np.float32))[None])
-        linear = int8_linear if self._int8 and tokens.shape[1] >= FEWEST_INT8_TOKENS else exact_linear
+        precision = self._precision if tokens.shape[1] >= FEWEST_ROUNDED_TOKENS else "fp32"
         with self._compiling:
-            if (linear, threads) not in self._compiled:
-                self._compiled[linear, threads] = Compiled(trace(self._network.encode, linear), threads)
-        return self._compiled[linear, threads](tokens.numpy())
+            if (precision, threads) not in self._compiled:
+                self._compiled[precision, threads] = self._compile(precision, tokens.shape[2], threads)
+        return self._compiled[precision, threads](tokens.numpy())
+
+    def _compile(self, precision: str, width: int, threads: int) -> Run:
+        graph = trace(self._network.encode, LINEARS[precision])
+        if not precision.endswith("bf16"):
+            return Compiled(graph, width, threads)
+        from earwitness_worker.tagging.backbones.engine.bf16_session import CompiledInBf16  # only on x86
+
+        return CompiledInBf16(graph, width, threads, self._cores // threads)
