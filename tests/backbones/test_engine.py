@@ -113,6 +113,11 @@ def test_the_numbers_depend_on_neither_the_batch_nor_the_cores(backbone, recordi
     assert all(np.array_equal(result, results[0]) for result in results)
 
 
+def test_an_embedding_is_the_same_with_and_without_its_frames(shallow, recordings):
+    backbone, waves = load_backbone("passt", Runtime("cpu", shallow[10])), list(recordings[:3, :64_000])
+    assert np.array_equal([embedding for embedding, _ in backbone.embed_frames(waves)], backbone.embed(waves))
+
+
 def test_a_network_in_training_is_not_run_from_compiled_weights(backbone, recordings):
     network, waves = backbone.trainable().eval(), recordings[:1, :6400]
     live = replace(backbone, network=network)

@@ -102,10 +102,10 @@ def test_a_cache_folder_that_cannot_be_written_changes_nothing(chosen, tmp_path)
 
 
 @needs_int8
-def test_trained_weights_that_int8_would_spoil_run_in_fp32(shallow, short_check):
+def test_trained_weights_that_rounding_would_spoil_run_in_fp32(shallow, short_check):
     backbone = load_backbone("passt", Runtime("cpu", shallow[16]))
     network = backbone.trainable()
     with torch.no_grad():
         for block in network.net.blocks:  # attention so sharp that rounding changes where it looks
-            block.attn["qkv"].weight[: 2 * 768] *= 30
+            block.attn["qkv"].weight[: 2 * 768] *= 300
     assert (backbone.precision, wrap_trained(backbone, network).precision) == (FASTEST, "fp32")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import nullcontext
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import torch
@@ -42,29 +42,9 @@ def _frames(network: Framed, tokens: Tensor, samples: int) -> Tensor:
     return frames.mT.clamp(-_LARGEST, _LARGEST)
 
 
-class _Both(NamedTuple):
-    """What the CPU's engine compiles."""
-
-    network: Framed
-
-    def tokens(self, waves: Tensor) -> Tensor:
-        return self.network.tokens(waves)
-
-    def encode(self, tokens: Tensor, real: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        return self.network.encode_with_tokens(tokens)
-
-
-class CpuFramer:
-    def __init__(self, network: Framed, precision: str) -> None:
-        from earwitness_worker.tagging.backbones.engine.embedder import Embedder  # a GPU worker does without
-
-        self._network, self._embedder = network, Embedder(_Both(network), precision)  # type: ignore[arg-type]
-
-    def __call__(self, waves: Sequence[Wave]) -> list[Heard]:
-        return [
-            (embedding[0], _frames(self._network, torch.from_numpy(tokens), len(wave))[0].half().numpy())
-            for wave, (embedding, tokens) in zip(waves, self._embedder.outputs(waves), strict=True)
-        ]
+def heard(network: Framed, wave: Wave, embedding: Embeddings, tokens: NDArray[np.float32]) -> Heard:
+    """From what `encode_with_tokens` gives for a batch of this wave alone."""
+    return embedding[0], _frames(network, torch.from_numpy(tokens), len(wave))[0].half().numpy()
 
 
 class GpuFramer(nn.Module):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from importlib.metadata import version
+from typing import TYPE_CHECKING, cast
 
 import torch
 from platformdirs import user_cache_path
@@ -14,8 +15,11 @@ from torch import Tensor, nn
 from earwitness.audio import Wave
 from earwitness_worker.tagging.backbones.backbone import ROUNDING, Backbone
 from earwitness_worker.tagging.backbones.batching import Embed, Maskable
-from earwitness_worker.tagging.backbones.frames import CpuFramer, Framed, GpuFramer, Heard
+from earwitness_worker.tagging.backbones.frames import Framed, GpuFramer, Heard
 from earwitness_worker.tagging.backbones.probes import probes
+
+if TYPE_CHECKING:
+    from earwitness_worker.tagging.backbones.engine.embedder import Embedder
 
 LEAST_COSINE = 0.999
 LEAST_MEAN_COSINE = 0.9996  # the worst real clip errs about 2.5 times as much as the mean probe
@@ -56,13 +60,13 @@ def tune(backbone: Backbone, exact: bool) -> Backbone:
         chosen = _choose(backbone, options) if len(options) > 1 else "fp32"
         backbone.run_in(chosen, options[chosen])
         if isinstance(backbone.network, Framed):
-            backbone.framer = _framer(backbone, backbone.network)
+            backbone.framer = _framer(backbone, backbone.network, options[chosen])
     return backbone
 
 
-def _framer(backbone: Backbone, network: Framed) -> Callable[[Sequence[Wave]], list[Heard]]:
+def _framer(backbone: Backbone, network: Framed, embed: Embed) -> Callable[[Sequence[Wave]], list[Heard]]:
     if backbone.device.type == "cpu":
-        return CpuFramer(network, backbone.precision)
+        return cast("Embedder", embed).hear  # one compiled graph serves both, with the same numbers
     window = round(backbone.window_seconds * backbone.rate)
     framer = GpuFramer(network, _HALVES.get(backbone.precision), backbone.dimension, window)
     return partial(framer.hear, backbone.device, backbone.batch_windows * window)
@@ -75,6 +79,7 @@ def embedder(backbone: Backbone, precision: str) -> Embed:
         return backbone.batched(Halved(network, _HALVES[precision]) if precision in _HALVES else network)
     from earwitness_worker.tagging.backbones.engine.embedder import Embedder  # a GPU worker does without
 
+    assert isinstance(network, Framed)
     return Embedder(network, precision)
 
 
