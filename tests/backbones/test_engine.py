@@ -17,12 +17,11 @@ from earwitness_worker.tagging.backbones.transformer import Block
 from earwitness_worker.tagging.runtime import Runtime
 
 CPU = torch.device("cpu")
-needs_bf16 = pytest.mark.skipif("bf16" not in candidates(CPU), reason="this CPU has no bf16")
 
 
 def in_bf16(graph, width):
-    """On a CPU without bf16, OpenVINO runs it in fp32."""
-    pytest.importorskip("openvino", reason="OpenVINO is installed only on x86")
+    if "bf16" not in candidates(CPU):
+        pytest.skip("this CPU has no bf16")
     from earwitness_worker.tagging.backbones.engine.bf16_session import CompiledInBf16
 
     return CompiledInBf16(graph, width, 1, 1)
@@ -30,9 +29,6 @@ def in_bf16(graph, width):
 
 def plainly(graph, width):
     return Compiled(graph, width, 1)
-
-
-INT8 = [(plainly, int8_linear), pytest.param(in_bf16, marked_int8_linear, marks=needs_bf16)]
 
 
 @pytest.fixture
@@ -81,7 +77,7 @@ def test_an_operation_that_the_engine_lacks_is_named():
         trace(torch.tanh, exact_linear)
 
 
-@pytest.mark.parametrize(("engine", "linear"), INT8)
+@pytest.mark.parametrize(("engine", "linear"), [(plainly, int8_linear), (in_bf16, marked_int8_linear)])
 def test_int8_bears_outliers_and_silence(engine, linear):
     torch.manual_seed(0)
     exact, clips = torch.nn.Linear(768, 64), torch.randn(3, 1, 1500, 768)
@@ -136,6 +132,7 @@ traced, tokens = graph.trace(torch.nn.Linear(64, 64), graph.exact_linear), torch
 session.Compiled(traced, 64, 1)(tokens)
 if importlib.util.find_spec("openvino"):
     from earwitness_worker.tagging.backbones.engine.bf16_session import CompiledInBf16
+if torch.cpu.get_capabilities().get("avx512_bf16"):
     CompiledInBf16(traced, 64, 1, 1)(tokens)
 time.sleep(0.2)
 assert not psutil.Process().net_connections()
