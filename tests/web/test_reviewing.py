@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from earwitness.services.jobs import jobs
 from tests.sounds import simulate, sound
-from tests.web.acting import key, press
+from tests.web.acting import hold_up, key, press
 from tests.web.reading import home
 
 
@@ -172,3 +172,14 @@ def test_of_many_tags_each_keeps_its_digit_and_any_is_found_by_typing(site, page
     key(page, "Enter")
     chosen = [tags[1], tags[1], tags[3 * int(clips[2][0])], "Rohrsänger"]
     assert rulings(project) == {clip: [tag] for clip, tag in zip(clips, chosen, strict=True)}
+
+
+def test_no_form_is_shown_before_the_script_that_sends_it(project, page):
+    release = hold_up(page, "**/page.js")
+    page.goto(home(project), wait_until="commit")
+    page.get_by_label("A new tag").wait_for(state="attached")
+    page.wait_for_timeout(300)
+    painted = "() => performance.getEntriesByType('paint').length > 0"
+    assert not page.evaluate(painted)
+    release()
+    page.wait_for_function(painted)
